@@ -1,0 +1,1 @@
+"""libcst rewrites: source and instructions in, source out."""

@@ -1,0 +1,3 @@
+"""Rename, prune and verify Python code."""
+
+__version__ = "0.1.0"
