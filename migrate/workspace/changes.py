@@ -1,0 +1,30 @@
+"""What a write would do, as plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from migrate.findings import Finding, Report
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """One file's bytes before and after. `None` means that the file is absent."""
+
+    path: str
+    before: bytes | None
+    after: bytes | None
+    moved_from: str | None = None  # a new file keeps the mode of the one that it replaces
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The edits that a command would make, and what it has to say about them."""
+
+    report: Report
+    changes: tuple[FileChange, ...] = ()
+
+    @property
+    def refusals(self) -> tuple[Finding, ...]:
+        """The findings that make the plan unsafe to apply."""
+        return tuple(finding for finding in self.report.findings if finding.level == "error")
