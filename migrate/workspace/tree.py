@@ -1,0 +1,248 @@
+"""An immutable view of a project's files: the work tree, a commit, or either with edits on top."""
+
+from __future__ import annotations
+
+import copy
+import os
+import re
+import stat
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import closing
+from pathlib import Path
+
+from migrate.errors import MigrateError, RefusedError
+from migrate.workspace import limits
+from migrate.workspace.changes import FileChange
+from migrate.workspace.git import GitError, git, resolve_commit
+from migrate.workspace.globs import path_matcher
+from migrate.workspace.listing import foreign_paths, list_folder
+from migrate.workspace.stores import (
+    CHUNK_BYTES,
+    EXECUTABLE,
+    REGULAR,
+    SUBMODULE,
+    SYMLINK,
+    DiskStore,
+    GitStore,
+    Store,
+)
+from migrate.workspace.text import WIDE_MARKS, decode, is_binary
+
+_SOURCE = (".py", ".pyi", ".pyw")
+_PYTHON = (*_SOURCE, ".ipynb")
+_SHEBANG = re.compile(rb"(?:\xef\xbb\xbf)?#![^\n]*(?:\b(?:python|pypy)[\d.]*\b|\buv run\b)")
+_OVERLAP = 4096  # a match may lie across two pieces of a large file
+_WAY_OUT = "or leave it out with `exclude` in the settings."
+
+
+class Tree:
+    """Files by their path from the root, with `/`.
+
+    A file is read at most once, so all that is learnt of it is true of the same bytes.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        store: Store,
+        modes: dict[str, str],
+        sizes: dict[str, int],
+        hidden: set[str],
+    ) -> None:
+        self.root = root
+        self._store, self._modes, self._sizes = store, modes, sizes
+        self._bytes: dict[str, bytes] = {}  # shared with every tree derived from this one
+        self._heads: dict[str, bytes] = {}  # the start of files that are not worth keeping
+        self._edits: dict[str, bytes] = {}
+        self._show(path for path in sizes if path not in hidden)
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The regular files in view, sorted."""
+        return self._paths
+
+    @property
+    def modes(self) -> Mapping[str, str]:
+        """git's mode for every entry: also symlinks, submodules and tracked files out of view."""
+        return self._modes
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._view
+
+    def read(self, path: str) -> bytes:
+        """The bytes of any entry of `modes`: for a link its target, for a submodule its commit."""
+        if path not in self._modes:
+            raise MigrateError(f"{path}: no such file in the project.")
+        data = self._edits.get(path, self._bytes.get(path))
+        if data is not None:
+            return data
+        if path not in self._sizes:
+            return self._store.link(path, self._modes[path])
+        if self.is_oversized(path):
+            raise RefusedError(
+                f"{path}: {self._sizes[path] / limits.MIB:.1f} MiB is past the limit of "
+                f"{_limit(path) // limits.MIB} MiB for one file. Split it, {_WAY_OUT}"
+            )
+        data = self._bytes[path] = b"".join(self._chunks(path))
+        return data
+
+    def is_oversized(self, path: str) -> bool:
+        """Whether `read` would refuse the file. `holding` can still search it."""
+        return path not in self._edits and self._sizes[path] > _limit(path)
+
+    def text_paths(self) -> tuple[str, ...]:
+        """The files that are not binary."""
+        if self._text_paths is None:
+            self._text_paths = tuple(
+                path
+                for path in self._paths
+                if path.endswith(_PYTHON) or not is_binary(self._head(path))
+            )
+        return self._text_paths
+
+    def python_paths(self) -> tuple[str, ...]:
+        """Modules, stubs, notebooks, and scripts whose first line names Python."""
+        if self._python_paths is None:
+            self._python_paths = tuple(
+                path
+                for path in self._paths
+                if path.endswith(_PYTHON) or _SHEBANG.match(self._head(path))
+            )
+        return self._python_paths
+
+    def holding(
+        self, needle: bytes | re.Pattern[bytes], paths: Iterable[str] | None = None
+    ) -> list[str]:
+        """The files whose text, as UTF-8, holds `needle`."""
+        plain = (needle if isinstance(needle, bytes) else needle.pattern).isascii()
+
+        def holds(data: bytes) -> bool:
+            if data.startswith(WIDE_MARKS) or not (plain or data.isascii()):
+                data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
+            return needle in data if isinstance(needle, bytes) else bool(needle.search(data))
+
+        def search(path: str) -> bool:
+            if path in self._edits or path in self._bytes or self._sizes[path] <= CHUNK_BYTES:
+                return holds(self.read(path))
+            if self._head(path).startswith(WIDE_MARKS):
+                return holds(self.read(path))
+            tail = b""
+            with closing(self._chunks(path)) as chunks:
+                for chunk in chunks:
+                    if holds(tail + chunk):
+                        return True
+                    tail = chunk[-_OVERLAP:]
+            return False
+
+        return [path for path in (self.text_paths() if paths is None else paths) if search(path)]
+
+    def with_changes(self, changes: Iterable[FileChange]) -> Tree:
+        """This tree as it would be after a write."""
+        tree, view = copy.copy(self), set(self._view)
+        tree._edits, tree._modes, tree._sizes = {**self._edits}, {**self._modes}, {**self._sizes}
+        for change in changes:
+            if change.after is None:
+                view.discard(change.path)
+                for table in (tree._edits, tree._modes, tree._sizes):
+                    table.pop(change.path, None)
+            else:
+                view.add(change.path)
+                tree._edits[change.path], tree._sizes[change.path] = change.after, len(change.after)
+                tree._modes[change.path] = self._modes.get(
+                    change.moved_from or change.path, REGULAR
+                )
+        tree._show(view)
+        return tree
+
+    def without(self, patterns: Iterable[str]) -> Tree:
+        """This tree, less the paths that fit the `.gitignore`-style patterns."""
+        tree, excluded = copy.copy(self), path_matcher(patterns)
+        tree._show(path for path in self._paths if not excluded(path))
+        return tree
+
+    def _show(self, paths: Iterable[str]) -> None:
+        self._paths = tuple(sorted(paths))
+        self._view = frozenset(self._paths)
+        self._text_paths: tuple[str, ...] | None = None
+        self._python_paths: tuple[str, ...] | None = None
+
+    def _head(self, path: str) -> bytes:
+        """At least the start of the file. A small text file is read whole, and kept."""
+        for known in (self._edits, self._bytes, self._heads):
+            if path in known:
+                return known[path]
+        with closing(self._chunks(path)) as chunks:
+            head = next(chunks, b"")
+            if self._sizes[path] <= CHUNK_BYTES and not is_binary(head):
+                data = self._bytes[path] = b"".join((head, *chunks))
+                return data
+        self._heads[path] = head[:8000]
+        return self._heads[path]
+
+    def _chunks(self, path: str) -> Generator[bytes, None, None]:
+        try:
+            yield from self._store.chunks(path, self._sizes[path])
+        except OSError as error:
+            absent = isinstance(error, FileNotFoundError)
+            remedy = "Check it out (is this a sparse checkout?)" if absent else "Make it readable"
+            raise RefusedError(
+                f"{path}: cannot be read ({error.strerror}). {remedy}, {_WAY_OUT}"
+            ) from None
+
+
+def work_tree(root: Path) -> Tree:
+    """The files on disk under `root`."""
+    listing = list_folder(root)
+    hidden = foreign_paths(listing.tracked, listing.untracked)
+    prefix, real_root = os.path.join(root, ""), os.path.realpath(root)
+    modes: dict[str, str] = {}
+    sizes: dict[str, int] = {}
+    direct = {"": True}  # folders that are not reached through a symlink
+    for path in (*listing.tracked, *(p for p in listing.untracked if p not in hidden)):
+        folder = path.rpartition("/")[0]
+        if folder not in direct:
+            expected = os.path.normpath(os.path.join(real_root, folder))
+            direct[folder] = os.path.realpath(expected) == expected
+        if not direct[folder]:
+            continue
+        try:
+            status = os.lstat(prefix + path)
+        except OSError as error:
+            deleted = isinstance(error, FileNotFoundError | NotADirectoryError)
+            if path in listing.sparse or not deleted:  # reading it will say what is wrong
+                modes[path], sizes[path] = REGULAR, 0
+            continue
+        if stat.S_ISREG(status.st_mode):
+            modes[path] = EXECUTABLE if status.st_mode & stat.S_IXUSR else REGULAR
+            sizes[path] = status.st_size
+        elif stat.S_ISLNK(status.st_mode):
+            modes[path] = SYMLINK
+        elif path.endswith("/") or listing.tracked.get(path, ("", ""))[0] == SUBMODULE:
+            modes[path.rstrip("/")] = SUBMODULE
+    return Tree(root, DiskStore(root, listing.tracked), modes, sizes, hidden)
+
+
+def revision_tree(root: Path, rev: str, *, like: Tree | None = None) -> Tree:
+    """The files under `root` in a commit. Files that are the same in `like` share its bytes."""
+    modes: dict[str, str] = {}
+    blobs: dict[str, str] = {}
+    sizes: dict[str, int] = {}
+    listed = git(root, "ls-tree", "-r", "-z", "--long", resolve_commit(root, rev))
+    for line in os.fsdecode(listed).split("\0")[:-1]:
+        head, path = line.split("\t", 1)
+        modes[path], _kind, blobs[path], size = head.split()
+        if modes[path] not in (SYMLINK, SUBMODULE):
+            if not size.isdigit():
+                raise GitError(f"{path}: git does not have its contents at {rev}. Run `git fetch`.")
+            sizes[path] = int(size)
+
+    def borrow(path: str, size: int) -> bytes | None:
+        if like is None or path not in like or like._sizes[path] != size:
+            return None
+        return like._head(path)  # all of a small text file; anything less fails the hash
+
+    return Tree(root, GitStore(root, blobs, sizes, borrow), modes, sizes, foreign_paths(sizes, ()))
+
+
+def _limit(path: str) -> int:
+    return limits.MAX_SOURCE_BYTES if path.endswith(_SOURCE) else limits.MAX_FILE_BYTES
