@@ -54,6 +54,8 @@ class Tree:
         self._bytes: dict[str, bytes] = {}  # shared with every tree derived from this one
         self._heads: dict[str, bytes] = {}  # the start of files that are not worth keeping
         self._edits: dict[str, bytes] = {}
+        self._text_paths: tuple[str, ...] | None = None
+        self._python_paths: tuple[str, ...] | None = None
         self._show(path for path in sizes if path not in hidden)
 
     @property
@@ -163,8 +165,7 @@ class Tree:
     def _show(self, paths: Iterable[str]) -> None:
         self._paths = tuple(sorted(paths))
         self._view = frozenset(self._paths)
-        self._text_paths: tuple[str, ...] | None = None
-        self._python_paths: tuple[str, ...] | None = None
+        self._text_paths = self._python_paths = None
 
     def _head(self, path: str) -> bytes:
         """At least the start of the file. A small text file is read whole, and kept."""
