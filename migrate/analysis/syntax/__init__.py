@@ -1,0 +1,1 @@
+"""From a file's bytes to its code, its layout and its syntax tree."""
