@@ -1,0 +1,89 @@
+"""Definitions, and the answer to "what can this occurrence refer to?"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+Kind = Literal[
+    "module",
+    "class",
+    "function",
+    "variable",  # of a module
+    "import",  # a name that an import binds in a module
+    "method",
+    "property",
+    "field",  # of a dataclass, a named tuple, a TypedDict or a model
+    "class attribute",
+    "attribute",  # of instances
+    "parameter",
+    "local",
+]
+
+MODULE_ITSELF = -1
+NO_CLASS = -2
+
+
+class Symbol(NamedTuple):
+    """A name in one scope of one file. All bindings of it there are one symbol.
+
+    Instance attributes belong to their class's scope. A module has the scope MODULE_ITSELF, and
+    attributes set on objects of no known class share one symbol with the scope NO_CLASS.
+    """
+
+    path: str
+    scope: int
+    name: str
+
+
+def loose_attribute(name: str) -> Symbol:
+    return Symbol("", NO_CLASS, name)
+
+
+class Target(NamedTuple):
+    """Some of the project's definitions, something outside it, or any member of that name."""
+
+    symbols: frozenset[Symbol] = frozenset()
+    outside: str = ""  # what else it reaches, in words: a library's name, a parsed flag
+    unknown: bool = False
+
+    @staticmethod
+    def of(*symbols: Symbol) -> Target:
+        return Target(frozenset(symbols))
+
+    @staticmethod
+    def union(targets: Iterable[Target]) -> Target:
+        symbols: set[Symbol] = set()
+        outside, unknown = "", False
+        for target in targets:
+            symbols |= target.symbols
+            outside = min(outside, target.outside) or outside or target.outside
+            unknown = unknown or target.unknown
+        return Target(frozenset(symbols), outside, unknown)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.symbols or self.outside or self.unknown)
+
+
+NOWHERE = Target()
+ANYWHERE = Target(unknown=True)
+
+Role = Literal["definition", "import", "name", "attribute", "keyword", "text"]
+
+
+class Occurrence(NamedTuple):
+    """One place where code, or text that refers to code, spells a name."""
+
+    path: str
+    at: int  # a position; see `facts.position`
+    name: str
+    role: Role
+    target: Target
+    expr: int = -1  # the Name, Attribute, Call or Text in the file's facts, if there is one
+    is_store: bool = False
+    also_data: bool = False  # a string that names a definition and serves as data too
+
+    @property
+    def line(self) -> int:
+        return self.at >> 32
