@@ -52,6 +52,11 @@ def find_top(folder: Path) -> Path | None:
     return None
 
 
+def repository_prefix(root: Path) -> str:
+    """The way from the top of the work tree to `root`, such as `python/`; often empty."""
+    return "".join(f"{part}/" for part in root.relative_to(find_top(root) or root).parts)
+
+
 def resolve_commit(root: Path, revision: str) -> str:
     """The id of the commit that `revision` names."""
     query = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")

@@ -12,6 +12,7 @@ from migrate.workspace.cache import Cache, user_cache
 from migrate.workspace.environment import library_paths
 from migrate.workspace.git import find_top
 from migrate.workspace.settings import Settings, load_settings
+from migrate.workspace.state import require_whole
 from migrate.workspace.tree import Tree, work_tree
 
 Progress = Callable[[str, int, int], None]  # label, done, total
@@ -49,7 +50,9 @@ def open_project(
     progress: Progress | None = None,
 ) -> Project:
     """List a project's files and read its settings. Other files are read when first needed."""
-    tree = work_tree(find_root(root))
+    top = find_root(root)
+    require_whole(top)
+    tree = work_tree(top)
     settings = load_settings(tree)
     if python is not None and os.path.exists(python):
         python = os.path.abspath(python)  # an argument is from here, a setting from the root
