@@ -1,0 +1,1 @@
+"""Findings as text, JSON, GitHub workflow commands, SARIF or Markdown."""

@@ -1,0 +1,105 @@
+"""Edits as a patch that `git apply` takes. It is made of bytes, so every encoding survives."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import SequenceMatcher
+from itertools import groupby
+from typing import Any, Protocol
+
+_REGULAR = "100644"
+_MANY_LINES = 3000
+
+
+class Change(Protocol):
+    """One file before and after; `None` where it is absent."""
+
+    @property
+    def path(self) -> str: ...
+    @property
+    def before(self) -> bytes | None: ...
+    @property
+    def after(self) -> bytes | None: ...
+    @property
+    def moved_from(self) -> str | None: ...
+
+
+def as_patch(changes: Iterable[Change], modes: Mapping[str, str], *, prefix: str = "") -> bytes:
+    """`modes` are git's, by path. `prefix` leads from the repository's top, as git wants it."""
+    edits = {change.path: change for change in changes if change.before != change.after}
+    moves: dict[str, Change] = {}
+    for change in list(edits.values()):
+        source = edits.get(change.moved_from or "")
+        if source and source.after is None and change.before is None:
+            moves[change.path] = edits.pop(source.path)
+    return b"".join(
+        line
+        for path in sorted(edits)
+        for line in _file_lines(moves.get(path, edits[path]), edits[path], modes, prefix)
+    )
+
+
+def _file_lines(old: Change, new: Change, modes: Mapping[str, str], prefix: str) -> Iterator[bytes]:
+    source, target = prefix + old.path, prefix + new.path
+    names = [_quoted(f"a/{source}"), _quoted(f"b/{target}")]
+    yield b"diff --git %s %s\n" % tuple(names)
+    mode = modes.get(new.moved_from or new.path, _REGULAR).encode()
+    if old.before is None:
+        names[0] = b"/dev/null"
+        yield b"new file mode %s\n" % mode
+    elif new.after is None:
+        names[1] = b"/dev/null"
+        yield b"deleted file mode %s\n" % mode
+    elif source != target:
+        yield b"rename from %s\nrename to %s\n" % (_quoted(source), _quoted(target))
+    if (old.before or b"") != (new.after or b""):
+        yield b"--- %s\n+++ %s\n" % tuple(name + b"\t" * (b" " in name) for name in names)
+        yield from _hunks(
+            *(io.BytesIO(data or b"").readlines() for data in (old.before, new.after))
+        )
+
+
+def _hunks(before: list[bytes], after: list[bytes]) -> Iterator[bytes]:
+    in_place = len(before) == len(after) > _MANY_LINES
+    matcher = _LineForLine(before, after) if in_place else SequenceMatcher(None, before, after)
+    for steps in matcher.get_grouped_opcodes(3):
+        first, last = steps[0], steps[-1]
+        yield b"@@ -%s +%s @@\n" % (_span(first[1], last[2]), _span(first[3], last[4]))
+        for kind, start, end, new_start, new_end in steps:
+            yield from _marked(b" " if kind == "equal" else b"-", before[start:end])
+            if kind != "equal":
+                yield from _marked(b"+", after[new_start:new_end])
+
+
+class _LineForLine(SequenceMatcher[bytes]):
+    """difflib is quadratic on a long file with many edits, and a rename moves no line."""
+
+    def __init__(self, before: list[bytes], after: list[bytes]) -> None:
+        super().__init__(None, [], [])
+        self._same = [old == new for old, new in zip(before, after, strict=True)]
+
+    def get_opcodes(self) -> list[Any]:
+        steps, start = [], 0
+        for same, run in groupby(self._same):
+            end = start + len(list(run))
+            steps.append(("equal" if same else "replace", start, end, start, end))
+            start = end
+        return steps
+
+
+def _marked(sign: bytes, lines: list[bytes]) -> Iterator[bytes]:
+    for line in lines:
+        yield sign + line + (b"" if line.endswith(b"\n") else b"\n\\ No newline at end of file\n")
+
+
+def _span(start: int, end: int) -> bytes:
+    return b"%d,%d" % (start + (end > start), end - start)
+
+
+def _quoted(path: str) -> bytes:
+    raw = os.fsencode(path)
+    escaped = re.sub(rb'["\\\x00-\x1f\x7f]', lambda found: b"\\%03o" % found[0][0], raw)
+    return raw if escaped == raw else b'"%s"' % escaped
