@@ -1,0 +1,63 @@
+"""The public Python API: open a project, make a plan, apply it. See docs/python-api.md."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from migrate.errors import MigrateError, RefusedError
+from migrate.findings import Finding, Place, Report
+from migrate.workspace.changes import FileChange, Plan
+from migrate.workspace.git import repository_prefix
+from migrate.workspace.project import Project, open_project
+from migrate.workspace.settings import RenameEntry, record_rename
+from migrate.workspace.write import Undone, apply, undo
+
+__all__ = [
+    "FileChange",
+    "Finding",
+    "MigrateError",
+    "Place",
+    "Plan",
+    "Project",
+    "RefusedError",
+    "RenameEntry",
+    "Report",
+    "Undone",
+    "apply",
+    "diff",
+    "open_project",
+    "plan_rename",
+    "undo",
+]
+
+# Each planner is imported when it is called, so that a command loads only its own.
+
+
+def plan_rename(
+    project: Project, entries: Sequence[RenameEntry] | None = None, *, record: bool = False
+) -> Plan:
+    """Plan these renames, or else those in the settings. `record` adds them to the settings."""
+    from migrate.rename import plan_rename as planner
+
+    if entries is None:
+        if not project.settings.rename:
+            headline = "No rename is recorded. `migrate rename OLD NEW --record` records one."
+            return Plan(Report("rename", headline, data={"renames": [], "edits": []}))
+        return planner(project, project.settings.rename, recorded=True)
+    plan = planner(project, entries)
+    if not record or plan.refusals:
+        return plan
+    changes = {change.path: change for change in plan.changes}
+    for entry in entries:
+        edit = record_rename(project.tree.with_changes(changes.values()), entry)
+        if edit.before != edit.after:
+            changes[edit.path] = replace(changes.get(edit.path, edit), after=edit.after)
+    return replace(plan, changes=tuple(changes.values()))
+
+
+def diff(project: Project, plan: Plan) -> bytes:
+    """The plan's edits as a patch that `git apply` takes."""
+    from migrate.report.patch import as_patch
+
+    return as_patch(plan.changes, project.tree.modes, prefix=repository_prefix(project.tree.root))

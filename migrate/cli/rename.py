@@ -1,0 +1,110 @@
+"""`migrate rename`."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from migrate.cli import options
+from migrate.cli.session import Session
+from migrate.errors import MigrateError
+
+
+def rename(
+    old: Annotated[
+        str | None,
+        Argument(metavar="OLD", help="Words, or a symbol if it holds `:` or `.`."),
+    ] = None,
+    new: Annotated[str | None, Argument(metavar="NEW", help="The new words or name.")] = None,
+    exact: Annotated[bool, Option("--exact", help="Only names that are exactly OLD.")] = False,
+    keep: Annotated[
+        list[str] | None,
+        Option("--keep", metavar="NAME", help="Spare this name. Takes globs; repeatable."),
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        Option(
+            "--only",
+            metavar="PATH",
+            help="Rename only what is defined here; its uses follow everywhere. Repeatable.",
+        ),
+    ] = None,
+    strings: Annotated[
+        bool, Option("--strings", help="Also rename data: dict keys, messages, flags.")
+    ] = False,
+    no_prose: Annotated[
+        bool, Option("--no-prose", help="Leave comments, docstrings and documents alone.")
+    ] = False,
+    alias: Annotated[
+        bool, Option("--alias", help="Keep each public old name working, with a warning.")
+    ] = False,
+    alias_only: Annotated[
+        list[str] | None,
+        Option("--alias-only", metavar="NAME", help="Alias just this old name. Repeatable."),
+    ] = None,
+    remove_in: Annotated[
+        str | None,
+        Option("--remove-in", metavar="VERSION", help="The release that drops the aliases."),
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Go ahead despite refusals, and list the risks.")
+    ] = False,
+    record: Annotated[
+        bool, Option("--record", help="Add the rename to the settings, for `rename --check`.")
+    ] = False,
+    check: options.Check = False,
+    diff: options.Diff = False,
+    formatter: options.Formatter = None,
+    root: options.Root = None,
+    python: options.Python = None,
+    no_cache: options.NoCache = False,
+    output: options.Format = options.ReportFormat.text,
+    verbose: options.Verbose = False,
+) -> None:
+    """Rename completely, or refuse with the reason.
+
+    Without OLD and NEW, applies the renames recorded in the settings.
+
+    \b
+    Examples:
+      migrate rename bs req                    max_bs, MAX_BS and MaxBs, never jobs
+      migrate rename bs req --exact --diff     only `bs` itself, as a patch
+      migrate rename pkg.mod:Pool.size count   one symbol, with its overrides
+      migrate rename load read --alias --remove-in 2.0 --record
+      migrate rename --check                   in CI: has a retired name come back?
+    """
+    from migrate import api
+
+    flags: dict[str, Any] = {
+        "exact": exact,
+        "keep": tuple(keep or ()),
+        "only": tuple(only or ()),
+        "strings": strings,
+        "alias": alias,
+        "alias_only": tuple(alias_only or ()),
+        "remove_in": remove_in,
+        "force": force,
+    }
+    given = {name: value for name, value in flags.items() if value}
+    if no_prose:
+        given["prose"] = False
+    with Session("rename", root, output, verbose) as session:
+        if old is not None and new is None:
+            raise MigrateError(f"The new name is missing: `migrate rename {old} NEW`.")
+        if old is None and record:
+            raise MigrateError("--record needs a rename: `migrate rename OLD NEW --record`.")
+        if old is not None and remove_in and not (alias or alias_only):
+            raise MigrateError("--remove-in dates aliases. Add --alias or --alias-only NAME.")
+        project = session.open(python, no_cache, writes=not (check or diff))
+        if old is not None and new is not None:
+            plan = api.plan_rename(project, [api.RenameEntry(old, new, **given)], record=record)
+        else:
+            entries = tuple(
+                replace(entry, **given | {"keep": entry.keep + flags["keep"]})
+                for entry in project.settings.rename
+            )
+            settings = replace(project.settings, rename=entries)
+            plan = api.plan_rename(replace(project, settings=settings))
+        session.finish(
+            project, plan, check=check, diff=diff, formatter=formatter, edit_rule="rename"
+        )
