@@ -180,6 +180,8 @@ class _Cutter:
         first, last = lines.comments_above(body[0], floor), lines.comments_below(body[-1])
         while lines.is_blank(first - 1):
             first -= 1
+        if re.match(r"\s*elif\b", lines.rows[body[0].lineno]):
+            return lines.starts[first], lines.starts[last + 1], ""
         if body is getattr(parent, "orelse", None) and re.match(
             r"\s*else\b", lines.rows[first - 1]
         ):

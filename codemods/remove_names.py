@@ -9,7 +9,7 @@ import libcst as cst
 
 from codemods.remove_lines import LINE_LENGTH
 
-_Item = TypeVar("_Item", cst.ImportAlias, cst.BaseElement)
+_Item = TypeVar("_Item", bound=cst.CSTNode)
 _Gap = cst.BaseParenthesizableWhitespace
 
 
@@ -90,6 +90,11 @@ def _closing(node: cst.CSTNode, bracket: cst.CSTNode, gap: _Gap) -> dict[str, ob
     return {"rbracket" if isinstance(node, cst.List) else "rbrace": new}
 
 
+def _comma(item: cst.CSTNode) -> object:
+    assert isinstance(item, cst.ImportAlias | cst.Element | cst.StarredElement)
+    return item.comma
+
+
 def _in_a_row(items: Sequence[_Item]) -> list[_Item]:
     return [item.with_changes(comma=cst.MaybeSentinel.DEFAULT) for item in items]
 
@@ -99,7 +104,7 @@ def _tidiest(
 ) -> str:
     """Join the lines where a formatter would: no comment, no trailing comma, and room for it."""
     text, line = module.code_for_node(spread), module.code_for_node(joined)
-    held_open = "#" in text or isinstance(items[-1].comma, cst.Comma)
+    held_open = "#" in text or isinstance(_comma(items[-1]), cst.Comma)
     return text if held_open or len(lead + line) > LINE_LENGTH else line
 
 
@@ -107,7 +112,7 @@ def _drop(
     items: Sequence[_Item], positions: Collection[int], first: _Gap, last: _Gap
 ) -> tuple[list[_Item], _Gap, _Gap]:
     """The items that stay, and the gaps inside the two brackets."""
-    commas = [item.comma for item in items]
+    commas = [_comma(item) for item in items]
     between: list[_Gap] = [
         cst.ensure_type(comma, cst.Comma).whitespace_after for comma in commas[:-1]
     ]
