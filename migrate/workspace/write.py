@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -21,6 +21,7 @@ from migrate.workspace import disk, journal
 from migrate.workspace.changes import FileChange, Plan
 from migrate.workspace.formatter import formatter_command, run_formatter
 from migrate.workspace.journal import JOURNAL_VERSION, Entry, Journal
+from migrate.workspace.listing import STATE_FOLDER
 from migrate.workspace.project import Project, find_root
 from migrate.workspace.state import (
     FINISHED,
@@ -107,7 +108,9 @@ def undo(root: str | os.PathLike[str] | None = None, *, force: bool = False) -> 
                 " which keeps a copy of each edited file."
             )
         saved = _save_copies(top, edited)
-        _restore(top, record, steps, file)
+        os.replace(file, folder / UNFINISHED)  # an undo can be cut short too
+        disk.sync_folders([file])
+        _restore(top, record, steps, folder / UNFINISHED)
         return Undone(record.command, tuple(step.path for step in steps), saved)
 
 
@@ -130,17 +133,14 @@ def _prepare(root: Path, command: str, changes: Sequence[FileChange]) -> Journal
     return Journal(JOURNAL_VERSION, command, tuple(entries.values()), new_folders)
 
 
-def _switch(root: Path, steps: Sequence[Entry], starting: Path | None = None) -> None:
-    """Take each file from `before` to `after`. A finished journal is `starting` to be undone."""
+def _switch(root: Path, steps: Sequence[Entry]) -> None:
+    """Take each file from `before` to `after`."""
     files = [disk.locate(root, step.path) for step in steps]
     try:
         for step, file in zip(steps, files, strict=True):
             if step.after is not None:
                 with _naming(file):
                     disk.write_draft(file, step.after, step.mode)
-        if starting:
-            os.replace(starting, starting.with_name(UNFINISHED))
-            disk.sync_folders([starting])
         # Deletions come last, so the bytes of a moved file are always in the tree.
         for step, file in sorted(zip(steps, files, strict=True), key=lambda s: s[0].after is None):
             with _naming(file):
@@ -206,9 +206,9 @@ def _way_back(root: Path, record: Journal) -> tuple[list[Entry], list[Entry]]:
 def _restore(root: Path, record: Journal, steps: Sequence[Entry], file: Path) -> None:
     for entry in record.files:
         disk.discard_draft(root / entry.path)
-    _switch(root, steps, starting=file if file.name == FINISHED else None)
+    _switch(root, steps)
     _remove_folders(root, record.new_folders)
-    file.with_name(UNFINISHED).unlink()
+    file.unlink()
     disk.sync_folders([file])
 
 
@@ -259,7 +259,5 @@ def _explained(root: Path, outcome: str) -> Iterator[None]:
 def _cause(root: Path, error: BaseException) -> str:
     if not isinstance(error, OSError):
         return str(error) or "Interrupted."
-    place = "The journal"
-    with suppress(TypeError):
-        place = f"{os.path.relpath(error.filename, root)}:"
-    return f"{place} cannot be written ({error.strerror})."
+    place = os.path.relpath(error.filename, root) if error.filename else STATE_FOLDER
+    return f"{place}: cannot be written ({error.strerror})."
