@@ -1,0 +1,1 @@
+"""Deprecated aliases: add them with a rename, find them, list their uses, and expire them."""
