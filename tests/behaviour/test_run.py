@@ -189,7 +189,13 @@ def test_each_copy_imports_its_own_code(repository, environment, kind, folder):
     install(kind, repository.root / folder / "shop", site)
     [finding] = run(trees, f"PYTHONPATH=tools {python} tools/show.py").findings
     assert "'1'" in finding.message and "'2'" in finding.message
-    assert not list(repository.root.rglob("__pycache__"))
+
+
+def test_no_bytecode_outlives_its_copy(repository, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path / "bytecode"))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    trees = repository.trees({"lib.py": "print(1)"}, {"lib.py": "print(2)"})
+    assert not run(trees, "touch -t 202001010000 lib.py; python -c 'import lib'").identical
 
 
 @pytest.mark.parametrize("module", ["extra", "shop.extra", "space.extra"])

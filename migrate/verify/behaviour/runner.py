@@ -167,8 +167,8 @@ class Runner:
             "PWD": str(copy),
             "PYTHONPATH": os.pathsep.join(search_path),
             "PYTHONHASHSEED": "0",
-            # The copies share a path, so one's bytecode could pass for the other's.
-            "PYTHONDONTWRITEBYTECODE": "1",
+            # The copies share a path, so bytecode that outlived one could pass for the next's.
+            "PYTHONPYCACHEPREFIX": "",
             "MIGRATE_STARTUP": orders.STARTUP_FOLDER,
             orders.VARIABLE: str(results / "orders"),
             RESULTS: str(results),

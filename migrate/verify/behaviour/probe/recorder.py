@@ -68,7 +68,13 @@ class Recorder(TorchDispatchMode):
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
         kwargs = kwargs or {}
-        result = func(*args, **kwargs)
+        try:
+            result = func(*args, **kwargs)
+        except RuntimeError as error:
+            if "fill_empty_deterministic" not in str(error):
+                raise
+            with _torch_fills_nothing():  # it cannot fill packed types
+                result = func(*args, **kwargs)
         if not self._paused:
             with unobserved():
                 self._record_operation(func, args, kwargs, result)
@@ -83,6 +89,8 @@ class Recorder(TorchDispatchMode):
         if name in _ALLOCATIONS and isinstance(result, torch.Tensor):
             _fill(result)
             self._write(name, [labelled(result, UNSET)])
+        elif name == "aten::set_":  # hands over a storage, which is often yet to be written
+            self._write(name, [labelled(args[0], UNSET)])
         elif isinstance(result, (int, float, complex)) and name.startswith("aten::"):
             self._write(name, [Value(type(result).__name__, (), repr(result))])
         elif isinstance(result, torch.Tensor) and not written and _is_bare_view(name, args, result):
@@ -169,10 +177,10 @@ def _is_bare_view(name: str, args: Sequence[Any], result: torch.Tensor) -> bool:
 
 def _fill(tensor: torch.Tensor) -> None:
     if is_plain(tensor):
-        try:
-            tensor.fill_(_FLOAT_FILL if tensor.is_floating_point() else _INTEGER_FILL)
-        except NotImplementedError:  # packed types have no arithmetic
-            tensor.untyped_storage().fill_(_INTEGER_FILL)  # type: ignore[attr-defined]
+        # Packed types have no arithmetic, so whatever takes one byte is filled as a byte.
+        packed = tensor.itemsize == 1 and tensor.dtype != torch.bool
+        target = tensor.view(torch.uint8) if packed else tensor.detach()
+        target.fill_(_FLOAT_FILL if target.is_floating_point() else _INTEGER_FILL)
 
 
 def start(folder: str, places: Places) -> None:
@@ -208,6 +216,15 @@ def _stop(recorder: Recorder) -> None:
     if _get_current_dispatch_mode_stack()[-1:] == [recorder]:
         recorder.__exit__(None, None, None)  # type: ignore[no-untyped-call]
     recorder.stream.close()
+
+
+@contextmanager
+def _torch_fills_nothing() -> Iterator[None]:
+    torch._C._set_deterministic_fill_uninitialized_memory(False)
+    try:
+        yield
+    finally:
+        torch._C._set_deterministic_fill_uninitialized_memory(True)
 
 
 def _make_repeatable() -> None:
