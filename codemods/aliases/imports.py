@@ -67,22 +67,32 @@ def with_imports(
         if node.lineno < before and name in used
     }
     taken = source.bindings.keys() | setting.submodules | used
+    # Each import means another parse, so work on the top of the file alone.
+    code = without_docstring(source.tree)[len(_leading_imports(source)) :]
+    cut = span(code[0])[1] if code else len(source.lines)
+    rest = source.text[len("".join(source.lines[:cut])) :]
+    head = source.with_text(source.text.removesuffix(rest))
     for standard in sorted(set(needed) - spellings.keys()):
-        merged = None if standard in taken else _merged(source, standard, setting.width)
-        if merged is not None:
-            source, spellings[standard] = merged, standard
-            continue
-        # isort gives an import with `as` a line of its own, beside another from the same module.
-        plain = standard not in taken and not _from_import(source, standard)
-        if standard == "TYPE_CHECKING" and not plain:  # checkers know it only by that name
-            source, typing = with_imports(source, ["typing"], before, setting)
-            spellings[standard] = f"{typing['typing']}.{standard}"
-            continue
-        name = standard if plain else f"_{standard}"
-        if name in taken:
-            raise AliasError(0, f"both {standard} and {name} are taken", "rename one of them")
-        source, spellings[standard] = source.edited([_own_line(source, standard, name)]), name
-    return source, spellings
+        head, spellings[standard] = _with_import(head, standard, taken, spellings, setting.width)
+    return source.with_text(head.text + rest), spellings
+
+
+def _with_import(
+    head: Source, standard: str, taken: Collection[str], spellings: dict[str, str], width: int
+) -> tuple[Source, str]:
+    if standard not in taken and (merged := _merged(head, standard, width)):
+        return merged, standard
+    # isort gives an import with `as` a line of its own, beside another from the same module.
+    is_plain = standard not in taken and not _from_import(head, standard)
+    if standard == "TYPE_CHECKING" and not is_plain:  # checkers know it only by that name
+        typing = spellings.get("typing")
+        if typing is None:
+            head, typing = _with_import(head, "typing", taken, spellings, width)
+        return head, f"{typing}.{standard}"
+    name = standard if is_plain else f"_{standard}"
+    if name in taken:
+        raise AliasError(0, f"both {standard} and {name} are taken", "rename one of them")
+    return head.edited([_own_line(head, standard, name)]), name
 
 
 def without_imports(source: Source, names: Collection[str]) -> Source:
@@ -94,7 +104,7 @@ def without_imports(source: Source, names: Collection[str]) -> Source:
         if len(node.names) == 1 and source.stands_alone(node):
             source = source.edited([_line_removal(source, node)])
         else:
-            source = Source(_without_name(source, unused))
+            source = source.with_text(_without_name(source, unused))
     return source
 
 

@@ -97,7 +97,7 @@ def keyword_edit(
     below = node.decorator_list[len(above) :]
     line = (below[0] if below else node).lineno
     decorator = Bracketed(f"@{helper}(", _keywords(specs))
-    return insertion(line - 1, style.wrap(decorator, source.indent(node.lineno)))
+    return Edit(line, line - 1, style.wrap(decorator, source.indent(node.lineno)), leads=True)
 
 
 def body_indent(source: Source, node: Definition) -> str:

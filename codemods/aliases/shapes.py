@@ -17,8 +17,8 @@ _FRAMELESS = {
 }  # fmt: skip
 
 
-def has_base(node: ast.ClassDef, name: str) -> bool:
-    return name in map(last_name, node.bases)
+def has_base(node: ast.ClassDef, *names: str) -> bool:
+    return any(last_name(base) in names for base in node.bases)
 
 
 def is_enum(node: ast.ClassDef) -> bool:

@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-
-from codemods.aliases.spec import AliasError
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -26,6 +23,7 @@ class Edit:
     first: int
     last: int
     lines: Sequence[str] = ()
+    leads: bool = False  # belongs to the line below, so it is the last insertion above that
 
 
 def insertion(after: int, lines: Sequence[str], gap: int = 0) -> Edit:
@@ -33,25 +31,20 @@ def insertion(after: int, lines: Sequence[str], gap: int = 0) -> Edit:
 
 
 class Source:
-    """The text of one module."""
+    """The text of one module. `parse` may read syntax that is newer than `ast` does."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, parse: Callable[[str], ast.Module] = ast.parse) -> None:
+        self.text, self._parse = text, parse
         self.newline = found[0] if (found := re.search(r"\r\n|\r|\n", text)) else "\n"
         self._unterminated = bool(text) and text[-1] not in "\r\n"
         self.lines: list[str] = _LINE.findall(text + self.newline * self._unterminated)
 
     @cached_property
     def tree(self) -> ast.Module:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse(self.text)
-        except (SyntaxError, ValueError, RecursionError) as error:
-            raise AliasError(
-                getattr(error, "lineno", None) or 0,
-                "this Python cannot parse the file",
-                "run migrate on the Python version that the file needs",
-            ) from error
+        return self._parse(self.text)
+
+    def with_text(self, text: str) -> Source:
+        return self if text == self.text else Source(text, self._parse)
 
     @cached_property
     def definitions(self) -> list[tuple[str, Definition]]:
@@ -116,7 +109,7 @@ class Source:
         """The source after the edits. Insertions at one place keep their order."""
         kept: list[str] = []
         done = 0
-        for edit in sorted(edits, key=lambda edit: (edit.first, edit.last)):
+        for edit in sorted(edits, key=lambda edit: (edit.first, edit.last, edit.leads)):
             kept += self.lines[done : edit.first - 1]
             kept += [line if line.endswith(("\r", "\n")) else line + self.newline
                      for line in edit.lines]  # fmt: skip
@@ -124,8 +117,7 @@ class Source:
         kept += self.lines[done:]
         if kept and self._unterminated:
             kept[-1] = kept[-1].rstrip("\r\n")
-        text = "".join(kept)
-        return self if text == self.text else Source(text)
+        return self.with_text("".join(kept))
 
     def rewritten(self, node: ast.stmt | ast.expr, code: str) -> Edit:
         """The edit that puts `code` in the place of a node."""

@@ -15,6 +15,7 @@ RESTORE_STATE = "_restore_state"
 KEYWORDS = "_deprecated_keywords"
 RESUMABLE_KEYWORDS = "_deprecated_coroutine_keywords"
 FIELDS = "_deprecated_fields"
+REPLACE_FRAMES = "_replace_frames"
 DECORATED = "_Decorated"
 TABLE = "_RENAMED"
 
@@ -54,7 +55,6 @@ def _indented(code: str, levels: int) -> str:
 
 # In the order in which they are written.
 HELPERS = {
-    DECORATED: '«_Decorated = $TypeVar("_Decorated")»',
     WARN: """\
 def _warn_renamed(old«: str», new«: str», remove_in«: str», up«: int»=0)« -> None»:
     when = f" and will be removed in {remove_in}" if remove_in else ""
@@ -123,6 +123,7 @@ def _restore_state(instance«: $Any», parent«: $Any», state«: $Any»)« -> N
         vars(instance).update(state)
     for name, value in slots.items():
         setattr(instance, name, value)''',
+    DECORATED: '«_Decorated = $TypeVar("_Decorated")»',
     KEYWORDS: f'''\
 def _deprecated_keywords(
     **renamed«: tuple[str, str]»,
@@ -160,6 +161,13 @@ def _deprecated_coroutine_keywords(
         return $functools.update_wrapper(Wrapper(function), function)
 
     return decorate''',
+    REPLACE_FRAMES: '''\
+def _replace_frames()« -> int»:
+    """Count the frames of replace() between a constructor and its caller."""
+    up = 0
+    while $sys._getframe(2 + up).f_globals.get("__name__") == "dataclasses":
+        up += 1
+    return up''',
     FIELDS: '''\
 def _deprecated_fields(
     **renamed«: tuple[str, str]»,
@@ -175,7 +183,7 @@ def _deprecated_fields(
         def wrapper(*args«: $Any», **kwargs«: $Any»)« -> $Any»:
             for old, (new, remove_in) in renamed.items():
                 if old in kwargs:  # It wins: replace() passes the new one too.
-                    _warn_renamed(old, new, remove_in)
+                    _warn_renamed(old, new, remove_in, _replace_frames())
                     kwargs[new] = kwargs.pop(old)
             return construct(*args, **kwargs)
 

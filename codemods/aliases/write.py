@@ -24,30 +24,23 @@ from codemods.aliases.spec import AliasError, AliasSpec, Setting
 from codemods.aliases.style import Style
 
 
-def set_aliases(text: str, specs: Collection[AliasSpec], setting: Setting) -> str:
-    """The text with just these aliases. It must be renamed already."""
-    source = Source(text)
-    plain = _strip(source)
+def set_aliases(source: Source, specs: Collection[AliasSpec], setting: Setting) -> Source:
+    """The source with just these aliases. It must be renamed already."""
+    pieces = read(source).pieces
+    plain = _without(source, pieces)
     if not specs:
-        return plain.text
-    own = read(source)
-    guarded = any("co_names" in source.code(piece.node) for piece in own.pieces)
+        return plain
+    guarded = any("co_names" in source.code(piece.node) for piece in pieces)
     setting = replace(setting, star_imported=setting.star_imported or guarded)
-    return _write(plain, sorted(set(specs)), setting).text
+    return _write(plain, sorted(set(specs)), setting)
 
 
-def strip_aliases(text: str) -> str:
-    """The text without any alias, nor the imports and helpers that only they used."""
-    return _strip(Source(text)).text
-
-
-def altered_line(text: str, setting: Setting) -> int:
+def altered_line(source: Source, setting: Setting) -> int:
     """The first line of alias code that is not as `set_aliases` writes it, layout aside; or 0."""
-    source = Source(text)
     own = read(source)
     if not own.pieces:
         return 0
-    fresh = Source(set_aliases(text, own.lines.keys(), setting))
+    fresh = set_aliases(source, own.lines.keys(), setting)
     expected = Counter(_meanings(fresh, read(fresh).pieces))
     for piece, meaning in zip(own.pieces, _meanings(source, own.pieces), strict=True):
         if not expected[meaning] or _comes_too_early(source, piece):
@@ -76,8 +69,7 @@ def _comes_too_early(source: Source, piece: Piece) -> bool:
     return any(node.lineno > piece.span[0] for node in needed)
 
 
-def _strip(source: Source) -> Source:
-    pieces = read(source).pieces
+def _without(source: Source, pieces: Sequence[Piece]) -> Source:
     if not pieces:
         return source
     names = {name for piece in pieces for name in used_names(piece.node)}
@@ -155,6 +147,7 @@ def _helper_edits(
     needed = {templates.WARN} | _words(edits)
     if needed & {templates.KEYWORDS, templates.RESUMABLE_KEYWORDS, templates.FIELDS}:
         needed |= {templates.DECORATED} if style.typed else set()
+    needed |= {templates.REPLACE_FRAMES} if templates.FIELDS in needed else set()
     features = features | ({"overrides"} if templates.ADOPT in needed else set())
     for name, template in templates.HELPERS.items():
         if name in needed:

@@ -17,6 +17,7 @@ from codemods.aliases.source import Function, Source, Span, bindings, decorator_
 from codemods.aliases.spec import AliasError, AliasSpec, Setting
 from codemods.aliases.write import altered_line, set_aliases
 from codemods.remove import Removals, remove
+from migrate.rename.aliases.files import source_of
 
 # Every file with an alias holds this.
 ALIAS_SIGN = re.compile(rb"[dD]eprecat|DEPRECAT|FutureWarning")
@@ -62,7 +63,7 @@ def find_aliases(path: str, text: str) -> list[Alias]:
     if path.endswith(".ipynb") or not _SIGN.search(text):
         return []
     try:
-        return sorted(_aliases(path, Source(text)), key=lambda alias: alias.line)
+        return sorted(_aliases(path, source_of(text)), key=lambda alias: alias.line)
     except AliasError:
         return []
 
@@ -115,9 +116,9 @@ def inexactness(alias: Alias, text: str) -> str:
     if not alias.own:
         return alias.fault
     if alias.kind == "module":
-        return "" if is_as_written(Source(text), alias.spec) else "its code has been edited"
+        return "" if is_as_written(source_of(text), alias.spec) else "its code has been edited"
     try:
-        line = altered_line(text, Setting(alias.path))
+        line = altered_line(source_of(text), Setting(alias.path))
     except AliasError as error:
         return error.cause
     return f"its code at line {line} has been edited" if line else ""
@@ -132,11 +133,11 @@ def without_aliases(
     """
     if any(alias.kind == "module" for alias in aliases):
         return ""
+    source = source_of(text)
     if ours := {alias.spec for alias in aliases if alias.own}:
-        kept = read(Source(text)).lines.keys() - ours
-        text = set_aliases(text, kept, setting or Setting(path))
+        source = set_aliases(source, read(source).lines.keys() - ours, setting or Setting(path))
     theirs = {alias.spec for alias in aliases if not alias.own}
-    return _without_handwritten(Source(text), theirs) if theirs else text
+    return _without_handwritten(source, theirs) if theirs else source.text
 
 
 def _without_handwritten(source: Source, specs: Collection[AliasSpec]) -> str:
@@ -149,7 +150,7 @@ def _without_handwritten(source: Source, specs: Collection[AliasSpec]) -> str:
         if listed := {old for old in olds if shapes.spells(display, old)}:
             removals.strings[display] = listed
     needed = {name for node in gone for name in used_names(node)}
-    left = without_imports(Source(remove(source.text, source.tree, removals)), needed)
+    left = without_imports(source.with_text(remove(source.text, source.tree, removals)), needed)
     unused = (needed & {"deprecated", "warn", "typing_extensions"}) - used_names(left.tree)
     imports = (node for name in unused for node in left.bindings.get(name, ()))
     names = {
