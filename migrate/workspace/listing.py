@@ -23,6 +23,7 @@ _TOOL_FOLDERS = frozenset({
 })  # fmt: skip
 _OUTPUT_FOLDERS = frozenset({"build", "_build", "dist", "htmlcov"})
 _ENVIRONMENT_MARKS = ("/pyvenv.cfg", "/conda-meta/history")
+_ENVIRONMENT_PARTS = ("bin/", "Scripts/", "lib/python", "lib64/python", "Lib/site-packages/")
 
 
 @dataclass
@@ -59,17 +60,16 @@ def list_folder(root: Path) -> Listing:
 def foreign_paths(tracked: Collection[str], untracked: Collection[str]) -> set[str]:
     """The paths that belong to a virtual environment, to a tool or to build output."""
     every = {*tracked, *untracked}
-    environments = tuple(
-        path.removesuffix(mark[1:])
-        for path in every
-        if path.endswith(_ENVIRONMENT_MARKS)
-        for mark in _ENVIRONMENT_MARKS
-        if path.endswith(mark) and f"{path.removesuffix(mark)}/__init__.py" not in every
-    )
-    foreign = {path for path in every if path.startswith((*environments, f"{STATE_FOLDER}/"))}
-    if not untracked:
-        return foreign
     own = {folder for parent in {_parent(p) for p in tracked} for folder in _folders(parent)}
+    prefixes = [f"{STATE_FOLDER}/"]
+    for path in (path for path in every if path.endswith(_ENVIRONMENT_MARKS)):
+        folder = path.removesuffix("/pyvenv.cfg").removesuffix("/conda-meta/history")
+        if folder not in own and f"{folder}/__init__.py" not in every:
+            prefixes.append(f"{folder}/")
+        elif path in tracked:  # a committed environment, but there may be code beside it
+            prefixes += [f"{folder}/{part}" for part in _ENVIRONMENT_PARTS]
+    starts = tuple(prefixes)
+    foreign = {path for path in every if path.startswith(starts)}
     with_code = {_parent(path) for path in untracked if path.endswith(".py")}
 
     def is_generated(folder: str) -> bool:

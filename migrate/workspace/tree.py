@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import os
 import re
 import stat
@@ -195,16 +196,18 @@ def work_tree(root: Path) -> Tree:
     """The files on disk under `root`."""
     listing = list_folder(root)
     hidden = foreign_paths(listing.tracked, listing.untracked)
-    prefix, real_root = os.path.join(root, ""), os.path.realpath(root)
+    prefix = os.path.join(root, "")
     modes: dict[str, str] = {}
     sizes: dict[str, int] = {}
-    direct = {"": True}  # folders that are not reached through a symlink
+
+    @functools.cache
+    def is_linked(folder: str) -> bool:
+        return bool(folder) and (
+            is_linked(folder.rpartition("/")[0]) or os.path.islink(prefix + folder)
+        )
+
     for path in (*listing.tracked, *(p for p in listing.untracked if p not in hidden)):
-        folder = path.rpartition("/")[0]
-        if folder not in direct:
-            expected = os.path.normpath(os.path.join(real_root, folder))
-            direct[folder] = os.path.realpath(expected) == expected
-        if not direct[folder]:
+        if is_linked(path.rpartition("/")[0]):
             continue
         try:
             status = os.lstat(prefix + path)

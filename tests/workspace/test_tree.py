@@ -42,6 +42,14 @@ def test_tracked_files_stay_whatever_they_are_called(folder, commit):
     assert work_tree(root).paths == (".gitignore", "build/lib/a.py", "build/lib/new.py", "env/b.py")
 
 
+def test_an_environment_hides_no_tracked_code_beside_it(folder, commit):
+    own = ("api/app.py", "api/lib/util.py", "venv/conftest.py", "venv/pyvenv.cfg")
+    root = folder(dict.fromkeys([*own, "venv/lib/python3.11/site-packages/six.py"], ""))
+    commit()
+    folder({"api/pyvenv.cfg": "", "api/lib/python3.11/site-packages/six.py": ""})
+    assert set(work_tree(root).paths) == {*own, "api/pyvenv.cfg"}
+
+
 def test_a_root_inside_a_repository(folder, commit, monkeypatch):
     root = folder({".gitignore": "scratch/\n", "python/a.py": "a", "scratch/b.py": ""})
     commit()
