@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
 from migrate.errors import MigrateError, RefusedError
 from migrate.findings import Finding, Place, Report
-from migrate.workspace.changes import FileChange, Plan
+from migrate.workspace.changes import FileChange, Plan, Undone
 from migrate.workspace.git import repository_prefix
 from migrate.workspace.project import Project, open_project
 from migrate.workspace.settings import RenameEntry, record_rename
-from migrate.workspace.write import Undone, apply, undo
 
 __all__ = [
     "FileChange",
@@ -31,7 +31,7 @@ __all__ = [
     "undo",
 ]
 
-# Each planner is imported when it is called, so that a command loads only its own.
+# Each function imports its work when it is called, so that a command loads only its own.
 
 
 def plan_rename(
@@ -61,3 +61,23 @@ def diff(project: Project, plan: Plan) -> bytes:
     from migrate.report.patch import as_patch
 
     return as_patch(plan.changes, project.tree.modes, prefix=repository_prefix(project.tree.root))
+
+
+def apply(project: Project, plan: Plan, formatter: str | None = None) -> tuple[str, ...]:
+    """Write a plan, and return the paths that changed.
+
+    `formatter` runs on the changed Python files. `None` stands for the setting, `""` for none.
+    """
+    from migrate.workspace import write
+
+    return write.apply(project, plan, formatter)
+
+
+def undo(root: str | os.PathLike[str] | None = None, *, force: bool = False) -> Undone | None:
+    """Take back the last write, finished or not. Return `None` if there is none.
+
+    A file edited since then stops it. With `force`, a copy of that file is kept instead.
+    """
+    from migrate.workspace import write
+
+    return write.undo(root, force=force)

@@ -28,3 +28,12 @@ class Plan:
     def refusals(self) -> tuple[Finding, ...]:
         """The findings that make the plan unsafe to apply."""
         return tuple(finding for finding in self.report.findings if finding.level == "error")
+
+
+@dataclass(frozen=True)
+class Undone:
+    """What `undo` did."""
+
+    command: str  # the command whose write was taken back
+    paths: tuple[str, ...]
+    saved: tuple[tuple[str, str], ...] = ()  # each file that held other bytes, and their copy

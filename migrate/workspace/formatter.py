@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
-import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 from migrate.errors import MigrateError
 
 TIME_LIMIT_SECONDS = 600
-BEAT_SECONDS = 0.25
+_BEAT_SECONDS = 0.05
 _FILES_PER_CALL = 200
 _OUTPUT_BYTES = 2000
 
@@ -43,35 +43,44 @@ def formatter_command(root: Path, formatter: str) -> list[str]:
 def run_formatter(
     root: Path, command: Sequence[str], paths: Sequence[str], beat: Callable[[], None]
 ) -> None:
-    """Format `paths` in place, calling `beat` a few times a second meanwhile."""
+    """Format `paths` in place, calling `beat` many times a second meanwhile."""
     arguments = [f"./{path}" if path.startswith(("-", "@")) else path for path in paths]
     for start in range(0, len(arguments), _FILES_PER_CALL):
         with tempfile.TemporaryFile() as output:
-            process = subprocess.Popen(
-                [*command, *arguments[start : start + _FILES_PER_CALL]],
-                cwd=root,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                process_group=0,
-            )
-            if failure := _wait(process, beat):
+            call = [*command, *arguments[start : start + _FILES_PER_CALL]]
+            if failure := _run(root, call, output, beat):
                 output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
                 said = output.read().decode(errors="replace").strip()
                 name = os.path.basename(command[0])
                 raise MigrateError(f"The formatter `{name}` {failure}.\n{said}".rstrip())
 
 
-def _wait(process: subprocess.Popen[bytes], beat: Callable[[], None]) -> str:
-    """How the process failed, if it did."""
-    try:
-        for _ in range(int(TIME_LIMIT_SECONDS / BEAT_SECONDS)):
-            beat()
-            with suppress(subprocess.TimeoutExpired):
-                status = process.wait(BEAT_SECONDS)
-                return f"exited with status {status}" if status else ""
-        return f"did not end in {TIME_LIMIT_SECONDS} seconds"
-    finally:
-        if process.poll() is None:  # nothing may go on writing while the files are restored
-            os.killpg(process.pid, signal.SIGKILL)
+def _run(root: Path, call: list[str], output: IO[bytes], beat: Callable[[], None]) -> str:
+    """How the call failed, if it did."""
+    # The guard ends the formatter and its children when the pipe from here closes, even if that is
+    # because this program was killed. Nothing may go on writing while the files are restored.
+    guard = ["/bin/sh", "-c", "read line; kill -9 0"]
+    with subprocess.Popen(guard, stdin=subprocess.PIPE, process_group=0) as leader:
+        try:
+            process = subprocess.Popen(
+                call,
+                cwd=root,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                process_group=leader.pid,
+            )
+        except OSError as error:
+            return f"cannot be started ({error.strerror})"
+        try:
+            for _ in range(int(TIME_LIMIT_SECONDS / _BEAT_SECONDS)):
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_BEAT_SECONDS)
+                beat()
+                if process.returncode is not None:
+                    return f"exited with status {process.returncode}" if process.returncode else ""
+            return f"did not end in {TIME_LIMIT_SECONDS} seconds"
+        finally:
+            leader.communicate()
+            process.kill()
             process.wait()

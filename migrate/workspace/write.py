@@ -11,14 +11,13 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
 from migrate.errors import MigrateError, RefusedError
 from migrate.workspace import disk, journal
-from migrate.workspace.changes import FileChange, Plan
+from migrate.workspace.changes import FileChange, Plan, Undone
 from migrate.workspace.formatter import formatter_command, run_formatter
 from migrate.workspace.journal import JOURNAL_VERSION, Entry, Journal
 from migrate.workspace.listing import STATE_FOLDER
@@ -32,23 +31,10 @@ from migrate.workspace.state import (
     state_folder,
 )
 
-_FORMATTER_GRACE_SECONDS = 2  # a change this soon after the last beat is still the formatter's
-
-
-@dataclass(frozen=True)
-class Undone:
-    """What `undo` did."""
-
-    command: str  # the command whose write was taken back
-    paths: tuple[str, ...]
-    saved: tuple[tuple[str, str], ...] = ()  # each file that held other bytes, and their copy
+_FORMATTER_GRACE_SECONDS = 0.3  # a change this soon after the last beat is still the formatter's
 
 
 def apply(project: Project, plan: Plan, formatter: str | None = None) -> tuple[str, ...]:
-    """Write a plan, and return the paths that changed.
-
-    `formatter` runs on the changed Python files. `None` stands for the setting, `""` for none.
-    """
     if plan.refusals:
         first = plan.refusals[0]
         raise RefusedError(f"{first.place}: {first.message} {first.way_out}".rstrip())
@@ -80,10 +66,6 @@ def apply(project: Project, plan: Plan, formatter: str | None = None) -> tuple[s
 
 
 def undo(root: str | os.PathLike[str] | None = None, *, force: bool = False) -> Undone | None:
-    """Take back the last write, finished or not. Return `None` if there is none.
-
-    A file edited since then stops it. With `force`, a copy of that file is kept instead.
-    """
     top = find_root(root)
     with _explained(top, "Mend that, then run `migrate undo` again."), locked(top):
         folder = state_folder(top)

@@ -299,17 +299,21 @@ def test_a_failing_formatter_changes_nothing(project, snapshot, monkeypatch, too
     assert snapshot() == BEFORE
 
 
-def test_an_edit_long_after_a_killed_formatter_is_not_taken_for_its_work(project, snapshot):
+def test_an_edit_after_a_killed_formatter_is_not_taken_for_its_work(project, snapshot):
+    os.mkfifo("../alive")
+    tool = f"alive = open('../alive', 'w')\n{APPEND}\nos.kill(os.getppid(), 9)\ntime.sleep(60)"
     if not (child := os.fork()):
         try:
-            apply(project, plan(), python(f"{APPEND}\nos.kill(os.getppid(), 9)"))
+            apply(project, plan(), python(f"{tool}\nalive.write('outlived the write')"))
         finally:
             os._exit(0)
+    assert Path("../alive").read_text() == ""
     os.waitpid(child, 0)
+    os.utime(".migrate/unfinished.json")
     os.utime("a.py", (0, time.time() + 60))
     with pytest.raises(RefusedError, match=r"^a\.py: was edited[^:]*$"):
         undo()
-    os.utime("a.py")
+    os.utime("a.py", (0, 0))
     assert len(undo().saved) == 3
     assert snapshot() == BEFORE
 
