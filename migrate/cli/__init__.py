@@ -1,5 +1,7 @@
 """The `migrate` command."""
 
+INTERRUPTED = 130
+
 
 def main() -> int:
     """The entry point of the process."""
@@ -9,6 +11,8 @@ def main() -> int:
 
     import sys
 
-    from migrate.cli.app import run
-
+    try:
+        from migrate.cli.app import run
+    except KeyboardInterrupt:
+        return INTERRUPTED
     return run(sys.argv[1:])

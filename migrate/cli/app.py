@@ -8,13 +8,12 @@ from typing import Annotated
 import typer
 
 from migrate import __version__
+from migrate.cli import INTERRUPTED
 from migrate.cli.console import emit, emit_error
 from migrate.cli.rename import rename
 from migrate.cli.runtime import runtime
 from migrate.cli.undo import undo
 from migrate.errors import MigrateError, RefusedError
-
-_INTERRUPTED = 130
 
 app = typer.Typer(
     add_completion=False,
@@ -73,7 +72,7 @@ def run(arguments: Sequence[str]) -> int:
             return MigrateError.exit_status
         return stop.code or 0
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return INTERRUPTED
     except Exception as error:
         if os.environ.get("MIGRATE_DEBUG") and not isinstance(error, MigrateError):
             raise

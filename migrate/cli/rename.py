@@ -75,19 +75,6 @@ def rename(
     """
     from migrate import api
 
-    flags: dict[str, Any] = {
-        "exact": exact,
-        "keep": tuple(keep or ()),
-        "only": tuple(only or ()),
-        "strings": strings,
-        "alias": alias,
-        "alias_only": tuple(alias_only or ()),
-        "remove_in": remove_in,
-        "force": force,
-    }
-    given = {name: value for name, value in flags.items() if value}
-    if no_prose:
-        given["prose"] = False
     with Session("rename", root, output, verbose) as session:
         if old is not None and new is None:
             raise MigrateError(f"The new name is missing: `migrate rename {old} NEW`.")
@@ -95,9 +82,23 @@ def rename(
             raise MigrateError("--record needs a rename: `migrate rename OLD NEW --record`.")
         if old is not None and remove_in and not (alias or alias_only):
             raise MigrateError("--remove-in dates aliases. Add --alias or --alias-only NAME.")
+        flags: dict[str, Any] = {
+            "exact": exact,
+            "keep": tuple(keep or ()),
+            "only": tuple(map(session.from_root, only or ())),
+            "strings": strings,
+            "alias": alias,
+            "alias_only": tuple(alias_only or ()),
+            "remove_in": remove_in,
+            "force": force,
+        }
+        given = {name: value for name, value in flags.items() if value}
+        if no_prose:
+            given["prose"] = False
         project = session.open(python, no_cache, writes=not (check or diff))
         if old is not None and new is not None:
-            plan = api.plan_rename(project, [api.RenameEntry(old, new, **given)], record=record)
+            entry = api.RenameEntry(session.from_root(old) if ":" in old else old, new, **given)
+            plan = api.plan_rename(project, [entry], record=record)
         else:
             entries = tuple(
                 replace(entry, **given | {"keep": entry.keep + flags["keep"]})

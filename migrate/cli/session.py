@@ -72,6 +72,18 @@ class Session:
         self._held.enter_context(locked(self.root, shared=not writes, waiting=waiting))
         return open_project(self.root, python=python, cache=not no_cache, progress=self._progress)
 
+    def from_root(self, argument: str) -> str:
+        """A path or `path.py:Symbol` from the root, if it was typed from the current folder."""
+        from migrate.workspace.project import find_root
+
+        path, colon, symbol = argument.partition(":")
+        real, root = Path(os.path.realpath(path)), find_root(self.root)
+        if colon and not path.endswith((".py", ".pyi")):
+            return argument
+        if not (path and os.path.exists(real) and real.is_relative_to(root)):
+            return argument
+        return f"{real.relative_to(root).as_posix()}{colon}{symbol}"
+
     def finish(
         self,
         project: Project,

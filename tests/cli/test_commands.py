@@ -65,6 +65,14 @@ def test_a_recorded_rename_guards_against_the_old_name(folder, cli, snapshot):
     assert snapshot()["new.py"] == b"min_bs = 1\nbest_req = 2\n"
 
 
+@pytest.mark.parametrize("arguments", ["bs req --only lib.py", "lib.py:max_bs max_req"])
+def test_paths_may_start_from_the_current_folder(folder, cli, commit, monkeypatch, arguments):
+    folder({"lib.py": FILES["lib.py"], "sub/lib.py": FILES["lib.py"]})
+    commit()
+    monkeypatch.chdir("sub")
+    assert cli(f"rename {arguments} --format json").json["changed_files"] == ["sub/lib.py"]
+
+
 def test_github_gets_annotations_and_a_summary(folder, cli, commit, monkeypatch, tmp_path):
     folder({f"python/{path}": data for path, data in FILES.items()})
     commit()
