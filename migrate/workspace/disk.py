@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import stat
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from migrate.errors import RefusedError
@@ -72,11 +72,21 @@ def write_draft(file: Path, data: bytes, mode: int | None) -> None:
 def replace(file: Path, data: bytes, mode: int | None = None) -> None:
     """Write one file whole, or not at all."""
     try:
-        write_draft(file, data, mode)
-        os.replace(draft_of(file), file)
+        with naming(file):
+            write_draft(file, data, mode)
+            os.replace(draft_of(file), file)
     finally:
         discard_draft(file)
     sync_folders([file])
+
+
+@contextmanager
+def naming(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        error.filename = file  # and not its draft, which means nothing to the user
+        raise
 
 
 def discard_draft(file: Path) -> None:

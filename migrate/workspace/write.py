@@ -121,11 +121,11 @@ def _switch(root: Path, steps: Sequence[Entry]) -> None:
     try:
         for step, file in zip(steps, files, strict=True):
             if step.after is not None:
-                with _naming(file):
+                with disk.naming(file):
                     disk.write_draft(file, step.after, step.mode)
         # Deletions come last, so the bytes of a moved file are always in the tree.
         for step, file in sorted(zip(steps, files, strict=True), key=lambda s: s[0].after is None):
-            with _naming(file):
+            with disk.naming(file):
                 _require_unchanged(disk.locate(root, step.path), step.path, step.before)
                 if step.after is None:
                     file.unlink()
@@ -219,15 +219,6 @@ def _remove_folders(root: Path, folders: Iterable[str]) -> None:
     for folder in sorted(folders, reverse=True):  # the deepest first
         if (root / folder).resolve() == root / folder:
             disk.remove_if_empty(root / folder)
-
-
-@contextmanager
-def _naming(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        error.filename = file  # and not its draft, which means nothing to the user
-        raise
 
 
 @contextmanager
