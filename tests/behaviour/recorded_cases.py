@@ -6,6 +6,7 @@ A case is called once to fill torch's caches, then with 0, 0 and 1: each call is
 import copy
 import io
 import multiprocessing
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -160,6 +161,31 @@ def triton_autotuning(n):
     tuned[(1,)](x, x, n)  # differs
 
 
+class GraphWithoutCuda:
+    """Like a real graph's, its replay writes behind the dispatcher's back."""
+
+    def capture_begin(self):
+        pass
+
+    def capture_end(self):
+        pass
+
+    def replay(self):
+        self.memory[:] = self.result
+
+
+@case
+def graph_replay(n):
+    graph = GraphWithoutCuda()
+    cache = torch.zeros(4)
+    graph.capture_begin()
+    torch.ones(2) * n  # dies before the replay, so it is never read
+    cache[2:].add_(1)  # differs
+    graph.capture_end()
+    graph.memory, graph.result = cache.numpy(), n
+    graph.replay()
+
+
 def run_cases():
     for function in CASES:
         for n in (0, 0, 0, 1):
@@ -175,5 +201,7 @@ def run_children():
 
 
 if __name__ == "__main__":
+    torch.cuda.CUDAGraph = GraphWithoutCuda
+    sys.modules["_migrate_probe.cuda_graphs"].record_replays()
     run_cases()
     run_children()

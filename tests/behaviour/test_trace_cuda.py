@@ -1,9 +1,13 @@
 """The recorder with real CUDA graphs and compiled Triton kernels."""
 
+import sys
+
 import pytest
 
 from migrate.findings import Place
 from migrate.verify.behaviour import compare_behaviour
+from migrate.workspace.changes import FileChange
+from migrate.workspace.tree import work_tree
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -69,15 +73,18 @@ x[-1] += 1
 """
 
 
-def trace(repository, program, old, new):
-    files = {"main.py": program, "kernels.py": KERNELS}
-    change = {path: text.replace(old, new) for path, text in files.items()}
-    return compare_behaviour(*repository.trees(files, change), trace=["python main.py"])
+def trace(root, program, old, new):
+    changes = []
+    for path, text in {"main.py": program.lstrip(), "kernels.py": KERNELS}.items():
+        (root / path).write_text(text)
+        changes.append(FileChange(path, text.encode(), text.replace(old, new).encode()))
+    base = work_tree(root)
+    return compare_behaviour(base, base.with_changes(changes), trace=[f"{sys.executable} main.py"])
 
 
 @pytest.mark.parametrize("program", [GRAPHS, EAGER], ids=["graphs", "eager"])
-def test_a_renamed_kernel_passes(repository, program):
-    assert trace(repository, program, "scale_kernel", "stretch_kernel").findings == ()
+def test_a_renamed_kernel_passes(tmp_path, program):
+    assert trace(tmp_path, program, "scale_kernel", "stretch_kernel").findings == ()
 
 
 @pytest.mark.parametrize(
@@ -91,7 +98,7 @@ def test_a_renamed_kernel_passes(repository, program):
     ],
     ids=["graph-output", "graph-writes-through-a-view", "kernel", "precompiled-kernel"],
 )
-def test_a_change_is_caught_at_its_line(repository, program, old, new, line, operation):
-    [finding] = trace(repository, program, old, new).findings
+def test_a_change_is_caught_at_its_line(tmp_path, program, old, new, line, operation):
+    [finding] = trace(tmp_path, program, old, new).findings
     assert finding.place == Place("main.py", line)
     assert operation in finding.message

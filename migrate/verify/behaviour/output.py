@@ -105,11 +105,11 @@ def _printer(run: Run, number: int, text: bytes) -> Place | None:
 
 
 def _doubts(run: Run) -> list[Finding]:
-    if run.probed or not re.search(r"\b(?:python|pytest|tox|nox)", run.command):
+    if run.probed or not re.search(r"\b(?:python|pytest|tox\b|make\b)|\.(?:py|sh)\b", run.command):
         return []
     message = (
-        f"Python in `{run.command}` ignored PYTHONPATH, so if the project is installed, both runs "
-        "may have imported that one version."
+        f"PYTHONPATH reached no Python process of `{run.command}`. If it runs Python and the "
+        "project is installed, both runs may have imported that one version."
     )
     way_out = "Run Python without -I, -E or -S, and let PYTHONPATH reach it."
     return [Finding("warning", "imports-not-redirected", run.place(), message, way_out)]

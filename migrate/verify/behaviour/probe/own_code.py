@@ -72,8 +72,8 @@ class OwnCode:
             return True
         if not spec.has_location or path_within(self._copy, spec.origin):
             return False
-        folder = os.path.dirname(spec.origin)
-        if _STANDARD_LIBRARY in (folder, os.path.dirname(folder)):
+        in_library = path_within(_STANDARD_LIBRARY, spec.origin)
+        if in_library and not in_library.startswith(("site-packages/", "dist-packages/")):
             return False
         return self._twin(spec.origin) is None
 
