@@ -5,6 +5,7 @@ A case is called once to fill torch's caches, then with 0, 0 and 1: each call is
 
 import copy
 import io
+import itertools
 import multiprocessing
 import sys
 import threading
@@ -15,6 +16,7 @@ import triton
 import triton.language as tl
 
 CASES = []
+ARRIVALS = itertools.count()
 
 
 def case(function):
@@ -87,14 +89,14 @@ def python_result(n):
 
 @case
 def zeros_left_unset(n):
-    (torch.empty if n else torch.zeros)(3)  # differs
+    (torch.empty if n else torch.zeros)(3).clone()  # differs
 
 
 @case
 def uninitialised_memory(n):
     for dtype in (torch.bfloat16, torch.int32, torch.bool, torch.cfloat, torch.float8_e4m3fn):
         torch.empty(300, dtype=dtype).new_empty(9, 9).clone()
-    torch.empty(3, dtype=torch.uint4)
+    torch.empty(3, dtype=torch.uint4), torch.empty(3, dtype=torch.bits16)
     assert torch.empty(3).isfinite().all() and torch.empty(3).all()
     torch.ones(1).resize_(500)
     torch.empty(3) + n  # differs
@@ -137,6 +139,14 @@ def saving_and_copying(n):
     loaded = torch.load(io.BytesIO(file.getvalue()))
     assert loaded.tolist() == list(loaded.numpy()) == [0, 1, 2]
     loaded + n  # differs
+
+
+@case
+def receiving_from_another_process(n):
+    x = torch.ones(2)
+    for _ in range(next(ARRIVALS)):  # a data loader's batches come at no fixed time
+        torch._utils._rebuild_tensor(x._typed_storage(), 0, (2,), (1,))
+    x + n  # differs
 
 
 @case

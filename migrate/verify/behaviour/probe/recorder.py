@@ -17,7 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatc
 
 from .digests import is_plain, labelled, unobserved, value_of
 from .places import Places
-from .trace_file import EARLY_THREADS, UNSET, StreamWriter, Value
+from .trace_file import EARLY_THREADS, StreamWriter, Value
 
 _ALLOCATIONS = frozenset(
     f"aten::{name}"
@@ -34,6 +34,7 @@ _ALLOCATIONS = frozenset(
 # behind a mask or as an index, those would drown or crash a program that works.
 _FLOAT_FILL = 0.625
 _INTEGER_FILL = 3
+_INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}  # by size
 
 # A view computes nothing, and a large one is often a whole matrix of weights.
 _DIGESTED_VIEW_BYTES = 1 << 16
@@ -86,11 +87,11 @@ class Recorder(TorchDispatchMode):
         name, written = _signature(func)
         if name.startswith(("c10d::", "_c10d_functional::")) and "wait" not in name:
             return  # a collective's result is still on its way; its first use is recorded
+        # These two compute nothing, and a data loader calls them whenever a batch arrives.
+        if name == "aten::set_":
+            return
         if name in _ALLOCATIONS and isinstance(result, torch.Tensor):
             _fill(result)
-            self._write(name, [labelled(result, UNSET)])
-        elif name == "aten::set_":  # hands over a storage, which is often yet to be written
-            self._write(name, [labelled(args[0], UNSET)])
         elif isinstance(result, (int, float, complex)) and name.startswith("aten::"):
             self._write(name, [Value(type(result).__name__, (), repr(result))])
         elif isinstance(result, torch.Tensor) and not written and _is_bare_view(name, args, result):
@@ -176,11 +177,14 @@ def _is_bare_view(name: str, args: Sequence[Any], result: torch.Tensor) -> bool:
 
 
 def _fill(tensor: torch.Tensor) -> None:
-    if is_plain(tensor):
-        # Packed types have no arithmetic, so whatever takes one byte is filled as a byte.
-        packed = tensor.itemsize == 1 and tensor.dtype != torch.bool
-        target = tensor.view(torch.uint8) if packed else tensor.detach()
-        target.fill_(_FLOAT_FILL if target.is_floating_point() else _INTEGER_FILL)
+    if not is_plain(tensor):
+        return
+    if tensor.is_complex() or (tensor.is_floating_point() and tensor.itemsize > 1):
+        tensor.detach().fill_(_FLOAT_FILL)
+    elif tensor.dtype == torch.bool:
+        tensor.fill_(True)
+    else:  # through a view, since packed types have no arithmetic
+        tensor.view(_INTEGERS[tensor.itemsize]).fill_(_INTEGER_FILL)
 
 
 def start(folder: str, places: Places) -> None:

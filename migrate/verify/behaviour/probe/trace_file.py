@@ -18,10 +18,7 @@ _HEADER = {"format": "migrate-trace", "version": 1}
 _SUFFIX = ".trace"
 _serial = itertools.count()
 
-# In place of a digest.
-UNSET = "unset"  # memory that the program has yet to write
-UNREADABLE = "unreadable"  # a kind of tensor whose bytes are out of reach
-
+UNREADABLE = "unreadable"  # in place of a digest, for a tensor whose bytes are out of reach
 EARLY_THREADS = "early-threads"  # this file exists if threads were running before torch came
 
 
