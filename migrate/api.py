@@ -27,6 +27,7 @@ __all__ = [
     "apply",
     "diff",
     "open_project",
+    "plan_aliases",
     "plan_rename",
     "undo",
 ]
@@ -54,6 +55,13 @@ def plan_rename(
         if edit.before != edit.after:
             changes[edit.path] = replace(changes.get(edit.path, edit), after=edit.after)
     return replace(plan, changes=tuple(changes.values()))
+
+
+def plan_aliases(project: Project, *, expire: str | None = None, force: bool = False) -> Plan:
+    """List the deprecated aliases, or plan to remove those due by a version (or "all")."""
+    from migrate.rename.aliases.plan import plan_aliases as planner
+
+    return planner(project, expire=expire, force=force)
 
 
 def diff(project: Project, plan: Plan) -> bytes:

@@ -9,6 +9,7 @@ import typer
 
 from migrate import __version__
 from migrate.cli import INTERRUPTED
+from migrate.cli.aliases import aliases
 from migrate.cli.console import emit, emit_error
 from migrate.cli.rename import rename
 from migrate.cli.runtime import runtime
@@ -22,6 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(rename)
+app.command()(aliases)
 app.command()(undo)
 app.command(
     add_help_option=False,

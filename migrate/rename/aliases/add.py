@@ -9,14 +9,13 @@ from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 
-from migrate.analysis.model import Model
-
 from codemods.aliases import templates
 from codemods.aliases.modules import read_module, write_module
 from codemods.aliases.read import MARKS, read
 from codemods.aliases.source import Source
 from codemods.aliases.spec import AliasError, AliasSpec
 from codemods.aliases.style import Style
+from migrate.analysis.model import Model
 from migrate.analysis.values import Class
 from migrate.errors import MigrateError
 from migrate.findings import Finding

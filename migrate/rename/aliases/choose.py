@@ -8,8 +8,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from migrate.analysis.model import Model
-
 from codemods.aliases import shapes
 from codemods.aliases.names import exported_names
 from codemods.aliases.source import (
@@ -21,6 +19,7 @@ from codemods.aliases.source import (
     statements,
 )
 from codemods.aliases.spec import AliasSpec, Form
+from migrate.analysis.model import Model
 from migrate.analysis.symbols import Symbol
 from migrate.analysis.values import Class
 from migrate.findings import Finding, Place

@@ -1,0 +1,175 @@
+"""The places where the project itself still uses an alias."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from migrate.analysis.facts import Attribute, line_of
+from migrate.analysis.file import File
+from migrate.analysis.model import Model
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.symbols import Occurrence, Symbol
+from migrate.analysis.values import Class, Module
+from migrate.rename.aliases.find import Alias
+
+
+@dataclass(frozen=True)
+class Use:
+    occurrence: Occurrence
+    obstacle: str = ""  # why the new name cannot simply take its place
+    is_redundant: bool = False  # an import or export that the file has under the new name too
+
+
+def tail(dotted: str) -> str:
+    return dotted.rpartition(".")[2]
+
+
+class Uses:
+    def __init__(self, model: Model, aliases: Sequence[Alias]) -> None:
+        self._model, self._aliases = model, aliases
+
+    def of(self, alias: Alias) -> list[Use]:
+        old = tail(alias.old)
+        # One of ours has helpers with words of their own; a hand-written one only its name.
+        silent = [other for other in self._aliases if other.own or tail(other.old) == old]
+        candidates = [
+            one
+            for one in self._model.references(old)
+            if not any(other.path == one.path and other.covers(one.line) for other in silent)
+        ]
+        find = self._keyword_uses if alias.kind == "keyword" else self._name_uses
+        return list(find(alias, candidates))
+
+    def _scopes(self, alias: Alias) -> list[int]:
+        file = self._model.files[alias.path]
+        named = (n for n, scope in enumerate(file.scopes) if scope.name or not n)
+        return [n for n in named if ".".join(file.owner(n)) == alias.owner]
+
+    def _symbols(self, alias: Alias) -> set[Symbol]:
+        if alias.kind == "module":
+            return {module_symbol(alias.path)}
+        return {Symbol(alias.path, scope, alias.old) for scope in self._scopes(alias)}
+
+    def _overrides(self, alias: Alias) -> set[Symbol]:
+        file = self._model.files[alias.path]
+        classes = (Class(file, scope) for scope in self._scopes(alias) if scope)
+        related = (
+            other for cls in classes for other in self._model.hierarchy.relatives(cls, alias.old)
+        )
+        return {other.member(alias.old) for other in related}
+
+    def _name_uses(self, alias: Alias, candidates: Sequence[Occurrence]) -> Iterator[Use]:
+        model, own = self._model, self._symbols(alias)
+        alike = [
+            other
+            for other in self._aliases
+            if other.kind != "keyword"
+            and (tail(other.old), tail(other.new)) == (tail(alias.old), tail(alias.new))
+        ]
+        # Ours make an override of the old name count as one of the new, so it can be renamed.
+        movable = {symbol for other in alike for symbol in self._symbols(other)}
+        movable |= {symbol for other in alike if other.own for symbol in self._overrides(other)}
+        own |= self._overrides(alias) & movable if alias.own else set()
+        for one in candidates:
+            reached = model.origins(one.target.symbols)
+            is_unbound = not (own & reached)
+            if is_unbound and not self._asks_module(alias, one, reached):
+                continue
+            others = [s for s in reached - movable if model.exists(s) and model.kind(s) != "import"]
+            if is_unbound and alias.kind == "module":
+                yield Use(one, "it imports a submodule by the old path")
+            elif one.role == "definition" and not alias.own:
+                yield Use(one, "it overrides the old name, which the new one never calls")
+            elif others and not is_unbound:
+                yield Use(one, f"it may mean {model.describe(min(others))} instead")
+            elif (outside := one.target.outside or one.doubt) and not is_unbound:
+                yield Use(one, f"it may mean {outside} instead")
+            elif one.also_data:
+                yield Use(one, "the string is used as data too")
+            elif alias.fault and one.role != "import":
+                yield Use(one, f"the alias differs from {alias.new}: {alias.fault}")
+            else:
+                yield self._placed(alias, one)
+
+    def _asks_module(self, alias: Alias, one: Occurrence, reached: set[Symbol]) -> bool:
+        """Whether it gets the name from the alias's module, where no statement binds it."""
+        model, file = self._model, self._model.files[one.path]
+        if alias.kind == "module":
+            return one.role == "import" and self._imports_below(alias, file, one.line)
+        if alias.owner:
+            return False
+        if type(expr := file.expr(one.expr)) is Attribute:
+            return Module(alias.path) in model.types.value(file, expr.value)
+        importers = {symbol.path for symbol in reached if symbol.scope >= 0}
+        return one.role != "keyword" and any(
+            entry.name == alias.old
+            and alias.path in model.modules.resolve(importer.path, entry.module, entry.level)
+            and (one.role != "import" or importer is not file or line_of(entry.at) == one.line)
+            for importer in model.files.load(
+                sorted(importers | ({one.path} if one.role == "import" else set()))
+            )
+            for entry in importer.facts.imports
+            if one.role == "import" or Symbol(importer.path, entry.scope, entry.bound) in reached
+        )
+
+    def _imports_below(self, alias: Alias, file: File, line: int) -> bool:
+        for entry in file.facts.imports:
+            head, found, _ = f".{entry.module}.".partition(f".{tail(alias.old)}.")
+            package = f"{head}.{tail(alias.old)}".lstrip(".")
+            is_here = found and line_of(entry.start) == line
+            if is_here and alias.path in self._model.modules.resolve(
+                file.path, package, entry.level
+            ):
+                return True
+        return False
+
+    def _placed(self, alias: Alias, one: Occurrence) -> Use:
+        """The use, if the new name would mean the same there."""
+        model, file, new = self._model, self._model.files[one.path], tail(alias.new)
+        if one.role == "definition":
+            owners = [s.scope for s in one.target.symbols if s.path == one.path and s.scope > 0]
+            inside = [
+                file.scopes[n]
+                for n in owners
+                if file.scopes[n].first_line <= one.line <= file.scopes[n].last_line
+            ]
+            has_both = any(
+                new in scope.bindings and alias.old in scope.bindings for scope in inside
+            )
+            return Use(one, f"its class defines {new} too" if has_both else "")
+        if one.role == "text":
+            exports = file.exports or {}
+            return Use(one, is_redundant=one.expr in exports.get(alias.old, ()) and new in exports)
+        binders = [s for s in one.target.symbols if s.path == one.path and s.scope >= 0]
+        if one.role not in ("name", "import") or (one.role == "import" and not binders):
+            return Use(one)
+        meant = model.origins([Symbol(alias.path, 0, new)])
+        rivals = [
+            Symbol(file.path, number, new)
+            for number, scope in enumerate(file.scopes)
+            if new in scope.bindings
+            and (not number or scope.first_line <= one.line <= scope.last_line)
+        ]
+        if rival := next((s for s in rivals if not meant & model.origins([s])), None):
+            return Use(one, f"{new} means something else here ({model.place_of(rival)})")
+        is_bound = any(binder._replace(name=new) in rivals for binder in binders)
+        return Use(one, is_redundant=one.role == "import" and is_bound)
+
+    def _keyword_uses(self, alias: Alias, candidates: Sequence[Occurrence]) -> Iterator[Use]:
+        model, home = self._model, self._model.files[alias.path]
+        taken = {Symbol(alias.path, scope, alias.new) for scope in self._scopes(alias)}
+        for one in candidates:
+            if one.role != "keyword":
+                continue
+            file = model.files[one.path]
+            target = model.deep_types.keywords.target(file, one.expr, alias.new)
+            is_taken = bool(one.target.symbols or one.target.outside)
+            if not taken.isdisjoint(target.symbols):
+                is_twice = one.expr in file.facts.keywords.get(alias.new, ())
+                yield Use(one, f"the call passes {alias.new} too" if is_twice else "")
+            elif target.any_parameter and not target.symbols and not is_taken:
+                yield Use(
+                    one,
+                    f"it may or may not call {model.describe(home.symbol(min(self._scopes(alias))))}",
+                )
