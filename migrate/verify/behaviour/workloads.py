@@ -5,7 +5,6 @@ from __future__ import annotations
 import shlex
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 from migrate.errors import MigrateError
 from migrate.findings import Place
@@ -44,47 +43,45 @@ def require_runtime(base: Tree, head: Tree) -> None:
 def compare_workloads(runner: Runner) -> Comparison:
     title = "--runtime"
     before, after = run_both(lambda side: runner.run(side, _RECORD))
-    difference = _difference(runner, before, after)
+    said, difference = _diff(runner, before, after)
     data = {"command": "python -m runtime trace"}
     if difference is None:
-        return same("runtime", title, "in every workload of the reference runtime", data)
+        return same("runtime", title, said, data)
     for run in (before, after):
-        require_repeatable(run, _difference(runner, run, runner.run(run.side, _RECORD)), _ADVICE)
+        require_repeatable(run, _diff(runner, run, runner.run(run.side, _RECORD))[1], _ADVICE)
     if before.status == after.status:
         difference = _traced_to_its_line(runner, difference)
     return different("runtime", title, difference, data)
 
 
-def _difference(runner: Runner, before: Run, after: Run) -> Difference | None:
+def _diff(runner: Runner, before: Run, after: Run) -> tuple[str, Difference | None]:
+    """What the runtime says of two runs' traces, and their difference if they have one."""
     if before.status or after.status:
-        return status_difference(before, after)
-    old, new = _trace_of(before), _trace_of(after)
-    if old.read_bytes() == new.read_bytes():
-        return None
+        return "", status_difference(before, after)
+    traces = [str(run.results / _TRACE) for run in (before, after)]
     # The base's copy reads the traces, so the change has no say in its own verdict.
-    diff = runner.run("base", f"{_RUNTIME} diff {shlex.join([str(old), str(new)])}")
-    if diff.status == 0:
-        return None
-    said = " ".join(diff.readable(diff.stdout.read_bytes()).split())
-    if diff.status != 1 or not said:
+    diff = runner.run("base", f"{_RUNTIME} diff {shlex.join(traces)}")
+    first_line = diff.readable(diff.stdout.read_bytes()).partition("\n")[0]
+    verdict, _, said = first_line.partition(": ")
+    if (diff.status, verdict) == (0, "identical"):
+        return said, None
+    if (diff.status, verdict) != (1, "differs"):
         raise MigrateError(f"The runtime's traces cannot be compared.{diff.last_errors()}")
-    main = Place(_MAIN)
-    return Difference(f"its workloads ({said.rstrip('.')})", "one trace", "another", main, main)
+    step, _, values = said.partition(": ")
+    old, _, new = values.partition(" against ")
+    return said, Difference(step, old, new or old, Place(_MAIN), Place(_MAIN), {"step": said})
 
 
-def _trace_of(run: Run) -> Path:
-    trace = run.results / _TRACE
-    if not trace.is_file() or not trace.stat().st_size:
-        raise MigrateError(f"The runtime in the {run.side} left an empty trace.")
-    return trace
-
-
-def _traced_to_its_line(runner: Runner, difference: Difference) -> Difference:
+def _traced_to_its_line(runner: Runner, step: Difference) -> Difference:
     """The runtime's trace knows steps but no lines, so ask the recorder of `--trace`."""
     command = f"{_RECORD} --quick"
     try:
         before = runner.run("base", command, trace=True)
-        first = tensor_difference(before, runner.run("change", command, trace=True))
+        operation = tensor_difference(before, runner.run("change", command, trace=True))
     except MigrateError:  # out of time, say; the verdict stands without a line
-        return difference
-    return replace(first, what=difference.what) if first else difference
+        return step
+    if operation is None:
+        return step
+    return replace(
+        operation, what=f"{step.what} ({step.before} against {step.after})", details=step.details
+    )
