@@ -193,7 +193,7 @@ class Scope(_Fact):
     last_line: int
     first: int  # the body's expressions are [first, last)
     last: int = 0
-    bindings: dict[str, list[Binding]] = {}  # noqa: RUF012 (msgspec copies empty defaults)
+    bindings: dict[str, list[Binding]] = {}
     decorators: tuple[int, ...] = ()
     bases: tuple[int, ...] = ()
     keywords: tuple[Keyword, ...] = ()

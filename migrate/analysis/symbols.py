@@ -40,12 +40,17 @@ def loose_attribute(name: str) -> Symbol:
     return Symbol("", NO_CLASS, name)
 
 
+class Data(str):
+    """An `outside` that is the project's own data, such as a dict's key or a flag."""
+
+
 class Target(NamedTuple):
     """Some of the project's definitions, something outside it, or any member of that name."""
 
     symbols: frozenset[Symbol] = frozenset()
     outside: str = ""  # what else it reaches, in words: a library's name, a parsed flag
-    unknown: bool = False
+    unknown: bool = False  # any member of that name
+    any_parameter: bool = False  # a keyword for a callable that is not known
 
     @staticmethod
     def of(*symbols: Symbol) -> Target:
@@ -54,20 +59,31 @@ class Target(NamedTuple):
     @staticmethod
     def union(targets: Iterable[Target]) -> Target:
         symbols: set[Symbol] = set()
-        outside, unknown = "", False
+        outside, unknown, any_parameter = "", False, False
         for target in targets:
             symbols |= target.symbols
-            outside = min(outside, target.outside) or outside or target.outside
+            if target.outside:
+                outside = min(outside or target.outside, target.outside, key=_libraries_first)
             unknown = unknown or target.unknown
-        return Target(frozenset(symbols), outside, unknown)
+            any_parameter = any_parameter or target.any_parameter
+        return Target(frozenset(symbols), outside, unknown, any_parameter)
 
     @property
     def is_empty(self) -> bool:
-        return not (self.symbols or self.outside or self.unknown)
+        return not (self.symbols or self.outside or self.is_doubtful)
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.unknown or self.any_parameter
+
+
+def _libraries_first(outside: str) -> tuple[bool, str]:
+    return isinstance(outside, Data), outside
 
 
 NOWHERE = Target()
 ANYWHERE = Target(unknown=True)
+ANY_PARAMETER = Target(any_parameter=True)
 
 Role = Literal["definition", "import", "name", "attribute", "keyword", "text"]
 
@@ -82,7 +98,9 @@ class Occurrence(NamedTuple):
     target: Target
     expr: int = -1  # the Name, Attribute, Call or Text in the file's facts, if there is one
     is_store: bool = False
-    also_data: bool = False  # a string that names a definition and serves as data too
+    # A string may name a definition and be data too: a key that is written out, or looked up.
+    also: Literal["", "output", "lookup"] = ""
+    doubt: str = ""  # a library's member that an unknown receiver may have instead
 
     @property
     def line(self) -> int:

@@ -1,0 +1,162 @@
+"""Calls tied to functions: who calls what, and which parameter gets which argument."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from migrate.analysis.facts import Attribute, Call, Derived, Subscript
+from migrate.analysis.file import File
+from migrate.analysis.symbols import Symbol
+from migrate.analysis.values import (
+    UNKNOWN,
+    Class,
+    ClassObject,
+    Function,
+    Instance,
+    Values,
+    just,
+)
+
+if TYPE_CHECKING:
+    from migrate.analysis.model import Model
+
+_MAX_FILES = 30  # past this, a name is too common to be worth following to its callers
+
+Site = tuple[File, int]
+
+
+class Calls:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._sites: dict[Symbol, tuple[list[Site], bool]] = {}
+
+    def sites(self, symbol: Symbol, max_files: int = _MAX_FILES) -> tuple[list[Site], bool]:
+        """The calls of a function or class by its name, and whether there can be no others."""
+        paths = self._model.search.holding(symbol.name)
+        if len(paths) > max_files:
+            return [], False
+        if symbol not in self._sites:
+            self._sites[symbol] = [], False
+            sites, is_all = [], True
+            for file, read in self._model.reads(symbol.name, {symbol}, paths):
+                calls = list(calls_of(file, read))
+                sites += [(file, call) for call in calls]
+                is_value = file.parents(read) or file.bound_to(read) or read in file.returners
+                is_all = is_all and (bool(calls) or not is_value)
+            self._sites[symbol] = sites, is_all
+        return self._sites[symbol]
+
+    def passed(self, function: Function, name: str) -> list[Site] | None:
+        """What every caller gives for a parameter. None if some callers are not known."""
+        file, body = function.file, function.body
+        owner = file.enclosing(function.scope)
+        if body.kind != "function" or not self._model.keeps_function(function):
+            return None
+        symbols = [file.symbol(function.scope)]
+        if body.name == "__init__" and file.scopes[owner].kind == "class":
+            if self._model.search.descendants(file.scopes[owner].name):
+                return None
+            symbols = [file.symbol(owner)]
+        elif body.name.startswith("__") and body.name.endswith("__"):
+            return None
+        given = []
+        for symbol in symbols:
+            sites, is_all = self.sites(symbol)
+            if not is_all:
+                return None
+            for caller, index in sites:
+                call = caller.exprs[index]
+                assert type(call) is Call
+                found = [
+                    (caller, argument)
+                    for argument in (*call.args, *(keyword.value for keyword in call.keywords))
+                    for callee, parameter in self.receiving(caller, index, argument)
+                    if (callee.file, callee.scope, parameter) == (file, function.scope, name)
+                ]
+                has_default = any(p.name == name and p.default is not None for p in body.parameters)
+                if not found and (not has_default or _unpacks(caller, call)):
+                    return None
+                given += found
+        return given
+
+    def receiving(self, file: File, index: int, argument: int) -> Iterator[tuple[Function, str]]:
+        """The parameters that get one argument of a call. A class's scope stands for its fields."""
+        call = file.exprs[index]
+        assert type(call) is Call
+        keywords = [k.name for k in call.keywords if k.value == argument and k.name]
+        positions = [number for number, one in enumerate(call.args) if one == argument]
+        callees = self._model.types.value(file, call.func)
+        func = file.expr(call.func)
+        if callees & UNKNOWN and type(func) is Attribute:
+            callees |= self.methods_named(func.name, max_files=8)
+        for function in self.functions(callees):
+            if function.body.kind == "class":
+                fields = self.fields(Class(function.file, function.scope))
+                names = [*keywords, *(fields[n] for n in positions if n < len(fields))]
+            else:
+                parameters = function.body.parameters[function.bound :]
+                ordered = [p.name for p in parameters if p.kind in ("positional", "either")]
+                star = [p.name for p in parameters if p.kind == "*"]
+                names = [p.name for p in parameters if p.name in keywords]
+                for number in positions:
+                    names += ordered[number : number + 1] or star
+            yield from ((function, name) for name in names)
+
+    def functions(self, callees: Values) -> Iterator[Function]:
+        """The project's code that calling these runs first."""
+        for callee in callees:
+            if isinstance(callee, Function):
+                yield callee
+            elif isinstance(callee, ClassObject):
+                yield from self.constructors(callee.cls)
+            elif isinstance(callee, Instance):
+                methods = self._model.types.members.value(just(callee), "__call__")
+                yield from (method for method in methods if isinstance(method, Function))
+
+    def constructors(self, cls: Class) -> Iterator[Function]:
+        hierarchy = self._model.hierarchy
+        for special in ("__new__", "__init__"):
+            for above in hierarchy.lineage(cls).classes:
+                bindings = [b for b in above.body.bindings.get(special, ()) if b.kind == "function"]
+                if bindings:
+                    yield from (Function(above.file, binding.value, True) for binding in bindings)
+                    break
+                if special == "__init__" and hierarchy.has_fields(above):
+                    yield Function(above.file, above.scope)
+                    break
+
+    def fields(self, cls: Class) -> list[str]:
+        hierarchy = self._model.hierarchy
+        names = (
+            name
+            for above in reversed(hierarchy.lineage(cls).classes)
+            for name in above.body.bindings
+            if self._model.is_field(above, name)
+        )
+        return list(dict.fromkeys(names))
+
+    def methods_named(self, name: str, max_files: int) -> Values:
+        search = self._model.search
+        paths = search.matching(rf"def +{name}\b", search.holding(name))
+        return frozenset(
+            Function(file, number, file.scopes[file.enclosing(number)].kind == "class")
+            for file in self._model.files.load(paths if len(paths) <= max_files else ())
+            for number, scope in enumerate(file.scopes)
+            if scope.kind == "function" and scope.name == name
+        )
+
+
+def calls_of(file: File, index: int) -> Iterator[int]:
+    """The calls whose callee is this expression, also as `kernel[grid](...)`."""
+    for parent in file.parents(index):
+        expr = file.exprs[parent]
+        if type(expr) is Call and expr.func == index:
+            yield parent
+        elif type(expr) is Subscript and expr.value == index:
+            yield from calls_of(file, parent)
+
+
+def _unpacks(file: File, call: Call) -> bool:
+    starred = any(isinstance(file.expr(argument), Derived) for argument in call.args)
+    return starred or any(keyword.name is None for keyword in call.keywords)

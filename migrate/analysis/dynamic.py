@@ -1,0 +1,108 @@
+"""Attributes that are reached by a string: `getattr` and its kin, `vars(x)[...]`, `globals()`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from migrate.analysis.calls import calls_of
+from migrate.analysis.facts import OPAQUE, Attribute, Call, Subscript
+from migrate.analysis.file import File
+from migrate.analysis.flow import KEYED_METHODS
+from migrate.analysis.values import UNKNOWN, Namespace, Values
+
+if TYPE_CHECKING:
+    from migrate.analysis.inference import Inference
+
+_OBJECT_THEN_NAME = frozenset(
+    {"getattr", "setattr", "hasattr", "delattr", "getattr_static", "spy"}
+    | {"__getattribute__", "__getattr__", "__setattr__", "__delattr__"}
+)
+_NAME_ONLY = frozenset({"attrgetter", "methodcaller"})
+# torch.nn.Module's ways to set and get an attribute by name.
+REGISTERING = frozenset({"register_buffer", "register_parameter", "register_module", "add_module"})
+_ON_RECEIVER = REGISTERING | {"get_submodule", "get_parameter", "get_buffer"}
+_TABLES = ("vars", "globals", "locals", "__dict__")
+# Finds every file in which `accesses` finds a name that is not a literal.
+MAY_HOLD_ACCESS = (
+    r"attr(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)])"
+    r"|attrgetter|methodcaller|__getattribute__|vars\(|globals\(|locals\(|__dict__|patch\.object"
+)
+
+
+class NamedAccess(NamedTuple):
+    """The shape of a call such as `getattr(receiver, name)`."""
+
+    receiver: int  # OPAQUE when it is not given there
+    names: list[int]
+    is_store: bool
+
+
+class Access(NamedTuple):
+    """An attribute access whose name is not a literal."""
+
+    file: File
+    expr: int
+    receivers: Values
+    names: Values  # Spelling, FieldName, or unknown
+    is_store: bool
+
+    @property
+    def line(self) -> int:
+        return self.file.line(self.expr)
+
+
+def named_access(file: File, call: Call) -> NamedAccess | None:
+    called, func, args = file.last_name(call.func), file.expr(call.func), call.args
+    is_store = "setattr" in called or called in REGISTERING
+    if called in _NAME_ONLY:
+        return NamedAccess(OPAQUE, args if called == "attrgetter" else args[:1], False)
+    is_method = called in _ON_RECEIVER or (called.startswith("__") and len(args) == 1 + is_store)
+    if type(func) is Attribute and is_method and called in _ON_RECEIVER | _OBJECT_THEN_NAME:
+        return NamedAccess(func.value, args[:1], is_store)
+    if called in _OBJECT_THEN_NAME or file.path_of(call.func).endswith("patch.object"):
+        by_keyword = [k.value for k in call.keywords if k.name in ("attribute", "name")]
+        if args and file.text(args[0]) is None and (names := args[1:2] or by_keyword):
+            return NamedAccess(args[0], names, is_store)
+    return None
+
+
+def accesses(types: Inference, file: File) -> Iterator[Access]:
+    """Each place in a file where a computed name picks an attribute."""
+
+    def mentions(*words: str) -> Iterator[int]:
+        for word in words:
+            yield from file.facts.names.get(word, ())
+            yield from file.facts.attributes.get(word, ())
+
+    for mention in mentions(*sorted(_OBJECT_THEN_NAME | _NAME_ONLY), "object"):
+        for index in calls_of(file, mention):
+            call = file.exprs[index]
+            shape = named_access(file, call) if type(call) is Call else None
+            for name in shape.names if shape else ():
+                if shape and file.text(name) is None:
+                    receivers = types.value(file, shape.receiver) or UNKNOWN
+                    yield Access(file, index, receivers, types.value(file, name), shape.is_store)
+    for mention in mentions(*_TABLES):
+        for table in (mention, *calls_of(file, mention)):
+            variables = file.bound_to(table)
+            reads = [read for scope, name, _ in variables for read in file.reads(name, scope)]
+            for held in (table, *reads):
+                yield from _lookups(types, file, held)
+
+
+def _lookups(types: Inference, file: File, table: int) -> Iterator[Access]:
+    for parent in file.parents(table):
+        expr = file.exprs[parent]
+        keys = []
+        if type(expr) is Subscript and expr.value == table:
+            keys = [(parent, expr.index, expr.stored is not None)]
+        elif type(expr) is Attribute and expr.name in KEYED_METHODS:
+            calls = [(index, file.exprs[index]) for index in calls_of(file, parent)]
+            keys = [
+                (n, call.args[0], False) for n, call in calls if type(call) is Call and call.args
+            ]
+        for index, key, is_store in keys:
+            for value in types.value(file, table) if file.text(key) is None else ():
+                if isinstance(value, Namespace):
+                    yield Access(file, index, value.of, types.value(file, key), is_store)

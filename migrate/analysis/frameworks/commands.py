@@ -1,0 +1,56 @@
+"""argparse, click and typer: the flags that people type are data, and stay."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from migrate.analysis.frameworks.framework import Framework
+from migrate.analysis.symbols import Data, Symbol, Target
+from migrate.analysis.values import UNKNOWN, ExternalInstance, Row, just
+
+if TYPE_CHECKING:
+    from migrate.analysis.file import File
+    from migrate.analysis.model import Model
+
+_PARSED = just(ExternalInstance("argparse.Namespace"))
+_LIBRARIES = ("click.", "typer.", "rich_click.", "cyclopts.")
+
+
+def _attribute_target(model: Model, dotted: str, name: str) -> Target | None:
+    return (
+        Target(outside=Data("a parsed command-line flag"))
+        if dotted == "argparse.Namespace"
+        else None
+    )
+
+
+def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | None:
+    scope = file.scopes[symbol.scope]
+    if any(parameter.name == symbol.name for parameter in scope.parameters):
+        if any(name.startswith(_LIBRARIES) for name in model.decorators(file, symbol.scope)):
+            return Target(outside=Data("a command's flag or argument"))
+        return None
+    for binding in scope.bindings.get(symbol.name, ()):
+        if binding.kind == "function":
+            for index, name in zip(
+                file.scopes[binding.value].decorators,
+                model.decorators(file, binding.value),
+                strict=False,
+            ):
+                call = file.expr(index)
+                is_titled = getattr(call, "args", None) or any(
+                    k.name == "name" for k in getattr(call, "keywords", ())
+                )
+                is_ours = name.startswith(_LIBRARIES) or "." in file.path_of(
+                    getattr(call, "func", index)
+                )
+                if name.endswith(".command") and is_ours and not is_titled:
+                    return Target(outside=Data("the name of a command"))
+    return None
+
+
+FRAMEWORK = Framework(
+    method_results={"parse_args": _PARSED, "parse_known_args": just(Row((_PARSED, UNKNOWN)))},
+    attribute_target=_attribute_target,
+    definition_target=_definition_target,
+)

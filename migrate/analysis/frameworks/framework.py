@@ -1,0 +1,45 @@
+"""The form in which knowledge of one library is written down."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from migrate.analysis.file import File
+    from migrate.analysis.flow import Use
+    from migrate.analysis.model import Model
+    from migrate.analysis.symbols import Symbol, Target
+    from migrate.analysis.values import Values
+
+
+@dataclass(frozen=True)
+class Framework:
+    """Dotted names are as users import them. Each text is names divided by white space."""
+
+    transparent_decorators: str = ""  # keep a function's arguments and result
+    field_decorators: str = ""  # make a class's annotated names its constructor's keywords
+    field_bases: str = ""  # the same, for base classes
+    copying_calls: str = ""  # return the like of their first argument
+    replacing_calls: str = ""  # the same, with keywords that name its attributes
+    dumping_calls: str = ""  # return their first argument's attributes as a dict
+    field_listers: str = ""
+    self_methods: str = ""  # return an instance, and take its fields as keywords
+    dumping_methods: str = ""
+    record_classes: str = ""  # their keywords become attributes
+    call_assertions: str = ""  # methods whose keywords are those of the function that was mocked
+    duck_methods: str = ""  # called, from compiled code, on objects of any class
+    known_members: Mapping[str, str] = field(default_factory=dict)  # spares reading the class
+    call_methods: Mapping[str, str] = field(default_factory=dict)  # what calling an instance runs
+    method_results: Mapping[str, Values] = field(default_factory=dict)
+    # What an attribute of a library's object refers to.
+    attribute_target: Callable[[Model, str, str], Target | None] | None = None
+    # What a string refers to that is given to a call.
+    argument_target: Callable[[Model, Use, str], Target | None] | None = None
+    # What a key refers to that is looked up in an expression.
+    key_target: Callable[[Model, File, int, str], Target | None] | None = None
+    # What else a definition must keep its name for.
+    definition_target: Callable[[Model, File, Symbol], Target | None] | None = None
+    # Where a definition's name is a key of data that outlives the program, in words.
+    stored_key: Callable[[Model, File, Symbol], str | None] | None = None

@@ -1,0 +1,299 @@
+"""Attributes: which definitions `x.name` reaches, and what it then holds."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from migrate.analysis import frameworks
+from migrate.analysis.containers import union
+from migrate.analysis.facts import OPAQUE, Attribute, Call, Display
+from migrate.analysis.file import File
+from migrate.analysis.symbols import ANYWHERE, NOWHERE, Symbol, Target
+from migrate.analysis.values import (
+    NOTHING,
+    SOME_STRING,
+    UNKNOWN,
+    Class,
+    ClassObject,
+    Collection,
+    External,
+    ExternalInstance,
+    FieldName,
+    FieldOf,
+    Foreign,
+    Function,
+    Inherited,
+    Instance,
+    Keywords,
+    Module,
+    Namespace,
+    Partial,
+    Row,
+    SomeModule,
+    Spelling,
+    Super,
+    Value,
+    Values,
+    Written,
+    just,
+)
+
+if TYPE_CHECKING:
+    from migrate.analysis.inference import Inference
+
+_MAX_STORING_FILES = 8
+_MANGLED = re.compile(r"_([^_]\w*?)(__\w+)")
+_ENUMS = tuple(f"enum.{name}" for name in ("Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"))
+_FIELD_TABLES = (
+    "__dict__",
+    "__annotations__",
+    "__dataclass_fields__",
+    "model_fields",
+    "__fields__",
+)
+
+
+def is_private(name: str) -> bool:
+    """Whether Python mangles the name inside a class."""
+    return name.startswith("__") and not name.endswith("__")
+
+
+def mangled(owner: str, name: str) -> str:
+    return f"_{owner.lstrip('_')}{name}" if is_private(name) and owner.strip("_") else name
+
+
+class Members:
+    def __init__(self, types: Inference) -> None:
+        self._types, self._model = types, types.model
+        self._held: dict[Symbol, Values] = {}
+
+    def of_attribute(self, file: File, index: int) -> Target:
+        """What an Attribute expression reaches."""
+        expr = file.exprs[index]
+        assert type(expr) is Attribute
+        if is_private(expr.name):
+            owner = file.around(file.scope_of(index), "class")
+            if owner is not None:
+                return Target.of(Symbol(file.path, owner, expr.name))
+        return self.target(self._types.value(file, expr.value), expr.name)
+
+    def target(self, receivers: Values, name: str) -> Target:
+        if (parts := _MANGLED.fullmatch(name)) and is_private(parts[2]):
+            owners = self._model.classes_defining(parts[2])
+            found = [c.member(parts[2]) for c in owners if mangled(c.body.name, parts[2]) == name]
+            if found:
+                return Target.of(*found)
+        # In a union, a class that lacks the member is one that the code has ruled out.
+        found_in = Target.union(self._target(receiver, name) for receiver in receivers)
+        return ANYWHERE if found_in.is_empty else found_in
+
+    def value(self, receivers: Values, name: str) -> Values:
+        found = [self._value(receiver, name) for receiver in receivers]
+        return union(one for one in found if one is not None) or UNKNOWN
+
+    def is_enum(self, cls: Class) -> bool:
+        return self._model.hierarchy.derives_from(cls, _ENUMS)
+
+    def lazily_exported(self, name: str) -> Values:
+        """What a module's `__getattr__` may hand out under a name."""
+        return union(map(self._types.of_symbol, self._model.globals_named(name, imports=False)))
+
+    def _target(self, receiver: Value, name: str) -> Target:
+        hierarchy, library = self._model.hierarchy, self._model.library
+        match receiver:
+            case Module(path=path):
+                found = self._model.names.member(path, name)
+                if found.unknown:
+                    return Target(found.symbols.union(self._model.globals_named(name)))
+                return Target.of(Symbol(path, 0, name)) if found.is_empty else found
+            case SomeModule(name=spelling):
+                named = self._model.modules.name
+                symbols = self._model.globals_named(name)
+                return Target.of(*(s for s in symbols if spelling.match(named(s.path))))
+            case Instance(cls=cls, exact=exact) | ClassObject(cls=cls, exact=exact):
+                found = hierarchy.member(cls, name, exact)
+                return self._missing(cls, name) if found.is_empty else found
+            case Super(cls=cls):
+                mixed = Target.of(*(other.member(name) for other in hierarchy.mixed_in(cls, name)))
+                found = Target.union([hierarchy.inherited(cls, name, skip_own=True), mixed])
+                return self._missing(cls, name) if found.is_empty else found
+            case External(dotted=dotted):
+                if (known := frameworks.attribute_target(self._model, dotted, name)) is not None:
+                    return known
+                head, _, last = dotted.rpartition(".")
+                # A library's variable, such as `flask.g`, may carry the project's attributes.
+                is_object = last.islower() and library.module_has(dotted, name) is None
+                if is_object and head and library.module_has(head, last):
+                    return ANYWHERE
+                return Target(outside=f"{dotted}.{name}")
+            case ExternalInstance(dotted=dotted):
+                return self._on_external_instance(dotted, name)
+            case Foreign(dotted=dotted) if not library.is_installed(dotted):
+                return Target(outside=f"{dotted}.{name}", unknown=True)
+            case Written() | Collection() | Row() | Keywords() | Namespace() | Spelling():
+                return self._on_external_instance(self._builtin_class(receiver), name)
+            case FieldOf():
+                return Target(outside=f"dataclasses.Field.{name}")
+        return ANYWHERE
+
+    def _missing(self, cls: Class, name: str) -> Target:
+        hierarchy = self._model.hierarchy
+        if hierarchy.member(cls, "__getattr__").symbols:
+            return ANYWHERE
+        if name in dir(object) or name in _FIELD_TABLES:
+            return Target(outside=f"builtins.object.{name}")
+        base = hierarchy.unreadable_base(cls)
+        return Target(outside=f"{base}.{name}") if base else NOWHERE
+
+    def _on_external_instance(self, dotted: str, name: str) -> Target:
+        if (known := frameworks.attribute_target(self._model, dotted, name)) is not None:
+            return known
+        members, hierarchy = self._model.library.members(dotted), self._model.hierarchy
+        if name in members.names:
+            return Target(outside=f"{dotted}.{name}")
+        if dotted.startswith("builtins.") and not dotted.endswith(("Error", "Exception")):
+            return NOWHERE
+        library = dotted.partition(".")[0]
+        below = [
+            cls.member(name)
+            for cls in self._model.classes_defining(name)
+            if hierarchy.derives_from(cls, [dotted])
+            or (
+                not members.is_complete
+                and any(base.startswith(f"{library}.") for base in hierarchy.lineage(cls).external)
+            )
+        ]
+        if below:
+            return Target.of(*below)
+        is_readable = members.is_complete or self._model.library.is_installed(dotted)
+        return ANYWHERE if is_readable else Target(outside=f"{dotted}.{name}")
+
+    def _builtin_class(self, value: Value) -> str:
+        kind = "dict" if self._types.containers.is_dict(value) else "tuple"
+        if isinstance(value, Spelling):
+            kind = "str"
+        elif isinstance(value, Collection):
+            kind = value.kind
+        elif isinstance(value, Written) and isinstance(
+            made := value.file.expr(value.expr), Display
+        ):
+            kind = made.kind
+        return "collections.deque" if kind == "deque" else f"builtins.{kind}"
+
+    def _value(self, receiver: Value, name: str) -> Values | None:
+        """None if the receiver is known to lack the member."""
+        if name in _FIELD_TABLES:
+            return just(Namespace(just(receiver)))
+        if name in ("_fields", "__slots__", "__match_args__"):
+            return just(Collection("tuple", just(FieldName(just(receiver)))))
+        if name in ("__name__", "__qualname__"):
+            return just(SOME_STRING)
+        match receiver:
+            case Module(path=path):
+                found = self._model.names.member(path, name)
+                if found.unknown:
+                    return UNKNOWN | self.lazily_exported(name)
+                return self._types.of_target(found) or UNKNOWN
+            case Instance(cls=cls, exact=exact) if name == "__class__":
+                return just(ClassObject(cls, exact))
+            case Instance(cls=cls) | ClassObject(cls=cls) | Super(cls=cls):
+                target = self._target(receiver, name)
+                if target.is_empty:
+                    return None
+                held = union(self._through(receiver, symbol) for symbol in target.symbols)
+                if target.outside:
+                    held |= just(Inherited(cls, name))
+                return held | UNKNOWN if target.unknown else held
+            case External(dotted=dotted):
+                return just(External(f"{dotted}.{name}"))
+            case ExternalInstance(dotted=dotted) | Foreign(dotted=dotted):
+                return just(Foreign(f"{dotted}.{name}" if dotted.count(".") < 6 else dotted))
+            case FieldOf(of=of) if name == "name":
+                return just(FieldName(of))
+            case Function(body=body) if body.decorators:  # `task.delay`, `kernel.warmup`
+                return UNKNOWN | just(Partial(just(receiver)))
+            case Written() | Collection() | Row() | Keywords() | Namespace() | Spelling():
+                return just(Foreign(f"{self._builtin_class(receiver)}.{name}"))
+        return UNKNOWN
+
+    def _through(self, receiver: Value, symbol: Symbol) -> Values:
+        """A member's value, as seen through a class or an instance."""
+        if symbol not in self._held:
+            self._held[symbol] = UNKNOWN
+            self._held[symbol] = self._holds(symbol)
+        found = []
+        for value in self._held[symbol]:
+            if isinstance(value, Function) and self._is_in_class(value, symbol):
+                found.append(self._bound(value, on_instance=not isinstance(receiver, ClassObject)))
+            elif isinstance(value, Instance) and self._is_descriptor(value.cls):
+                found.append(just(value) | UNKNOWN)
+            else:
+                found.append(just(value))
+        return union(found)
+
+    @staticmethod
+    def _is_in_class(function: Function, symbol: Symbol) -> bool:
+        is_here = function.file.path == symbol.path and not function.bound
+        return is_here and function.file.enclosing(function.scope) == symbol.scope
+
+    def _is_descriptor(self, cls: Class) -> bool:
+        return any(above.defines("__get__") for above in self._model.hierarchy.lineage(cls).classes)
+
+    def _bound(self, function: Function, *, on_instance: bool) -> Values:
+        names = [function.file.last_name(decorator) for decorator in function.body.decorators]
+        if {"setter", "deleter"} & set(names):
+            return NOTHING
+        if any("property" in name.lower() for name in names):
+            return self._types.results.of_function(function)
+        is_bound = "staticmethod" not in names and (on_instance or "classmethod" in names)
+        method = just(Function(function.file, function.scope, is_bound))
+        return method if self._model.keeps_function(function) else method | UNKNOWN
+
+    def _holds(self, symbol: Symbol) -> Values:
+        types, name = self._types, symbol.name
+        cls = Class(self._model.files[symbol.path], symbol.scope)
+        file, bindings = cls.file, cls.body.bindings.get(name, [])
+        if bindings and all(b.kind == "assign" for b in bindings) and self.is_enum(cls):
+            return just(Instance(cls, True))
+        found = types.of_symbol(symbol) if bindings else NOTHING
+        hints = [binding.annotation for binding in bindings]
+        if any(isinstance(value, ExternalInstance) for value in found) and set(hints) == {OPAQUE}:
+            found |= UNKNOWN  # it may be a descriptor, such as a model's column
+        for index in (cls.body.attributes or {}).get(name, ()):
+            store = file.exprs[index]
+            assert type(store) is Attribute and store.stored is not None
+            found |= types.value(file, store.stored)
+            hints.append(store.annotation)
+        promised = union(types.declared(file, hint) for hint in hints if hint != OPAQUE)
+        if promised or any(binding.kind in ("function", "class") for binding in bindings):
+            return types.as_declared(found, promised)
+        return found if found & UNKNOWN else found | self._stored_from_outside(symbol)
+
+    def _stored_from_outside(self, symbol: Symbol) -> Values:
+        paths = self._model.search.storing(symbol.name)
+        if len(paths) > _MAX_STORING_FILES:
+            return UNKNOWN
+        found = NOTHING
+        for file in self._model.files.load(paths):
+            for receiver, stored in _stores(file, symbol.name):
+                target = self.target(self._types.value(file, receiver), symbol.name)
+                if target.unknown or symbol in target.symbols:
+                    found |= self._types.value(file, stored)
+        return found
+
+
+def _stores(file: File, name: str) -> list[tuple[int, int]]:
+    """The receiver and value of each `x.name = value` and `setattr`, where `x` is not `self`."""
+    found = [
+        (expr.value, expr.stored)
+        for expr in map(file.expr, file.facts.attributes.get(name, ()))
+        if type(expr) is Attribute
+        and expr.stored is not None
+        and file.path_of(expr.value) != "self"
+    ]
+    for index in (*file.facts.names.get("setattr", ()), *file.facts.attributes.get("setattr", ())):
+        for call in map(file.expr, file.parents(index)):
+            if type(call) is Call and len(call.args) == 3 and file.text(call.args[1]) == name:
+                found.append((call.args[0], call.args[2]))
+    return found

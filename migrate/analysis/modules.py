@@ -1,0 +1,165 @@
+"""Which file an import means, and what each file is called."""
+
+from __future__ import annotations
+
+import posixpath
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from migrate.workspace.project import Project
+
+_PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
+_SUFFIXES = ("/__init__.py", ".py", ".pyw", "/__init__.pyi", ".pyi")
+
+
+def _join(folder: str, rest: str) -> str:
+    return f"{folder}/{rest}" if folder and rest else folder or rest
+
+
+def _folders_up(path: str) -> Iterator[str]:
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
+
+
+def stem_of(module: str) -> str:
+    """A module's path without its ending; for a package, its folder."""
+    for suffix in _SUFFIXES:
+        if module.endswith(suffix):
+            return module.removesuffix(suffix)
+    return module
+
+
+class Modules:
+    """A module is known by the path of its file, or of its folder if it has no `__init__.py`."""
+
+    def __init__(self, project: Project, is_installed: Callable[[str], bool]) -> None:
+        self._tree, self._settings, self._is_installed = (
+            project.tree,
+            project.settings,
+            is_installed,
+        )
+        self._sources = [p for p in self._tree.paths if p.endswith((".py", ".pyi", ".pyw"))]
+        self._folders = {folder for path in self._sources for folder in _folders_up(path)}
+        self._resolved: dict[tuple[str, str], list[str]] = {}
+
+    def name(self, path: str) -> str:
+        """The dotted name under which a module is imported."""
+        root = self._top_parent(path)
+        if root is None:
+            root = next(folder for folder in _folders_up(path) if folder in self._declared_roots)
+        else:  # a namespace package may stand between a source folder and the first `__init__.py`
+            above = (f for f in _folders_up(root) if f and f in self._declared_roots)
+            root = root if root in self._declared_roots else next(above, root)
+        return stem_of(path).removeprefix(f"{root}/" if root else "").replace("/", ".")
+
+    def at(self, stem: str) -> str | None:
+        """The module at a path without its ending."""
+        for suffix in _SUFFIXES:
+            if (path := (stem + suffix).lstrip("/")) in self._tree:
+                return path
+        return stem if stem in self._folders else None
+
+    def submodule(self, module: str, name: str) -> str | None:
+        is_package = module in self._folders or posixpath.basename(module).startswith("__init__.")
+        folder = module if module in self._folders else posixpath.dirname(module)
+        return self.at(_join(folder, name)) if is_package else None
+
+    def parent(self, module: str) -> str | None:
+        return self.at(posixpath.dirname(stem_of(module)))
+
+    def twin(self, path: str) -> str | None:
+        """A module's stub, or a stub's module."""
+        other = path[:-1] if path.endswith(".pyi") else f"{path}i"
+        return other if other in self._tree else None
+
+    def resolve(self, importer: str, dotted: str, level: int = 0) -> list[str]:
+        """The project's modules that an import may mean; none if it is external."""
+        rest = dotted.replace(".", "/")
+        if level:
+            folders = list(_folders_up(importer))[level - 1 : level]
+            return [found for f in folders if (found := self.at(_join(f, rest))) is not None]
+        key = posixpath.dirname(importer), dotted
+        if key not in self._resolved:
+            self._resolved[key] = self._absolute(importer, rest)
+        return self._resolved[key] or self._beside_script(importer, rest)
+
+    def _absolute(self, importer: str, rest: str) -> list[str]:
+        top = rest.partition("/")[0]
+        if top in sys.stdlib_module_names:
+            shadows = self._under(self._declared_roots, rest)
+            return [module for module in shadows if module not in self._folders]
+        outside = self._top_parent(importer)
+        own = list(_folders_up(importer if outside is None else _join(outside, "_")))
+        nearest = self._under(own, rest)
+        for found in (
+            [module for module in nearest if module not in self._folders][:1],
+            self._under(self._declared_roots, rest),
+            nearest,
+            self._under(self._package_parents, rest),
+        ):
+            # As in Python, a real package anywhere beats a bare folder.
+            if files := [module for module in found if module not in self._folders]:
+                return files
+            if found and (self._has_package(found[0], rest) or not self._is_installed(top)):
+                return found
+        # What is left is reached through an edited `sys.path`, if at all.
+        return [] if self._is_installed(top) else self._under(self._loose_folders[top], rest)
+
+    def _beside_script(self, importer: str, rest: str) -> list[str]:
+        """A script inside a package imports its neighbours without the package's name."""
+        found = self._under([posixpath.dirname(importer)], rest)
+        top = rest.partition("/")[0]
+        if not found or found == [importer] or top in sys.stdlib_module_names:
+            return []
+        is_script = any(self._tree.holding(mark, [importer]) for mark in (b"__main__", b"sys.path"))
+        return found if is_script and not self._is_installed(top) else []
+
+    def _has_package(self, folder: str, rest: str) -> bool:
+        top = folder.removesuffix(rest) + rest.partition("/")[0]
+        return f"{top}/__init__.py" in self._tree
+
+    def _under(self, roots: list[str], rest: str) -> list[str]:
+        return [found for root in roots if (found := self.at(_join(root, rest)))]
+
+    def _top_parent(self, path: str) -> str | None:
+        """The folder that holds the outermost package around a file."""
+        top = None
+        for folder in _folders_up(path):
+            if folder and f"{folder}/__init__.py" in self._tree:
+                top = posixpath.dirname(folder)
+            elif folder in self._declared_roots:
+                break
+        return top
+
+    @cached_property
+    def _declared_roots(self) -> list[str]:
+        built = [
+            folder
+            for folder in sorted(self._folders)
+            if any(_join(folder, name) in self._tree for name in _PACKAGING)
+            and _join(folder, "__init__.py") not in self._tree
+        ]
+        sources = [_join(folder, "src") for folder in ("", *built)]
+        sources = [
+            f for f in sources if f in self._folders and f"{f}/__init__.py" not in self._tree
+        ]
+        given = [posixpath.normpath(root).strip("./") for root in self._settings.source_roots]
+        return list(dict.fromkeys([*given, *sources, *built, ""]))
+
+    @cached_property
+    def _package_parents(self) -> list[str]:
+        inits = (path for path in self._sources if path.endswith("/__init__.py"))
+        return sorted({parent for path in inits if (parent := self._top_parent(path)) is not None})
+
+    @cached_property
+    def _loose_folders(self) -> defaultdict[str, list[str]]:
+        """By top-level name, the folders outside any package that hold a module of that name."""
+        found: defaultdict[str, list[str]] = defaultdict(list)
+        for stem in sorted({*map(stem_of, self._sources), *self._folders} - {""}):
+            folder, _, name = stem.rpartition("/")
+            if self._top_parent(stem) is None:
+                found[name].append(folder)
+        return found

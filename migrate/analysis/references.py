@@ -1,0 +1,110 @@
+"""All occurrences of one name in a project, with doubt spelled out, and the families they form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from migrate.analysis.facts import Attribute
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.occurrences import occurrences
+from migrate.analysis.symbols import MODULE_ITSELF, Occurrence, Symbol, loose_attribute
+
+if TYPE_CHECKING:
+    from migrate.analysis.model import Model
+
+
+def references(model: Model, name: str) -> list[Occurrence]:
+    """An unknown target comes back with every definition that it could reach among its symbols."""
+    files = model.files.load(model.search.holding(name))
+    found = [one for file in files for one in occurrences(model, file, name)]
+    members = _members(model, name, found) if any(o.target.unknown for o in found) else set()
+    parameters = _parameters(model, name) if any(o.target.any_parameter for o in found) else set()
+    return [_spelled_out(model, one, members, parameters) for one in found]
+
+
+def _members(model: Model, name: str, found: list[Occurrence]) -> set[Symbol]:
+    members, loose = set(model.members_named(name)), loose_attribute(name)
+    stores = (o for o in found if o.is_store and o.target.unknown and o.role != "definition")
+    if any(stores) or any(loose in one.target.symbols for one in found):
+        members.add(loose)
+    variables = model.globals_named(name, imports=False)
+    # With no member of that name anywhere, the receiver can only be a module.
+    alone = bool(variables) and not (
+        members or model.library.owner_of(name) or model.flag_named(name)
+    )
+    return members | {
+        symbol for symbol in variables if alone or is_passed_around(model, symbol.path)
+    }
+
+
+def _parameters(model: Model, name: str) -> set[Symbol]:
+    return {
+        Symbol(file.path, number, name)
+        for file in model.files.load(model.search.holding(name))
+        for number, scope in enumerate(file.scopes)
+        if any(p.name == name and p.kind in ("either", "keyword") for p in scope.parameters)
+    } | {member for member in model.members_named(name) if model.kind(member) == "field"}
+
+
+def _spelled_out(
+    model: Model, one: Occurrence, members: set[Symbol], parameters: set[Symbol]
+) -> Occurrence:
+    symbols, doubt = one.target.symbols, ""
+    if one.target.any_parameter:
+        symbols |= parameters
+    if one.target.unknown:
+        symbols |= members
+        if members and one.role != "definition":
+            doubt = model.library.owner_of(one.name) or model.flag_named(one.name)
+    return one._replace(target=one.target._replace(symbols=symbols), doubt=doubt)
+
+
+def is_passed_around(model: Model, module: str) -> bool:
+    """Whether a module may be the value of a variable, so that an unknown receiver could be it."""
+    symbol, dotted = module_symbol(module), model.modules.name(module)
+    package = dotted.rpartition(".")[0]
+    computed = (
+        rf"|{package}\.[{{%\"']|(?:iter_modules|walk_packages)\([\w.]*{package.rpartition('.')[2]}"
+    )
+    paths = model.search.holding(symbol.name)
+    loading = model.search.matching("import_module|__import__|sys.modules")
+    if model.search.matching(rf"[\"']{dotted}[\"']" + (computed if package else ""), loading):
+        return True
+    bare = model.search.matching(
+        rf"(?<!import )(?<!from )\b{symbol.name}\b(?! *[.(=]| import)| {symbol.name} as ", paths
+    )
+    return any(
+        file.bound_to(read)
+        or read in file.returners
+        or any(not _is_plain_use(file.exprs[parent], read) for parent in file.parents(read))
+        for file, read in model.reads(symbol.name, {symbol}, bare)
+    )
+
+
+def _is_plain_use(parent: object, read: int) -> bool:
+    return type(parent) is Attribute and parent.value == read
+
+
+class Families:
+    """Definitions that one occurrence can reach belong together."""
+
+    def __init__(self, found: Iterable[Occurrence] = ()) -> None:
+        self._leaders: dict[Symbol, Symbol] = {}
+        for one in found:
+            self.join(one.target.symbols)
+
+    def join(self, symbols: Iterable[Symbol]) -> None:
+        leaders = {self.leader(symbol) for symbol in symbols}
+        if leaders:
+            # A module leads its family, so that one look tells whether a file is involved.
+            first = min(leaders, key=lambda symbol: (symbol.scope != MODULE_ITSELF, symbol))
+            self._leaders.update(dict.fromkeys(leaders, first))
+
+    def leader(self, symbol: Symbol) -> Symbol:
+        leader = symbol
+        while (above := self._leaders.get(leader, leader)) != leader:
+            leader = above
+        if leader != symbol:
+            self._leaders[symbol] = leader
+        return leader

@@ -1,0 +1,330 @@
+"""Strings that refer to definitions, told from data by where they go."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from migrate.analysis import frameworks
+from migrate.analysis.calls import calls_of
+from migrate.analysis.containers import union
+from migrate.analysis.dynamic import named_access
+from migrate.analysis.facts import Attribute, Call, Definition, Operation, Subscript, Template, Text
+from migrate.analysis.file import File
+from migrate.analysis.flow import KEYED_METHODS, Step, Use
+from migrate.analysis.keywords import AS_KEY
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.results import IMPORTERS
+from migrate.analysis.symbols import ANYWHERE, NOWHERE, Data, Symbol, Target
+from migrate.analysis.values import (
+    UNKNOWN,
+    Class,
+    ClassObject,
+    Collection,
+    External,
+    Function,
+    Instance,
+    Keywords,
+    Locals,
+    Module,
+    Namespace,
+    Spelling,
+    Value,
+    Values,
+    Written,
+    just,
+)
+
+if TYPE_CHECKING:
+    from migrate.analysis.model import Model
+
+_DOTTED = re.compile(r"\.*\w+(?:[.:]\w+)*(?:\(\))?")
+_NAME_LIST = re.compile(r"[\w,\s]+")
+_ENTRY_POINT = re.compile(r"\s*[\w.-]+\s*=\s*(?=[\w.]+:)")
+_FILE_ENDINGS = frozenset({"py", "json", "yaml", "yml", "toml", "txt", "log", "csv", "html", "md"})
+_TITLED = frozenset({"TypeVar", "NewType", "ParamSpec", "TypeVarTuple", "TypeAliasType"})
+_TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
+_SERIALISERS = frozenset({"dump", "dumps", "safe_dump", "save", "packb", "post", "put", "send"})
+
+
+class Meaning(NamedTuple):
+    target: Target = NOWHERE
+    is_store: bool = False
+    also: Literal["", "output", "lookup"] = ""
+
+
+class Strings:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._active: set[tuple[Step, str]] = set()
+
+    def meaning(self, file: File, index: int, name: str, offset: int) -> Meaning:
+        """What the word at an offset of a string refers to. An empty target means data."""
+        text = file.exprs[index]
+        assert type(text) is Text
+        value = text.value
+        if text.role == "docstring":
+            return Meaning()
+        if field := self._format_field(file, index, name, offset):
+            return Meaning(field)
+        if text.role == "message":
+            return Meaning()
+        if value == name and (own := self._declared(file, index, name)):
+            return Meaning(own)
+        if value != name and (path := self._path(file, index, name, offset)):
+            return Meaning(path)
+        if not (_NAME_LIST.fullmatch(value) or _DOTTED.fullmatch(value)):
+            return Meaning()
+        return self._followed([Step(file, index)], name, is_whole=value == name)
+
+    def as_key(self, starts: list[Step], name: str) -> Target:
+        """What a key of these dicts refers to: parameters, fields, attributes; else it is data."""
+        fresh = [start for start in starts if (start, name) not in self._active]
+        self._active.update((start, name) for start in fresh)
+        try:
+            uses = self._model.flow.uses(fresh)
+            found = Target.union(self._of_use(use, name).target for use in uses)
+        finally:
+            self._active.difference_update((start, name) for start in fresh)
+        return Target(outside=AS_KEY) if fresh and found.is_empty else found
+
+    def key_of(self, file: File, container: int, name: str, *, is_store: bool = False) -> Target:
+        """What `container["name"]` refers to."""
+        model = self._model
+        values = model.types.value(file, container)
+        if values & UNKNOWN:
+            values = model.deep_types.value(file, container)
+        starts = [start for value in values for start in self._origin(value)]
+        if is_store:
+            starts += model.flow.from_holder(Step(file, container, ("key",)))
+        found = [self._of_table(value, name) for value in values]
+        found.append(frameworks.key_target(model, file, container, name))
+        if starts and (passed := self.as_key(starts, name)).outside != AS_KEY:
+            found.append(passed)
+        target = Target.union(found)
+        return Target(outside=AS_KEY) if target.is_empty else target
+
+    def dotted(self, importer: str, text: str) -> Iterator[tuple[int, Target]]:
+        """The offset and target of each part of `pkg.mod.name` or `pkg.mod:name`, if it is ours."""
+        model = self._model
+        parts = [(found.start(), found[0]) for found in re.finditer(r"\w+", text)]
+        level = len(text) - len(text.lstrip("."))
+        for count in range(len(parts), 0, -1):
+            module = ".".join(word for _, word in parts[:count])
+            if text[level:].startswith(module):
+                if modules := model.modules.resolve(importer, module, level):
+                    break
+        else:
+            return
+        found = [
+            (
+                offset,
+                Target.of(*(module_symbol(model.names.above(m, count - 1 - n)) for m in modules)),
+            )
+            for n, (offset, _) in enumerate(parts[:count])
+        ]
+        values: Values = frozenset(map(Module, modules))
+        for offset, word in parts[count:]:
+            target = model.types.members.target(values, word)
+            is_file_name = word in _FILE_ENDINGS and offset + len(word) == len(text)
+            if is_file_name or not (target.outside or any(map(model.exists, target.symbols))):
+                if ":" not in text and (is_file_name or len(found) == count):
+                    return
+            found.append((offset, target))
+            values = model.types.members.value(values, word)
+        yield from found
+
+    def _origin(self, value: Value) -> list[Step]:
+        if isinstance(value, Written) and self._model.types.containers.is_dict(value):
+            return [Step(value.file, value.expr, ("key",))]
+        if isinstance(value, Keywords):
+            name = value.function.body.parameters[-1].name
+            return self._model.flow.from_parameter(value.function, name, ("key",))
+        return []
+
+    def _of_table(self, value: Value, name: str) -> Target:
+        model = self._model
+        if isinstance(value, Namespace):
+            return Target.union(self._in_namespace(owner, name) for owner in value.of or UNKNOWN)
+        if isinstance(value, Instance) and model.hierarchy.derives_from(value.cls, _TYPED_DICTS):
+            return Target(model.hierarchy.member(value.cls, name).symbols)
+        if isinstance(value, ClassObject) and model.types.members.is_enum(value.cls):
+            return Target(model.hierarchy.member(value.cls, name).symbols)
+        return NOWHERE
+
+    def _in_namespace(self, owner: Value, name: str) -> Target:
+        if not isinstance(owner, Locals):
+            return self._model.types.members.target(just(owner), name)
+        is_bound = name in owner.file.scopes[owner.scope].bindings
+        return Target.of(Symbol(owner.file.path, owner.scope, name)) if is_bound else NOWHERE
+
+    def _declared(self, file: File, index: int, name: str) -> Target | None:
+        """`__all__`, `__match_args__`, a lazy module's table, and the title of a made type."""
+        model, scope = self._model, file.scope_of(index)
+        if index in (file.exports or {}).get(name, ()):
+            return model.types.members.target(just(Module(file.path)), name)
+        for parent in file.parents(index):
+            made = [
+                n
+                for n in (parent + 1,)
+                if n < len(file.exprs) and type(file.exprs[n]) is Definition
+            ]
+            if file.last_name(parent) in _TITLED or made:
+                for home, bound, _ in file.bound_to(made[0] if made else parent):
+                    if bound == name:
+                        return Target.of(Symbol(file.path, home, name))
+            if any(bound == "__match_args__" for _, bound, _ in file.bound_to(parent)):
+                return model.hierarchy.member(Class(file, scope), name)
+        hooks = file.scopes[0].bindings.get("__getattr__", ())
+        if hooks and (scope == 0 or any(hook.value == scope for hook in hooks)):
+            if exported := model.globals_named(name, imports=False):
+                return Target.of(Symbol(file.path, 0, name), *exported)
+        return None
+
+    def _format_field(self, file: File, index: int, name: str, offset: int) -> Target | None:
+        """`"{0.name}"`, and `"{name}"` or `"%(name)s"` filled from a namespace."""
+        value = file.text(index) or ""
+        before, after = value[:offset], value[offset + len(name) :]
+        if any(type(file.exprs[parent]) is Template for parent in file.parents(index)):
+            return None
+        is_braced = after[:1] in ("}", "!", ":", ".", "[")
+        is_member = is_braced and re.search(r"(?<!\{)\{\w*(?:\.\w+|\[\w+\])*\.$", before)
+        is_key = before.endswith("%(") or (is_braced and re.search(r"(?<!\{)\{$", before))
+        if not (is_member or is_key):
+            return None
+        found = []
+        for use in self._model.flow.uses([Step(file, index)]):
+            by, tables = use.file.exprs[use.by], []
+            if type(by) is Operation and by.op == "%":
+                tables = by.operands[1:]
+            elif type(by) is Attribute and by.name in ("format", "format_map"):
+                if is_member:
+                    return ANYWHERE
+                for call in map(use.file.expr, calls_of(use.file, use.by)):
+                    if type(call) is Call and all(k.name != name for k in call.keywords):
+                        tables += [*call.args, *(k.value for k in call.keywords if not k.name)]
+            found += [self.key_of(use.file, table, name) for table in tables]
+        target = Target.union(found)
+        return target if target.symbols else None
+
+    def _path(self, file: File, index: int, name: str, offset: int) -> Target | None:
+        """A part of a dotted path, also one whose start is computed, as in `f"{__name__}.x"`."""
+        value = file.text(index) or ""
+        wholes = [p for p in file.parents(index) if isinstance(file.exprs[p], Template | Operation)]
+        texts = [value]
+        if wholes and value[:1] in ".:":
+            spellings = self._model.types.value(file, wholes[0])
+            texts = [s.text or "" for s in spellings if isinstance(s, Spelling)]
+            if "" in texts and any(file.last_name(p) == "patch" for p in file.parents(wholes[0])):
+                return Target(frozenset(self._model.globals_named(name)), unknown=True)
+        found = []
+        for text in texts:
+            start = entry.end() if (entry := _ENTRY_POINT.match(text)) else 0
+            if text.endswith(value) and _DOTTED.fullmatch(text[start:].rstrip()):
+                wanted = len(text) - len(value) + offset - start
+                parts = self.dotted(file.path, text[start:].rstrip())
+                found += [target for at, target in parts if at == wanted]
+                top = text.partition(".")[0]
+                if not found and top != text and top in self._model.search.imported:
+                    if not self._model.modules.resolve(file.path, top):
+                        found.append(Target(outside=text))
+        return Target.union(found) if found else None
+
+    def _followed(self, starts: list[Step], name: str, *, is_whole: bool) -> Meaning:
+        uses = self._model.flow.uses(starts)
+        if not is_whole:  # "a, b" or "a.b": only as given to something that splits it
+            uses = [use for use in uses if use.how == "argument"]
+        meanings = [self._of_use(use, name) for use in uses]
+        target = Target.union(
+            m.target for m in meanings if m.target.outside != AS_KEY or m.target.symbols
+        )
+        if target.is_empty or (isinstance(target.outside, Data) and not target.symbols):
+            return Meaning()
+        also = {meaning.also for meaning in meanings}
+        return Meaning(
+            target._replace(outside="") if target.outside == AS_KEY else target,
+            any(meaning.is_store for meaning in meanings),
+            "lookup" if "lookup" in also else "output" if "output" in also else "",
+        )
+
+    def _of_use(self, use: Use, name: str) -> Meaning:
+        model, file = self._model, use.file
+        by = file.expr(use.by)
+        if use.how == "declared" and use.wrap[-1:] == ("key",):
+            held = model.types.declared(file, use.by)
+            for level in use.wrap[:-1]:
+                inner = (
+                    v.values if level == "value" else v.items
+                    for v in held
+                    if isinstance(v, Collection)
+                )
+                held = union(inner)
+            return Meaning(Target.union(self._of_table(value, name) for value in held))
+        if use.how == "unpacked" and use.wrap == ("key",):
+            return Meaning(model.types.keywords.target(file, use.by, name))
+        if use.how == "argument" and type(by) is Call:
+            return self._of_argument(use, by, name)
+        if use.how == "index" and type(by) is Subscript and not use.wrap:
+            return self._keyed(file, by.value, name, is_store=by.stored is not None)
+        if use.how == "compared" and type(by) is Operation and use.wrap in ((), ("key",)):
+            other = by.operands[by.operands[0] == use.held]
+            if use.wrap or by.op == "in":
+                found = (
+                    self.key_of(file, other, name)
+                    if by.op == "in"
+                    else self._same_keys(file, other, name)
+                )
+                return Meaning(found if found.symbols else NOWHERE)
+        return Meaning()
+
+    def _same_keys(self, file: File, other: int, name: str) -> Target:
+        """A dict that is compared with `asdict(x)` has the same keys."""
+        return Target.union(self._of_table(v, name) for v in self._model.types.value(file, other))
+
+    def _keyed(self, file: File, container: int, name: str, *, is_store: bool) -> Meaning:
+        found = self.key_of(file, container, name, is_store=is_store)
+        if found.symbols or found.is_doubtful:
+            return Meaning(found, is_store)
+        return Meaning(also="output" if is_store else "lookup")
+
+    def _of_argument(self, use: Use, call: Call, name: str) -> Meaning:
+        model, file = self._model, use.file
+        func, called = file.expr(call.func), file.last_name(call.func)
+        if (known := frameworks.argument_target(model, use, name)) is not None:
+            return Meaning(known)
+        if use.wrap == ("key",):
+            if type(func) is Attribute and called == "update":
+                return Meaning(self.key_of(file, func.value, name, is_store=True), True)
+            if any(k.name in ("kwargs", "update") and k.value == use.held for k in call.keywords):
+                return Meaning(self._for_callable_beside(file, call, name))
+        if use.wrap:
+            return Meaning(also="output" if called in _SERIALISERS else "")
+        shape = named_access(file, call)
+        if shape and use.held in shape.names:
+            receivers = model.types.value(file, shape.receiver)
+            if receivers & UNKNOWN:
+                receivers = model.deep_types.value(file, shape.receiver)
+            is_path = "." in (file.text(use.held) or "")
+            found = ANYWHERE if is_path else model.types.members.target(receivers, name)
+            return Meaning(found, shape.is_store)
+        if use.held not in call.args[:1]:
+            return Meaning()
+        if type(func) is Attribute and called in KEYED_METHODS:
+            return self._keyed(file, func.value, name, is_store=called == "setdefault")
+        callees = model.types.value(file, call.func)
+        if any(isinstance(one, External) and one.dotted in IMPORTERS for one in callees):
+            return Meaning(Target.of(*map(module_symbol, model.modules.resolve(file.path, name))))
+        return Meaning(also="lookup" if called == "getenv" else "")
+
+    def _for_callable_beside(self, file: File, call: Call, name: str) -> Target:
+        """`Thread(target=work, kwargs={...})` and `model.copy(update={...})`."""
+        model, func = self._model, file.expr(call.func)
+        given = [*call.args, *(keyword.value for keyword in call.keywords)]
+        if type(func) is Attribute and func.name in frameworks.SELF_METHODS:
+            return model.types.members.target(model.types.value(file, func.value), name)
+        values = union(model.types.value(file, one) for one in given)
+        callables = frozenset(v for v in values if isinstance(v, Function | ClassObject))
+        return Target.union(
+            model.types.keywords.accepted(f, name) for f in model.calls.functions(callables)
+        )
