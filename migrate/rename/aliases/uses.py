@@ -85,7 +85,7 @@ class Uses:
                 yield Use(one, f"it may mean {model.describe(min(others))} instead")
             elif (outside := one.target.outside or one.doubt) and not is_unbound:
                 yield Use(one, f"it may mean {outside} instead")
-            elif one.also_data:
+            elif one.also:
                 yield Use(one, "the string is used as data too")
             elif alias.fault and one.role != "import":
                 yield Use(one, f"the alias differs from {alias.new}: {alias.fault}")
@@ -157,7 +157,7 @@ class Uses:
         return Use(one, is_redundant=one.role == "import" and is_bound)
 
     def _keyword_uses(self, alias: Alias, candidates: Sequence[Occurrence]) -> Iterator[Use]:
-        model, home = self._model, self._model.files[alias.path]
+        model = self._model
         taken = {Symbol(alias.path, scope, alias.new) for scope in self._scopes(alias)}
         for one in candidates:
             if one.role != "keyword":
@@ -169,7 +169,4 @@ class Uses:
                 is_twice = one.expr in file.facts.keywords.get(alias.new, ())
                 yield Use(one, f"the call passes {alias.new} too" if is_twice else "")
             elif target.any_parameter and not target.symbols and not is_taken:
-                yield Use(
-                    one,
-                    f"it may or may not call {model.describe(home.symbol(min(self._scopes(alias))))}",
-                )
+                yield Use(one, f"it may or may not be a call of {alias.owner}")

@@ -1,0 +1,189 @@
+"""`migrate aliases`: the uses that it finds, and what expiry does with them."""
+
+from textwrap import dedent
+
+import pytest
+
+LIBRARY = """\
+from dataclasses import dataclass
+
+MAX_BS = 8
+
+
+def plan(max_bs=MAX_BS):
+    return max_bs
+
+
+class Pool:
+    def __init__(self):
+        self.min_bs = 1
+
+    def pick_bs(self):
+        return self.min_bs
+
+
+@dataclass
+class Config:
+    top_bs: int = 4
+"""
+LATER = """\
+from dataclasses import replace
+from unittest import mock
+
+import lib
+from lib import MAX_BS, Config, Pool, plan
+
+
+class Big(Pool):
+    def pick_bs(self):
+        self.min_bs = MAX_BS
+        return super().pick_bs()
+
+
+def use(pool):
+    return pool.pick_bs(), plan(max_bs=lib.MAX_BS), getattr(Pool(), "min_bs")
+
+
+config = replace(Config(top_bs=1), top_bs=2).top_bs
+patch = mock.patch("lib.MAX_BS")
+"""
+HAND_WRITTEN = """\
+import warnings
+
+
+def round_req(n, step=2):
+    return n + n % step
+
+
+def round_bs(n, step=2):
+    warnings.warn("deprecated, to be removed in 2.0", DeprecationWarning, stacklevel=2)
+    return round_req(n, step)
+
+
+class Pool:
+    def take(self):
+        return 1
+
+    def get(self):
+        warnings.warn("get is deprecated", DeprecationWarning, stacklevel=2)
+        return self.take()
+
+
+def __getattr__(name):
+    if name == "OldPool":
+        warnings.warn("OldPool is deprecated", DeprecationWarning, stacklevel=2)
+        return Pool
+    raise AttributeError(name)
+"""
+
+
+def renamed(text):
+    return text.replace("_bs", "_req").replace("_BS", "_REQ").encode()
+
+
+@pytest.fixture
+def used_again(folder, cli):
+    folder({"lib.py": LIBRARY})
+    assert cli("rename bs req --alias --remove-in 2.0").status == 0
+    folder({"later.py": LATER})
+
+
+def test_each_kind_of_use_is_listed(used_again, cli):
+    listed = cli("aliases --format json").json["aliases"]
+    assert {(a["kind"], a["old"]): [use["line"] for use in a["uses"]] for a in listed} == {
+        ("variable", "MAX_BS"): [5, 10, 15, 19],
+        ("keyword", "max_bs"): [15],
+        ("attribute", "min_bs"): [10, 15],
+        ("method", "pick_bs"): [9, 11, 15],
+        ("keyword", "top_bs"): [18],
+        ("attribute", "top_bs"): [18],
+    }
+
+
+def test_expiry_moves_each_kind_of_use(used_again, cli, snapshot):
+    done = cli("aliases --expire 2.0")
+    assert done.status == 0, done.out
+    assert snapshot() == {"lib.py": renamed(LIBRARY), "later.py": renamed(LATER)}
+
+
+def test_rename_moves_new_uses_and_leaves_the_aliases(used_again, cli, snapshot):
+    library = snapshot()["lib.py"]
+    done = cli("rename bs req --check")
+    assert done.status == 1 and "later.py:15" in done.out and "lib.py" not in done.out
+    assert cli("rename bs req --alias").status == 0
+    assert snapshot() == {"lib.py": library, "later.py": renamed(LATER)}
+
+
+def test_an_import_and_an_export_of_both_names_lose_the_old_one(folder, cli, snapshot):
+    user = """\
+        import lib
+        from lib import OldPool, round_bs, round_req
+
+        __all__ = ["round_bs", "round_req"]
+        SIZE = round_bs(OldPool().get()) + round_req(lib.OldPool().take())
+        """
+    folder({"lib.py": HAND_WRITTEN, "user.py": dedent(user)})
+    assert cli("aliases --expire all").status == 0
+    assert snapshot()["user.py"].decode() == dedent("""\
+        import lib
+        from lib import Pool, round_req
+
+        __all__ = ["round_req"]
+        SIZE = round_req(Pool().take()) + round_req(lib.Pool().take())
+        """)
+    assert b"warn" not in snapshot()["lib.py"] and b"getattr" not in snapshot()["lib.py"]
+
+
+def test_a_hand_written_alias_is_due_by_the_version_in_its_message(folder, cli):
+    folder({"lib.py": HAND_WRITTEN})
+    assert cli("aliases --expire 1.9 --check").status == 0
+    expired = cli("aliases --expire 2.0 --format json").json
+    assert ([alias["old"] for alias in expired["expired"]], expired["remaining"]) == (
+        ["round_bs"],
+        2,
+    )
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("def f(round_req):\n    return round_bs(round_req)", "means something else"),
+        ("class Mine(Pool):\n    def get(self): ...", "overrides the old name"),
+        ("def f(thing):\n    return thing.get()", "it may mean"),
+        ("def f(:\n    round_bs(1)", "does not parse"),
+    ],
+)
+def test_a_use_that_cannot_move_is_refused(folder, cli, snapshot, code, cause):
+    folder({"lib.py": HAND_WRITTEN, "user.py": f"from lib import Pool, round_bs\n{code}\n"})
+    before = snapshot()
+    done = cli("aliases --expire all")
+    assert (done.status, snapshot()) == (3, before)
+    assert cause in done.out and "user.py:" in done.out
+    assert cli("aliases --expire all --force").status == 0
+    assert b"round_bs" not in snapshot()["lib.py"]
+
+
+def test_a_use_of_an_inexact_alias_is_not_moved(folder, cli):
+    library = HAND_WRITTEN.replace("round_bs(n, step=2)", "round_bs(n, step=4)")
+    folder({"lib.py": library, "user.py": "import lib\nlib.round_bs(1)\n"})
+    done = cli("aliases --expire all")
+    assert done.status == 3 and "defaults differ" in done.out
+
+
+def test_uses_of_an_old_module_move_with_its_expiry(folder, cli, snapshot):
+    folder({"shop/__init__.py": "", "shop/prices.py": "RATE = 1\n"})
+    assert cli("rename shop.prices costs --alias").status == 0
+    user = "import shop.prices\nfrom shop.prices import RATE\nprint(shop.prices.RATE)\n"
+    folder({"user.py": user})
+    assert cli("aliases --expire all").status == 0
+    assert snapshot() == {
+        "shop/__init__.py": b"",
+        "shop/costs.py": b"RATE = 1\n",
+        "user.py": user.replace("prices", "costs").encode(),
+    }
+
+
+def test_edited_alias_code_is_not_overwritten_in_silence(used_again, folder, cli, snapshot):
+    assert cli("rename plan arrange --alias --remove-in 1.0").status == 0
+    folder({"lib.py": snapshot()["lib.py"].replace(b"DeprecationWarning", b"FutureWarning")})
+    assert "had been edited" in cli("aliases --expire 1.0").out
