@@ -34,6 +34,13 @@ def plan_aliases(project: Project, *, expire: str | None = None, force: bool = F
     return _expiry(model, due, aliases, "warning" if force else "error")
 
 
+def plan_removal(model: Model, going: Sequence[Alias]) -> Plan:
+    """Remove just these aliases, whatever their dates."""
+    aliases = project_aliases(model.project)
+    uses = Uses(model, aliases)
+    return _expiry(model, {alias: uses.of(alias) for alias in going}, aliases, "error")
+
+
 def project_aliases(project: Project) -> list[Alias]:
     tree, is_vendored = project.tree, path_matcher(project.settings.vendored)
     return [
@@ -45,12 +52,14 @@ def project_aliases(project: Project) -> list[Alias]:
 
 
 def _listing(model: Model, found: UsesByAlias) -> Plan:
-    findings = [
-        Finding("note", "alias-use", place, f"{alias.old} is deprecated: use {alias.new}")
-        for alias, uses in found.items()
-        for place in _places(model, uses)
-    ]
-    left = len({finding.place for finding in findings})
+    findings = []
+    for alias, uses in found.items():
+        for place in _places(model, uses):
+            findings.append(Finding("note", "alias-use", place, f"{alias.old} → {alias.new}"))
+        for place in _places(model, uses, sure=False):
+            message = f"{alias.old}, on an object or callable of unknown type"
+            findings.append(Finding("note", "possible-alias-use", place, message))
+    left = len({finding.place for finding in findings if finding.rule == "alias-use"})
     headline = f"{_aliases(len(found))}, used on {left} line{'s' * (left != 1)}."
     summary = tuple(_line(model, alias, uses) for alias, uses in found.items())
     data = {"aliases": [_record(model, alias, uses) for alias, uses in found.items()]}
@@ -119,24 +128,27 @@ def _aliases(count: int) -> str:
     return f"{count} deprecated alias{'es' * (count != 1)}"
 
 
-def _places(model: Model, uses: Sequence[Use]) -> list[Place]:
-    return sorted({model.place(use.occurrence.path, use.occurrence.at) for use in uses})
+def _places(model: Model, uses: Sequence[Use], *, sure: bool = True) -> list[Place]:
+    found = (use.occurrence for use in uses if use.is_sure == sure)
+    return sorted({model.place(one.path, one.at) for one in found})
 
 
 def _line(model: Model, alias: Alias, uses: Sequence[Use]) -> str:
     old = f"{alias.owner}.{alias.old}" if alias.owner else alias.old
     old = f"{alias.owner}({alias.old}=)" if alias.kind == "keyword" else old
+    sure, possible = len(_places(model, uses)), len(_places(model, uses, sure=False))
     facts = [
         alias.kind if alias.own else f"hand-written {alias.kind}",
         f"remove in {alias.remove_in}" if alias.remove_in else "undated",
-        f"{len(places)} use{'s' * (len(places) != 1)}"
-        if (places := _places(model, uses))
-        else "unused",
+        f"{sure} use{'s' * (sure != 1)}" + f" and {possible} possible" * bool(possible),
     ]
     return f"{alias.path}:{alias.line}  {old} → {alias.new}  ({', '.join(facts)})"
 
 
 def _record(model: Model, alias: Alias, uses: Sequence[Use]) -> dict[str, object]:
+    def lines(*, sure: bool) -> list[dict[str, object]]:
+        return [{"path": p.path, "line": p.line} for p in _places(model, uses, sure=sure)]
+
     return {
         "path": alias.path,
         "line": alias.line,
@@ -146,5 +158,6 @@ def _record(model: Model, alias: Alias, uses: Sequence[Use]) -> dict[str, object
         "new": alias.new,
         "remove_in": alias.remove_in or None,
         "hand_written": not alias.own,
-        "uses": [{"path": place.path, "line": place.line} for place in _places(model, uses)],
+        "uses": lines(sure=True),
+        "possible_uses": lines(sure=False),
     }
