@@ -206,6 +206,8 @@ class Scope(_Fact):
     # Assignments to paths such as `a.b`, and `isinstance` guards on paths and names.
     narrowings: dict[str, list[Binding]] | None = None
     attributes: dict[str, list[int]] | None = None  # of a class: stores to `self.x` and `cls.x`
+    # Its body does what no expression shows: it raises, asserts, deletes or updates in place.
+    acts: bool = False
 
 
 class Statement(_Fact):

@@ -45,6 +45,7 @@ How = Literal[
     "compared",  # in the operation `by`
     "formatted",  # in the f-string or operation `by`
     "declared",  # to be of the annotation `by`
+    "stored",  # in the attribute or item `by`, or in the class attribute that `by` is the value of
     "lost",  # it goes where it cannot be followed
 ]
 
@@ -120,6 +121,8 @@ class Flow:
         for scope, name, binding in file.bound_to(index):
             if binding.annotation != OPAQUE:
                 yield _use("declared", step, binding.annotation)
+            if file.scopes[scope].kind == "class":
+                yield _use("stored", step, index)
             yield from self._variable(step, Symbol(file.path, scope, name), binding.since)
         if index in file.returners:
             yield from self._returned(step, Function(file, file.returners[index]))
@@ -197,6 +200,7 @@ class Flow:
             case Attribute(stored=stored) if stored == index:
                 if expr.annotation != OPAQUE:
                     yield _use("declared", step, expr.annotation)
+                yield _use("stored", step, parent)
                 target = self._model.types.members.of_attribute(file, parent)
                 yield from self._shared(step, expr.name, set(target.symbols))
             case Attribute():
@@ -219,6 +223,8 @@ class Flow:
         is_key = step.expr == expr.index
         if is_key:
             yield _use("index", step, parent)
+        if expr.stored == step.expr:
+            yield _use("stored", step, parent)
         if expr.stored is not None:
             wrap: Wrap = ("key" if is_key else "value", *step.wrap)
             yield from self.from_holder(step._replace(expr=expr.value, wrap=wrap))

@@ -126,6 +126,22 @@ class Library:
         sources = self._package_sources(dotted.partition(".")[0]).values()
         return any(name.encode() in data and asks.search(data) for data in sources)
 
+    def watches_subclasses(self, dotted: str) -> bool:
+        """Whether a class has a metaclass or a hook that could take note of its subclasses."""
+        return any(
+            "__init_subclass__" in file.scopes[scope].bindings
+            or "__subclasses__" in file.facts.attributes
+            or any(file.last_name(k.value) != "ABCMeta" for k in file.scopes[scope].keywords)
+            for file, _, scope in self._ancestry(dotted)[0]
+        )
+
+    def matches(self, dotted: str, pattern: re.Pattern[bytes]) -> bool:
+        """Whether any source file of a library holds a pattern."""
+        return any(map(pattern.search, self._package_sources(dotted.partition(".")[0]).values()))
+
+    def source_of(self, module: str) -> list[File]:
+        return self._read(module)
+
     def _search(self, name: str) -> Iterator[tuple[str, _Found]]:
         word = re.escape(name.encode())
         defines = re.compile(rb"(?:def |self\.)%s\b|\n[ \t]+%s *[:=]" % (word, word))

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
+from migrate.workspace.text import WIDE_MARKS, decode
 from migrate.workspace.tree import Tree
 
 _WORD = rb"[\w\x80-\xff]+"
@@ -24,6 +25,9 @@ _FOREIGN_STORE = re.compile(
 _SET_BY_NAME = re.compile(rb"setattr\(\s*[^,]+,\s*[\"'](%s)[\"']" % _WORD)
 _IMPORTED = re.compile(rb"\n[ \t]*(?:from +([\w.]+) +import|import +([\w., ]+))")
 
+_SEARCHES_WORTH_AN_INDEX = 20  # one pass that splits every file costs about as much
+_WORDS_ONLY = bytes(b if re.fullmatch(rb"\w", bytes([b])) else 32 for b in range(256))
+
 ClassName = tuple[str, str]  # path, name
 
 
@@ -31,6 +35,11 @@ def word_pattern(name: str) -> re.Pattern[str]:
     """`name` as a whole word. Only ASCII letters join it, so Chinese text may touch it."""
     quoted = re.escape(name)
     return re.compile(rf"{quoted}(?<![A-Za-z0-9_]{quoted})(?![A-Za-z0-9_])")
+
+
+def words_in(data: bytes) -> set[bytes]:
+    """The ASCII words of a text, many times faster than a regular expression finds them."""
+    return set(data.translate(_WORDS_ONLY).split())
 
 
 def _text(word: bytes) -> str:
@@ -45,6 +54,9 @@ class Search:
 
     def holding(self, name: str) -> list[str]:
         """The Python files that hold a whole word."""
+        is_busy = len(self._holding) >= _SEARCHES_WORTH_AN_INDEX
+        if is_busy and name.isascii() and name.isidentifier():
+            return self._index.get(name.encode(), [])
         if name not in self._holding:
             word = re.escape(name.encode())
             # In a notebook, `\n` or `\t` may stand right before the word.
@@ -98,6 +110,25 @@ class Search:
         for path in self._tree.python_paths():
             if not self._tree.is_oversized(path):
                 yield path, self._tree.read(path)
+
+    @cached_property
+    def _index(self) -> dict[bytes, list[str]]:
+        found = defaultdict(list)
+        for path in self._tree.python_paths():
+            if self._tree.is_oversized(path):
+                continue
+            data = self._tree.read(path)
+            if data.startswith(WIDE_MARKS):
+                data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
+            words = words_in(data)
+            if path.endswith(".ipynb"):
+                words |= words_in(data.replace(b"\\n", b" ").replace(b"\\t", b" "))
+            for word in words:
+                found[word].append(path)
+        for path in filter(self._tree.is_oversized, self._tree.python_paths()):
+            for paths in found.values():  # it cannot be split, so it may hold any word
+                paths.append(path)
+        return found
 
     @cached_property
     def _headers(self) -> tuple[dict[str, list[ClassName]], set[ClassName]]:

@@ -105,6 +105,7 @@ def _if(b: Builder, node: ast.If) -> None:
 
 
 def _assert(b: Builder, node: ast.Assert) -> None:
+    b.scopes[b.scope].acts = True
     holds, _ = _condition(b, node.test)
     if node.msg is not None:
         visit_as(b, node.msg, "message")
@@ -284,6 +285,7 @@ def _annotated(b: Builder, node: ast.AnnAssign) -> None:
 
 
 def _augmented(b: Builder, node: ast.AugAssign) -> None:
+    b.scopes[b.scope].acts = True
     operands = [visit(b, node.target), visit(b, node.value)]
     value = b.add(Operation("|" if type(node.op) is ast.BitOr else "+", operands))
     if type(node.target) is ast.Name:
@@ -312,12 +314,14 @@ def _return(b: Builder, node: ast.Return) -> None:
 
 
 def _raise(b: Builder, node: ast.Raise) -> None:
+    b.scopes[b.scope].acts = True
     for part in (node.exc, node.cause):
         if part is not None:
             visit_as(b, part, "message")
 
 
 def _delete(b: Builder, node: ast.Delete) -> None:
+    b.scopes[b.scope].acts = True
     for target in node.targets:
         visit(b, target)
 
