@@ -17,12 +17,13 @@ from . import trace
 from .cli import main
 from .step import accepted
 
-if sys.argv[1] != "trace":
+if sys.argv[1] == "diff":
     sys.exit(main())
-if "--quick" in sys.argv:
+if sys.argv[1] == "generate":
     import torch
 
     accepted(torch.ones(1))
+    sys.exit()
 steps = [trace.StepRecord(4, [trace.RequestRecord(0, [5], ["ab"], accepted(1))])]
 trace.write_trace(trace.Trace({}, {"chain": trace.WorkloadRecord([4], steps)}), Path(sys.argv[3]))
 """

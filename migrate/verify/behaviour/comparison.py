@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from migrate.errors import MigrateError
 from migrate.findings import Finding, Place
 
-from .runner import Run, Side
+from .runner import NOWHERE, Run, Side
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def require_repeatable(run: Run, wobble: Difference | None, advice: str) -> None
     """`wobble` is the difference between `run` and a second run in the same tree."""
     if wobble is not None:
         raise MigrateError(
-            f"{wobble.after_place}: `{run.command}` differs from itself, so it cannot judge the "
+            f"{_at(wobble.after_place)}`{run.command}` differs from itself, so it cannot judge the "
             f"change. Two runs in the {run.side} first differ in {wobble.what}.\n"
             f"  first:  {wobble.before}\n  second: {wobble.after}\n{advice}"
         )
@@ -86,7 +86,7 @@ def different(
         f"{kind}-differs",
         difference.after_place,
         f"{title} first differs in {difference.what}. Each tree agrees with itself."
-        + "".join(f"\n  {side + ':':7} {place}: {text}" for side, place, text in sides),
+        + "".join(f"\n  {side + ':':7} {_at(place)}{text}" for side, place, text in sides),
         way_out="Undo what alters the behaviour, or move it to a change of its own.",
         related=((difference.before_place, "the same point in the base"),),
     )
@@ -100,6 +100,10 @@ def different(
         (finding,),
         {"kind": kind, "identical": False, **data, "difference": found},
     )
+
+
+def _at(place: Place) -> str:
+    return "" if place == NOWHERE else f"{place}: "
 
 
 def counted(number: int, noun: str) -> str:

@@ -24,6 +24,7 @@ from .probe import orders
 Side = Literal["base", "change"]
 
 RESULTS = "MIGRATE_RESULTS"  # tells the command where the run's results are kept
+NOWHERE = Place(".")  # for a finding that no file can be blamed for
 
 _STDERR_BYTES = 1 << 14
 _STDERR_LINES = 8
@@ -76,7 +77,7 @@ class Run:
             for path in (os.path.normpath(word), f"{module}.py", f"{module}/__main__.py"):
                 if path in self.tree.modes:
                     return Place(path)
-        return Place(".")
+        return NOWHERE
 
     def _stderr(self) -> str:
         with (self.results / "stderr").open("rb") as file:

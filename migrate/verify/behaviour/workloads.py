@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 import sys
 from dataclasses import replace
@@ -74,14 +75,16 @@ def _diff(runner: Runner, before: Run, after: Run) -> tuple[str, Difference | No
 
 def _traced_to_its_line(runner: Runner, step: Difference) -> Difference:
     """The runtime's trace knows steps but no lines, so ask the recorder of `--trace`."""
-    command = f"{_RECORD} --quick"
-    try:
-        before = runner.run("base", command, trace=True)
-        operation = tensor_difference(before, runner.run("change", command, trace=True))
-    except MigrateError:  # out of time, say; the verdict stands without a line
-        return step
-    if operation is None:
-        return step
-    return replace(
-        operation, what=f"{step.what} ({step.before} against {step.after})", details=step.details
-    )
+    workload = re.match(r"workload ([\w-]+)", step.what)
+    method = f"--method {workload[1]}" if workload and workload[1] != "plain" else ""
+    # Recording is slow, and one request with the method at fault usually shows the difference.
+    for command in (f"{_RUNTIME} generate --max-new-tokens 12 {method}", f"{_RECORD} --quick"):
+        try:
+            before = runner.run("base", command, trace=True)
+            operation = tensor_difference(before, runner.run("change", command, trace=True))
+        except MigrateError:  # out of time, say; the verdict stands without a line
+            break
+        if operation is not None:
+            what = f"{step.what} ({step.before} against {step.after})"
+            return replace(operation, what=what, details=step.details)
+    return step
