@@ -21,7 +21,7 @@ class _Output:
         self.name = name
         self.place = place
         storage = tensor.untyped_storage()
-        self._storage = StorageWeakRef(storage)  # type: ignore[no-untyped-call]
+        self._storage = StorageWeakRef(storage)
         self._storage_bytes = storage.nbytes()
         self._dtype = tensor.dtype
         self._layout = (tensor.storage_offset(), tuple(tensor.shape), tensor.stride())

@@ -98,7 +98,7 @@ def folded(dense: torch.Tensor) -> torch.Tensor:
     if len(data) % 4 or data.storage_offset() % 4:
         data = torch.cat([data, data.new_zeros(-len(data) % 4)])
     keys = _keys(dense.device)
-    chunks = data.view(torch.int32).split(_CHUNK_WORDS)  # type: ignore[no-untyped-call]
+    chunks = data.view(torch.int32).split(_CHUNK_WORDS)
     return torch.stack([(chunk * keys[: len(chunk)]).sum() for chunk in chunks])
 
 

@@ -107,7 +107,7 @@ class Recorder(TorchDispatchMode):
             for tensor in distinct:
                 Recorder.capture(name, self._current_place(), tensor)
         elif distinct and not _is_capturing():
-            if torch.cuda.is_initialized() and any(tensor.is_cpu for tensor in distinct):  # type: ignore[no-untyped-call]
+            if torch.cuda.is_initialized() and any(tensor.is_cpu for tensor in distinct):
                 torch.cuda.current_stream().synchronize()  # it may be a non-blocking copy
             self._write(name, [value_of(tensor) for tensor in distinct])
 
@@ -160,7 +160,7 @@ def _signature(func: Any) -> tuple[str, tuple[tuple[int, str], ...]]:
 
 def _is_capturing() -> bool:
     """Also true for a capture that was begun outside Python."""
-    return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()  # type: ignore[no-untyped-call]
+    return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
 
 
 def _is_bare_view(name: str, args: Sequence[Any], result: torch.Tensor) -> bool:
