@@ -90,9 +90,7 @@ def time_transformers_step(model: Llama, batch_size: int) -> float:
     return 1000 * elapsed / (NEW_TOKENS - 1)
 
 
-def time_methods(
-    model: Llama, temperature: float, draft_model: str | None = None
-) -> Iterator[MethodTiming]:
+def time_methods(model: Llama, temperature: float) -> Iterator[MethodTiming]:
     """Each method on the same requests, one at a time. Prefill and the first step are left out."""
     stop_tokens = model.checkpoint.stop_tokens
     requests = [
@@ -103,7 +101,7 @@ def time_methods(
         # Greedy text repeats with its prompt, which would hand the suffix method its answers.
         requests = list({tuple(request.prompt): request for request in requests}.values())
     plain_rate = None
-    for name, speculation in speculations(model, MethodRegistry(), draft_model)[0].items():
+    for name, speculation in speculations(model, MethodRegistry())[0].items():
         engine = Engine(model, EngineConfig(max_batch_size=1, speculation=speculation))
         engine.generate([replace(requests[0], max_new_tokens=2)])
         elapsed, lengths = 0.0, []

@@ -81,7 +81,7 @@ def add_noise(logits: Tensor, temperatures: Tensor, seeds: Tensor, positions: Te
     The noise is a hash of seed, position and token, so a position draws the same sample whenever
     it is computed. At temperature 0 the scores are the logits.
     """
-    key = _mix(_mix((seeds & _LOW_32_BITS) ^ _mix(seeds >> 32)) ^ _mix(positions + 1))
+    key = _mix(_mix((seeds & _LOW_32_BITS) ^ _mix(seeds >> 32)) ^ positions)
     tokens = torch.arange(logits.shape[1], device=logits.device)
     bits = _mix(key[:, None] ^ _mix(tokens))
     uniform = ((bits >> 9).float() + 0.5) * 2.0**-23

@@ -37,7 +37,9 @@ def _add_noise_kernel(
     temperature = tl.load(temperatures + row).to(tl.float32)
     if temperature > 0:
         seed = tl.load(seeds + row)
-        key = _mix(_mix(seed.to(tl.uint32) ^ _mix(seed >> 32)) ^ _mix(tl.load(positions + row) + 1))
+        key = _mix(
+            _mix(seed.to(tl.uint32) ^ _mix(seed >> 32)) ^ tl.load(positions + row).to(tl.uint32)
+        )
         bits = _mix(key ^ _mix(tokens))
         uniform = ((bits >> 9).to(tl.float32) + 0.5) * 2.0**-23
         scores -= temperature * tl.log(-tl.log(uniform))
