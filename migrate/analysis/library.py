@@ -10,6 +10,8 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -56,6 +58,7 @@ class Library:
         self._ancestries: dict[str, tuple[list[_Found], set[str], bool]] = {}
         self._members: dict[str, Members] = {}
         self._owners: dict[str, list[tuple[str, _Found | None]]] = {}
+        self._near: dict[str, list[bytes]] = {}
         self._sources: dict[str, dict[Path, bytes]] = {}
 
     def is_installed(self, dotted: str) -> bool:
@@ -142,13 +145,45 @@ class Library:
     def source_of(self, module: str) -> list[File]:
         return self._read(module)
 
+    def passes(self, dotted: str, keyword: str) -> bool:
+        """Whether the library that holds `dotted` gives this keyword to a callable that it gets."""
+        top = dotted.partition(".")[0]
+        if dotted in frameworks.TRANSPARENT_DECORATORS or top in sys.stdlib_module_names:
+            return False
+        return any(_passing(keyword).search(data) for data in self._near_sources(top))
+
+    def may_be_passed(self, keyword: str) -> bool:
+        """A quick test that is true if `passes` is for any library."""
+        sources = (data for top in self._imported for data in self._near_sources(top))
+        return any(keyword.encode() in data for data in sources)
+
+    def may_be_asked_for(self, name: str) -> bool:
+        """Whether the libraries' modules that the project imports mention a member at all."""
+        is_protocol = name in dir(io.TextIOWrapper) or name in frameworks.DUCK_METHODS
+        return is_protocol or self.may_be_passed(name)
+
+    @cached_property
+    def _imported(self) -> list[str]:
+        tops = {dotted.partition(".")[0] for dotted in self._model.search.imported}
+        return sorted(top for top in tops if not self._model.modules.resolve("", top))
+
+    def _near_sources(self, top: str) -> list[bytes]:
+        """All of a small library; of a large one, the modules that the project imports."""
+        if top not in self._near:
+            paths = list(islice(self._package_paths(top), _SMALL_LIBRARY + 1))
+            if len(paths) > _SMALL_LIBRARY:
+                modules = (m for m in self._model.search.imported if m.partition(".")[0] == top)
+                paths = [path for module in modules for path in self._locate(module)]
+            self._near[top] = [
+                p.read_bytes() for p in paths if p.is_file() and os.access(p, os.R_OK)
+            ]
+        return self._near[top]
+
     def _search(self, name: str) -> Iterator[tuple[str, _Found]]:
         word = re.escape(name.encode())
         defines = re.compile(rb"(?:def |self\.)%s\b|\n[ \t]+%s *[:=]" % (word, word))
         imported = self._model.search.imported
-        for top in sorted({dotted.partition(".")[0] for dotted in imported}):
-            if self._model.modules.resolve("", top):
-                continue
+        for top in self._imported:
             sources = self._package_sources(top)
             for path, data in sources.items():
                 if name.encode() not in data or not defines.search(data):
@@ -167,16 +202,18 @@ class Library:
         search = self._model.search
         return any(search.holds(path, top) for path in search.holding(name))
 
+    def _package_paths(self, top: str) -> Iterator[Path]:
+        for place in self._locate(top):
+            if place.stem != "__init__" and not place.is_dir():
+                yield place
+                continue
+            for folder, below, names in os.walk(place if place.is_dir() else place.parent):
+                below[:] = sorted(b for b in below if b not in ("tests", "test", "testing"))
+                yield from (Path(folder, n) for n in sorted(names) if n.endswith((".py", ".pyi")))
+
     def _package_sources(self, top: str) -> dict[Path, bytes]:
         if top not in self._sources:
-            paths = []
-            for place in self._locate(top):
-                if place.stem != "__init__" and not place.is_dir():
-                    paths.append(place)
-                    continue
-                for folder, below, names in os.walk(place if place.is_dir() else place.parent):
-                    below[:] = sorted(b for b in below if b not in ("tests", "test", "testing"))
-                    paths += [Path(folder, n) for n in sorted(names) if n.endswith((".py", ".pyi"))]
+            paths = self._package_paths(top)
             self._sources[top] = {p: p.read_bytes() for p in paths if os.access(p, os.R_OK)}
         return self._sources[top]
 
@@ -298,6 +335,11 @@ class Library:
             if os.path.isdir(stem):
                 others.append(Path(stem))
         return others
+
+
+def _passing(keyword: str) -> re.Pattern[bytes]:
+    """A call of a variable or a stored callable, not of a class, with the keyword."""
+    return re.compile(rb"(?<!def )\b[a-z_]\w*\((?:[^()]*[ ,])?%s=" % re.escape(keyword.encode()))
 
 
 def _asked_for(file: File, first: int, last: int) -> Iterator[str]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from migrate.workspace.text import WIDE_MARKS, decode
@@ -50,6 +50,7 @@ class Search:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._holding: dict[str, list[str]] = {}
+        self._folded: dict[tuple[str, ...], list[str]] = {}
         self._families: dict[str, list[ClassName]] = {}
 
     def holding(self, name: str) -> list[str]:
@@ -61,9 +62,24 @@ class Search:
             word = re.escape(name.encode())
             # In a notebook, `\n` or `\t` may stand right before the word.
             whole = re.compile(rb"%s(?:(?<!\w%s)|(?<=\\[nt]%s))(?!\w)" % (word, word, word))
-            near = self._tree.holding(name.encode(), self._tree.python_paths())
+            near = self.containing(name)
             self._holding[name] = self._tree.holding(whole, near)
         return self._holding[name]
+
+    def containing(self, text: str) -> list[str]:
+        """The Python files that hold a text, also as part of a word."""
+        paths: Sequence[str] = self._tree.python_paths()
+        for needles, found in self._folded.items():
+            if any(needle in text.lower() for needle in needles):
+                paths = sorted(set(found).intersection(paths))
+        return self._tree.holding(text.encode(), paths)
+
+    def holding_words(self, needles: list[str]) -> list[str]:
+        """The text files that hold one of some lower-case texts, in any case."""
+        key = tuple(needles)
+        if key not in self._folded:
+            self._folded[key] = self._tree.holding_folded(needles)
+        return self._folded[key]
 
     def holds(self, path: str, *needles: str) -> bool:
         return path in self._tree and any(self._tree.holding(n.encode(), [path]) for n in needles)

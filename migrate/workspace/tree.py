@@ -7,7 +7,7 @@ import functools
 import os
 import re
 import stat
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -120,9 +120,28 @@ class Tree:
         plain = (needle if isinstance(needle, bytes) else needle.pattern).isascii()
 
         def holds(data: bytes) -> bool:
-            if data.startswith(WIDE_MARKS) or not (plain or data.isascii()):
-                data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
             return needle in data if isinstance(needle, bytes) else bool(needle.search(data))
+
+        return self._passing(holds, plain, paths)
+
+    def holding_folded(self, needles: Sequence[str]) -> list[str]:
+        """The text files that hold one of these texts once they are in lower case."""
+        plain = all(needle.isascii() for needle in needles)
+        encoded = [needle.encode() for needle in needles]
+
+        def holds(data: bytes) -> bool:
+            lower = data.lower() if plain else data.decode(errors="replace").lower().encode()
+            return any(needle in lower for needle in encoded)
+
+        return self._passing(holds, plain, None)
+
+    def _passing(
+        self, test: Callable[[bytes], bool], is_ascii: bool, paths: Iterable[str] | None
+    ) -> list[str]:
+        def holds(data: bytes) -> bool:
+            if data.startswith(WIDE_MARKS) or not (is_ascii or data.isascii()):
+                data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
+            return test(data)
 
         def search(path: str) -> bool:
             if path in self._edits or path in self._bytes or self._sizes[path] <= CHUNK_BYTES:

@@ -1,0 +1,314 @@
+"""Uses that cannot be rewritten because the name is put together at run time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from migrate.analysis.dynamic import MAY_HOLD_ACCESS, Access, accesses
+from migrate.analysis.facts import Call, Operation, Text
+from migrate.analysis.file import File
+from migrate.analysis.flow import Step
+from migrate.analysis.model import Model
+from migrate.analysis.symbols import MODULE_ITSELF, Symbol
+from migrate.analysis.values import (
+    UNKNOWN,
+    Class,
+    FieldName,
+    Locals,
+    SomeModule,
+    Spelling,
+    Values,
+)
+from migrate.findings import Finding, Level, Place
+from migrate.rename.spelled import Spellings
+from migrate.rename.ways_out import KEEP_OR_FORCE
+
+# The fixed part of a computed name: a word in a string, next to a field or a `+`, or with a
+# loose underscore.
+_FRAGMENT = re.compile(
+    rb"[\"'](\w+)(?:[{%]|[\"'] *\+)|(?:\}|%[sd]|\+ *[\"'])(\w+)(?=[\"'{%])|[\"'](\w+_|_\w+)[\"']"
+)
+_LISTS_FIELDS = r"fields\(|_fields\b|_fields__|__annotations__"
+_WAY_OUT = f"Spell the names out there, so that they can follow. {KEEP_OR_FORCE}"
+
+
+class Computed:
+    def __init__(self, model: Model, renames: Mapping[Symbol, str], spellings: Spellings) -> None:
+        self._model, self._renames, self._spellings = model, renames, spellings
+        self._accesses: dict[File, list[Access]] = {}
+        self.unbounded: set[Place] = set()  # where neither the object nor the name is known
+
+    def of_name(self, name: str, symbols: list[Symbol]) -> Iterator[Finding]:
+        """`symbols` are the renamed definitions of one name that code can reach by a string."""
+        model = self._model
+        paths = {
+            path for path, fragments in self._fragments.items() if any(f in name for f in fragments)
+        }
+        for symbol in symbols:
+            paths |= self._near(symbol)
+        for file in model.files.load(sorted(paths)):
+            if file not in self._accesses:
+                self._accesses[file] = list(accesses(model.types, file))
+            for access in self._accesses[file]:
+                yield from self._of_access(access, name, symbols)
+
+    def of_module(self, symbol: Symbol, new: str) -> Iterator[Finding]:
+        """A module that is imported by a computed name, as plugins are."""
+        model, dotted = self._model, self._model.modules.name(symbol.path)
+        spelled = self._spellings.of(symbol.name)
+        for file in model.files.load(model.search.matching("import_module|__import__")):
+            for word in ("import_module", "__import__"):
+                for func in (*file.facts.names.get(word, ()), *file.facts.attributes.get(word, ())):
+                    for call in file.parents(func):
+                        for value in model.types.value(file, call):
+                            if isinstance(value, SomeModule) and value.name.match(dotted):
+                                fits_new = value.name.match(dotted.removesuffix(symbol.name) + new)
+                                if value.name.fixed and (spelled or not fits_new):
+                                    place = Place(file.path, file.line(call))
+                                    yield self._finding(
+                                        "error", place, symbol, "this import's computed name may be"
+                                    )
+                        if self._imports_by_pieces(file, call, symbol):
+                            yield self._finding(
+                                "error",
+                                Place(file.path, file.line(call)),
+                                symbol,
+                                "this import's computed name is",
+                            )
+
+    def of_class(self, symbol: Symbol, new: str) -> Iterator[Finding]:
+        """A class's `__name__` may pick a method, as in `"visit_" + type(node).__name__`."""
+        model, name = self._model, symbol.name
+        for spelled in self._spellings.of(name):
+            for parent in (
+                map(spelled.file.expr, spelled.file.parents(spelled.expr)) if spelled.file else ()
+            ):
+                if (
+                    type(parent) is Operation
+                    and spelled.file
+                    and any(
+                        spelled.file.last_name(operand) == "__name__" for operand in parent.operands
+                    )
+                ):
+                    yield self._finding(
+                        "error", spelled.place, symbol, "a class's `__name__` is compared with"
+                    )
+        method = re.compile(rf"def +(\w+_)({name}|{name.lower()})\(")
+        holding = model.search.containing(f"_{name}(")
+        for file in model.files.load([*holding, *model.search.containing(f"_{name.lower()}(")]):
+            for prefix, tail in method.findall(model.files.source(file.path).code):
+                wanted = prefix + (new if tail == name else new.lower())
+                stale = [
+                    m for m in model.members_named(prefix + tail) if self._renames.get(m) != wanted
+                ]
+                builds = rf"(?s)[\"']{prefix}[\"'{{%].{{0,80}}__name__|__name__.{{0,200}}[\"']{prefix}[\"'{{%]"
+                if stale and model.search.matching(builds, model.search.containing(prefix)):
+                    cause = f"`{prefix}{tail}` is picked by the `__name__` of"
+                    yield self._finding("error", model.place_of(stale[0]), symbol, cause)
+
+    def _imports_by_pieces(self, file: File, index: int, symbol: Symbol) -> bool:
+        call = file.exprs[index]
+        if type(call) is not Call or not call.args or file.text(call.args[0]) is not None:
+            return False
+        dotted = self._model.modules.name(symbol.path)
+        names = self._model.types.value(file, call.args[0])
+        is_named = any(
+            isinstance(n, Spelling) and f"{n.text}.".startswith(f"{dotted}.") for n in names
+        )
+        return is_named and not self._is_rewritten(file, index, symbol.name)
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        return self._model.search.matching(MAY_HOLD_ACCESS)
+
+    @cached_property
+    def _fragments(self) -> dict[str, set[str]]:
+        found = {}
+        for path in self._paths:
+            if not self._model.tree.is_oversized(path):
+                words = {
+                    b"".join(parts).decode()
+                    for parts in _FRAGMENT.findall(self._model.tree.read(path))
+                }
+                found[path] = {
+                    word
+                    for word in words
+                    if ("_" in word.strip() and word.strip("_")) or len(word) > 2
+                }
+        return found
+
+    def _near(self, symbol: Symbol) -> set[str]:
+        """The files in which a wholly computed name may be looked up on the symbol's owner."""
+        model = self._model
+        if symbol.scope < 0:
+            return set()
+        cls = Class(model.files[symbol.path], symbol.scope)
+        is_member = cls.body.kind == "class"
+        near = (
+            {c.file.path for c in model.hierarchy.lineage(cls).classes}
+            if is_member
+            else {symbol.path}
+        )
+        owner = cls.body.name if is_member else model.modules.name(symbol.path).rpartition(".")[2]
+        if self._spellings.of(symbol.name) or self._is_unused(symbol):
+            near.update(model.search.holding(owner))
+        elif is_member and model.kind(symbol) in ("field", "attribute"):
+            near.update(model.search.matching(_LISTS_FIELDS, model.search.holding(owner)))
+        near.update(one.path for one in model.references(symbol.name))
+        return near.intersection(self._paths)
+
+    def _is_unused(self, symbol: Symbol) -> bool:
+        found = self._model.references(symbol.name)
+        return not any(one.role != "definition" and symbol in one.target.symbols for one in found)
+
+    def _reached(
+        self, receivers: Values, name: str, symbols: list[Symbol]
+    ) -> tuple[Symbol | None, bool]:
+        """A renamed symbol that the receivers may have, and whether they are known to have it."""
+        target = self._model.types.members.target(receivers, name)
+        known = target.symbols.union(
+            Symbol(one.file.path, one.scope, name) for one in receivers if isinstance(one, Locals)
+        )
+        if sure := next((symbol for symbol in symbols if symbol in known), None):
+            return sure, True
+        is_open = target.unknown and not all(isinstance(one, Locals) for one in receivers)
+        members = (
+            s
+            for s in symbols
+            if s.scope != MODULE_ITSELF and self._model.kind(s) not in ("local", "parameter")
+        )
+        return (next(members, None) if is_open else None), False
+
+    def _of_access(self, access: Access, name: str, symbols: list[Symbol]) -> Iterator[Finding]:
+        place = self._model.place(access.file.path, access.line << 32)
+        symbol, is_sure = self._reached(access.receivers, name, symbols)
+        for value in access.names or UNKNOWN:
+            if isinstance(value, FieldName):
+                yield from self._by_field_name(access, value, place, name, symbols)
+            elif symbol is None:
+                continue
+            elif isinstance(value, Spelling) and value.fixed.strip("_."):
+                yield from self._by_pattern(access, value, place, symbol, is_sure)
+            elif not is_sure:
+                self.unbounded.add(place)
+            elif not self._is_forwarding(access):
+                yield from self._by_any_name(access, place, symbol)
+
+    def _by_pattern(
+        self, access: Access, pattern: Spelling, place: Place, symbol: Symbol, is_sure: bool
+    ) -> Iterator[Finding]:
+        name, new, respell = symbol.name, self._renames[symbol], self._spellings.respell
+        fits = pattern.match(name)
+        if fits is None or self._is_rewritten(access.file, access.expr, name):
+            return
+        if pattern.text is not None:
+            pieces = (access.file.text(index) or "" for index in access.file.facts.texts)
+            if not (
+                respell
+                and any(p and p in name and name.replace(p, respell(p)) == new for p in pieces)
+            ):
+                yield self._finding("error", place, symbol, "this computed name is")
+            return
+        after = (
+            Spelling(tuple(part and respell(part) for part in pattern.parts))
+            if respell
+            else pattern
+        )
+        if (fits_new := after.match(new)) is None:
+            yield self._finding("error", place, symbol, "this computed name may be")
+            return
+        # Both names fit, so the part that varies changes: whatever supplies it must follow.
+        for part, new_part in zip(fits.groups(), fits_new.groups(), strict=True):
+            if part == new_part or not part.isidentifier():
+                continue
+            classes = [s for s in self._model.globals_named(part) if self._model.kind(s) == "class"]
+            if classes and all(self._renames.get(cls) == new_part for cls in classes):
+                continue
+            is_supplied = classes or self._spellings.of(part)
+            if is_supplied or (is_sure and self._is_unused(symbol)):
+                yield self._finding(
+                    "error", place, symbol, f"given `{part}`, this computed name is"
+                )
+            elif is_sure:
+                yield self._finding(
+                    "warning", place, symbol, f"given `{part}`, this computed name is"
+                )
+
+    def _by_any_name(self, access: Access, place: Place, symbol: Symbol) -> Iterator[Finding]:
+        if spelled := self._spellings.of(symbol.name):
+            yield self._finding(
+                "error", place, symbol, "this name comes from data, which may be", spelled[0].place
+            )
+        elif self._model.kind(symbol) in ("method", "function") and self._is_unused(symbol):
+            level: Level = "warning" if access.is_store else "error"
+            yield self._finding(level, place, symbol, "only a computed name such as this reaches")
+        else:
+            self.unbounded.add(place)
+
+    def _by_field_name(
+        self, access: Access, source: FieldName, place: Place, name: str, symbols: list[Symbol]
+    ) -> Iterator[Finding]:
+        """One object's field names, looked up on another: both must have the same name after."""
+        model = self._model
+        call = access.file.exprs[access.expr]
+        receivers = access.receivers
+        if receivers & UNKNOWN and type(call) is Call and call.args:
+            receivers = model.deep_types.value(access.file, call.args[0])
+        sides = [model.types.members.target(values, name) for values in (source.of, receivers)]
+        for changed, other in (sides, sides[::-1]):
+            symbol = next((s for s in symbols if s in changed.symbols), None)
+            if symbol is None or model.kind(symbol) not in (
+                "field",
+                "attribute",
+                "class attribute",
+            ):
+                continue
+            reached = other.symbols.union(model.members_named(name) if other.unknown else ())
+            staying = [
+                model.place_of(s)
+                for s in sorted(reached)
+                if s not in self._renames and model.exists(s)
+            ]
+            if other.unknown or other.outside:
+                staying += [
+                    one.place
+                    for one in self._spellings.of(name)
+                    if one.is_external or other.outside
+                ]
+            if staying:
+                yield self._finding(
+                    "error",
+                    place,
+                    symbol,
+                    "another object keeps the old name, and is matched here by name with",
+                    staying[0],
+                )
+
+    def _is_rewritten(self, file: File, call: int, name: str) -> bool:
+        """Whether the name comes from a string that follows the rename."""
+        found = self._model.references(name)
+        texts = [
+            Step(self._model.files[o.path], o.expr)
+            for o in found
+            if o.role == "text" and type(self._model.files[o.path].expr(o.expr)) is Text
+        ]
+        uses = self._model.flow.uses(texts)
+        by = {use.by for use in uses if use.file is file}
+        return call in by or any(call in file.parents(one) for one in by)
+
+    @staticmethod
+    def _is_forwarding(access: Access) -> bool:
+        """`__getattr__` and its kin pass on names that other code spells out."""
+        function = access.file.scopes[access.file.scope_of(access.expr)].name
+        return function in ("__getattr__", "__getattribute__", "__setattr__", "__delattr__")
+
+    def _finding(
+        self, level: Level, place: Place, symbol: Symbol, cause: str, data: Place | None = None
+    ) -> Finding:
+        related = [(self._model.place_of(symbol), "the definition to be renamed")]
+        related += [(data, "the old name stays here")] if data else []
+        return Finding(
+            level, "computed-name", place, f"{cause} `{symbol.name}`", _WAY_OUT, tuple(related)
+        )

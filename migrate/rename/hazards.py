@@ -1,0 +1,83 @@
+"""Everything that makes renaming a set of definitions unsafe. Rename and the gate both ask."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from migrate.analysis.model import Model
+from migrate.analysis.symbols import MODULE_ITSELF, Symbol
+from migrate.findings import Finding, Place
+from migrate.rename.collisions import Collisions
+from migrate.rename.computed import Computed
+from migrate.rename.outsiders import Outsiders
+from migrate.rename.reflection import Reflection
+from migrate.rename.spelled import Respell, Spellings
+
+_HOLDS_DATA = ("field", "attribute", "class attribute", "local", "parameter")
+
+
+def hazards(
+    model: Model, renames: Mapping[Symbol, str], respell: Respell | None = None
+) -> list[Finding]:
+    """Errors make the rename unsafe. `respell` says how strings change, if they are renamed too."""
+    return list(dict.fromkeys(_hazards(model, renames, Spellings(model, respell))))
+
+
+def unparsed(model: Model, path: str, name: str) -> Finding:
+    failure = model.files.failures[path]
+    return Finding(
+        "error",
+        "unparsed",
+        Place(path, failure.line),
+        f"this file holds `{name}` and does not parse: {failure.reason}",
+        "Mend the file, or leave it out with `exclude` in the settings, or go ahead with --force.",
+    )
+
+
+def _hazards(
+    model: Model, renames: Mapping[Symbol, str], spellings: Spellings
+) -> Iterator[Finding]:
+    collisions, outsiders = Collisions(model, renames), Outsiders(model, spellings)
+    computed, reflection = (
+        Computed(model, renames, spellings),
+        Reflection(model, renames, spellings),
+    )
+    by_name: defaultdict[str, list[Symbol]] = defaultdict(list)
+    for symbol in sorted(renames):
+        by_name[symbol.name].append(symbol)
+    for done, (name, symbols) in enumerate(by_name.items()):
+        model.project.progress("Checking", done, len(by_name))
+        for one in model.references(name):
+            if new := next((renames[s] for s in one.target.symbols if s in renames), None):
+                yield from collisions.of_use(one, new)
+                yield from outsiders.of_use(one)
+        is_private = all(model.kind(symbol) == "local" for symbol in symbols)
+        for path in () if is_private else model.search.holding(name):
+            if path in model.files.failures:
+                yield unparsed(model, path, name)
+        for symbol in symbols:
+            yield from collisions.of_definition(symbol, renames[symbol])
+            if symbol.scope == MODULE_ITSELF:
+                yield from computed.of_module(symbol, renames[symbol])
+            elif symbol.scope >= 0 and symbol.path not in model.files.failures:
+                kind = model.kind(symbol)
+                yield from outsiders.of_definition(symbol, renames[symbol])
+                if kind == "class":
+                    yield from computed.of_class(symbol, renames[symbol])
+                if kind in ("parameter", "field"):
+                    yield from reflection.of_keyword(symbol)
+                if kind in _HOLDS_DATA:
+                    yield from reflection.of_attribute(symbol)
+        yield from computed.of_name(name, symbols)
+        yield from outsiders.of_name(name, symbols)
+    if count := len(computed.unbounded):
+        yield Finding(
+            "note",
+            "dynamic",
+            min(computed.unbounded),
+            f"here and at {count - 1} other places near the renamed code, an attribute's name is "
+            "not known until the program runs; it is assumed not to be an old name"
+            if count > 1
+            else "this attribute's name is not known; it is assumed not to be an old name",
+        )

@@ -1,0 +1,289 @@
+"""Names that become keys of dicts, and keys that become keywords."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+
+from migrate.analysis.calls import calls_of
+from migrate.analysis.facts import Attribute, Call, Subscript
+from migrate.analysis.file import File
+from migrate.analysis.flow import KEYED_METHODS, Step
+from migrate.analysis.model import Model
+from migrate.analysis.symbols import Data, Symbol, Target
+from migrate.analysis.values import (
+    UNKNOWN,
+    Class,
+    Collection,
+    FieldOf,
+    Foreign,
+    Instance,
+    Keywords,
+    Locals,
+    Namespace,
+    Values,
+    Written,
+)
+from migrate.findings import Finding, Level, Place
+from migrate.rename.spelled import Spelled, Spellings
+from migrate.rename.ways_out import KEEP_OR_FORCE
+
+_REFLECTORS = ("vars", "locals", "asdict", "_asdict", "__dict__", "model_dump", "fields")
+_REFLECTING = r"\b(?:vars|locals|_?asdict|model_dump|fields)\(|__dict__"
+_LOADERS = re.compile(
+    r"(?:json|yaml|toml|tomllib|tomli|msgpack|pickle|csv)\b.*(?:load|Reader)|\.json\(\)"
+)
+_TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
+_WAY_OUT = f"Map the old key to the new name there, or change the data with it. {KEEP_OR_FORCE}"
+
+
+class Reflection:
+    def __init__(self, model: Model, renames: Mapping[Symbol, str], spellings: Spellings) -> None:
+        self._model, self._renames, self._spellings = model, renames, spellings
+
+    def of_keyword(self, symbol: Symbol) -> Iterator[Finding]:
+        """A parameter or field that `**` fills from a dict whose keys will not follow."""
+        model, name = self._model, symbol.name
+        home = model.files[symbol.path]
+        owner = [part for part in home.owner(symbol.scope) if not part.startswith("__")][-1:]
+        if not owner:
+            return
+        callers = {owner[0], "cls", *(child for _, child in self._heirs(home, symbol))}
+        paths = {
+            symbol.path,
+            *(p for caller in callers - {"cls"} for p in model.search.holding(caller)),
+        }
+        unpacking = rf"\b(?:{'|'.join(sorted(callers))})(?:\[[^\n]*\])?\((?:[^()]|\([^()]*\))*\*\*"
+        paths = set(model.search.matching(unpacking, sorted(paths)))
+        if self._spellings.of(name):  # it may go through a wrapper, so look wherever the name is
+            paths.update(
+                model.search.holding(name),
+                model.search.matching(r"\*\*", model.search.holding(owner[0])),
+            )
+        for file in model.files.load(sorted(paths)):
+            for index, unpacked in _unpackings(file):
+                if self._spellings.of(name) or file.last_name(index) in callers:
+                    if symbol in model.types.keywords.target(file, index, name).symbols:
+                        yield from self._filled(file, index, unpacked, symbol)
+
+    def of_attribute(self, symbol: Symbol) -> Iterator[Finding]:
+        """A field, attribute or local whose name `asdict`, `vars` or `locals` turns into a key."""
+        model = self._model
+        home = model.files[symbol.path]
+        paths = [symbol.path]
+        if home.scopes[symbol.scope].kind == "class":
+            cls = Class(home, symbol.scope)
+            paths += [above.file.path for above in model.hierarchy.lineage(cls).classes]
+            if self._spellings.of(symbol.name) or model.kind(symbol) == "field":
+                paths += model.search.holding(cls.body.name)
+            if model.hierarchy.derives_from(cls, _TYPED_DICTS):
+                yield from self._of_typed_dict(cls, symbol)
+        for file in model.files.load(model.search.matching(_REFLECTING, sorted(set(paths)))):
+            for index in _reflections(file):
+                for value in model.types.value(file, index):
+                    held = value.items if isinstance(value, Collection) else [value]
+                    owners = [one.of for one in held if isinstance(one, Namespace | FieldOf)]
+                    if any(symbol in self._in(of, symbol.name).symbols for of in owners):
+                        yield from self._exposed(file, index, symbol, isinstance(value, Namespace))
+
+    def _heirs(self, home: File, symbol: Symbol) -> list[tuple[str, str]]:
+        scope = home.scopes[symbol.scope]
+        is_made = scope.kind == "class" or scope.name == "__init__"
+        owner = home.around(symbol.scope, "class")
+        return self._model.search.descendants(home.scopes[owner].name) if is_made and owner else []
+
+    def _in(self, owners: Values, name: str) -> Target:
+        frames = (Symbol(o.file.path, o.scope, name) for o in owners if isinstance(o, Locals))
+        objects = frozenset(one for one in owners if not isinstance(one, Locals))
+        found = self._model.types.members.target(objects, name) if objects else Target()
+        return Target.union([found, Target.of(*filter(self._model.exists, frames))])
+
+    def _filled(self, file: File, call: int, unpacked: int, symbol: Symbol) -> Iterator[Finding]:
+        model, name = self._model, symbol.name
+        place, spelled = model.place(file.path, file.line(call) << 32), self._spellings.of(name)
+        for value in model.deep_types.value(file, unpacked) or UNKNOWN:
+            if isinstance(value, Namespace):
+                source = self._in(value.of, name)
+                reached = source.symbols.union(model.members_named(name) if source.unknown else ())
+                staying = [model.place_of(s) for s in sorted(reached) if s not in self._renames]
+                staying += [one.place for one in spelled if source.outside or source.unknown]
+                if staying:
+                    yield self._finding(
+                        "error",
+                        place,
+                        symbol,
+                        "`**` passes an attribute that keeps its name as",
+                        staying[0],
+                    )
+            elif isinstance(value, Foreign) and _LOADERS.search(value.dotted):
+                yield self._finding(
+                    "error",
+                    place,
+                    symbol,
+                    "`**` passes the keys of loaded data, which may hold",
+                    *(s.place for s in spelled[:1]),
+                )
+            elif isinstance(value, Keywords) or self._is_all_written(value):
+                continue
+            elif evidence := [one for one in spelled if self._may_be_unpacked(one)]:
+                yield self._finding(
+                    "error",
+                    place,
+                    symbol,
+                    "`**` passes a dict that was not traced, and data spells",
+                    evidence[0].place,
+                )
+            else:
+                yield self._finding(
+                    "warning", place, symbol, "`**` passes a dict that was not traced, and may hold"
+                )
+
+    def _is_all_written(self, value: object) -> bool:
+        """Whether all keys of a dict stand in the code, where each has been traced."""
+        if not isinstance(value, Written):
+            return False
+        made = value.file.exprs[value.expr]
+        if type(made) is Call:
+            return not made.args and all(keyword.name for keyword in made.keywords)
+        if not all(value.file.text(key) is not None for key in getattr(made, "keys", ())):
+            return False
+        for use in self._model.flow.uses([Step(value.file, value.expr)]):
+            by = use.file.exprs[use.by]
+            if type(by) is Subscript and by.stored is not None and use.file.text(by.index) is None:
+                return False
+            if type(by) is Attribute and by.name == "update":
+                calls = map(use.file.expr, calls_of(use.file, use.by))
+                if any(
+                    type(use.file.expr(a)) is not type(made)
+                    for c in calls
+                    for a in getattr(c, "args", ())
+                ):
+                    return False
+        return True
+
+    def _may_be_unpacked(self, spelled: Spelled) -> bool:
+        """Not if the string is only ever printed, or compared."""
+        if spelled.is_external or spelled.file is None or spelled.expr < 0:
+            return True
+        uses = self._model.flow.uses([Step(spelled.file, spelled.expr)])
+        return any(use.how != "formatted" and use.file.last_name(use.by) != "print" for use in uses)
+
+    def _exposed(self, file: File, index: int, symbol: Symbol, is_dict: bool) -> Iterator[Finding]:
+        model, name = self._model, symbol.name
+        place = model.place(file.path, file.line(index) << 32)
+        uses = model.flow.uses([Step(file, index, ("key",))]) if is_dict else []
+        for use in uses:
+            if use.how == "unpacked" and use.wrap == ("key",):
+                target = model.types.keywords.target(use.file, use.by, name)
+                staying = [
+                    model.place_of(s) for s in sorted(target.symbols) if s not in self._renames
+                ]
+                if staying or (target.outside and not isinstance(target.outside, Data)):
+                    call = Place(use.file.path, use.file.line(use.by))
+                    yield self._finding(
+                        "error",
+                        call,
+                        symbol,
+                        "a parameter that keeps its name is filled from",
+                        *staying[:1],
+                    )
+                    return
+        leaves = not is_dict or any(
+            use.how in ("lost", "argument", "compared") and use.file.last_name(use.by) != "print"
+            for use in uses
+        )
+        readers = [
+            s for s in self._spellings.of(name) if (s.is_external and not is_dict) or _is_lookup(s)
+        ]
+        if leaves and readers:
+            yield self._finding(
+                "error",
+                place,
+                symbol,
+                "this makes a key, which is looked up elsewhere, of",
+                readers[0].place,
+            )
+        else:
+            message = f"`{name}` becomes a key here, so output will show the new name"
+            yield Finding(
+                "warning" if leaves else "note",
+                "output",
+                place,
+                message,
+                "Check whatever reads that output.",
+            )
+
+    def _of_typed_dict(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
+        """A TypedDict that describes loaded data cannot choose its keys."""
+        model = self._model
+        for file in model.files.load(model.search.holding(cls.body.name)):
+            for index, expr in enumerate(file.exprs):
+                if type(expr) is not Call or not any(
+                    (isinstance(v, Foreign) and _LOADERS.search(v.dotted))
+                    or file.last_name(index) == "json"
+                    for v in model.types.value(file, index)
+                ):
+                    continue
+                uses = model.flow.uses([Step(file, index)])
+                hints = [(use.file, use.by) for use in uses if use.how == "declared"]
+                hints += [
+                    (file, c.args[0])
+                    for c in map(file.expr, file.parents(index))
+                    if type(c) is Call and file.last_name(c.func) == "cast"
+                ]
+                if any(self._describes(model.types.declared(*hint), cls, 0) for hint in hints):
+                    place = Place(file.path, file.line(index))
+                    yield self._finding(
+                        "error", place, symbol, "data from outside the code has the key"
+                    )
+
+    def _describes(self, values: Values, cls: Class, depth: int) -> bool:
+        model = self._model
+        for value in values if depth < 4 else ():
+            inner: list[Values] = []
+            if isinstance(value, Collection):
+                inner = [value.items, value.values]
+            elif isinstance(value, Instance):
+                classes = model.hierarchy.lineage(value.cls).classes
+                if cls in classes:
+                    return True
+                inner = [
+                    model.types.declared(c.file, b[0].annotation)
+                    for c in classes
+                    for b in c.body.bindings.values()
+                ]
+            if any(self._describes(one, cls, depth + 1) for one in inner):
+                return True
+        return False
+
+    def _finding(
+        self, level: Level, place: Place, symbol: Symbol, cause: str, *data: Place
+    ) -> Finding:
+        related = [(self._model.place_of(symbol), "the definition to be renamed")]
+        related += [(one, "the old name stays here") for one in data]
+        return Finding(
+            level, "data-key", place, f"{cause} `{symbol.name}`", _WAY_OUT, tuple(related)
+        )
+
+
+def _unpackings(file: File) -> Iterator[tuple[int, int]]:
+    for index in dict.fromkeys(file.facts.keywords.get("**", ())):
+        call = file.exprs[index]
+        assert type(call) is Call
+        yield from ((index, keyword.value) for keyword in call.keywords if keyword.name is None)
+
+
+def _reflections(file: File) -> Iterator[int]:
+    for word in _REFLECTORS:
+        for index in (*file.facts.names.get(word, ()), *file.facts.attributes.get(word, ())):
+            yield from [index] if word == "__dict__" else calls_of(file, index)
+
+
+def _is_lookup(spelled: Spelled) -> bool:
+    file = spelled.file
+    return file is not None and any(
+        (type(expr := file.exprs[parent]) is Subscript and expr.stored is None)
+        or (type(expr) is Call and file.last_name(parent) in KEYED_METHODS)
+        for parent in file.parents(spelled.expr)
+        if spelled.expr >= 0
+    )

@@ -1,0 +1,103 @@
+"""The deprecated aliases that a rename must leave alone, and new uses of them that it mends."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from migrate.analysis.model import Model
+from migrate.analysis.symbols import Occurrence
+from migrate.findings import Finding
+from migrate.workspace.changes import FileChange
+
+if TYPE_CHECKING:
+    from migrate.rename.aliases.find import Alias
+    from migrate.rename.aliases.uses import Use
+
+_SIGN = re.compile(rb"[dD]eprecat|DEPRECAT|FutureWarning")
+
+
+class Retired:
+    def __init__(self, model: Model, paths: list[str], needles: list[str]) -> None:
+        self._model = model
+        self._by_path: dict[str, list[Alias]] = {}
+        for path in model.tree.holding(_SIGN, paths):
+            if model.files.get(path) and _may_hold_alias(
+                text := model.files.source(path).code, needles
+            ):
+                from migrate.rename.aliases.find import find_aliases
+
+                self._by_path[path] = find_aliases(path, text)
+
+    @property
+    def aliases(self) -> list[Alias]:
+        return [alias for aliases in self._by_path.values() for alias in aliases]
+
+    def spells(self, path: str, line: int, name: str) -> bool:
+        """Whether a word is part of an alias. Our own are written anew when their target changes."""
+        return any(
+            alias.covers(line) and (alias.own or alias.old == name)
+            for alias in self._by_path.get(path, ())
+        )
+
+    def covers(self, one: Occurrence) -> bool:
+        return self.spells(one.path, one.line, one.name)
+
+    def is_inside(self, one: Occurrence) -> bool:
+        return any(alias.covers(one.line) for alias in self._by_path.get(one.path, ()))
+
+    def moved_uses(
+        self, is_meant: Callable[[Alias], bool]
+    ) -> tuple[list[FileChange], list[Finding]]:
+        """The edits that move the project's uses of some aliases to the new names."""
+        meant = list(filter(is_meant, self.aliases))
+        if not meant:
+            return [], []
+        from migrate.rename.aliases.rewrite import rewritten
+        from migrate.rename.aliases.uses import Uses, tail
+
+        model, uses = self._model, Uses(self._model, self.aliases)
+        moves: defaultdict[str, dict[Use, str]] = defaultdict(dict)
+        findings = []
+        for alias in meant:
+            for use in uses.of(alias):
+                one, new = use.occurrence, tail(alias.new)
+                place = model.place(one.path, one.at)
+                if use.obstacle:
+                    message = (
+                        f"`{one.name}` is deprecated, and cannot simply become `{new}`: "
+                        f"{use.obstacle}"
+                    )
+                    findings.append(
+                        Finding(
+                            "error", "retired", place, message, "Move it to the new name by hand."
+                        )
+                    )
+                else:
+                    moves[one.path][use] = new
+                    findings.append(
+                        Finding(
+                            "note",
+                            "rename",
+                            place,
+                            f"`{one.name}` is a deprecated alias of `{new}`",
+                        )
+                    )
+        changes = []
+        for path, moved in moves.items():
+            source = model.files.source(path)
+            after = source.text.encode(rewritten(source, list(moved.items())))
+            changes.append(FileChange(path, model.tree.read(path), after))
+        return changes, list(dict.fromkeys(findings))
+
+
+def _may_hold_alias(text: str, needles: list[str]) -> bool:
+    """Looking costs a parse. A hand-written alias warns near its name; ours may warn far from it."""
+    if "_deprecat" in text.lower() or "migrate" in text:
+        return True
+    lower = text.lower()
+    signs = re.finditer("deprecat|futurewarning", lower)
+    near = (lower[max(sign.start() - 2000, 0) : sign.end() + 2000] for sign in signs)
+    return any(needle in window for window in near for needle in needles)

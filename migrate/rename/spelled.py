@@ -1,0 +1,97 @@
+"""Data that spells an old name and keeps doing so: evidence that something may look it up."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from migrate.analysis.facts import Text
+from migrate.analysis.file import File
+from migrate.analysis.model import Model
+from migrate.analysis.search import word_pattern
+from migrate.analysis.symbols import Data
+from migrate.findings import Place
+from migrate.workspace.text import decode
+
+Respell = Callable[[str], str]
+_CONFIGURATION = (
+    ".json",
+    ".jsonl",
+    ".yaml",
+    ".yml",
+    ".toml",
+    ".ini",
+    ".cfg",
+    ".conf",
+    ".env",
+    ".csv",
+)
+_OWN_SETTINGS = ("pyproject.toml", "migrate.toml")
+
+
+class Spelled(NamedTuple):
+    place: Place
+    file: File | None = None  # None in a file that is not Python
+    expr: int = -1
+    is_external: bool = False  # a flag, a configuration file or embedded JSON: input to the program
+
+
+class Spellings:
+    """`respell` is given when strings are renamed too."""
+
+    def __init__(self, model: Model, respell: Respell | None) -> None:
+        self._model, self.respell = model, respell
+        self._found: dict[str, list[Spelled]] = {}
+
+    def of(self, name: str) -> list[Spelled]:
+        if name not in self._found:
+            is_renamed = self.respell is not None and self.respell(name) != name
+            in_code = [] if is_renamed else self._in_code(name)
+            self._found[name] = [*in_code, *self.in_other_files(name, _CONFIGURATION)]
+        return self._found[name]
+
+    def in_other_files(
+        self, name: str, endings: tuple[str, ...], pattern: str = ""
+    ) -> Iterator[Spelled]:
+        tree = self._model.tree
+        paths = [
+            p for p in tree.text_paths() if p.lower().endswith(endings) and p not in _OWN_SETTINGS
+        ]
+        for path in tree.holding(name.encode(), paths):
+            text = "" if tree.is_oversized(path) else decode(tree.read(path), python=False).text
+            if found := (re.compile(pattern) if pattern else word_pattern(name)).search(text):
+                yield Spelled(Place(path, text.count("\n", 0, found.end()) + 1), is_external=True)
+
+    def _in_code(self, name: str) -> Iterator[Spelled]:
+        model = self._model
+        found = model.references(name)
+        referring = {
+            (one.path, one.expr) for one in found if one.role == "text" and one.target.symbols
+        }
+        defining = {(one.path, one.line) for one in found if one.role == "definition"}
+        embedded = re.compile(
+            rf"[\"']{name}[\"']\s*:|^\s*{name}\s*[:=]\s*\S|^--{name}$", re.MULTILINE
+        )
+        for file in model.files.load(model.search.holding(name)):
+            for index in file.facts.texts:
+                text = file.exprs[index]
+                if type(text) is Text and text.role == "data" and name in text.value:
+                    is_slot = (
+                        file.scopes[file.scope_of(index)].kind == "class"
+                        and (file.path, file.line(index)) in defining
+                    )
+                    is_embedded = bool(embedded.search(text.value))
+                    if (
+                        (text.value == name or is_embedded)
+                        and (file.path, index) not in referring
+                        and not is_slot
+                    ):
+                        yield Spelled(model.place(file.path, text.at), file, index, is_embedded)
+        for one in found:
+            if one.role == "keyword" and isinstance(one.target.outside, Data):
+                yield Spelled(model.place(one.path, one.at), model.files[one.path])
+        flag = f"--{name.replace('_', '-')}"
+        for file in model.files.load(model.search.containing(flag)):
+            for index in (index for index in file.facts.texts if file.text(index) == flag):
+                yield Spelled(Place(file.path, file.line(index)), file, index, True)
