@@ -15,7 +15,7 @@ from migrate.workspace.listing import STATE_FOLDER
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
-def is_project_path(path: str) -> bool:
+def is_inside_project(path: str) -> bool:
     """Whether `path` is plain, relative, and outside git's and this tool's own folders."""
     parts = path.lower().split("/")
     return "\0" not in path and parts[0] != STATE_FOLDER and not {"", ".", "..", ".git"} & {*parts}
@@ -23,7 +23,7 @@ def is_project_path(path: str) -> bool:
 
 def locate(root: Path, path: str) -> Path:
     """The file at `path`, if writing there changes a regular file of the project."""
-    if not is_project_path(path):
+    if not is_inside_project(path):
         raise RefusedError(f"{path}: is not a path inside the project, so nothing was written.")
     file = root
     for part in path.split("/"):

@@ -51,7 +51,7 @@ def load(file: Path) -> Journal:
             raise ValueError(f"it has version {version}, and this migrate reads {JOURNAL_VERSION}")
         journal = msgspec.convert(document, Journal)
         for path in (*(entry.path for entry in journal.files), *journal.new_folders):
-            if not disk.is_project_path(path):
+            if not disk.is_inside_project(path):
                 raise ValueError(f"it names {path}, which is not inside the project")
         if any(entry.mode is not None and entry.mode & ~0o777 for entry in journal.files):
             raise ValueError("it holds a mode that no source file has")
