@@ -41,6 +41,8 @@ def remove(source: str, tree: ast.Module, removals: Removals) -> str:
         if start >= done:  # else it lies within something that has gone
             pieces += [source[done:start], text]
             done = end
+        elif end > done:  # two cuts share the blank lines between them
+            pieces[-1], done = text, end
     return "".join([*pieces, source[done:]])
 
 
