@@ -8,6 +8,7 @@ from functools import cached_property
 
 from migrate.analysis import frameworks
 from migrate.analysis.calls import Calls
+from migrate.analysis.extract.own_aliases import DECORATORS
 from migrate.analysis.facts import OPAQUE, Attribute, Call, line_of
 from migrate.analysis.file import File
 from migrate.analysis.flow import Flow
@@ -197,7 +198,8 @@ class Model:
     def keeps_function(self, function: Function) -> bool:
         """Whether its decorators leave a function's arguments and result as written."""
         return all(
-            name in frameworks.TRANSPARENT_DECORATORS or name.endswith((".setter", ".deleter"))
+            name in frameworks.TRANSPARENT_DECORATORS
+            or name.endswith((".setter", ".deleter", *DECORATORS))
             for name in self.decorators(function.file, function.scope)
         )
 

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from migrate.analysis.extract import embedded
+from migrate.analysis.extract import embedded, own_aliases
 from migrate.analysis.extract.builder import Builder, end_of, start_of
 from migrate.analysis.extract.expressions import (
     add_call,
@@ -38,6 +38,8 @@ _Guards = list[tuple[int, int]]  # subject, classes
 
 
 def extract(tree: ast.Module, code: str) -> Facts:
+    if own_aliases.SIGN in code:
+        own_aliases.simplify(tree)
     builder = Builder(code)
     _run(builder, tree.body)
     return builder.finish()
