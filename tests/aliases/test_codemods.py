@@ -21,7 +21,9 @@ from codemods.aliases.read import read
 from codemods.aliases.source import Source
 from codemods.aliases.spec import AliasError, AliasSpec, Setting
 from codemods.aliases.style import Style
+from codemods.aliases.templates import HELPERS
 from codemods.aliases.write import altered_line, set_aliases
+from migrate.analysis.extract import own_aliases
 
 LIBRARY = '''\
 """Pools."""
@@ -450,3 +452,8 @@ def test_black_ruff_and_mypy_accept_it(tmp_path):
         assert status == 0, output
     _, output = run("mypy", "--strict", "--no-error-summary", "client.py", "old.py")
     assert len(output.splitlines()) == 1 and 'no attribute "MAX_SB"' in output, output
+
+
+def test_the_analysis_knows_every_helper():
+    assert HELPERS.keys() == own_aliases.HELPERS
+    assert own_aliases.SIGN in aliased(LIBRARY, SPECS)

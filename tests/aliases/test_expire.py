@@ -120,7 +120,7 @@ def test_an_import_and_an_export_of_both_names_lose_the_old_one(folder, cli, sna
         from lib import OldPool, round_bs, round_req
 
         __all__ = ["round_bs", "round_req"]
-        SIZE = round_bs(OldPool().get()) + round_req(lib.OldPool().take())
+        SIZE = round_bs(OldPool().take()) + round_req(lib.OldPool().take())
         """
     folder({"lib.py": HAND_WRITTEN, "user.py": dedent(user)})
     assert cli("aliases --expire all").status == 0

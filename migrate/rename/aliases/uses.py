@@ -20,6 +20,10 @@ class Use:
     obstacle: str = ""  # why the new name cannot simply take its place
     is_redundant: bool = False  # an import or export that the file has under the new name too
 
+    @property
+    def is_sure(self) -> bool:
+        return not (self.obstacle and self.occurrence.target.is_doubtful)
+
 
 def tail(dotted: str) -> str:
     return dotted.rpartition(".")[2]
@@ -76,7 +80,11 @@ class Uses:
             is_unbound = not (own & reached)
             if is_unbound and not self._asks_module(alias, one, reached):
                 continue
-            others = [s for s in reached - movable if model.exists(s) and model.kind(s) != "import"]
+            others = [
+                s
+                for s in reached - movable
+                if s.path and model.exists(s) and model.kind(s) != "import"
+            ]
             if is_unbound and alias.kind == "module":
                 yield Use(one, "it imports a submodule by the old path")
             elif one.role == "definition" and not alias.own:
