@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from migrate.analysis.members import is_private, mangled
@@ -94,24 +94,13 @@ class Selector:
         families = Families(found)
         families.join(wanted)
         if wanted:
-            self._join_ducks(name, found, families)
+            for twins in duck_twins(self._model, name, found, families):
+                families.join(twins)
         groups: defaultdict[object, list[Occurrence]] = defaultdict(list)
         for one in found:
             symbols = one.target.symbols
             groups[families.leader(min(symbols)) if symbols else one].append(one)
         return list(groups.values())
-
-    def _join_ducks(self, name: str, found: list[Occurrence], families: Families) -> None:
-        """An object may be used in place of the class that an annotation names, as fakes are."""
-        classes = self._model.classes_defining(name)
-        if len({families.leader(cls.member(name)) for cls in classes}) < 2:
-            return
-        reads = {(one.path, one.expr): one for one in found if one.role == "attribute"}
-        for cls in classes:
-            for use in self._model.flow.instances(cls):
-                one = reads.get((use.file.path, use.by))
-                if one and use.how == "receiver" and not use.wrap:
-                    families.join([cls.member(name), *one.target.symbols])
 
     def _is_definition(self, one: Occurrence) -> bool:
         """Setting an attribute that no class defines makes one, if the object is the project's."""
@@ -201,6 +190,21 @@ class Selector:
             f"Annotate the object with its class. {KEEP_OR_FORCE}",
             ((self._model.place(first.path, first.at), "the project's definition"),),
         )
+
+
+def duck_twins(
+    model: Model, name: str, found: list[Occurrence], families: Families
+) -> Iterator[list[Symbol]]:
+    """An object may be used in place of the class that an annotation names, as fakes are."""
+    classes = model.classes_defining(name)
+    if len({families.leader(cls.member(name)) for cls in classes}) < 2:
+        return
+    reads = {(one.path, one.expr): one for one in found if one.role == "attribute"}
+    for cls in classes:
+        for use in model.flow.instances(cls):
+            one = reads.get((use.file.path, use.by))
+            if one and use.how == "receiver" and not use.wrap:
+                yield [cls.member(name), *one.target.symbols]
 
 
 def outside_reason(pin: Occurrence) -> Stays:
