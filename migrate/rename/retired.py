@@ -11,22 +11,22 @@ from migrate.analysis.model import Model
 from migrate.analysis.symbols import Occurrence
 from migrate.findings import Finding
 from migrate.workspace.changes import FileChange
+from migrate.workspace.text import decode
 
 if TYPE_CHECKING:
     from migrate.rename.aliases.find import Alias
     from migrate.rename.aliases.uses import Use
 
-_SIGN = re.compile(rb"[dD]eprecat|DEPRECAT|FutureWarning")
+_SIGN = re.compile(rb"eprecat|DEPRECAT|FutureWarning")
 
 
 class Retired:
     def __init__(self, model: Model, paths: list[str], needles: list[str]) -> None:
         self._model = model
         self._by_path: dict[str, list[Alias]] = {}
-        for path in model.tree.holding(_SIGN, paths):
-            if model.files.get(path) and _may_hold_alias(
-                text := model.files.source(path).code, needles
-            ):
+        for path in model.tree.holding(_SIGN, (p for p in paths if not model.tree.is_oversized(p))):
+            text = decode(model.tree.read(path), python=True).text
+            if _may_hold_alias(text, needles):
                 from migrate.rename.aliases.find import find_aliases
 
                 self._by_path[path] = find_aliases(path, text)
@@ -36,7 +36,7 @@ class Retired:
         return [alias for aliases in self._by_path.values() for alias in aliases]
 
     def spells(self, path: str, line: int, name: str) -> bool:
-        """Whether a word is part of an alias. Our own are written anew when their target changes."""
+        """Whether a word is part of an alias. Ours are written anew when their target changes."""
         return any(
             alias.covers(line) and (alias.own or alias.old == name)
             for alias in self._by_path.get(path, ())
@@ -94,8 +94,8 @@ class Retired:
 
 
 def _may_hold_alias(text: str, needles: list[str]) -> bool:
-    """Looking costs a parse. A hand-written alias warns near its name; ours may warn far from it."""
-    if "_deprecat" in text.lower() or "migrate" in text:
+    """Looking costs a parse. A hand-written alias warns near its name; ours need not."""
+    if "_deprecat" in text.lower() or "_warn_renamed" in text or "Deprecated alias" in text:
         return True
     lower = text.lower()
     signs = re.finditer("deprecat|futurewarning", lower)
