@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 from migrate.errors import MigrateError, RefusedError
 from migrate.findings import Finding, Place, Report
@@ -28,8 +29,10 @@ __all__ = [
     "diff",
     "open_project",
     "plan_aliases",
+    "plan_prune",
     "plan_rename",
     "undo",
+    "why",
 ]
 
 # Each function imports its work when it is called, so that a command loads only its own.
@@ -62,6 +65,32 @@ def plan_aliases(project: Project, *, expire: str | None = None, force: bool = F
     from migrate.rename.aliases.plan import plan_aliases as planner
 
     return planner(project, expire=expire, force=force)
+
+
+def plan_prune(
+    project: Project,
+    symbols: Sequence[str] = (),
+    *,
+    api: Literal["public", "exported", "none"] | None = None,
+    since: str | None = None,
+    edits: bool = True,
+) -> Plan:
+    """Plan the removal of these symbols, or else of all dead code.
+
+    Without `edits`, the plan has only its report, which is much faster to make.
+    """
+    from migrate.prune.plan import plan_prune as planner
+
+    return planner(project, symbols, api=api, since=since, edits=edits)
+
+
+def why(
+    project: Project, symbol: str, *, api: Literal["public", "exported", "none"] | None = None
+) -> Report:
+    """Whether a definition is live, unproven or dead, with the evidence."""
+    from migrate.prune.why import explain
+
+    return explain(project, symbol, api=api)
 
 
 def diff(project: Project, plan: Plan) -> bytes:

@@ -11,9 +11,11 @@ from migrate import __version__
 from migrate.cli import INTERRUPTED
 from migrate.cli.aliases import aliases
 from migrate.cli.console import emit, emit_error
+from migrate.cli.prune import prune_dead
 from migrate.cli.rename import rename
 from migrate.cli.runtime import runtime
 from migrate.cli.undo import undo
+from migrate.cli.why import why
 from migrate.errors import MigrateError, RefusedError
 
 app = typer.Typer(
@@ -24,6 +26,8 @@ app = typer.Typer(
 )
 app.command()(rename)
 app.command()(aliases)
+app.command()(prune_dead)
+app.command()(why)
 app.command()(undo)
 app.command(
     add_help_option=False,

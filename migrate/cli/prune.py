@@ -1,0 +1,75 @@
+"""`migrate prune-dead`."""
+
+from dataclasses import replace
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from migrate.cli import options
+from migrate.cli.session import Session
+
+
+class ApiLevel(StrEnum):
+    public = "public"
+    exported = "exported"
+    none = "none"
+
+
+Api = Annotated[
+    ApiLevel | None,
+    Option(
+        "--api",
+        help="What outside code may use. Default: public in a built package, else exported.",
+    ),
+]
+
+
+def prune_dead(
+    symbols: Annotated[
+        list[str] | None,
+        Argument(metavar="[SYMBOL]...", help="Just these, and what only they kept alive."),
+    ] = None,
+    api_level: Api = None,
+    since: Annotated[
+        str | None, Option("--since", metavar="REV", help="Only what became dead since REV.")
+    ] = None,
+    check: options.Check = False,
+    diff: options.Diff = False,
+    formatter: options.Formatter = None,
+    root: options.Root = None,
+    python: options.Python = None,
+    no_cache: options.NoCache = False,
+    output: options.Format = options.ReportFormat.text,
+    verbose: options.Verbose = False,
+) -> None:
+    """Remove what is proven unreachable, and all that only it kept alive.
+
+    \b
+    Examples:
+      migrate prune-dead --diff                       see all that would go
+      migrate prune-dead Pool.copy_slots              one method, its helpers and their imports
+      migrate prune-dead --api none                   nothing outside imports this project
+      migrate prune-dead --since origin/main --check  in CI: does this branch leave dead code?
+    """
+    from migrate import api
+
+    with Session("prune-dead", root, output, verbose) as session:
+        project = session.open(python, no_cache, writes=not (check or diff))
+        level = api_level and api_level.value
+        plan = api.plan_prune(
+            project, symbols or (), api=level, since=since, edits=diff or not check
+        )
+        if plan.changes or plan.refusals or not plan.report.data["removed"]:
+            rule = "dead" if check else None
+            session.finish(
+                project, plan, check=check, diff=diff, formatter=formatter, edit_rule=rule
+            )
+        findings = (
+            replace(f, level="error") if f.rule == "dead" else f for f in plan.report.findings
+        )
+        data = {"written": False, "refused": False, **plan.report.data}
+        report = replace(plan.report, findings=tuple(findings), data=data)
+        session.show(report, "Nothing was written. Without --check, this is removed.")
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Dead code: prove that nothing reaches it, and remove all of it."""

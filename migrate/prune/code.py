@@ -1,0 +1,174 @@
+"""The project's code as liveness sees it: whose each expression is, and so what it hangs on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from migrate.analysis.facts import Import, line_of
+from migrate.analysis.file import File
+from migrate.analysis.model import Model
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.symbols import Symbol
+from migrate.analysis.values import Class
+from migrate.prune.effects import Effects
+from migrate.prune.evidence import Hold, HoldKind, Level
+from migrate.prune.import_effects import ImportEffects
+from migrate.prune.outline import ASSIGNMENTS, DEFINITIONS, IMPORTS, Outline
+from migrate.prune.paths import Paths
+
+_FIRST_BATCH, _LARGEST_BATCH = 2, 128
+
+
+class Code:
+    def __init__(self, model: Model, doomed_modules: frozenset[str] = frozenset()) -> None:
+        """What runs on import is a root, except in the modules that are themselves in question."""
+        self.model = model
+        self.paths = Paths(model.project)
+        self.effects = Effects(model)
+        self.import_effects = ImportEffects(self)
+        self._doomed = doomed_modules
+        self._outlines: dict[str, Outline] = {}
+        self._effects: dict[tuple[str, int], str] = {}
+        self._families: dict[Class, list[Class]] = {}
+
+    def outline(self, path: str) -> Outline:
+        if path not in self._outlines:
+            self._outlines[path] = Outline(self.model.files[path])
+        return self._outlines[path]
+
+    def files(self, paths: list[str]) -> Iterator[File]:
+        """Parsed in growing batches, since an early one often settles the question."""
+        start, size = 0, _FIRST_BATCH
+        while start < len(paths):
+            yield from self.model.files.load(paths[start : start + size])
+            start, size = start + size, min(size * 2, _LARGEST_BATCH)
+
+    def holds_at(
+        self,
+        file: File,
+        index: int,
+        reason: str,
+        level: Level = Level.LIVE,
+        kind: HoldKind = "rule",
+    ) -> Iterator[Hold]:
+        """A hold for each thing that makes an expression run."""
+        outline, line = self.outline(file.path), file.line(index)
+        if outline.is_doctest(index):
+            yield Hold(
+                None, min(level, Level.TESTED), file.path, line, f"{reason}, in a doctest", kind
+            )
+            return
+        for source in self._owners(outline, outline.statement_at(index), index):
+            yield self._hold(source, level, file.path, line, reason, kind)
+
+    def holds_of_import(self, file: File, entry: Import, level: Level) -> Iterator[Hold]:
+        outline, line, reason = self.outline(file.path), line_of(entry.at), "is imported here"
+        if entry.scope == 0 and entry.name != "*":
+            yield Hold(Symbol(file.path, 0, entry.bound), level, file.path, line, reason, "use")
+        elif file.around(entry.scope, "doctest") is not None:
+            yield Hold(
+                None, min(level, Level.TESTED), file.path, line, f"{reason}, in a doctest", "use"
+            )
+        else:
+            for source in self._owners(outline, outline.statement_on(line), len(file.exprs)):
+                yield self._hold(source, level, file.path, line, reason, "use")
+
+    def effect_of(self, outline: Outline, number: int) -> str:
+        """What a statement does besides binding its name, as a clause about that name."""
+        key = outline.file.path, number
+        if key not in self._effects:
+            self._effects[key] = self._effect_of(outline, number)
+        return self._effects[key]
+
+    def hangs_on_its_body(self, outline: Outline, number: int) -> bool:
+        """Whether an `if` holds only definitions, so that it goes when the last of them does."""
+        statements = outline.statements
+        leaves = [leaf for leaf in outline.leaves(number) if statements[leaf].kind != "Pass"]
+        if not leaves or any(statements[n].kind != "If" for n in outline.around(number)):
+            return False
+        for leaf in leaves:
+            symbols = outline.makes.get(leaf)
+            if not symbols or any(outline.fixture(symbol) for symbol in symbols):
+                return False
+        inner = {number, *(n for leaf in leaves for n in outline.around(leaf) if n > number)}
+        scope = statements[number].scope
+        return not any(
+            n in outline.makes or self.effects.in_span(outline.file, outline.test_of(n), scope)
+            for n in inner
+        )
+
+    def starring(self, symbol: Symbol) -> list[File]:
+        """The files into which star imports may bring a module's name."""
+        found: list[File] = []
+        if symbol.path in self._starred_by:
+            is_listed = symbol.name in (self.model.files[symbol.path].exports or ())
+            pending = [symbol.path] if is_listed or not symbol.name.startswith("_") else []
+            for path in pending:
+                fresh = [file for file in self._starred_by.get(path, ()) if file not in found]
+                found += fresh
+                pending += [file.path for file in fresh]
+        return found
+
+    def family(self, cls: Class) -> list[Class]:
+        """A class, its bases, and the classes that one of its subclasses mixes it with."""
+        if cls not in self._families:
+            hierarchy, search = self.model.hierarchy, self.model.search
+            named = {w for w in search.descendants(cls.body.name) if search.has_several_bases(w)}
+            joints = [
+                joint
+                for file in self.model.files.load(sorted({path for path, _ in named}))
+                for joint in (Class(file, scope) for scope in file.classes)
+                if (file.path, joint.body.name) in named and cls in hierarchy.lineage(joint).classes
+            ]
+            above = (one for below in (cls, *joints) for one in hierarchy.lineage(below).classes)
+            self._families[cls] = list(dict.fromkeys(above))
+        return self._families[cls]
+
+    def _hold(
+        self, source: Symbol | None, level: Level, path: str, line: int, reason: str, kind: HoldKind
+    ) -> Hold:
+        if source is None and path in self._doomed:
+            source = module_symbol(path)
+        elif source is None and self.paths.is_test(path):
+            level = min(level, Level.TESTED)
+        return Hold(source, level, path, line, reason, kind)
+
+    def _owners(self, outline: Outline, number: int, index: int) -> Iterator[Symbol | None]:
+        statement = outline.statements[number]
+        container, made = outline.containers[statement.scope], outline.makes.get(number)
+        if statement.kind in DEFINITIONS and made:
+            yield made[0]
+            is_header = index < outline.file.scopes[outline.body_of(number)].first
+            if is_header and self.effect_of(outline, number):
+                yield container
+        elif statement.kind in ASSIGNMENTS and made and not outline.fixture(made[0]):
+            yield made[0]
+            if self.effect_of(outline, number):
+                yield container
+        elif statement.kind == "If" and self.hangs_on_its_body(outline, number):
+            leaves = list(outline.leaves(number))
+            yield from (symbol for leaf in leaves for symbol in outline.makes.get(leaf, ()))
+            imports = (leaf for leaf in leaves if outline.statements[leaf].kind in IMPORTS)
+            if any(self.import_effects.may_stay(outline, leaf) for leaf in imports):
+                yield container
+        else:
+            yield container
+
+    def _effect_of(self, outline: Outline, number: int) -> str:
+        statement, file = outline.statements[number], outline.file
+        if statement.kind in DEFINITIONS:
+            return self.effects.of_definition(file, outline.body_of(number), statement.first)
+        if self.effects.in_span(file, range(statement.first, statement.last), statement.scope):
+            return "has a value whose working out may have an effect"
+        return ""
+
+    @cached_property
+    def _starred_by(self) -> dict[str, list[File]]:
+        found: dict[str, list[File]] = {}
+        for file in self.model.files.load(self.model.search.matching(r"import[ \t\\\n]*\*")):
+            for entry in file.facts.imports:
+                if entry.name == "*":
+                    for module in self.model.modules.resolve(file.path, entry.module, entry.level):
+                        found.setdefault(module, []).append(file)
+        return found

@@ -1,0 +1,178 @@
+"""Uses in files that are not Python: packaging, configuration, templates, scripts, doctests."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from migrate.analysis.model import Model
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.search import word_pattern, words_in
+from migrate.analysis.symbols import Symbol
+from migrate.prune.evidence import Hold, Level
+from migrate.workspace.text import decode
+
+_PROSE = re.compile(
+    r"(?i)\.(mdx?|markdown|rst|adoc|tex|pot?|svg|css|lock|log|patch|diff|map|sarif)$"
+    r"|(?<!entry_points)(?<!CMakeLists)\.txt$"
+    r"|(^|/)(readme|changes|changelog|history|news|licen[cs]e|notice|authors|todo|pkg-info)[^/.]*$"
+)
+_MARKUP = (".html", ".htm", ".xhtml")
+# Python, or a language that calls it, may stand anywhere in these.
+_SCRIPT = re.compile(
+    r"(?i)\.(pyx|pxd|pxi|py\.\w+|sh|bash|zsh|bat|ps1|mk|robot|kv|qml|spec|tac|wsgi|pth|[qr]md|mako)$"
+    r"|(^|/)(makefile|dockerfile|justfile|snakefile|sconstruct|sconscript|wscript)[^/]*$"
+)
+_RUN_IN_PROSE = re.compile(r"\{code-cell\}|\.\. (?:testcode|testsetup|jupyter-execute|plot)::")
+_TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\$\{.*?\}|<%.*?%>", re.DOTALL)
+_COMMENT = re.compile(r"(?m)(?:^|(?<=\s))(?:#|//)(?![{\w]).*|^[ \t]*[#;].*|<!--(?s:.*?)-->")
+_TEMPLATE_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
+_OWN_SETTINGS = re.compile(r"(?ms)^\[+tool\.migrate\b.*?(?=^\[(?!\[?tool\.migrate)|\Z)")
+_PROMPT = re.compile(r"\s*(?:>>>|\.\.\.)\s")
+_PACKAGING = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "mypy.ini", ".importlinter")
+_NAMES_MODULES = re.compile(r"(?i)entry.?points|plugin|settings|backend|extension|\s-p\s")
+_PATH = re.compile(r"\w+(?:[.:]\w+)+")
+
+
+def in_template(text: str, name: str) -> int:
+    """The line of the first template expression that holds a name, or 0."""
+    if "{" in text or "<%" in text:
+        word = word_pattern(name)
+        for expression in _TEMPLATE.finditer(text):
+            if found := word.search(text, *expression.span()):
+                return text.count("\n", 0, found.start()) + 1
+    return 0
+
+
+def paths_to(model: Model, path: str, text: str, name: str) -> Iterator[frozenset[Symbol]]:
+    """What a name refers to in each dotted path of the project's that a text holds."""
+    for found in _PATH.finditer(text) if text != name else ():
+        if name in found[0]:
+            for offset, target in model.strings.dotted(path, found[0]):
+                if re.match(r"\w+", found[0][offset:])[0] == name:  # type: ignore[index]
+                    yield target.symbols
+
+
+class Documents:
+    def __init__(self, model: Model) -> None:
+        self._model, self._tree = model, model.tree
+        self._texts: dict[str, str] = {}
+
+    def holds(self, symbol: Symbol) -> Iterator[Hold]:
+        name = symbol.name
+        for path in self.holding(name):
+            if self._tree.is_oversized(path):
+                yield Hold(None, Level.UNPROVEN, path, 0, "is named in a file too large to read")
+                continue
+            text, is_prose = self._text(path), bool(_PROSE.search(path))
+            if line := in_template(text, name):
+                level = Level.UNPROVEN if is_prose else Level.LIVE
+                yield Hold(None, level, path, line, "is used by the template here")
+            is_code = _SCRIPT.search(path) or (is_prose and _RUN_IN_PROSE.search(text))
+            for line, row in self._rows(path, name):
+                if _PROMPT.match(row):
+                    yield Hold(None, Level.TESTED, path, line, "is used here, in a doctest")
+                elif is_prose and not is_code:
+                    continue
+                elif any(symbol in found for found in paths_to(self._model, path, row, name)):
+                    yield Hold(None, Level.LIVE, path, line, "is named by its path here")
+                elif is_code or self._spells(path, row, name):
+                    yield Hold(None, Level.UNPROVEN, path, line, "is spelled here")
+
+    def naming(self, module: str, dotted: str) -> Iterator[Hold]:
+        """The settings that give a module, and no name in it, to some other program."""
+        stem = module_symbol(module).name
+        whole = rf"(?<![\w./-]){re.escape(dotted)}(?![\w.:/-])(?!\s*=|[\"']\s*[=:])"
+        for path in self.holding(stem):
+            if _PROSE.search(path) or path.endswith(_MARKUP) or self._tree.is_oversized(path):
+                continue
+            text = self._text(path)
+            for line, row in self._rows(path, stem):
+                found = re.search(whole, row)
+                if found is None or re.search(r"(?:-m|import|from)\s+$", row[: found.start()]):
+                    continue
+                if "." not in dotted or posixpath.basename(path) in _PACKAGING:
+                    # Here most names of modules are for a builder or a linter.
+                    rows = text.split("\n")[:line]
+                    headings = [r for r in rows if re.match(r"\[|[\w-]+\s*[=:]\s*\[?\s*$", r)]
+                    is_module = (
+                        re.search(r"(?i)module\W*$", row[: found.start()]) and "." not in dotted
+                    )
+                    is_listed = _NAMES_MODULES.search(" ".join([*headings[-2:], row]))
+                    if not is_listed and not (is_module and not path.endswith(_PACKAGING)):
+                        continue
+                reason = "is in a module that is named here, to code that may use any of its names"
+                yield Hold(None, Level.UNPROVEN, path, line, reason)
+
+    def matching(self, word: str, pattern: re.Pattern[str]) -> Iterator[tuple[str, int]]:
+        """The lines outside prose that hold a word and fit a pattern."""
+        for path in self.holding(word):
+            if not _PROSE.search(path) and not self._tree.is_oversized(path):
+                yield from ((path, n) for n, row in self._rows(path, word) if pattern.search(row))
+
+    def holding(self, name: str) -> list[str]:
+        index, large = self._index
+        if not name.isascii():
+            return self._tree.holding(name.encode(), self._paths)
+        return [
+            *index.get(name.encode(), ()),
+            *(large and self._tree.holding(name.encode(), large)),
+        ]
+
+    def _spells(self, path: str, row: str, name: str) -> bool:
+        """Whether a name is a whole key, value or part of a path, and no word in a sentence."""
+        found = list(paths_to(self._model, path, row, name))
+        if found and all(found) and all(self._model.exists(one) for each in found for one in each):
+            return False
+        word = re.escape(name)
+        quoted = rf"""["'][\w.:]*\b{word}\b[\w.:]*(?:\(\))?["']"""
+        if path.endswith(
+            (".c", ".cc", ".cpp", ".h", ".hpp", ".cu", ".cuh", ".rs", ".js", ".ts", ".go")
+        ):
+            return bool(re.search(quoted, row))
+        if path.endswith(_MARKUP):
+            return bool(re.search(rf"""=\s*["'][^"']*[./]{word}\b""", row))
+        value = rf"(?:^|[=:,\[(>{{-]|\w\.)\s*{word}\s*(?:$|[=:,\])<}}(]|\.\w)"
+        return bool(re.search(rf"{quoted}|{value}|\w[.:]{word}\b|import .*\b{word}\b", row))
+
+    def _rows(self, path: str, name: str) -> Iterator[tuple[int, str]]:
+        text, line, done = self._text(path), 1, 0
+        for found in word_pattern(name).finditer(text):
+            if found.start() >= done:
+                line += text.count("\n", done, found.start())
+                end = text.find("\n", found.end())
+                done = len(text) if end < 0 else end
+                yield line, text[text.rfind("\n", 0, found.start()) + 1 : done].rstrip()
+
+    def _text(self, path: str) -> str:
+        """A file without its comments and this tool's own settings, but with all its lines."""
+        if path not in self._texts:
+            text = decode(self._tree.read(path), python=False).text
+            patterns = [] if _PROSE.search(path) or path.endswith(".json") else [_COMMENT]
+            if path.endswith(_MARKUP) or "{%" in text or re.search(r"(?<!\$)\{\{", text):
+                patterns = [_TEMPLATE_COMMENT]  # a template fills in other comments too
+            for pattern in [*patterns, *([_OWN_SETTINGS] if path.endswith(".toml") else [])]:
+                text = pattern.sub(lambda found: "\n" * found[0].count("\n"), text)
+            self._texts[path] = text
+        return self._texts[path]
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        python = set(self._tree.python_paths())
+        return [p for p in self._tree.text_paths() if p not in python and p != "migrate.toml"]
+
+    @cached_property
+    def _index(self) -> tuple[dict[bytes, list[str]], list[str]]:
+        """The files by the words that they hold, and the files that are too large for that."""
+        found, large = defaultdict(list), []
+        for path in self._paths:
+            if self._tree.is_oversized(path):
+                large.append(path)
+                continue
+            data = self._tree.read(path)
+            for word in words_in(data.replace(b"\0", b"").replace(b"\\n", b" ")):
+                found[word].append(path)
+        return found, large

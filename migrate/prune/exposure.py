@@ -1,0 +1,210 @@
+"""The API: what code outside the project may name, and the classes that it is handed."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+from typing import Literal
+
+from migrate.analysis.facts import Attribute, Call, Name, Subscript, Template
+from migrate.analysis.file import File
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.symbols import Symbol
+from migrate.analysis.values import Class
+from migrate.prune.code import Code
+from migrate.prune.evidence import Exposed, Hold, Level
+from migrate.prune.outline import DEFINITIONS, Outline, is_special
+from migrate.prune.references import References
+from migrate.prune.roots import Roots
+
+Api = Literal["public", "exported", "none"]
+
+_KEEPING = frozenset(
+    {"list", "tuple", "set", "frozenset", "dict", "sorted", "reversed", "iter", "next", "cast"}
+    | {"copy", "deepcopy", "replace", "partial", "field", "property", "defaultdict", "getattr"}
+)
+_ADDING = frozenset({"append", "add", "extend", "insert", "update", "setdefault"})
+
+
+class Exposure:
+    def __init__(self, code: Code, references: References, roots: Roots, api: Api | None) -> None:
+        self._code, self._model = code, code.model
+        self._references, self._roots = references, roots
+        self._api = api or code.model.project.settings.api
+        self._levels: dict[str, Api] = {}
+
+    def api_of(self, path: str) -> Api:
+        if path not in self._levels:
+            is_shipped = self._api is None and self._code.paths.is_shipped(path)
+            self._levels[path] = self._api or ("public" if is_shipped else "exported")
+        return self._levels[path]
+
+    def standing(self, symbol: Symbol, line: int) -> Iterator[Hold]:
+        """The holds on a definition, or on its being exposed, that its own name gives it."""
+        if symbol.scope == 0:
+            if reason := self.export(symbol):
+                yield Hold(None, Level.LIVE, symbol.path, line, reason, "api")
+        elif not symbol.name.startswith("_") or is_special(symbol.name):
+            cls = Class(self._model.files[symbol.path], symbol.scope)
+            for other in self._code.family(cls):
+                owner = self._code.outline(other.file.path).containers.get(other.scope)
+                if owner and (other == cls or other.defines(symbol.name)):
+                    reason = f"is API, as a public member of `{other.body.name}`"
+                    yield Hold(Exposed(owner), Level.LIVE, symbol.path, line, reason, "api")
+
+    def holds(self, symbol: Symbol) -> Iterator[Hold]:
+        """The holds on `Exposed(symbol)`."""
+        outline = self._code.outline(symbol.path)
+        line = outline.line(symbol)
+        yield from self._roots.kept(symbol, line)
+        if self._api == "none":
+            return
+        yield from self.standing(symbol, line)
+        for file, entry, _ in self._references.importers(symbol) if not symbol.scope else ():
+            at, reason = entry.at >> 32, "is handed on here"
+            if entry.scope == 0:
+                yield Hold(
+                    Exposed(Symbol(file.path, 0, entry.bound)),
+                    Level.LIVE,
+                    file.path,
+                    at,
+                    reason,
+                    "api",
+                )
+            else:
+                for index in file.reads(entry.bound, entry.scope):
+                    yield from self._handed(file, index)
+        for file, index, is_sure in self._references.reads(symbol):
+            if is_sure:
+                yield from self._handed(file, index)
+        for body in outline.bodies(symbol, "class"):
+            external = self._model.hierarchy.lineage(Class(outline.file, body)).external
+            if any(base.endswith(("Error", "Exception")) for base in external):
+                reason = "is an exception, which outside code may catch"
+                yield Hold(symbol, Level.LIVE, symbol.path, line, reason, "api")
+
+    def export(self, symbol: Symbol) -> str:
+        """Why a name of a module is API, if it is."""
+        outline = self._code.outline(symbol.path)
+        if reason := self._export_from(outline.file, symbol.name, outline):
+            return reason
+        others = (
+            self._export_from(file, symbol.name, None) for file in self._code.starring(symbol)
+        )
+        return next(filter(None, others), "")
+
+    def is_api_module(self, path: str) -> bool:
+        api, dotted = self.api_of(path), self._model.modules.name(path)
+        if api == "none" or self._code.paths.is_test(path):
+            return False
+        if api == "public" and not any(part.startswith("_") for part in dotted.split(".")):
+            return True
+        # A package may export a whole module.
+        package, stem = self._model.modules.parent(path), module_symbol(path).name
+        if package is None or stem.startswith("_") or not self._model.search.holds(package, stem):
+            return False
+        file = self._model.files.get(package)
+        return (
+            file is not None
+            and (
+                stem in (file.exports or ())
+                or any(e.bound == stem for e in file.facts.imports if not e.scope)
+            )
+            and module_symbol(path) in self._model.names.member(package, stem).symbols
+        )
+
+    def _export_from(self, file: File, name: str, outline: Outline | None) -> str:
+        """`outline` is that of the file, if it binds the name itself and not through a star."""
+        path = file.path
+        if self.api_of(path) == "none":
+            return ""
+        if name in (file.exports or ()):
+            return f"is API, listed in the `__all__` of {path}"
+        if name.startswith("_"):
+            return ""
+        symbol = Symbol(path, 0, name)
+        if file.exports is not None and file.facts.names.keys() & {
+            "dir",
+            "globals",
+            "vars",
+            "locals",
+        }:
+            return f"is API, as the `__all__` of {path} may be computed"
+        if posixpath.basename(path).startswith("__init__."):
+            is_tool = outline is not None and self._roots.is_tool(outline, symbol)
+            return "" if is_tool else f"is API, as a name in {path}"
+        if outline is None:
+            # A module that only stars another is there to pass its names on.
+            is_facade = all(
+                b.kind == "import" for bs in file.scopes[0].bindings.values() for b in bs
+            )
+            return f"is API, passed on by {path}" if is_facade and self.is_api_module(path) else ""
+        if outline.is_import(symbol):
+            entries = outline.imports(symbol)
+            if not any(entry.alias == (entry.name or entry.module) for entry in entries):
+                return ""
+        return "is API, as a public name of a public module" if self.is_api_module(path) else ""
+
+    def _handed(self, file: File, index: int) -> Iterator[Hold]:
+        outline = self._code.outline(file.path)
+        if outline.is_doctest(index):
+            return
+        for owner in dict.fromkeys(_handing(outline, index)):
+            reason = "is handed out here"
+            yield Hold(Exposed(owner), Level.LIVE, file.path, file.line(index), reason, "api")
+
+
+def _handing(outline: Outline, start: int) -> Iterator[Symbol]:
+    """The definitions of a file that return, hold or inherit from what an expression stands for."""
+    file, pending, seen = outline.file, [start], {start}
+    for index in pending:
+        number = outline.statement_at(index)
+        statement, made = outline.statements[number], outline.makes.get(number, [])
+        container = outline.containers[statement.scope]
+        if statement.kind not in DEFINITIONS:
+            yield from made or ([container] if container and statement.kind != "Expr" else [])
+        elif made:
+            body = file.scopes[outline.body_of(number)]
+            if index in file.returners or index == body.returns or index in body.bases:
+                yield made[0]
+            elif index in body.decorators:
+                yield made[0]  # what a decorator returns takes the definition's place
+        following = []
+        for scope, name, _ in file.bound_to(index):
+            if scope not in outline.containers:
+                following += file.reads(name, scope)
+        for parent in file.parents(index):
+            expr = file.exprs[parent]
+            if type(expr) is Attribute and expr.stored == index:
+                if container and not expr.name.startswith("_"):
+                    yield container
+                following += file.facts.attributes[expr.name]
+            elif type(expr) is Subscript and expr.stored == index:
+                following += _same_holder(file, expr.value)
+            elif type(expr) is Call and expr.func != index:
+                called, func = file.last_name(expr.func), file.expr(expr.func)
+                if called in _ADDING and type(func) is Attribute:
+                    following += _same_holder(file, func.value)
+                elif called in _KEEPING or called[:1].isupper():
+                    following.append(parent)
+            elif type(expr) is Attribute:
+                is_lookup = expr.name in ("get", "pop", "values", "items", "copy")
+                is_class = (
+                    file.last_name(index)[:1].isupper() and type(file.exprs[index]) is not Call
+                )
+                if is_lookup or is_class or file.last_name(index) == "super":
+                    following.append(parent)  # a factory of the class, or a member of an enum
+            elif type(expr) is not Template and getattr(expr, "op", "") not in ("==", "in"):
+                following.append(parent)
+        fresh = [other for other in following if other not in seen]
+        seen.update(fresh)
+        pending += fresh
+
+
+def _same_holder(file: File, index: int) -> list[int]:
+    expr = file.expr(index)
+    if type(expr) is Name:
+        return [
+            r for home in file.homes(expr.id, expr.scope, index) for r in file.reads(expr.id, home)
+        ]
+    return file.facts.attributes[expr.name] if type(expr) is Attribute else []

@@ -1,0 +1,236 @@
+"""Everything that can hold a definition, gathered in one place: the firm and cheap first."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+
+from migrate.analysis.facts import line_of
+from migrate.analysis.frameworks import liveness
+from migrate.analysis.model import Model
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.search import word_pattern
+from migrate.analysis.symbols import MODULE_ITSELF, Symbol
+from migrate.analysis.values import Class
+from migrate.prune.code import Code
+from migrate.prune.documents import Documents
+from migrate.prune.escapes import Escapes
+from migrate.prune.evidence import Exposed, Hold, Level, Node
+from migrate.prune.exposure import Api, Exposure
+from migrate.prune.inheritance import Inheritance
+from migrate.prune.loading import Loading
+from migrate.prune.outline import IMPORTS, Outline, is_special
+from migrate.prune.references import References
+from migrate.prune.reflection import Reflection
+from migrate.prune.roots import Roots
+from migrate.prune.strings import Strings
+from migrate.workspace.text import decode
+
+
+class Graph:
+    def __init__(
+        self, model: Model, api: Api | None, named: Collection[Symbol], ignored: Collection[Symbol]
+    ) -> None:
+        """`named` lose their standing as API. `ignored` count as unreached, whatever holds them."""
+        self._model, self._named = model, frozenset(named)
+        self._ignored = frozenset(ignored)
+        modules = (s.path for s in (*named, *ignored) if s.scope == MODULE_ITSELF)
+        self._doomed = frozenset(modules)
+        self.code = Code(model, self._doomed)
+        self.references = References(self.code)
+        self.documents = Documents(model)
+        self.loading = Loading(self.code, self.references, self.documents)
+        self.reflection = Reflection(self.code, self.loading.may_be_value)
+        self.roots = Roots(self.code)
+        self.exposure = Exposure(self.code, self.references, self.roots, api)
+        self._strings = Strings(self.code, self.reflection)
+        self._inheritance = Inheritance(self.code)
+        self._escapes = Escapes(self.code)
+
+    def container(self, node: Node) -> Symbol | None:
+        if isinstance(node, Exposed) or node.scope <= 0:
+            return None
+        return self.code.outline(node.path).containers.get(node.scope)
+
+    def holds(self, node: Node, level: Level) -> Iterator[Hold]:
+        symbol = node.symbol if isinstance(node, Exposed) else node
+        if self._ignored and not self._ignored.isdisjoint((symbol, module_symbol(symbol.path))):
+            return
+        if isinstance(node, Exposed):
+            if not self._is_waived(symbol):
+                yield from self.exposure.holds(symbol)
+        elif symbol.scope == MODULE_ITSELF:
+            yield from self._of_module(symbol.path)
+        else:
+            yield from self._firm(symbol)
+            if level == Level.UNPROVEN:
+                yield from self._doubts(symbol)
+
+    def twins(self, symbol: Symbol) -> list[Symbol]:
+        """The same definition in a module's stub, or in a stub's module."""
+        path = self._model.modules.twin(symbol.path)
+        if path is None or self._model.files.get(path) is None:
+            return []
+        owner, other = self._model.files[symbol.path].owner(symbol.scope), self.code.outline(path)
+        return [
+            s for s in other.made if s.name == symbol.name and other.file.owner(s.scope) == owner
+        ]
+
+    def _is_waived(self, symbol: Symbol) -> bool:
+        """Naming a definition waives the standing of its re-exports too."""
+        if not self._named:
+            return False
+        if symbol in self._named or symbol.path in self._doomed:
+            return True
+        if symbol.scope or not self.code.outline(symbol.path).imports(symbol):
+            return False
+        origins = self._model.origins([symbol])
+        return any(one in self._named or one.path in self._doomed for one in origins)
+
+    def _firm(self, symbol: Symbol) -> Iterator[Hold]:
+        code, path = self.code, symbol.path
+        outline = code.outline(path)
+        for file, index, _ in self.references.variable_reads(symbol):
+            yield from code.holds_at(file, index, "is used here", kind="use")
+        line = outline.line(symbol)
+        yield from self.roots.kept(symbol, line)
+        yield from self._by_nature(outline, symbol, line)
+        yield from self.roots.tests(symbol, line)
+        if symbol.scope == 0:
+            for file, entry, is_sure in self.references.importers(symbol):
+                if (file.path, entry.bound) != (path, symbol.name):
+                    yield from code.holds_of_import(
+                        file, entry, Level.LIVE if is_sure else Level.UNPROVEN
+                    )
+        else:
+            yield from self._inheritance.overrides(symbol, line)
+        for file, index, is_sure in self.references.attribute_reads(symbol):
+            if is_sure:
+                yield from code.holds_at(file, index, "is used here", kind="use")
+            elif symbol.scope:
+                reason = "may be used here, on an object whose class is not known"
+                yield from code.holds_at(file, index, reason, kind="guess")
+        yield from self._strings.uses(symbol)
+        yield from self.documents.holds(symbol)
+        if not self._is_waived(symbol):
+            yield from self.exposure.standing(symbol, line)
+        for twin in self.twins(symbol):
+            at = code.outline(twin.path).line(twin)
+            yield Hold(twin, Level.LIVE, twin.path, at, "is declared here too", "use")
+
+    def _by_nature(self, outline: Outline, symbol: Symbol, line: int) -> Iterator[Hold]:
+        path, paths = symbol.path, self.code.paths
+        level = Level.TESTED if paths.is_test(path) else Level.LIVE
+        if path in self._doomed:
+            return
+        if frozen := paths.frozen(path):
+            yield Hold(None, level, path, line, frozen)
+        elif is_special(symbol.name):
+            firmness = Level.LIVE if symbol.scope else level
+            yield Hold(None, firmness, path, line, "has a special name, which Python or tools use")
+        elif any(entry.module == "__future__" for entry in outline.imports(symbol)):
+            yield Hold(None, level, path, line, "changes how the file is compiled")
+        elif symbol.scope == 0 and (reason := outline.fixture(symbol)):
+            yield Hold(None, level, path, line, reason)
+        elif path.endswith(".pyi") and not outline.imports(symbol) and not self.twins(symbol):
+            if not symbol.name.startswith("_") or self._model.modules.twin(path) is None:
+                yield Hold(None, level, path, line, "declares something that is defined elsewhere")
+
+    def _doubts(self, symbol: Symbol) -> Iterator[Hold]:
+        code, path = self.code, symbol.path
+        outline = code.outline(path)
+        line = outline.line(symbol)
+        if path not in self._doomed:
+            for reason in filter(None, self._own_doubts(outline, symbol)):
+                yield Hold(None, Level.UNPROVEN, path, line, reason)
+        yield from self._unparsed(symbol.name)
+        yield from self._strings.doubts(symbol)
+        yield from self.reflection.holds(symbol)
+        for body in outline.bodies(symbol, "class"):
+            yield from self._inheritance.as_subclass(Class(outline.file, body))
+        if symbol.scope:
+            yield from self._inheritance.doubts(symbol, line)
+            yield from self._escapes.holds(symbol)
+            return
+        yield from self._type_comments(symbol)
+        if self.roots.is_tool(outline, symbol):
+            return
+        yield from self.roots.conventions(symbol, line)
+        modules = [path, *(file.path for file in code.starring(symbol))]
+        for file, index, is_sure in self.references.attribute_reads(symbol):
+            if not is_sure:
+                if not any(map(self.loading.may_be_value, modules)):
+                    break
+                reason = "may be used here, on an object that could be its module"
+                yield from code.holds_at(file, index, reason, Level.UNPROVEN, "guess")
+        if not symbol.name.startswith("_"):
+            for module in modules:
+                yield from self.loading.opened(module)
+
+    def _own_doubts(self, outline: Outline, symbol: Symbol) -> Iterator[str]:
+        yield outline.fixture(symbol)
+        for number in outline.made.get(symbol, ()):
+            if outline.statements[number].kind not in IMPORTS:
+                yield self.code.effect_of(outline, number)
+        for body in outline.bodies(symbol):
+            decorator = self.code.effects.unknown_decorator(outline.file, body)
+            if decorator in liveness.MEMBER_DECORATORS:
+                yield f"may be called through its decorator `{decorator}`"
+
+    def _runs_commands(self, outline: Outline) -> bool:
+        return any(
+            statement.scope == 0 and statement.kind == "Expr" and self.code.effect_of(outline, n)
+            for n, statement in enumerate(outline.statements)
+        )
+
+    def _type_comments(self, symbol: Symbol) -> Iterator[Hold]:
+        if self._model.search.holds(symbol.path, "# type:"):
+            code = self._model.files.source(symbol.path).code
+            found = re.search(rf"# type:(?! *ignore)[^#\n]*\b{re.escape(symbol.name)}\b", code)
+            if found:
+                line = code.count("\n", 0, found.start()) + 1
+                yield Hold(None, Level.UNPROVEN, symbol.path, line, "is named by this type comment")
+
+    def _unparsed(self, name: str) -> Iterator[Hold]:
+        files, tree = self._model.files, self._model.tree
+        paths = self._model.search.holding(name)
+        files.load(paths)
+        for path in filter(files.failures.__contains__, paths) if files.failures else ():
+            text = "" if tree.is_oversized(path) else decode(tree.read(path), python=True).text
+            found = word_pattern(name).search(text)
+            line = text.count("\n", 0, found.start()) + 1 if found else 0
+            reason = f"is named in a file that does not parse ({files.failures[path]})"
+            yield Hold(None, Level.UNPROVEN, path, line, reason)
+
+    def _of_module(self, path: str) -> Iterator[Hold]:
+        """What may import or run a module."""
+        code, model = self.code, self._model
+        outline, stem = code.outline(path), model.modules.name(path).rpartition(".")[2]
+        for file, entry, _ in self.references.module_importers(path):
+            if file.path != path:
+                yield from code.holds_of_import(file, entry, Level.LIVE)
+                is_judged = entry.scope == 0 and file.path not in self._doomed
+                if is_judged and code.import_effects.has_effect(file.path, entry):
+                    at = line_of(entry.at)
+                    yield Hold(None, Level.LIVE, file.path, at, "is imported here, to some effect")
+        is_script = (
+            stem in ("__main__", "setup")
+            or not path.endswith(".py")
+            or model.tree.read(path).startswith(b"#!")
+            or any(outline.is_script_code(n) for n in range(len(outline.statements)))
+        )
+        if frozen := code.paths.frozen(path):
+            yield Hold(None, Level.LIVE, path, 0, frozen)
+        if is_script:
+            yield Hold(None, Level.LIVE, path, 0, "is a script")
+        elif "." not in model.modules.name(path) and self._runs_commands(outline):
+            yield Hold(None, Level.UNPROVEN, path, 0, "may be a script, as it runs code at its top")
+        if code.paths.is_collected(path):
+            yield Hold(None, Level.TESTED, path, 0, "is found by the test runner")
+        if path not in self._doomed and self.exposure.is_api_module(path):
+            yield Hold(None, Level.LIVE, path, 0, "is API, as a public module", "api")
+        if self.roots.is_read_by_framework(path):
+            yield Hold(None, Level.UNPROVEN, path, 0, "may be loaded by a framework")
+        yield from self.loading.loaded(path)
+        yield from self.loading.mentions(path)
+        yield from self._unparsed(stem)

@@ -1,0 +1,107 @@
+"""Where a value leaves the project's sight, and what may then be done with it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from migrate.analysis.dynamic import named_access
+from migrate.analysis.facts import Attribute, Call, Subscript
+from migrate.analysis.file import File
+from migrate.analysis.flow import Use
+from migrate.analysis.frameworks import liveness
+from migrate.analysis.model import Model
+from migrate.analysis.values import (
+    UNKNOWN,
+    Class,
+    ClassObject,
+    External,
+    ExternalInstance,
+    Foreign,
+    Inherited,
+    Values,
+)
+
+# These look at no member but the special ones.
+_BLIND = liveness.Names(
+    "typing.* typing_extensions.* dataclasses.* copy.* functools.* itertools.* weakref.* abc.*",
+    "collections.* unittest.mock.patch.* pytest.*",
+)
+_CALLS_PROTOCOLS = ("builtins.print", "builtins.dict", "builtins.dict.update")
+_CONTAINER_METHODS = frozenset(
+    {*dir(list), *dir(dict), *dir(set), *dir(str), "appendleft", "put", "put_nowait"}
+    | {"debug", "info", "warning", "error", "exception", "set_result"}
+)
+
+
+class Handover(NamedTuple):
+    to: str  # in words
+    is_curious: bool  # it may use any public member; else just those of the usual protocols
+
+
+def handover(model: Model, use: Use) -> Handover | None:
+    """None if the value stays in the project's code, or goes where no member is looked at."""
+    file, by = use.file, use.file.expr(use.by)
+    if use.how == "lost":
+        function = file.returners.get(use.held)
+        if function is not None and (caller := _outside_caller(model, file, function)):
+            return _to(caller)
+        return Handover("code that the analysis cannot follow", False)
+    if use.how == "stored":
+        if isinstance(by, Attribute | Subscript) and by.stored == use.held:
+            return _among(model, model.types.value(file, by.value), is_store=True)
+        scope = file.scope_of(use.held)
+        is_class = file.scopes[scope].kind == "class"
+        return _through_base(model, Class(file, scope)) if is_class else None
+    if use.how not in ("argument", "unpacked") or type(by) is not Call:
+        return None
+    if (shape := named_access(file, by)) and use.held == shape.receiver:
+        return None
+    callees = model.types.value(file, by.func)
+    if found := _among(model, callees):
+        return found
+    if callees & UNKNOWN and not any(model.calls.receiving(file, use.by, use.held)):
+        called, is_method = file.last_name(by.func), type(file.expr(by.func)) is Attribute
+        is_foreign = is_method and called not in _CONTAINER_METHODS
+        is_foreign = is_foreign and not called.startswith("assert")
+        is_foreign = is_foreign and not model.classes_defining(called)
+        return Handover(f"`{called or 'a computed function'}`, which is not known", is_foreign)
+    return None
+
+
+def _among(model: Model, values: Values, *, is_store: bool = False) -> Handover | None:
+    found = []
+    for value in values:
+        if isinstance(value, External | ExternalInstance | Foreign):
+            found.append(_to(value.dotted))
+        elif isinstance(value, Inherited):
+            found.append(_through_base(model, value.cls))
+        elif isinstance(value, ClassObject) and not is_store:
+            if not any(model.calls.constructors(value.cls)):
+                found.append(_through_base(model, value.cls))
+    return max(filter(None, found), key=lambda one: (one.is_curious, one.to), default=None)
+
+
+def _through_base(model: Model, cls: Class) -> Handover | None:
+    found = filter(None, map(_to, model.hierarchy.lineage(cls).external))
+    return max(found, key=lambda one: one.is_curious, default=None)
+
+
+def _to(dotted: str) -> Handover | None:
+    plain = dotted.replace("()", "")
+    if plain in liveness.CURIOUS:
+        return Handover(f"`{dotted}`", True)
+    if plain in _BLIND or (plain.startswith("builtins.") and plain not in _CALLS_PROTOCOLS):
+        return None
+    return Handover(f"`{dotted}`", plain not in liveness.INCURIOUS)
+
+
+def _outside_caller(model: Model, file: File, function: int) -> str:
+    """The library that calls a function, and so gets what it returns."""
+    owner = file.enclosing(function)
+    if file.scopes[owner].kind == "class":
+        name = file.scopes[function].name
+        if caller := model.hierarchy.library_owner(Class(file, owner), name):
+            return caller
+    decorators = model.decorators(file, function)
+    known = liveness.HARMLESS_DECORATORS, liveness.MEMBER_DECORATORS
+    return next((name for name in decorators if not any(name in names for names in known)), "")

@@ -1,0 +1,222 @@
+"""What importing a module does besides binding names, and when dropping an import loses it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from migrate.analysis.facts import Attribute, Call, Import, Subscript, line_of
+from migrate.analysis.file import File
+from migrate.analysis.frameworks import liveness
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.values import Class
+from migrate.prune.outline import DEFINITIONS, IMPORTS, Outline
+
+if TYPE_CHECKING:
+    from migrate.prune.code import Code
+
+_LIBRARY = "<library>"  # put before a dotted name, to tell it from a path
+_SILENCED = re.compile(r"#.*(?:noqa(?!:)|F401|unused-import|W0611|UnusedImport)")
+_INERT = (*IMPORTS, "Pass", "Try", "TryStar")
+
+
+class ImportEffects:
+    def __init__(self, code: Code) -> None:
+        self._code, self._model = code, code.model
+        self._own: dict[str, bool] = {}
+        self._loads: dict[tuple[str, bool], list[str]] = {}
+        self._reaches: dict[str, bool] = {}
+        self._silenced: dict[str, set[int]] = {}
+
+    def loaded_by(self, path: str, entry: Import) -> list[str]:
+        """The modules that an import runs: the one that it names first, then its packages."""
+        modules = self._model.modules
+        named = modules.resolve(path, entry.module, entry.level)
+        if not named:
+            return [_LIBRARY + "." * entry.level + entry.module]
+        below = [sub for m in named if entry.name and (sub := modules.submodule(m, entry.name))]
+        return [*below, *(one for module in named for one in self._with_packages(module))]
+
+    def has_effect(self, path: str, entry: Import) -> bool:
+        """Whether an import, were it the only one in its file, does more than bind a name."""
+        running = self._with_packages(path)
+        return any(self._reaches_effect(m) for m in self.loaded_by(path, entry) if m not in running)
+
+    def lost(
+        self, path: str, entry: Import, staying: Iterable[Import], gone: set[tuple[str, int]]
+    ) -> bool:
+        """Whether an effect goes with an import. `gone` has the path and place of dropped ones."""
+        sure = [m for other in staying for m in self.loaded_by(path, other)]
+        sure += self._with_packages(path)
+        pending = [m for m in self.loaded_by(path, entry) if m not in sure]
+        if not any(map(self._reaches_effect, pending)):
+            return False
+        covered = self._closure(sure, path, gone)
+        seen = set(pending)
+        for module in pending:
+            if module not in covered:
+                if self._acts(module):
+                    return True
+                fresh = [m for m in self._imports(module, surely=False) if m not in seen]
+                seen.update(fresh)
+                pending += fresh
+        return False
+
+    def is_deliberate(self, outline: Outline, entry: Import) -> bool:
+        """Whether an import that nothing uses seems to be meant: silenced, or of a bare library."""
+        path = outline.file.path
+        if path not in self._silenced:
+            rows = re.split(r"\r\n|\r|\n", self._model.files.source(path).code)
+            self._silenced[path] = {n for n, row in enumerate(rows, 1) if _SILENCED.search(row)}
+        if not self._silenced[path].isdisjoint((line_of(entry.at), line_of(entry.start))):
+            return True
+        is_library = self.loaded_by(path, entry)[0].startswith(_LIBRARY)
+        return is_library and entry.module not in liveness.QUIET_MODULES and not entry.name
+
+    def may_stay(self, outline: Outline, number: int) -> bool:
+        """Whether something of an import statement could stay though none of its names is used."""
+        statement = outline.statements[number]
+        runs = not outline.is_for_type_checkers(number)
+        return any(
+            self.is_deliberate(outline, entry)
+            or (runs and self.has_effect(outline.file.path, entry))
+            for entry in outline.file.facts.imports
+            if line_of(entry.start) == statement.first_line
+        )
+
+    def _with_packages(self, module: str) -> list[str]:
+        found = [module]
+        while (above := self._model.modules.parent(found[-1])) and above not in found:
+            found.append(above)
+        return [path for path in found if path in self._model.tree]
+
+    def _closure(self, starts: list[str], without: str, gone: set[tuple[str, int]]) -> set[str]:
+        """All that surely runs when these are imported, leaving aside what one file imports."""
+        edited = {path for path, _ in gone}
+        found, wave = {without, *starts}, [module for module in starts if module != without]
+        while wave:
+            self._model.files.load(m for m in wave if not m.startswith(_LIBRARY))
+            loaded = [
+                module
+                for path in wave
+                for module in (
+                    self._read_imports(path, True, gone)
+                    if path in edited
+                    else self._imports(path, surely=True)
+                )
+            ]
+            wave = [module for module in dict.fromkeys(loaded) if module not in found]
+            found.update(wave)
+        return found
+
+    def _reaches_effect(self, start: str) -> bool:
+        if start not in self._reaches:
+            pending, seen = [start], {start}
+            for module in pending:
+                if self._reaches.get(module) or self._acts(module):
+                    self._reaches[start] = True
+                    return True
+                fresh = [m for m in self._imports(module, surely=False) if m not in seen]
+                seen.update(fresh)
+                pending += fresh
+            self._reaches.update(dict.fromkeys(seen, False))
+        return self._reaches[start]
+
+    def _imports(self, module: str, *, surely: bool) -> list[str]:
+        if (module, surely) not in self._loads:
+            self._loads[module, surely] = list(self._read_imports(module, surely, set()))
+        return self._loads[module, surely]
+
+    def _read_imports(self, module: str, surely: bool, gone: set[tuple[str, int]]) -> Iterator[str]:
+        if module.startswith(_LIBRARY) or self._model.files.get(module) is None:
+            return
+        outline = self._code.outline(module)
+        for entry in outline.file.facts.imports:
+            if entry.scope in outline.containers and (module, entry.at) not in gone:
+                number = outline.statement_on(line_of(entry.start))
+                is_nested = outline.statements[number].parent >= 0
+                if not (is_nested and (surely or outline.is_for_type_checkers(number))):
+                    yield from self.loaded_by(module, entry)
+
+    def _acts(self, module: str) -> bool:
+        """Whether a module's own statements have an effect."""
+        if module not in self._own:
+            if module.startswith(_LIBRARY):
+                self._own[module] = self._library_acts(module.removeprefix(_LIBRARY))
+            else:
+                file = self._model.files.get(module)
+                self._own[module] = file is None or self._file_acts(self._code.outline(module))
+        return self._own[module]
+
+    def _file_acts(self, outline: Outline) -> bool:
+        file, effects = outline.file, self._code.effects
+        for number, statement in enumerate(outline.statements):
+            if statement.scope or statement.kind in _INERT or outline.is_script_code(number):
+                continue
+            if statement.kind in DEFINITIONS and number in outline.makes:
+                acts = bool(self._code.effect_of(outline, number))
+            elif statement.kind in ("Raise", "Assert"):
+                acts = True
+            elif statement.kind in ("AugAssign", "Delete"):
+                acts = file.path_of(statement.first) != "__all__"
+            elif file.exprs[statement.first : statement.last] and statement.kind != "If":
+                is_export = file.path_of(statement.first) == "__all__"
+                span = range(statement.first, statement.last)
+                acts = not is_export and effects.in_span(file, span, 0)
+            else:
+                acts = statement.kind == "If" and effects.in_span(file, outline.test_of(number), 0)
+            if acts:
+                return True
+        return self._joins_a_family(outline) or self._is_taken_for_granted(file)
+
+    def _joins_a_family(self, outline: Outline) -> bool:
+        """A subclass of another module's class shows in `__subclasses__()` once it is imported."""
+        if not self._model.search.holding("__subclasses__"):
+            return False
+        file, lineage = outline.file, self._model.hierarchy.lineage
+        classes = (Class(file, scope) for scope in outline.containers if scope)
+        return any(above.file is not file for cls in classes for above in lineage(cls).classes)
+
+    def _is_taken_for_granted(self, file: File) -> bool:
+        """Whether code reads `package.module` and counts on someone else to have imported it."""
+        model, symbol = self._model, module_symbol(file.path)
+        if len(self._with_packages(file.path)) < 2:
+            return False
+        read = rf"\.{re.escape(symbol.name)}\b(?! import)"
+        for user in self._code.files(
+            model.search.matching(read, model.search.holding(symbol.name))
+        ):
+            reads = user.facts.attributes.get(symbol.name, ())
+            if reads and not any(
+                file.path in self.loaded_by(user.path, e) for e in user.facts.imports
+            ):
+                heads = ((i, user.path_of(i).partition(".")[0]) for i in reads)
+                bound = {entry.bound for entry in user.facts.imports}
+                if any(
+                    symbol in model.types.members.of_attribute(user, index).symbols
+                    for index, head in heads
+                    if head in bound
+                ):
+                    return True
+        return False
+
+    def _library_acts(self, dotted: str) -> bool:
+        if dotted in liveness.QUIET_MODULES:
+            return dotted in liveness.LOUD_MODULES
+        files = self._model.library.source_of(dotted)
+        return not files or any(map(_plainly_acts, files))
+
+
+def _plainly_acts(file: File) -> bool:
+    """Whether a library's module calls, stores or decorates at its top level."""
+    if any(scope.decorators for scope in file.scopes if scope.parent == 0):
+        return True
+    for statement in file.facts.statements:
+        if statement.scope == 0 and statement.kind in ("Expr", "Assign", "AugAssign"):
+            for expr in file.exprs[statement.first : statement.last]:
+                if isinstance(expr, Attribute | Subscript) and expr.stored is not None:
+                    return True
+                if type(expr) is Call and statement.kind == "Expr":
+                    return True
+    return False

@@ -1,0 +1,286 @@
+"""Modules that are loaded by a computed name, named in a string, or passed around as values."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from migrate.analysis.calls import calls_of
+from migrate.analysis.dynamic import named_access
+from migrate.analysis.facts import Attribute, Call, Operation, Subscript, Text
+from migrate.analysis.file import File
+from migrate.analysis.flow import Step, Use
+from migrate.analysis.modules import stem_of
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.values import Module, SomeModule, Spelling
+from migrate.prune.code import Code
+from migrate.prune.documents import Documents
+from migrate.prune.evidence import Hold, Level
+from migrate.prune.handing import handover
+from migrate.prune.references import References
+from migrate.prune.reflection import is_bounded
+
+_BY_NAME = ("import_module", "__import__", "importorskip", "run_module", "resolve_name")
+_BY_PATH = ("spec_from_file_location", "SourceFileLoader", "run_path", "load_source")
+_WALKERS = ("iter_modules", "walk_packages")
+_LISTERS = ("listdir", "scandir", "glob", "rglob", "iterdir", "walk", "find_modules")
+_MAY_LOAD = "|".join((*_BY_NAME[:-1], *_BY_PATH, *_WALKERS, r"sys\.modules"))
+# These are given a module's name, and use no name in it that the code does not show.
+_ONLY_NAMING = frozenset({*_BY_NAME, "getLogger", "find_spec", "startswith", "get", "pop", "patch"})
+
+
+class _Loader(NamedTuple):
+    file: File
+    expr: int
+    may_load: Callable[[str], bool] | None  # None: any module, for all that is known
+    is_open: bool  # what it loads is searched, or handed on
+
+
+class Loading:
+    def __init__(self, code: Code, references: References, documents: Documents) -> None:
+        self._code, self._model = code, code.model
+        self._references, self._documents = references, documents
+        self._opened: dict[str, list[Hold]] = {}
+        self._values: dict[str, list[Use]] = {}
+        self._named: dict[str, list[Hold]] = {}
+
+    def opened(self, module: str) -> list[Hold]:
+        """The doubts about every public name of a module."""
+        if module not in self._opened:
+            found = [*self.named(module), *self.loaded(module, only_open=True)]
+            for use in self._uses(module):
+                if to := self._opens(use):
+                    reason = f"is in a module that is handed to {to} here"
+                    found += self._code.holds_at(use.file, use.held, reason, Level.UNPROVEN)
+            self._opened[module] = found
+        return self._opened[module]
+
+    def loaded(self, module: str, *, only_open: bool = False) -> Iterator[Hold]:
+        for loader in self._loaders:
+            if loader.may_load and (loader.is_open or not only_open) and loader.may_load(module):
+                reason = "is in a module that may be loaded here, by a computed name"
+                yield from self._code.holds_at(loader.file, loader.expr, reason, Level.UNPROVEN)
+
+    def may_be_value(self, module: str) -> bool:
+        """Whether a receiver of which nothing is known could be this module."""
+        if any(loader.may_load is None or loader.may_load(module) for loader in self._loaders):
+            return True
+        return bool(self._uses(module) or self.named(module))
+
+    def named(self, module: str) -> list[Hold]:
+        """The strings and settings that spell a module's name or path."""
+        if module not in self._named:
+            dotted = self._model.modules.name(module)
+            found = list(self._documents.naming(module, dotted))
+            for file, index in self._spellings(module, dotted):
+                reason = "is in a module that is named here, to code that may use any of its names"
+                found += self._code.holds_at(file, index, reason, Level.UNPROVEN)
+            self._named[module] = found
+        return self._named[module]
+
+    def mentions(self, module: str) -> Iterator[Hold]:
+        """Any string or file that could have a module imported or run: more than `named`."""
+        model, stem = self._model, module_symbol(module).name
+        dotted = re.escape(model.modules.name(module))
+        pattern = re.compile(
+            rf"(?<![\w.]){dotted}\b|\b{re.escape(stem)}\.py\b|^\.+{re.escape(stem)}\b"
+        )
+        reason = "is named here"
+        for file in model.files.load(model.search.holding(stem)):
+            for index in file.facts.texts:
+                text = file.exprs[index]
+                if type(text) is Text and text.role == "data" and pattern.search(text.value):
+                    yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
+        for path, line in self._documents.matching(stem, pattern):
+            yield Hold(None, Level.UNPROVEN, path, line, reason)
+
+    def _spellings(self, module: str, dotted: str) -> Iterator[tuple[File, int]]:
+        search, base = self._model.search, posixpath.basename(module)
+        stem = module_symbol(module).name
+        quoted = rf"{re.escape(stem)}(?:\.py)?[\"']"
+        for file in self._model.files.load(search.matching(quoted, search.holding(stem))):
+            for index in file.facts.texts:
+                text = file.exprs[index]
+                if type(text) is not Text or text.role != "data" or stem not in text.value:
+                    continue
+                last = text.value.rpartition("=")[2].strip()
+                is_path = last.endswith(base) and f"/{module}".endswith(f"/{last.lstrip('./')}")
+                is_name = last == dotted or (
+                    re.fullmatch(r"\w+(\.\w+)+", last)
+                    and module in self._model.modules.resolve(file.path, last)
+                )
+                if (is_path or is_name) and self._is_given_away(file, index, "." in last):
+                    yield file, index
+
+    def _is_given_away(self, file: File, index: int, is_distinctive: bool) -> bool:
+        for parent in file.parents(index):
+            expr = file.exprs[parent]
+            if isinstance(expr, Operation | Subscript) and not is_distinctive:
+                return False
+            if type(expr) is Call and file.last_name(expr.func) in _ONLY_NAMING:
+                return False
+        if is_distinctive:
+            return True
+        # A bare word is a module's name only if it gets to a library, or may be read by one.
+        if any(
+            scope == 0 and name.isupper()
+            for one in (index, *file.parents(index))
+            for scope, name, _ in file.bound_to(one)
+        ):
+            return True
+        given = (handover(self._model, use) for use in self._model.flow.uses([Step(file, index)]))
+        return any(one and one.is_curious for one in given)
+
+    def _uses(self, module: str) -> list[Use]:
+        """What is done with a module that is imported, and then used as more than a prefix."""
+        if module not in self._values:
+            stem, starts = module_symbol(module).name, []
+            for file, entry, _ in self._references.module_importers(module, as_names=True):
+                is_dotted = entry.name is None and not entry.alias and "." in entry.module
+                table = file.facts.attributes if is_dotted else file.facts.names
+                for index in table.get(stem if is_dotted else entry.bound, ()):
+                    following = file.exprs[index + 1] if index + 1 < len(file.exprs) else None
+                    if type(following) is Attribute and following.value == index:
+                        continue
+                    if Module(module) in self._model.types.value(file, index):
+                        starts.append(Step(file, index))
+            self._values[module] = self._model.flow.uses(starts)
+        return self._values[module]
+
+    def _opens(self, use: Use) -> str:
+        """Who may use any of a module's names, if this use lets anyone."""
+        file, by = use.file, use.file.expr(use.by)
+        if use.how == "receiver":
+            return "code that reads its `__dict__`" if file.last_name(use.by) == "__dict__" else ""
+        if type(by) is Call and use.how == "argument":
+            shape = named_access(file, by)
+            if shape and shape.receiver == use.held and not shape.is_store:
+                names = (self._model.deep_types.value(file, index) for index in shape.names)
+                return "" if all(map(is_bounded, names)) else "a lookup by a computed name"
+            if file.path_of(by.func) == "vars":
+                return "`vars`"
+        given = handover(self._model, use)
+        return given.to if given and (given.is_curious or use.how == "lost") else ""
+
+    @cached_property
+    def _loaders(self) -> list[_Loader]:
+        files = self._model.files.load(self._model.search.matching(_MAY_LOAD))
+        return [loader for file in files for loader in self._loaders_in(file)]
+
+    def _loaders_in(self, file: File) -> Iterator[_Loader]:
+        model = self._model
+        tables = [
+            p
+            for i in file.facts.attributes.get("modules", ())
+            if file.path_of(i) == "sys.modules"
+            for p in file.parents(i)
+        ]
+        lookups = [
+            p
+            for p in tables
+            if getattr(file.exprs[p], "stored", 0) is None and type(file.exprs[p]) is Subscript
+        ]
+        any_open = False
+        calls = list(_calls(file, (*_BY_NAME, *_BY_PATH)))
+        for index in (*calls, *lookups):
+            by_path = file.last_name(index) in _BY_PATH
+            starts = list(_calls(file, ("module_from_spec",))) if by_path else []
+            uses = model.flow.uses(Step(file, start) for start in starts or [index])
+            is_open = any(map(self._opens, uses)) or (by_path and not starts)
+            any_open = any_open or is_open
+            values = model.deep_types.value(file, index)
+            for value in values:
+                if isinstance(value, Module):
+                    yield _Loader(file, index, value.path.__eq__, is_open)
+                elif isinstance(value, SomeModule):
+                    yield _Loader(file, index, self._fitting(file, index, value.name), is_open)
+            if by_path or file.last_name(index) in ("run_module", "resolve_name"):
+                yield _Loader(file, index, None, is_open)
+        scopes = {file.scope_of(index) for index in calls}
+        listings = [i for i in _calls(file, _LISTERS) if calls and _is_near(file, i, scopes)]
+        for index in (*_calls(file, _WALKERS), *listings):
+            yield _Loader(file, index, self._walked(file), any_open or not calls)
+
+    def _fitting(self, file: File, index: int, spelling: Spelling) -> Callable[[str], bool] | None:
+        names = self._model.modules.name
+        if any(map(str.isalnum, spelling.fixed)):
+            tail = Spelling((None, *spelling.parts))  # the project may be a part of a larger path
+            return lambda module: bool(tail.match(names(module)))
+        call = file.exprs[index]
+        given = [*getattr(call, "args", ()), *(k.value for k in getattr(call, "keywords", ()))]
+        if (
+            spelling.fixed
+            and len(given) > 1
+            and file.path_of(given[1]) in ("__name__", "__package__")
+        ):
+            folder = posixpath.dirname(file.path)
+            return lambda module: module.startswith(f"{folder}/")
+        return None
+
+    def _walked(self, file: File) -> Callable[[str], bool]:
+        """Whether a module is in a folder that a file lists in order to load what it finds."""
+        model, here = self._model, posixpath.dirname(file.path)
+        folders = {
+            stem_of(value.path)
+            if "__init__." in value.path or value.path not in model.tree
+            else here
+            for name in ("__path__", "__file__")
+            for index in file.facts.attributes.get(name, ())
+            for value in model.deep_types.value(file, getattr(file.exprs[index], "value", -1))
+            if isinstance(value, Module)
+        }
+        texts = {
+            (file.text(index) or "").partition("*")[0].strip("./") for index in file.facts.texts
+        }
+        spelled = {
+            folder
+            for text in texts
+            if re.fullmatch(r"[\w./-]+", text)
+            for top in (here, posixpath.dirname(here), "")
+            if (found := model.modules.at(folder := posixpath.join(top, text.replace(".", "/"))))
+            and stem_of(found) == folder
+            and not found.endswith(f"{folder}.py")
+        }
+        if (
+            not folders
+            and not spelled
+            and file.facts.names.keys() & {"__path__", "__file__", "__package__"}
+        ):
+            folders.add(here)
+        prefixes = tuple(f"{folder}/".lstrip("/") for folder in folders | spelled)
+        is_given = "__path__" in file.facts.attributes or not prefixes
+
+        def may_load(module: str) -> bool:
+            return module.startswith(prefixes) or (is_given and self._is_in_named_folder(module))
+
+        return may_load
+
+    def _is_in_named_folder(self, module: str) -> bool:
+        """Whether a string spells a package that holds the module, apart from the outermost."""
+        package, depth = self._model.modules.parent(module), 0
+        while package and ("." in self._model.modules.name(package) or not depth):
+            if self.named(package) or self._is_spelled(package):
+                return True
+            package, depth = self._model.modules.parent(package), depth + 1
+        return False
+
+    def _is_spelled(self, package: str) -> bool:
+        dotted, search = self._model.modules.name(package), self._model.search
+        quoted = rf"[\"'/]{re.escape(dotted)}/?[\"']"
+        return bool(search.matching(quoted, search.holding(module_symbol(package).name)))
+
+
+def _calls(file: File, names: tuple[str, ...]) -> Iterator[int]:
+    for name in names:
+        for mention in (*file.facts.names.get(name, ()), *file.facts.attributes.get(name, ())):
+            yield from calls_of(file, mention)
+
+
+def _is_near(file: File, index: int, scopes: set[int]) -> bool:
+    """In a short file any listing may feed the loader; in a long one, only one beside it."""
+    scope = file.scope_of(index)
+    related = {scope, file.scopes[scope].parent, *(file.scopes[other].parent for other in scopes)}
+    return file.scopes[0].last_line < 200 or scope in scopes or bool(related & scopes)

@@ -1,0 +1,167 @@
+"""The code that names a definition: variables, imports and attributes."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from migrate.analysis.facts import Attribute, Import, Name
+from migrate.analysis.file import File
+from migrate.analysis.members import is_private, mangled
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.symbols import Symbol, Target
+from migrate.analysis.values import Module
+from migrate.prune.code import Code
+
+
+class Read(NamedTuple):
+    file: File
+    expr: int
+    is_sure: bool  # else the receiver is not known
+
+
+class Importer(NamedTuple):
+    file: File
+    entry: Import
+    is_sure: bool  # else a module's `__getattr__` answers, and may hand out anything of the name
+
+
+class Attributes:
+    """The attributes of one name, resolved only as far as some question has needed."""
+
+    def __init__(self, code: Code, name: str) -> None:
+        self._code, self._name = code, name
+        self._pending = self._all()
+        self.by_symbol: defaultdict[Symbol, list[Read]] = defaultdict(list)
+        self.unknown: list[Read] = []
+        self.known: list[tuple[Read, Target]] = []  # so far, with what each refers to
+
+    def reaching(self, symbol: Symbol) -> Iterator[Read]:
+        own, unknown, sure, guessed = self.by_symbol[symbol], self.unknown, 0, 0
+        while True:
+            if sure < len(own):
+                sure += 1
+                yield own[sure - 1]
+            elif guessed < len(unknown):
+                guessed += 1
+                yield unknown[guessed - 1]
+            elif (found := next(self._pending, None)) is None:
+                return
+            else:
+                self._resolve(*found)
+
+    def _all(self) -> Iterator[tuple[File, int]]:
+        for file in self._code.files(self._code.model.search.holding(self._name)):
+            for index in file.facts.attributes.get(self._name, ()):
+                yield file, index
+
+    def _resolve(self, file: File, index: int) -> None:
+        types = self._code.model.types
+        target = types.members.of_attribute(file, index)
+        if target.unknown:
+            self.unknown.append(Read(file, index, False))
+        else:
+            self.known.append((Read(file, index, True), target))
+        for symbol in target.symbols:
+            is_sure = True
+            if symbol.scope == 0:  # a module that is imported by a computed name may be any
+                receivers = types.value(file, getattr(file.exprs[index], "value", -1))
+                is_sure = any(isinstance(receiver, Module) for receiver in receivers)
+            if is_sure or not target.unknown:
+                self.by_symbol[symbol].append(Read(file, index, is_sure))
+
+
+class References:
+    def __init__(self, code: Code) -> None:
+        self._code, self._model = code, code.model
+        self._attributes: dict[str, Attributes] = {}
+        self._importers: dict[str, dict[Symbol | None, list[Importer]]] = {}
+        self._by_name: dict[str, dict[str, list[Import]]] = {}
+        self._loaders: dict[tuple[str, bool], dict[str, list[Importer]]] = {}
+
+    def reads(self, symbol: Symbol) -> Iterator[Read]:
+        yield from self.variable_reads(symbol)
+        yield from self.attribute_reads(symbol)
+
+    def variable_reads(self, symbol: Symbol) -> Iterator[Read]:
+        file, name = self._model.files[symbol.path], symbol.name
+        for index in file.facts.names.get(name, ()):
+            expr = file.exprs[index]
+            if type(expr) is Name and symbol.scope in file.homes(name, expr.scope, index):
+                yield Read(file, index, True)
+        for other in self._code.starring(symbol) if symbol.scope == 0 else ():
+            for index in other.reads(name, 0):
+                is_hidden = name in other.scopes[0].bindings and not (
+                    symbol in self._model.names.of_name(other, index).symbols
+                    or self._code.outline(other.path).is_doctest(index)
+                )
+                if not is_hidden:
+                    yield Read(other, index, True)
+
+    def attribute_reads(self, symbol: Symbol) -> Iterator[Read]:
+        file, name = self._model.files[symbol.path], symbol.name
+        if symbol.scope:
+            yield from self._on_self(file, symbol)
+        yield from self.named(name).reaching(symbol)
+        if symbol.scope and is_private(name):
+            yield from self.named(mangled(file.scopes[symbol.scope].name, name)).reaching(symbol)
+
+    def named(self, name: str) -> Attributes:
+        if name not in self._attributes:
+            self._attributes[name] = Attributes(self._code, name)
+        return self._attributes[name]
+
+    def importers(self, symbol: Symbol) -> list[Importer]:
+        """The imports that take a module's name straight from it, or through star imports."""
+        if symbol.name not in self._importers:
+            found: dict[Symbol | None, list[Importer]] = defaultdict(list)
+            for file in self._model.files.load(self._model.search.holding(symbol.name)):
+                for entry in self._entries(file).get(symbol.name, ()):
+                    if entry.name == symbol.name:
+                        target = self._model.names.imported(file, entry)
+                        for one in target.symbols:
+                            found[one].append(Importer(file, entry, True))
+                        if target.unknown:
+                            found[None].append(Importer(file, entry, False))
+            self._importers[symbol.name] = found
+        known = self._importers[symbol.name]
+        return [*known.get(symbol, ()), *known.get(None, ())]
+
+    def module_importers(self, module: str, *, as_names: bool = False) -> list[Importer]:
+        """The imports that name a module: as the source of names, or as a name itself."""
+        search, stem = self._model.search, module_symbol(module).name
+        if (stem, as_names) not in self._loaders:
+            found, paths = defaultdict(list), search.holding(stem)
+            if as_names:  # most files only take names from it, and need not be parsed
+                paths = search.matching(rf"{re.escape(stem)}(?:[ \t]*[,)#;\r\n\\]| as |$)", paths)
+            for file in self._model.files.load(paths):
+                for entry in self._entries(file).get(stem, ()):
+                    if not as_names or entry.name in (None, stem):
+                        for loaded in self._code.import_effects.loaded_by(file.path, entry):
+                            found[loaded].append(Importer(file, entry, True))
+            self._loaders[stem, as_names] = found
+        return self._loaders[stem, as_names].get(module, [])
+
+    def _entries(self, file: File) -> dict[str, list[Import]]:
+        """A file's imports, by the name that they take and by the last part of their module."""
+        if file.path not in self._by_name:
+            found = defaultdict(list)
+            for entry in file.facts.imports:
+                last = entry.module.rpartition(".")[2]
+                found[last].append(entry)
+                if entry.name and entry.name != last:
+                    found[entry.name].append(entry)
+            self._by_name[file.path] = found
+        return self._by_name[file.path]
+
+    def _on_self(self, file: File, symbol: Symbol) -> Iterator[Read]:
+        """`self.name` in the member's own class: the commonest use, and it needs no inference."""
+        body = file.scopes[symbol.scope]
+        for index in file.facts.attributes.get(symbol.name, ()):
+            if body.first <= index < body.last and type(expr := file.exprs[index]) is Attribute:
+                receiver = file.expr(expr.value)
+                is_self = type(receiver) is Name and receiver.id in ("self", "cls")
+                if is_self and file.scopes[getattr(receiver, "scope", 0)].parent == symbol.scope:
+                    yield Read(file, index, True)

@@ -1,0 +1,127 @@
+"""The strings in Python code that spell a definition's name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from migrate.analysis.dynamic import named_access
+from migrate.analysis.facts import Call, Text
+from migrate.analysis.file import File
+from migrate.analysis.flow import Step
+from migrate.analysis.members import is_private, mangled
+from migrate.analysis.search import word_pattern
+from migrate.analysis.symbols import Symbol
+from migrate.prune.code import Code
+from migrate.prune.documents import in_template, paths_to
+from migrate.prune.evidence import Hold, Level
+from migrate.prune.reflection import Reflection
+
+# A name, a dotted or colon path, a list of those, or an entry point with its title and extras.
+_SPELLING = re.compile(
+    r"\s*(?:[\w.-]+\s*=\s*)?(?:\S*/(?=[\w.]+:)|\w+://)?[-.:]*\w+(?:(?:[.:]+|,\s*)\w+)*[.:]?"
+    r"(?:\(.*\))?(?:\s*\[.*\])?\s*"
+)
+_READS_NO_NAME = frozenset({"print", "len", "dumps", "dump", "str", "repr", "write", "join"})
+_NEAR = 8  # expressions between a string and the call that it is an argument of
+
+
+class Strings:
+    def __init__(self, code: Code, reflection: Reflection) -> None:
+        self._code, self._model, self._reflection = code, code.model, reflection
+        self._texts: dict[str, tuple[str, list[int]]] = {}
+        self._holding: dict[str, list[tuple[File, int, Text]]] = {}
+
+    def uses(self, symbol: Symbol) -> Iterator[Hold]:
+        """Strings that surely refer to it: `getattr(x, "name")`, and its dotted path."""
+        model, name = self._model, symbol.name
+        for file, index, text in self._with(name):
+            if text.role == "message":
+                continue
+            if (receiver := _receiver(file, index)) is not None and text.value == name:
+                target = model.types.members.target(model.types.value(file, receiver), name)
+                if symbol in target.symbols or (target.unknown and symbol.scope):
+                    yield from self._code.holds_at(file, index, "is named here", kind="guess")
+            elif any(symbol in found for found in paths_to(model, file.path, text.value, name)):
+                yield from self._code.holds_at(file, index, "is named by its path here")
+
+    def doubts(self, symbol: Symbol) -> Iterator[Hold]:
+        names = [symbol.name]
+        if symbol.scope and is_private(symbol.name):
+            names.append(
+                mangled(self._model.files[symbol.path].scopes[symbol.scope].name, names[0])
+            )
+        for name in names:
+            for file, index, text in self._with(name):
+                if reason := self._doubt(file, index, text, name):
+                    yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
+
+    def _doubt(self, file: File, index: int, text: Text, name: str) -> str:
+        model, value, word = self._model, text.value, re.escape(name)
+        if in_template(value, name) or re.search(rf"\{{[\w.\[\]]*\.{word}[}}!:.\[]", value):
+            return "may be used by the template here"
+        if text.role == "message" or index in self._code.outline(file.path).listed.get(name, ()):
+            return ""
+        if (receiver := _receiver(file, index)) is not None and value == name:
+            target = model.types.members.target(model.types.value(file, receiver), name)
+            return "may be named here" if target.unknown else ""
+        if _SPELLING.fullmatch(value):
+            found = list(paths_to(model, file.path, value, name))
+            if (
+                found
+                and all(model.exists(one) for symbols in found for one in symbols)
+                and all(found)
+            ):
+                return ""  # the path is another definition's
+            is_data = value == name and self._is_only_data(file, index, name)
+            return "" if is_data else "is spelled by the string here"
+        is_code = re.search(rf"(?:^|[;\n])\s*from [\w.]+ import [\w\s,(]*\b{word}\b", value) or (
+            re.search(rf"\.{word}\b|\b{word}\(", value) and self._reflection.runs_strings
+        )
+        return "may be used by the code in the string here" if is_code else ""
+
+    def _is_only_data(self, file: File, index: int, name: str) -> bool:
+        """Whether a string can be followed to its ends, in a project that computes no name."""
+        if self._reflection.sites or self._reflection.runs_strings:
+            return False
+        if not self._model.strings.meaning(file, index, name, 0).target.is_empty:
+            return False
+        uses = self._model.flow.uses([Step(file, index)])
+        return bool(uses) and all(
+            use.how in ("compared", "index", "indexed", "receiver")
+            or (use.how == "argument" and use.file.last_name(use.by) in _READS_NO_NAME)
+            for use in uses
+        )
+
+    def _with(self, name: str) -> list[tuple[File, int, Text]]:
+        if name not in self._holding:
+            found, word = [], None
+            for file in self._model.files.load(self._model.search.holding(name)):
+                joined, indexes = self._texts_of(file)
+                if name in joined:
+                    word = word or word_pattern(name)
+                    for index in indexes:
+                        text = file.exprs[index]
+                        if type(text) is Text and name in text.value and word.search(text.value):
+                            found.append((file, index, text))
+            self._holding[name] = found
+        return self._holding[name]
+
+    def _texts_of(self, file: File) -> tuple[str, list[int]]:
+        if file.path not in self._texts:
+            texts = {
+                index: text.value
+                for index in file.facts.texts
+                if type(text := file.exprs[index]) is Text and text.role != "docstring"
+            }
+            self._texts[file.path] = "\n".join(texts.values()), list(texts)
+        return self._texts[file.path]
+
+
+def _receiver(file: File, index: int) -> int | None:
+    """The `x` of the `getattr(x, "name")` that a string stands in."""
+    for expr in file.exprs[index + 1 : index + _NEAR]:
+        if type(expr) is Call and index in expr.args:
+            shape = named_access(file, expr)
+            return shape.receiver if shape and index in shape.names else None
+    return None
