@@ -16,7 +16,7 @@ from migrate.prune.outline import DEFINITIONS, IMPORTS, Outline
 if TYPE_CHECKING:
     from migrate.prune.code import Code
 
-_LIBRARY = "<library>"  # put before a dotted name, to tell it from a path
+LIBRARY = "<library>"  # put before a dotted name, to tell it from a path
 _SILENCED = re.compile(r"#.*(?:noqa(?!:)|F401|unused-import|W0611|UnusedImport)")
 _INERT = (*IMPORTS, "Pass", "Try", "TryStar")
 
@@ -34,7 +34,7 @@ class ImportEffects:
         modules = self._model.modules
         named = modules.resolve(path, entry.module, entry.level)
         if not named:
-            return [_LIBRARY + "." * entry.level + entry.module]
+            return [LIBRARY + "." * entry.level + entry.module]
         below = [sub for m in named if entry.name and (sub := modules.submodule(m, entry.name))]
         return [*below, *(one for module in named for one in self._with_packages(module))]
 
@@ -63,6 +63,22 @@ class ImportEffects:
                 pending += fresh
         return False
 
+    def in_order(self, path: str) -> list[str]:
+        """The other modules with an effect that importing one runs, in the order that they end."""
+        found: list[str] = []
+        seen = {path}
+
+        def run(modules: Iterable[str]) -> None:
+            for module in modules:
+                if module not in seen:
+                    seen.add(module)
+                    run(self._imports(module, surely=False))
+                    found.extend([module] * self._acts(module))
+
+        self._closure(self._with_packages(path), "", set())  # parses in parallel
+        run((*reversed(self._with_packages(path)), *self._imports(path, surely=False)))
+        return found
+
     def is_deliberate(self, outline: Outline, entry: Import) -> bool:
         """Whether an import that nothing uses seems to be meant: silenced, or of a bare library."""
         path = outline.file.path
@@ -71,7 +87,7 @@ class ImportEffects:
             self._silenced[path] = {n for n, row in enumerate(rows, 1) if _SILENCED.search(row)}
         if not self._silenced[path].isdisjoint((line_of(entry.at), line_of(entry.start))):
             return True
-        is_library = self.loaded_by(path, entry)[0].startswith(_LIBRARY)
+        is_library = self.loaded_by(path, entry)[0].startswith(LIBRARY)
         return is_library and entry.module not in liveness.QUIET_MODULES and not entry.name
 
     def may_stay(self, outline: Outline, number: int) -> bool:
@@ -96,7 +112,7 @@ class ImportEffects:
         edited = {path for path, _ in gone}
         found, wave = {without, *starts}, [module for module in starts if module != without]
         while wave:
-            self._model.files.load(m for m in wave if not m.startswith(_LIBRARY))
+            self._model.files.load(m for m in wave if not m.startswith(LIBRARY))
             loaded = [
                 module
                 for path in wave
@@ -129,7 +145,7 @@ class ImportEffects:
         return self._loads[module, surely]
 
     def _read_imports(self, module: str, surely: bool, gone: set[tuple[str, int]]) -> Iterator[str]:
-        if module.startswith(_LIBRARY) or self._model.files.get(module) is None:
+        if module.startswith(LIBRARY) or self._model.files.get(module) is None:
             return
         outline = self._code.outline(module)
         for entry in outline.file.facts.imports:
@@ -142,8 +158,8 @@ class ImportEffects:
     def _acts(self, module: str) -> bool:
         """Whether a module's own statements have an effect."""
         if module not in self._own:
-            if module.startswith(_LIBRARY):
-                self._own[module] = self._library_acts(module.removeprefix(_LIBRARY))
+            if module.startswith(LIBRARY):
+                self._own[module] = self._library_acts(module.removeprefix(LIBRARY))
             else:
                 file = self._model.files.get(module)
                 self._own[module] = file is None or self._file_acts(self._code.outline(module))
