@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import OPAQUE, Attribute, Call, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS
+from migrate.analysis.search import Search
 from migrate.analysis.values import UNKNOWN, Namespace, Values
 
 if TYPE_CHECKING:
@@ -24,10 +25,23 @@ REGISTERING = frozenset({"register_buffer", "register_parameter", "register_modu
 _ON_RECEIVER = REGISTERING | {"get_submodule", "get_parameter", "get_buffer"}
 _TABLES = ("vars", "globals", "locals", "__dict__")
 # Finds every file in which `accesses` finds a name that is not a literal.
-MAY_HOLD_ACCESS = (
-    r"attr(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)])"
-    r"|attrgetter|methodcaller|__getattribute__|vars\(|globals\(|locals\(|__dict__|patch\.object"
+_ACCESS_PATTERNS = (
+    r"attr(?:getter|ibute__|(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)]))",
+    r"als\(\)",
+    r"vars\(",
+    "__dict__",
+    "methodcaller",
+    r"patch\.object\(\s*+(?![\w.]+,\s*[\"'])",
 )
+MAY_HOLD_ACCESS = "|".join(_ACCESS_PATTERNS)
+
+
+def accessing_paths(search: Search, paths: list[str] | None = None) -> list[str]:
+    """The files among `paths` that MAY_HOLD_ACCESS finds. Alternatives are faster one by one."""
+    found: set[str] = set()
+    for pattern in _ACCESS_PATTERNS:
+        found.update(search.matching(pattern, paths))
+    return sorted(found)
 
 
 class NamedAccess(NamedTuple):
@@ -67,8 +81,13 @@ def named_access(file: File, call: Call) -> NamedAccess | None:
     return None
 
 
-def accesses(types: Inference, file: File) -> Iterator[Access]:
-    """Each place in a file where a computed name picks an attribute."""
+def accesses(
+    types: Inference, file: File, is_wanted: Callable[[Values], bool] = lambda names: True
+) -> Iterator[Access]:
+    """Each place in a file where a computed name picks an attribute.
+
+    Receivers are costly to work out, so `is_wanted` can turn a place down by its names.
+    """
 
     def mentions(*words: str) -> Iterator[int]:
         for word in words:
@@ -80,7 +99,7 @@ def accesses(types: Inference, file: File) -> Iterator[Access]:
             call = file.exprs[index]
             shape = named_access(file, call) if type(call) is Call else None
             for name in shape.names if shape else ():
-                if shape and file.text(name) is None:
+                if shape and file.text(name) is None and is_wanted(types.value(file, name)):
                     receivers = types.value(file, shape.receiver) or UNKNOWN
                     yield Access(file, index, receivers, types.value(file, name), shape.is_store)
     for mention in mentions(*_TABLES):
@@ -88,7 +107,7 @@ def accesses(types: Inference, file: File) -> Iterator[Access]:
             variables = file.bound_to(table)
             reads = [read for scope, name, _ in variables for read in file.reads(name, scope)]
             for held in (table, *reads):
-                yield from _lookups(types, file, held)
+                yield from (a for a in _lookups(types, file, held) if is_wanted(a.names))
 
 
 def _lookups(types: Inference, file: File, table: int) -> Iterator[Access]:

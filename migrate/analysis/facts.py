@@ -235,11 +235,11 @@ class Facts(_Fact):
 
 def children(expr: Expr) -> list[int]:
     """The expressions that `expr` is made from."""
+    if type(expr) is Call:
+        return [expr.func, *expr.args, *[keyword.value for keyword in expr.keywords]]
     match expr:
         case Attribute(value=value, stored=stored):
             return [value] if stored is None else [value, stored]
-        case Call():
-            return [expr.func, *expr.args, *(keyword.value for keyword in expr.keywords)]
         case Subscript(value=value, index=index, stored=stored):
             return [value, index] if stored is None else [value, index, stored]
         case Template(parts=items) | Operation(operands=items) | Display(items=items):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -70,10 +71,10 @@ class File:
 
     def scope_of(self, index: int) -> int:
         """The innermost scope whose body holds an expression."""
-        for number in range(len(self.scopes) - 1, 0, -1):
-            if self.scopes[number].first <= index < self.scopes[number].last:
-                return number
-        return 0
+        number = bisect_right(self.scopes, index, key=lambda scope: scope.first) - 1
+        while number > 0 and index >= self.scopes[number].last:
+            number -= 1
+        return max(number, 0)
 
     def line(self, index: int) -> int:
         expr = self.expr(index)
@@ -174,7 +175,11 @@ class File:
     def _parents(self) -> dict[int, list[int]]:
         found = defaultdict(list)
         for index, expr in enumerate(self.exprs):
-            if type(expr) is not Name:
+            if type(expr) is Name or type(expr) is Text:
+                continue
+            if type(expr) is Attribute and expr.stored is None:
+                found[expr.value].append(index)
+            else:
                 for child in children(expr):
                     found[child].append(index)
         return found

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from migrate.analysis import frameworks
 from migrate.analysis.facts import Call, Subscript
+from migrate.analysis.survey import ClassName
 from migrate.analysis.symbols import Symbol, Target
 from migrate.analysis.values import (
     Class,
@@ -39,6 +40,7 @@ class Hierarchy:
         self._model = model
         self._lineages: dict[Class, Lineage] = {}
         self._members: dict[tuple[Class, str, bool], Target] = {}
+        self._joints: dict[Class, list[tuple[ClassName, set[ClassName]]]] = {}
         self._below: dict[tuple[Class, str], list[Class]] = {}
 
     def lineage(self, cls: Class) -> Lineage:
@@ -108,7 +110,9 @@ class Hierarchy:
         """The subclasses that define a member, and the other bases of subclasses that do."""
         key = cls, name
         if key not in self._below:
-            below = [other for other in self.subclasses(cls, name) if other.defines(name)]
+            search = self._model.search
+            named = [w for w in search.descendants(cls.body.name) if search.may_define(w[0], name)]
+            below = [other for other in self._confirmed(cls, named) if other.defines(name)]
             self._below[key] = [*below, *self.mixed_in(cls, name)]
         return self._below[key]
 
@@ -120,13 +124,17 @@ class Hierarchy:
 
     def mixed_in(self, cls: Class, name: str) -> list[Class]:
         search = self._model.search
-        named = [w for w in search.descendants(cls.body.name) if search.has_several_bases(w)]
-        if named and not name.startswith("__"):
-            # Parse only those that may also derive from another class with the member.
-            own = self.lineage(cls).classes
-            others = [other for other in self._model.classes_defining(name) if other not in own]
-            wanted = {where for other in others for where in search.descendants(other.body.name)}
-            named = [where for where in named if where in wanted]
+        # Parse only the subclasses that may also derive from another class with the member.
+        own = {(above.file.path, above.body.name) for above in self.lineage(cls).classes}
+        below = search.descendants(cls.body.name)
+        if cls not in self._joints:
+            kin = own.union(below)
+            self._joints[cls] = [(w, up) for w in below if (up := search.other_ancestors(w) - kin)]
+        named = [
+            joint
+            for joint, others in self._joints[cls]
+            if any(search.may_define(path, name) for path in {path for path, _ in others})
+        ]
         return [
             other
             for joint in self._confirmed(cls, named)

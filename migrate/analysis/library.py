@@ -9,7 +9,8 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from migrate.analysis.model import Model
 
 _MAX_HOPS = 12
+_MAX_COMMON_WORDS = 4  # a longer name is looked for only in the modules that the project imports
 _SMALL_LIBRARY = 60  # files; a project may meet any class of a library this small without naming it
 # Classes written in C have no source to read. These are the ones that this program has loaded.
 _COMPILED = {
@@ -58,7 +60,7 @@ class Library:
         self._ancestries: dict[str, tuple[list[_Found], set[str], bool]] = {}
         self._members: dict[str, Members] = {}
         self._owners: dict[str, list[tuple[str, _Found | None]]] = {}
-        self._near: dict[str, list[bytes]] = {}
+        self._near: dict[str, dict[Path, bytes]] = {}
         self._sources: dict[str, dict[Path, bytes]] = {}
 
     def is_installed(self, dotted: str) -> bool:
@@ -150,11 +152,11 @@ class Library:
         top = dotted.partition(".")[0]
         if dotted in frameworks.TRANSPARENT_DECORATORS or top in sys.stdlib_module_names:
             return False
-        return any(_passing(keyword).search(data) for data in self._near_sources(top))
+        return any(_passing(keyword).search(data) for data in self._near_sources(top).values())
 
     def may_be_passed(self, keyword: str) -> bool:
         """A quick test that is true if `passes` is for any library."""
-        sources = (data for top in self._imported for data in self._near_sources(top))
+        sources = (data for top in self._imported for data in self._near_sources(top).values())
         return any(keyword.encode() in data for data in sources)
 
     def may_be_asked_for(self, name: str) -> bool:
@@ -167,16 +169,14 @@ class Library:
         tops = {dotted.partition(".")[0] for dotted in self._model.search.imported}
         return sorted(top for top in tops if not self._model.modules.resolve("", top))
 
-    def _near_sources(self, top: str) -> list[bytes]:
+    def _near_sources(self, top: str) -> dict[Path, bytes]:
         """All of a small library; of a large one, the modules that the project imports."""
         if top not in self._near:
             paths = list(islice(self._package_paths(top), _SMALL_LIBRARY + 1))
             if len(paths) > _SMALL_LIBRARY:
                 modules = (m for m in self._model.search.imported if m.partition(".")[0] == top)
                 paths = [path for module in modules for path in self._locate(module)]
-            self._near[top] = [
-                p.read_bytes() for p in paths if p.is_file() and os.access(p, os.R_OK)
-            ]
+            self._near[top] = _contents(paths)
         return self._near[top]
 
     def _search(self, name: str) -> Iterator[tuple[str, _Found]]:
@@ -184,7 +184,8 @@ class Library:
         defines = re.compile(rb"(?:def |self\.)%s\b|\n[ \t]+%s *[:=]" % (word, word))
         imported = self._model.search.imported
         for top in self._imported:
-            sources = self._package_sources(top)
+            is_common = name.strip("_").count("_") < _MAX_COMMON_WORDS
+            sources = self._package_sources(top) if is_common else self._near_sources(top)
             for path, data in sources.items():
                 if name.encode() not in data or not defines.search(data):
                     continue
@@ -213,8 +214,7 @@ class Library:
 
     def _package_sources(self, top: str) -> dict[Path, bytes]:
         if top not in self._sources:
-            paths = self._package_paths(top)
-            self._sources[top] = {p: p.read_bytes() for p in paths if os.access(p, os.R_OK)}
+            self._sources[top] = _contents(self._package_paths(top))
         return self._sources[top]
 
     def _read_members(self, dotted: str) -> Members:
@@ -335,6 +335,14 @@ class Library:
             if os.path.isdir(stem):
                 others.append(Path(stem))
         return others
+
+
+def _contents(paths: Iterable[Path]) -> dict[Path, bytes]:
+    found = {}
+    for path in paths:
+        with suppress(OSError), open(path, "rb", buffering=0) as file:
+            found[path] = file.read()
+    return found
 
 
 def _passing(keyword: str) -> re.Pattern[bytes]:

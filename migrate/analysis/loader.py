@@ -5,7 +5,8 @@ from __future__ import annotations
 import gc
 import hashlib
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -118,19 +119,27 @@ class Loader:
         return self._by_content[key]
 
 
-def _facts(job: tuple[str, bytes]) -> Facts | ParseFailure:
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Trees and facts have no cycles and only pile up; collecting meanwhile doubles the time."""
     collecting = gc.isenabled()
-    gc.disable()  # a tree has no cycles, and collecting while it grows doubles the time
+    gc.disable()
     try:
-        code = read_source(*job).code
-        return extract(parse(code), code)
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _facts(job: tuple[str, bytes]) -> Facts | ParseFailure:
+    try:
+        with without_collection():
+            code = read_source(*job).code
+            return extract(parse(code), code)
     except ParseFailure as failure:
         return failure
     except RecursionError:
         return ParseFailure(1, "the code is nested too deeply")
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _packed_facts(job: tuple[str, bytes]) -> bytes | ParseFailure:

@@ -154,20 +154,15 @@ class Members:
             return Target(outside=f"{dotted}.{name}")
         if dotted.startswith("builtins.") and not dotted.endswith(("Error", "Exception")):
             return NOWHERE
+        if members.is_complete or self._model.library.is_installed(dotted):
+            return ANYWHERE  # a subclass's, or set on the object from outside
         library = dotted.partition(".")[0]
         below = [
             cls.member(name)
             for cls in self._model.classes_defining(name)
-            if hierarchy.derives_from(cls, [dotted])
-            or (
-                not members.is_complete
-                and any(base.startswith(f"{library}.") for base in hierarchy.lineage(cls).external)
-            )
+            if any(base.startswith(f"{library}.") for base in hierarchy.lineage(cls).external)
         ]
-        if below:
-            return Target.of(*below)
-        is_readable = members.is_complete or self._model.library.is_installed(dotted)
-        return ANYWHERE if is_readable else Target(outside=f"{dotted}.{name}")
+        return Target.of(*below) if below else Target(outside=f"{dotted}.{name}")
 
     def _builtin_class(self, value: Value) -> str:
         kind = "dict" if self._types.containers.is_dict(value) else "tuple"

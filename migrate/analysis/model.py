@@ -94,9 +94,8 @@ class Model:
 
     def classes_defining(self, name: str) -> list[Class]:
         if name not in self._definers:
-            word = re.escape(name)
-            defines = rf"(?:def|class) +{word}\b|{word}(?: *[:=,)]|[\"' ]+[\w,\"')\]])"
-            files = self.files.load(self.search.matching(defines, self.search.holding(name)))
+            paths = (p for p in self.search.holding(name) if self.search.may_define(p, name))
+            files = self.files.load(paths)
             self._definers[name] = [
                 Class(file, scope)
                 for file in files

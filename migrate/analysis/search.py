@@ -6,29 +6,27 @@ Each answer may hold too much, and the facts of the files then settle it.
 from __future__ import annotations
 
 import re
-from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property, partial
+from typing import Any, TypeVar
 
+from migrate.analysis.survey import (
+    ClassName,
+    Headers,
+    class_headers,
+    foreign_stores,
+    imported_names,
+)
+from migrate.workspace.parallel import Background
 from migrate.workspace.text import WIDE_MARKS, decode
 from migrate.workspace.tree import Tree
 
-_WORD = rb"[\w\x80-\xff]+"
-_WORDS = re.compile(_WORD)
-_CLASS = re.compile(rb"class +(%s)(?:\[[^\n]*\])? *\((?=(.{0,3000}?)\) *:)" % _WORD, re.DOTALL)
-_IMPORT_AS = re.compile(rb" as +(%s)" % _WORD)
-_ALIAS = re.compile(rb"\n[ \t]*(_*[A-Z]\w*)(?: *: *\w+)? *= *([^\n]*)")
-_FOREIGN_STORE = re.compile(
-    rb"\.(?<!\bself\.)(%s)(?: *=[^=]|(?=(?:, *[\w.]+)+ = ))" % _WORD,
-)
-_SET_BY_NAME = re.compile(rb"setattr\(\s*[^,]+,\s*[\"'](%s)[\"']" % _WORD)
-_IMPORTED = re.compile(rb"\n[ \t]*(?:from +([\w.]+) +import|import +([\w., ]+))")
-
+_Index = TypeVar("_Index")
+_LARGE_TREE = 300  # Python files; below this, a second process costs more than it saves
 _SEARCHES_WORTH_AN_INDEX = 20  # one pass that splits every file costs about as much
 _WORDS_ONLY = bytes(b if re.fullmatch(rb"\w", bytes([b])) else 32 for b in range(256))
-
-ClassName = tuple[str, str]  # path, name
 
 
 def word_pattern(name: str) -> re.Pattern[str]:
@@ -42,8 +40,15 @@ def words_in(data: bytes) -> set[bytes]:
     return set(data.translate(_WORDS_ONLY).split())
 
 
-def _text(word: bytes) -> str:
-    return word.decode(errors="replace")
+@cache
+def _defining(name: str) -> re.Pattern[bytes]:
+    """All but plain reads: a `def`, a target, an import, or a word in a list like `__slots__`."""
+    word = re.escape(name)
+    after_keyword = "|".join(
+        rf"(?<={key} {word})" for key in ("def", "class", "as", "import", "for")
+    )
+    target = r"[ \t]*(?::|=(?!=))|(?:[ \t]*,[\w.* \t]*)+[])]?[ \t]*=(?!=)|[])][ \t]*= "
+    return re.compile(rf"{word}\b(?<!\w{word})(?:{after_keyword}|{target}|[\w, ]*[\"'])".encode())
 
 
 class Search:
@@ -51,6 +56,8 @@ class Search:
         self._tree = tree
         self._holding: dict[str, list[str]] = {}
         self._folded: dict[tuple[str, ...], list[str]] = {}
+        self._definers: dict[tuple[str, str], bool] = {}
+        self._ahead: dict[object, Background[Any]] = {}
         self._families: dict[str, list[ClassName]] = {}
 
     def holding(self, name: str) -> list[str]:
@@ -74,15 +81,42 @@ class Search:
                 paths = sorted(set(found).intersection(paths))
         return self._tree.holding(text.encode(), paths)
 
-    def holding_words(self, needles: list[str]) -> list[str]:
-        """The text files that hold one of some lower-case texts, in any case."""
-        key = tuple(needles)
-        if key not in self._folded:
-            self._folded[key] = self._tree.holding_folded(needles)
-        return self._folded[key]
+    @property
+    def is_large(self) -> bool:
+        return len(self._tree.python_paths()) > _LARGE_TREE
+
+    @contextmanager
+    def looking_ahead(
+        self, needles: Sequence[str] = (), holding: Sequence[str] = ()
+    ) -> Iterator[None]:
+        """Have other cores survey the tree meanwhile. `holding` is a search already made: the files
+        that hold one of the lower-case `needles` in any case.
+        """
+        self._folded[tuple(needles)] = list(holding)
+        for index in (class_headers, foreign_stores, imported_names):
+            self._ahead[index] = Background(partial(index, self._tree), worthwhile=self.is_large)
+        try:
+            yield
+        finally:
+            while self._ahead:
+                self._ahead.popitem()[1].close()
 
     def holds(self, path: str, *needles: str) -> bool:
-        return path in self._tree and any(self._tree.holding(n.encode(), [path]) for n in needles)
+        if path not in self._tree:
+            return False
+        if path.endswith(".py") and not self._tree.is_oversized(path):
+            data = self._tree.read(path)
+            if all(map(str.isascii, needles)) and not data.startswith(WIDE_MARKS):
+                return any(needle.encode() in data for needle in needles)
+        return any(self._tree.holding(needle.encode(), [path]) for needle in needles)
+
+    def may_define(self, path: str, name: str) -> bool:
+        """Whether a class in a file may have a member of this name."""
+        key = path, name
+        if key not in self._definers:
+            is_held = self.holds(path, name)
+            self._definers[key] = is_held and bool(self._tree.holding(_defining(name), [path]))
+        return self._definers[key]
 
     def matching(self, pattern: str, paths: list[str] | None = None) -> list[str]:
         among = self._tree.python_paths() if paths is None else paths
@@ -95,17 +129,27 @@ class Search:
             pending, seen = [name], {name}
             while pending:
                 base = pending.pop()
-                below = self._headers[0].get(base, ())
+                below = self._headers.below.get(base, ())
                 found.update(dict.fromkeys(below))
-                for other in (*(child for _, child in below), *self._aliases.get(base, ())):
+                for other in (*(child for _, child in below), *self._headers.aliases.get(base, ())):
                     if other not in seen:
                         seen.add(other)
                         pending.append(other)
             self._families[name] = list(found)
         return self._families[name]
 
-    def has_several_bases(self, where: ClassName) -> bool:
-        return where in self._headers[1]
+    def other_ancestors(self, where: ClassName) -> set[ClassName]:
+        """All classes that the header of a class with several bases leads up to, name by name."""
+        headers = self._headers
+        found: set[ClassName] = set()
+        pending = [where] if where in headers.several else []
+        while pending:
+            for base in headers.bases[pending.pop()]:
+                for name in (base, *headers.originals.get(base, ())):
+                    fresh = [above for above in headers.called.get(name, ()) if above not in found]
+                    found.update(fresh)
+                    pending += fresh
+        return found
 
     def storing(self, name: str) -> list[str]:
         """The files that may set the attribute on something other than `self`."""
@@ -114,18 +158,7 @@ class Search:
     @cached_property
     def imported(self) -> frozenset[str]:
         """The dotted names in the project's absolute import statements."""
-        found: set[bytes] = set()
-        for _, data in self._python():
-            for source, plain in _IMPORTED.findall(b"\n" + data.removeprefix(BOM_UTF8)):
-                found.update(
-                    part.split()[0] for part in (source or plain).split(b",") if part.strip()
-                )
-        return frozenset(_text(name) for name in found if not name.startswith(b"."))
-
-    def _python(self) -> Iterator[tuple[str, bytes]]:
-        for path in self._tree.python_paths():
-            if not self._tree.is_oversized(path):
-                yield path, self._tree.read(path)
+        return self._surveyed(imported_names)
 
     @cached_property
     def _index(self) -> dict[bytes, list[str]]:
@@ -147,37 +180,13 @@ class Search:
         return found
 
     @cached_property
-    def _headers(self) -> tuple[dict[str, list[ClassName]], set[ClassName]]:
-        below, several = defaultdict(list), set()
-        for path, data in self._python():
-            for name, bases in _CLASS.findall(data):
-                where = path, _text(name)
-                for base in set(_WORDS.findall(bases)):
-                    below[_text(base)].append(where)
-                if b"," in bases:
-                    several.add(where)
-        return below, several
-
-    @cached_property
-    def _aliases(self) -> dict[str, set[str]]:
-        """Other names of a class, among the names that stand in a class header."""
-        bases = {name.encode() for name in self._headers[0]}
-        found = defaultdict(set)
-        for _, data in self._python():
-            for match in _IMPORT_AS.finditer(data):
-                if match[1] in bases:
-                    before = _WORDS.findall(data, max(match.start() - 200, 0), match.start())
-                    found[_text(before[-1]) if before else ""].add(_text(match[1]))
-            for alias, value in _ALIAS.findall(data):
-                if alias in bases:
-                    for word in _WORDS.findall(value):
-                        found[_text(word)].add(_text(alias))
-        return found
+    def _headers(self) -> Headers:
+        return self._surveyed(class_headers)
 
     @cached_property
     def _foreign_stores(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for path, data in self._python():
-            for name in {*_FOREIGN_STORE.findall(data), *_SET_BY_NAME.findall(data)}:
-                found[_text(name)].append(path)
-        return found
+        return self._surveyed(foreign_stores)
+
+    def _surveyed(self, index: Callable[[Tree], _Index]) -> _Index:
+        ahead: Background[_Index] | None = self._ahead.pop(index, None)
+        return ahead.result() if ahead else index(self._tree)

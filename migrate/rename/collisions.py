@@ -47,6 +47,10 @@ class Collisions:
             yield from self._of_read(file, one, expr, new)
         elif one.role == "keyword" and type(expr) is Call:
             given = any(k.name == new for k in expr.keywords)
+            called = self._model.calls.functions(self._model.types.value(file, expr.func))
+            # Where the callee has the parameter itself, its scope is checked already.
+            if not given and all(one.name in function.body.bindings for function in called):
+                return
             target = self._model.types.keywords.target(file, one.expr, new)
             rivals = [s for s in target.symbols if s not in self._renames and s.scope >= 0]
             if rivals and not target.is_doubtful:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from migrate.analysis.dynamic import MAY_HOLD_ACCESS, Access, accesses
+from migrate.analysis.dynamic import Access, accesses, accessing_paths
 from migrate.analysis.facts import Call, Operation, Text
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
@@ -24,12 +24,9 @@ from migrate.analysis.values import (
 from migrate.findings import Finding, Level, Place
 from migrate.rename.spelled import Spellings
 from migrate.rename.ways_out import KEEP_OR_FORCE
+from migrate.rename.words import split_words
 
-# The fixed part of a computed name: a word in a string, next to a field or a `+`, or with a
-# loose underscore.
-_FRAGMENT = re.compile(
-    rb"[\"'](\w+)(?:[{%]|[\"'] *\+)|(?:\}|%[sd]|\+ *[\"'])(\w+)(?=[\"'{%])|[\"'](\w+_|_\w+)[\"']"
-)
+_BY_VARIABLE = re.compile(rb"attr(?<=(?:get|set|has|del)attr)\([\w.]+, *\w+[,)]")
 _LISTS_FIELDS = r"fields\(|_fields\b|_fields__|__annotations__"
 _WAY_OUT = f"Spell the names out there, so that they can follow. {KEEP_OR_FORCE}"
 
@@ -37,22 +34,48 @@ _WAY_OUT = f"Spell the names out there, so that they can follow. {KEEP_OR_FORCE}
 class Computed:
     def __init__(self, model: Model, renames: Mapping[Symbol, str], spellings: Spellings) -> None:
         self._model, self._renames, self._spellings = model, renames, spellings
-        self._accesses: dict[File, list[Access]] = {}
-        self.unbounded: set[Place] = set()  # where neither the object nor the name is known
+        self._supplied: dict[str, bool] = {}
 
     def of_name(self, name: str, symbols: list[Symbol]) -> Iterator[Finding]:
         """`symbols` are the renamed definitions of one name that code can reach by a string."""
         model = self._model
-        paths = {
-            path for path, fragments in self._fragments.items() if any(f in name for f in fragments)
-        }
-        for symbol in symbols:
-            paths |= self._near(symbol)
+        shared = [s for s in symbols if model.kind(s) not in ("local", "parameter")]
+        # A wholly unknown name matters only if data spells this one, or nothing else uses it.
+        is_exposed = bool(self._spellings.of(name)) or any(
+            model.kind(symbol) in ("method", "function") and self._is_unused(symbol)
+            for symbol in shared
+        )
+        holds_data = any(model.kind(symbol).endswith(("field", "attribute")) for symbol in shared)
+
+        def is_wanted(names: Values) -> bool:
+            for value in names or UNKNOWN:
+                if isinstance(value, Spelling) and value.fixed.strip("_."):
+                    if value.match(name):
+                        return True
+                elif is_exposed or (holds_data and isinstance(value, FieldName)):
+                    return True
+            return False
+
+        near = {one.path for one in model.references(name)}
+        for symbol in shared:
+            near |= self._near(symbol, is_exposed)
+        paths = near.intersection(self._paths)
+        for path, fragments in self._fragments.items() if shared else ():
+            if any(self._may_build(path, fragment, shared) for fragment in fragments):
+                paths.add(path)
         for file in model.files.load(sorted(paths)):
-            if file not in self._accesses:
-                self._accesses[file] = list(accesses(model.types, file))
-            for access in self._accesses[file]:
+            for access in accesses(model.types, file, is_wanted):
                 yield from self._of_access(access, name, symbols)
+
+    @cached_property
+    def unbounded(self) -> list[Place]:
+        """Where a variable picks an attribute. Found by looks, since it is only counted."""
+        found = []
+        for path in self._paths:
+            data = b"" if self._model.tree.is_oversized(path) else self._model.tree.read(path)
+            starts = (site.start() for site in _BY_VARIABLE.finditer(data))
+            found += [Place(path, data.count(b"\n", 0, start) + 1) for start in starts]
+        return found
 
     def of_module(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         """A module that is imported by a computed name, as plugins are."""
@@ -103,7 +126,8 @@ class Computed:
                 stale = [
                     m for m in model.members_named(prefix + tail) if self._renames.get(m) != wanted
                 ]
-                builds = rf"(?s)[\"']{prefix}[\"'{{%].{{0,80}}__name__|__name__.{{0,200}}[\"']{prefix}[\"'{{%]"
+                piece = rf"[\"']{prefix}[\"'{{%]"
+                builds = rf"(?s){piece}.{{0,80}}__name__|__name__.{{0,200}}{piece}"
                 if stale and model.search.matching(builds, model.search.containing(prefix)):
                     cause = f"`{prefix}{tail}` is picked by the `__name__` of"
                     yield self._finding("error", model.place_of(stale[0]), symbol, cause)
@@ -114,50 +138,74 @@ class Computed:
             return False
         dotted = self._model.modules.name(symbol.path)
         names = self._model.types.value(file, call.args[0])
-        is_named = any(
-            isinstance(n, Spelling) and f"{n.text}.".startswith(f"{dotted}.") for n in names
-        )
+        spelled = (f"{name.text}." for name in names if isinstance(name, Spelling))
+        is_named = any(text.startswith(f"{dotted}.") for text in spelled)
         return is_named and not self._is_rewritten(file, index, symbol.name)
 
     @cached_property
     def _paths(self) -> list[str]:
-        return self._model.search.matching(MAY_HOLD_ACCESS)
+        return accessing_paths(self._model.search)
 
     @cached_property
     def _fragments(self) -> dict[str, set[str]]:
+        """By file, what may be the fixed part of a computed name that holds a renamed word."""
+        tree = self._model.tree
+        words = {word.text for symbol in self._renames for word in split_words(symbol.name)}
+        starts = "|".join(map(re.escape, sorted(words)))
+        pattern = re.compile(rf"([\"'}}%])[sd]??(_*(?:{starts})\w*)(?=([{{%]|[\"'] *\+?))".encode())
         found = {}
         for path in self._paths:
-            if not self._model.tree.is_oversized(path):
-                words = {
-                    b"".join(parts).decode()
-                    for parts in _FRAGMENT.findall(self._model.tree.read(path))
-                }
-                found[path] = {
-                    word
-                    for word in words
-                    if ("_" in word.strip() and word.strip("_")) or len(word) > 2
-                }
+            data = b"" if tree.is_oversized(path) else tree.read(path)
+            found[path] = {
+                match[2].decode()
+                for match in pattern.finditer(data)
+                if match[1] in b"}%"
+                or match[3].endswith((b"{", b"%", b"+"))
+                or match[2].strip(b"_") != match[2]
+                or data.endswith((b"+", b"+ "), 0, match.start())
+            }
         return found
 
-    def _near(self, symbol: Symbol) -> set[str]:
+    def _may_build(self, path: str, fragment: str, symbols: list[Symbol]) -> bool:
+        """Whether a file is worth parsing for a fragment. One that fits the new name seldom is."""
+        name, search = symbols[0].name, self._model.search
+        if fragment not in name:
+            return False
+        if any(fragment not in self._renames[symbol] for symbol in symbols):
+            return True
+        if any(search.holds(path, self._owner(symbol)) for symbol in symbols):
+            return True
+        return any(map(self._is_supplied, filter(str.isidentifier, name.split(fragment))))
+
+    def _is_supplied(self, part: str) -> bool:
+        """Whether the project spells the part of a name that varies."""
+        if part not in self._supplied:
+            search = self._model.search
+            is_class = part[0].isupper() and search.matching(f"class {part}", search.holding(part))
+            is_quoted = search.matching(rf"{part}(?<=[\"']{part})[\"']", search.containing(part))
+            self._supplied[part] = bool(is_class or is_quoted)
+        return self._supplied[part]
+
+    def _owner(self, symbol: Symbol) -> str:
+        if symbol.scope > 0:
+            return self._model.files[symbol.path].scopes[symbol.scope].name
+        return (
+            self._model.modules.name(symbol.path).rpartition(".")[2] if symbol.path else symbol.name
+        )
+
+    def _near(self, symbol: Symbol, is_exposed: bool) -> set[str]:
         """The files in which a wholly computed name may be looked up on the symbol's owner."""
-        model = self._model
+        model, search = self._model, self._model.search
         if symbol.scope < 0:
             return set()
-        cls = Class(model.files[symbol.path], symbol.scope)
-        is_member = cls.body.kind == "class"
-        near = (
-            {c.file.path for c in model.hierarchy.lineage(cls).classes}
-            if is_member
-            else {symbol.path}
-        )
-        owner = cls.body.name if is_member else model.modules.name(symbol.path).rpartition(".")[2]
-        if self._spellings.of(symbol.name) or self._is_unused(symbol):
-            near.update(model.search.holding(owner))
-        elif is_member and model.kind(symbol) in ("field", "attribute"):
-            near.update(model.search.matching(_LISTS_FIELDS, model.search.holding(owner)))
-        near.update(one.path for one in model.references(symbol.name))
-        return near.intersection(self._paths)
+        near = {symbol.path}
+        if symbol.scope:
+            lineage = model.hierarchy.lineage(Class(model.files[symbol.path], symbol.scope))
+            near.update(above.file.path for above in lineage.classes)
+        if is_exposed or model.kind(symbol) == "field":
+            naming = [path for path in self._paths if search.holds(path, self._owner(symbol))]
+            near.update(naming if is_exposed else search.matching(_LISTS_FIELDS, naming))
+        return near
 
     def _is_unused(self, symbol: Symbol) -> bool:
         found = self._model.references(symbol.name)
@@ -172,7 +220,7 @@ class Computed:
             Symbol(one.file.path, one.scope, name) for one in receivers if isinstance(one, Locals)
         )
         if sure := next((symbol for symbol in symbols if symbol in known), None):
-            return sure, True
+            return sure, not any(isinstance(r, SomeModule) and not r.name.fixed for r in receivers)
         is_open = target.unknown and not all(isinstance(one, Locals) for one in receivers)
         members = (
             s
@@ -191,9 +239,7 @@ class Computed:
                 continue
             elif isinstance(value, Spelling) and value.fixed.strip("_."):
                 yield from self._by_pattern(access, value, place, symbol, is_sure)
-            elif not is_sure:
-                self.unbounded.add(place)
-            elif not self._is_forwarding(access):
+            elif is_sure and not self._is_forwarding(access):
                 yield from self._by_any_name(access, place, symbol)
 
     def _by_pattern(
@@ -244,8 +290,6 @@ class Computed:
         elif self._model.kind(symbol) in ("method", "function") and self._is_unused(symbol):
             level: Level = "warning" if access.is_store else "error"
             yield self._finding(level, place, symbol, "only a computed name such as this reaches")
-        else:
-            self.unbounded.add(place)
 
     def _by_field_name(
         self, access: Access, source: FieldName, place: Place, name: str, symbols: list[Symbol]

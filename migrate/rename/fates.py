@@ -6,7 +6,6 @@ import posixpath
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 from migrate.analysis.facts import Text, line_of
@@ -15,11 +14,11 @@ from migrate.analysis.symbols import MODULE_ITSELF, Occurrence
 from migrate.findings import Finding, Level
 from migrate.rename.mentions import Document, Mention
 from migrate.rename.prose import Prose
+from migrate.rename.request import Request
 from migrate.rename.retired import Retired
 from migrate.rename.selection import Selection, Stays
 from migrate.rename.ways_out import FORCE
-from migrate.rename.words import Respelling
-from migrate.workspace.settings import OWN_FILE, PYPROJECT, RenameEntry
+from migrate.workspace.settings import OWN_FILE, PYPROJECT
 
 _PATH_BEFORE = re.compile(r"(?<![\w./\\-])(?:\w+[.:])*\Z")
 _PATH_AFTER = re.compile(r"(?:[.:]\w+)*")
@@ -67,16 +66,12 @@ class Fates:
 
 class Judge:
     def __init__(
-        self,
-        model: Model,
-        entry: RenameEntry,
-        respell: Respelling,
-        selection: Selection,
-        retired: Retired,
+        self, model: Model, request: Request, selection: Selection, retired: Retired
     ) -> None:
-        self._model, self._entry, self._respell = model, entry, respell
+        self._model, self._request = model, request
+        self._entry, self._respell = request.entry, request.respell
         self._selection, self._retired = selection, retired
-        self._prose = Prose(model, selection, by_symbol=is_symbol(entry.old))
+        self._prose = Prose(model, selection, by_symbol=request.by_symbol)
         self._texts: dict[str, list[Text]] = {}
 
     def judge(self, documents: list[Document]) -> Fates:
@@ -107,7 +102,7 @@ class Judge:
             return _SILENT
         if path in (PYPROJECT, OWN_FILE) and _SETTING.match(document.around(mention)[0]):
             return _SILENT
-        if is_kept(self._entry, name.replace("-", "_")):
+        if self._request.is_kept(name.replace("-", "_")):
             return Stays("kept", "--keep spares it")
         if self._respell(name) == name:  # a mangled spelling of something that stays
             return _SILENT
@@ -215,11 +210,3 @@ class Judge:
             f"this refers to `{one.name}`, but escapes or joined pieces hide the name's letters",
             f"Write the name out plainly. {FORCE}",
         )
-
-
-def is_symbol(old: str) -> bool:
-    return ":" in old or "." in old
-
-
-def is_kept(entry: RenameEntry, name: str) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in entry.keep)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
@@ -21,7 +22,19 @@ def hazards(
     model: Model, renames: Mapping[Symbol, str], respell: Respell | None = None
 ) -> list[Finding]:
     """Errors make the rename unsafe. `respell` says how strings change, if they are renamed too."""
-    return list(dict.fromkeys(_hazards(model, renames, Spellings(model, respell))))
+    found = list(dict.fromkeys(_hazards(model, renames, Spellings(model, respell))))
+    # One untraceable name often shows at dozens of places. A few are enough to act on.
+    alike: defaultdict[object, list[Finding]] = defaultdict(list)
+    for finding in found:
+        is_repetitive = finding.rule in ("computed-name", "data-key", "output")
+        alike[(finding.level, finding.message) if is_repetitive else finding].append(finding)
+    return [one for group in alike.values() for one in _folded(group)]
+
+
+def _folded(group: list[Finding]) -> list[Finding]:
+    first, *rest = group
+    others = dict.fromkeys((one.place, "here too") for one in rest if one.place != first.place)
+    return [replace(first, related=(*first.related, *others))]
 
 
 def unparsed(model: Model, path: str, name: str) -> Finding:
@@ -71,13 +84,10 @@ def _hazards(
                     yield from reflection.of_attribute(symbol)
         yield from computed.of_name(name, symbols)
         yield from outsiders.of_name(name, symbols)
-    if count := len(computed.unbounded):
-        yield Finding(
-            "note",
-            "dynamic",
-            min(computed.unbounded),
-            f"here and at {count - 1} other places near the renamed code, an attribute's name is "
-            "not known until the program runs; it is assumed not to be an old name"
-            if count > 1
-            else "this attribute's name is not known; it is assumed not to be an old name",
+    if any(model.kind(s) not in ("local", "parameter") for s in renames) and computed.unbounded:
+        others = len(computed.unbounded) - 1
+        where = f"here and at {others:,} other places" if others else "here"
+        message = (
+            f"a variable picks an attribute {where}; where untraced, it is taken for no old name"
         )
+        yield Finding("note", "dynamic", computed.unbounded[0], message)

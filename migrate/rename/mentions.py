@@ -40,21 +40,29 @@ class Document:
     """A text file, and its mentions of the names that `is_wanted` picks."""
 
     def __init__(
-        self,
-        model: Model,
-        path: str,
-        needles: list[str],
-        is_wanted: Callable[[str], bool],
-        is_python: bool,
+        self, model: Model, path: str, needles: list[str], is_wanted: Callable[[str], bool]
     ) -> None:
         self.path = path
         self.source: Source | None = None
-        if is_python and model.files.get(path) is not None:
-            self.source = model.files.source(path)
-        self.text: Text = (
-            self.source.text if self.source else decode(model.tree.read(path), python=False)
-        )
-        self.mentions = list(self._mentions(needles, is_wanted))
+        self.text: Text = decode(model.tree.read(path), python=False)
+        self._model, self._needles, self._is_wanted = model, needles, is_wanted
+
+    @cached_property
+    def has_mentions(self) -> bool:
+        # In a file that is not UTF-8, only the Python reading tells what a name's letters are.
+        is_ascii = all(map(str.isascii, self._needles))
+        return not is_ascii or any(self._mentions(self._needles, self._is_wanted))
+
+    @cached_property
+    def mentions(self) -> list[Mention]:
+        return list(self._mentions(self._needles, self._is_wanted))
+
+    def as_python(self) -> Document:
+        """The document with its code told from its strings and comments, if it parses."""
+        if self._model.files.get(self.path) is not None:
+            self.source = self._model.files.source(self.path)
+            self.text = self.source.text
+        return self
 
     @cached_property
     def layout(self) -> Layout:

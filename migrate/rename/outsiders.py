@@ -34,7 +34,6 @@ _TEMPLATES = (
     ".txt",
     "_t",
 )
-_RUNS_SOURCE = r"(?:exec|eval|compile)(?<![\w.]exec)(?<![\w.]eval)(?<![\w.]compile)(?<!def compile)(?<!def eval)\("
 _STORED = f"Migrate the stored data first, or map the old key when it is loaded. {KEEP_OR_FORCE}"
 
 
@@ -159,10 +158,9 @@ class Outsiders:
     @cached_property
     def _runs_source(self) -> bool:
         model = self._model
-        for path in model.search.matching(_RUNS_SOURCE):
-            file = model.files.get(path)
-            for word in ("exec", "eval", "compile") if file else ():
-                assert file is not None
+        for word in ("exec", "eval", "compile"):
+            paths = model.search.matching(rf"{word}\((?<![\w.]{word}\()(?<!def {word}\()")
+            for file in filter(None, map(model.files.get, paths)):
                 for index in file.facts.names.get(word, ()):
                     if model.names.of_name(file, index).outside and any(calls_of(file, index)):
                         return True

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from migrate.analysis.calls import calls_of
-from migrate.analysis.facts import Attribute, Call, Subscript
+from migrate.analysis.facts import OPAQUE, Attribute, Call, Name, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS, Step
 from migrate.analysis.model import Model
@@ -14,13 +14,16 @@ from migrate.analysis.symbols import Data, Symbol, Target
 from migrate.analysis.values import (
     UNKNOWN,
     Class,
+    ClassObject,
     Collection,
     FieldOf,
     Foreign,
+    Function,
     Instance,
     Keywords,
     Locals,
     Namespace,
+    Partial,
     Values,
     Written,
 )
@@ -28,8 +31,9 @@ from migrate.findings import Finding, Level, Place
 from migrate.rename.spelled import Spelled, Spellings
 from migrate.rename.ways_out import KEEP_OR_FORCE
 
+_MAX_FILES = 40  # a function named in more has too common a name to trace unknown callers by
 _REFLECTORS = ("vars", "locals", "asdict", "_asdict", "__dict__", "model_dump", "fields")
-_REFLECTING = r"\b(?:vars|locals|_?asdict|model_dump|fields)\(|__dict__"
+_REFLECTING = ("vars(", "asdict(", "model_dump(", "fields(", "__dict__")
 _LOADERS = re.compile(
     r"(?:json|yaml|toml|tomllib|tomli|msgpack|pickle|csv)\b.*(?:load|Reader)|\.json\(\)"
 )
@@ -48,38 +52,51 @@ class Reflection:
         owner = [part for part in home.owner(symbol.scope) if not part.startswith("__")][-1:]
         if not owner:
             return
-        callers = {owner[0], "cls", *(child for _, child in self._heirs(home, symbol))}
-        paths = {
-            symbol.path,
-            *(p for caller in callers - {"cls"} for p in model.search.holding(caller)),
+        search, spelled = model.search, self._spellings.of(name)
+        is_class = (
+            home.scopes[symbol.scope].kind == "class" or home.owner(symbol.scope)[-1] != owner[0]
+        )
+        callers = {owner[0], *(child for _, child in self._heirs(home, symbol))}
+        paths = set(search.holding(name))
+        if is_class or spelled:
+            paths.update(path for caller in callers for path in search.holding(caller))
+        callers.add("cls")
+        # With data that spells the name, a wrapper may pass it on too, under any name.
+        calls = [rf"{c}(?:\[[^\n]*\])?\((?:[^()]|\([^()]*\))*\*\*" for c in callers]
+        patterns = [r"[(,]\s*\*\*"] if spelled and len(paths) < _MAX_FILES else calls
+        unpacking = {
+            path for pattern in patterns for path in search.matching(pattern, sorted(paths))
         }
-        unpacking = rf"\b(?:{'|'.join(sorted(callers))})(?:\[[^\n]*\])?\((?:[^()]|\([^()]*\))*\*\*"
-        paths = set(model.search.matching(unpacking, sorted(paths)))
-        if self._spellings.of(name):  # it may go through a wrapper, so look wherever the name is
-            paths.update(
-                model.search.holding(name),
-                model.search.matching(r"\*\*", model.search.holding(owner[0])),
-            )
-        for file in model.files.load(sorted(paths)):
-            for index, unpacked in _unpackings(file):
-                if self._spellings.of(name) or file.last_name(index) in callers:
-                    if symbol in model.types.keywords.target(file, index, name).symbols:
-                        yield from self._filled(file, index, unpacked, symbol)
+        for file in model.files.load(sorted(unpacking)):
+            for index, func, unpacked in _unpackings(file):
+                is_direct = file.last_name(index) in callers
+                if is_direct or (spelled and len(paths) < _MAX_FILES):
+                    callees = model.types.value(file, func)
+                    is_known = any(isinstance(v, Function | ClassObject | Partial) for v in callees)
+                    if is_known or (is_direct and spelled and len(paths) < _MAX_FILES):
+                        if symbol in model.types.keywords.target(file, index, name).symbols:
+                            yield from self._filled(file, index, unpacked, symbol)
 
     def of_attribute(self, symbol: Symbol) -> Iterator[Finding]:
         """A field, attribute or local whose name `asdict`, `vars` or `locals` turns into a key."""
         model = self._model
         home = model.files[symbol.path]
         paths = [symbol.path]
+        is_traced = bool(self._spellings.of(symbol.name)) or model.kind(symbol) == "field"
         if home.scopes[symbol.scope].kind == "class":
             cls = Class(home, symbol.scope)
             paths += [above.file.path for above in model.hierarchy.lineage(cls).classes]
-            if self._spellings.of(symbol.name) or model.kind(symbol) == "field":
+            if is_traced:
                 paths += model.search.holding(cls.body.name)
             if model.hierarchy.derives_from(cls, _TYPED_DICTS):
                 yield from self._of_typed_dict(cls, symbol)
-        for file in model.files.load(model.search.matching(_REFLECTING, sorted(set(paths)))):
+        words = ("locals(", "vars()") if len(paths) == 1 else _REFLECTING
+        for file in model.files.load(
+            p for p in sorted(set(paths)) if model.search.holds(p, *words)
+        ):
             for index in _reflections(file):
+                if not is_traced and not _is_own(file, index, symbol):
+                    continue
                 for value in model.types.value(file, index):
                     held = value.items if isinstance(value, Collection) else [value]
                     owners = [one.of for one in held if isinstance(one, Namespace | FieldOf)]
@@ -266,17 +283,26 @@ class Reflection:
         )
 
 
-def _unpackings(file: File) -> Iterator[tuple[int, int]]:
+def _unpackings(file: File) -> Iterator[tuple[int, int, int]]:
     for index in dict.fromkeys(file.facts.keywords.get("**", ())):
         call = file.exprs[index]
         assert type(call) is Call
-        yield from ((index, keyword.value) for keyword in call.keywords if keyword.name is None)
+        yield from ((index, call.func, k.value) for k in call.keywords if k.name is None)
 
 
 def _reflections(file: File) -> Iterator[int]:
     for word in _REFLECTORS:
         for index in (*file.facts.names.get(word, ()), *file.facts.attributes.get(word, ())):
             yield from [index] if word == "__dict__" else calls_of(file, index)
+
+
+def _is_own(file: File, index: int, symbol: Symbol) -> bool:
+    """`locals()` in the symbol's own function, or the attributes of a plain variable."""
+    expr = file.exprs[index]
+    given = expr.args if type(expr) is Call else [getattr(expr, "value", OPAQUE)]
+    if not given and file.last_name(index) in ("locals", "vars"):
+        return (file.path, file.scope_of(index)) == (symbol.path, symbol.scope)
+    return all(type(file.expr(one)) is Name for one in given)
 
 
 def _is_lookup(spelled: Spelled) -> bool:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Occurrence
 from migrate.findings import Finding
+from migrate.rename.request import Request
 from migrate.workspace.changes import FileChange
 from migrate.workspace.text import decode
 
@@ -21,8 +21,9 @@ _SIGN = re.compile(rb"eprecat|DEPRECAT|FutureWarning")
 
 
 class Retired:
-    def __init__(self, model: Model, paths: list[str], needles: list[str]) -> None:
-        self._model = model
+    def __init__(self, model: Model, request: Request) -> None:
+        self._model, self._request = model, request
+        paths, needles = request.python_paths, request.respell.needles
         self._by_path: dict[str, list[Alias]] = {}
         for path in model.tree.holding(_SIGN, (p for p in paths if not model.tree.is_oversized(p))):
             text = decode(model.tree.read(path), python=True).text
@@ -48,11 +49,9 @@ class Retired:
     def is_inside(self, one: Occurrence) -> bool:
         return any(alias.covers(one.line) for alias in self._by_path.get(one.path, ()))
 
-    def moved_uses(
-        self, is_meant: Callable[[Alias], bool]
-    ) -> tuple[list[FileChange], list[Finding]]:
-        """The edits that move the project's uses of some aliases to the new names."""
-        meant = list(filter(is_meant, self.aliases))
+    def moved_uses(self) -> tuple[list[FileChange], list[Finding]]:
+        """The edits that move the project's uses of this rename's aliases to the new names."""
+        meant = list(filter(self._is_meant, self.aliases))
         if not meant:
             return [], []
         from migrate.rename.aliases.rewrite import rewritten
@@ -92,10 +91,14 @@ class Retired:
             changes.append(FileChange(path, model.tree.read(path), after))
         return changes, list(dict.fromkeys(findings))
 
+    def _is_meant(self, alias: Alias) -> bool:
+        old, new = (name.rpartition(".")[2] for name in (alias.old, alias.new))
+        return self._request.respell(old) == new and not self._request.is_kept(old)
+
 
 def _may_hold_alias(text: str, needles: list[str]) -> bool:
     """Looking costs a parse. A hand-written alias warns near its name; ours need not."""
-    if "_deprecat" in text.lower() or "_warn_renamed" in text or "Deprecated alias" in text:
+    if "_warn_renamed" in text or "Deprecated alias" in text:
         return True
     lower = text.lower()
     signs = re.finditer("deprecat|futurewarning", lower)

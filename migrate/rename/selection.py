@@ -51,7 +51,7 @@ class Selector:
         self.selection = Selection()
 
     def by_name(self, name: str, new: str) -> None:
-        """Rename each family of definitions that is called `name`, and is the project's to rename."""
+        """Rename each family of definitions called `name` that is the project's to rename."""
         for family in self._families(name):
             definitions = [one for one in family if self._is_definition(one)]
             if definitions:
@@ -73,7 +73,7 @@ class Selector:
     def mend_stale_uses(self, name: str, renamed: list[Symbol]) -> None:
         """The symbol has its new name already; uses of the old one may have come back."""
         for family in self._families(name):
-            if any(map(self._is_definition, family)):
+            if any(map(self._is_definition, family)) or not renamed:
                 self._settle(family, name, Stays("namesake", "another definition of this name"))
             else:
                 self._settle_undefined(family, renamed[0].name, set(renamed))

@@ -19,11 +19,12 @@ def split_words(name: str) -> list[Word]:
     words, start = [], 0
     for at in range(1, len(name) + 1):
         before, here, after = name[at - 1], name[at : at + 1], name[at + 1 : at + 2]
+        is_plural = after == "s" and not name[at + 2 : at + 3].islower()  # `GPUs`
         if before in "_-":
             start = at
         elif (
             here in ("", "_", "-")
-            or (here.isupper() and (not before.isupper() or after.islower()))
+            or (here.isupper() and (not before.isupper() or (after.islower() and not is_plural)))
             or (before.isdigit() and not here.isdigit())
         ):
             words.append(Word(start, at, name[start:at]))

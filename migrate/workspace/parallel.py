@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import pickle
 import signal
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from contextlib import suppress
+from typing import BinaryIO, Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -45,3 +48,50 @@ def parallel_map(
 
 def _leave_ctrl_c() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+class Background(Generic[Result]):
+    """Work that a forked process does while this one goes on. Its result must pickle."""
+
+    def __init__(self, work: Callable[[], Result], *, worthwhile: bool = True) -> None:
+        self._work = work
+        self._child: tuple[int, BinaryIO] | None = None
+        self._owner = os.getpid()
+        if worthwhile and cores() > 1 and hasattr(os, "fork"):
+            with suppress(OSError), warnings.catch_warnings():
+                warnings.simplefilter("ignore", DeprecationWarning)  # of a progress bar's thread
+                self._fork()
+
+    def result(self) -> Result:
+        """If the other process failed, the work is done here, and fails in the open."""
+        if self._child is not None and self._owner == os.getpid():
+            try:
+                found: Result = pickle.load(self._child[1])
+            except (EOFError, pickle.UnpicklingError):
+                pass
+            else:
+                return found
+            finally:
+                self.close()
+        return self._work()
+
+    def close(self) -> None:
+        if self._child is not None and self._owner == os.getpid():
+            (process, pipe), self._child = self._child, None
+            pipe.close()
+            with suppress(OSError):
+                os.kill(process, signal.SIGKILL)
+                os.waitpid(process, 0)
+
+    def _fork(self) -> None:
+        reader, writer = os.pipe()
+        if process := os.fork():
+            os.close(writer)
+            self._child = process, os.fdopen(reader, "rb")
+            return
+        try:
+            os.close(reader)
+            with os.fdopen(writer, "wb") as pipe:
+                pickle.dump(self._work(), pipe)
+        finally:
+            os._exit(0)

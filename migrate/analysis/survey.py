@@ -1,0 +1,102 @@
+"""Indexes of a whole tree, each made by one pass of a regular expression over its bytes."""
+
+from __future__ import annotations
+
+import re
+from codecs import BOM_UTF8
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from migrate.workspace.tree import Tree
+
+_WORD = rb"[\w\x80-\xff]+"
+_WORDS = re.compile(_WORD)
+_CLASS = re.compile(rb"class +(%s)(?:\[[^\n]*\])? *(?::|\((?=(.{0,3000}?)\) *:))" % _WORD, re.S)
+_IMPORT_AS = re.compile(rb" as +(%s)" % _WORD)
+_ALIAS = re.compile(rb"\n[ \t]*+(_*+[A-Z]\w*+)(?: *: *\w+)? *= *([^\n]*)")
+_FOREIGN_STORE = re.compile(
+    rb"\.(?<!\bself\.)([\w\x80-\xff]++)(?: *+=[^=]|(?=(?:, *+[\w.]++)++ = ))"
+)
+_SET_BY_NAME = re.compile(rb"setattr\(\s*[^,]+,\s*[\"'](%s)[\"']" % _WORD)
+_IMPORT = re.compile(rb"import[ (]")
+_IMPORTED = re.compile(rb"[ \t]*(?:from +([\w.]+) +import|import +([\w., ]+))")
+
+ClassName = tuple[str, str]  # path, name
+
+
+class Headers(NamedTuple):
+    """What the `class` lines say, by spelling alone."""
+
+    called: dict[str, list[ClassName]]
+    below: dict[str, list[ClassName]]  # by each word among the bases
+    bases: dict[ClassName, set[str]]
+    several: set[ClassName]  # those with more than one base
+    aliases: dict[str, set[str]]  # the other names of a class that stand among bases
+    originals: dict[str, set[str]]  # the same, the other way round
+
+
+def class_headers(tree: Tree) -> Headers:
+    headers = Headers(
+        defaultdict(list),
+        defaultdict(list),
+        defaultdict(set),
+        set(),
+        defaultdict(set),
+        defaultdict(set),
+    )
+    for path, data in _sources(tree):
+        for name, bases in _CLASS.findall(data):
+            where = path, _text(name)
+            headers.called[where[1]].append(where)
+            for base in map(_text, set(_WORDS.findall(bases))):
+                headers.below[base].append(where)
+                headers.bases[where].add(base)
+            if b"," in bases:
+                headers.several.add(where)
+    for original, alias in _aliases(tree, {name.encode() for name in headers.below}):
+        headers.aliases[_text(original)].add(_text(alias))
+        headers.originals[_text(alias)].add(_text(original))
+    return headers
+
+
+def foreign_stores(tree: Tree) -> dict[str, list[str]]:
+    """By attribute, the files that may set it on something other than `self`."""
+    found = defaultdict(list)
+    for path, data in _sources(tree):
+        for name in {*_FOREIGN_STORE.findall(data), *_SET_BY_NAME.findall(data)}:
+            found[_text(name)].append(path)
+    return found
+
+
+def imported_names(tree: Tree) -> frozenset[str]:
+    """The dotted names in absolute import statements."""
+    lines = {
+        data[data.rfind(b"\n", 0, hit.start()) + 1 : hit.end() + 200].partition(b"\n")[0]
+        for _, data in _sources(tree)
+        for hit in _IMPORT.finditer(data)
+    }
+    statements = filter(None, (_IMPORTED.match(line.removeprefix(BOM_UTF8)) for line in lines))
+    parts = (part for found in statements for part in (found[1] or found[2]).split(b","))
+    return frozenset(_text(p.split()[0]) for p in parts if p.strip() and not p.startswith(b"."))
+
+
+def _aliases(tree: Tree, bases: set[bytes]) -> Iterator[tuple[bytes, bytes]]:
+    for _, data in _sources(tree):
+        for match in _IMPORT_AS.finditer(data):
+            if match[1] in bases:
+                before = _WORDS.findall(data, max(match.start() - 200, 0), match.start())
+                yield from ((original, match[1]) for original in before[-1:])
+        for alias, value in _ALIAS.findall(data):
+            if alias in bases:
+                yield from ((original, alias) for original in _WORDS.findall(value))
+
+
+def _sources(tree: Tree) -> Iterator[tuple[str, bytes]]:
+    for path in tree.python_paths():
+        if not tree.is_oversized(path):
+            yield path, tree.read(path)
+
+
+def _text(word: bytes) -> str:
+    return word.decode(errors="replace")

@@ -1,0 +1,168 @@
+"""One rename from start to end: select, check, edit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from dataclasses import replace
+
+from migrate.analysis.loader import without_collection
+from migrate.analysis.lookup import UnknownSymbolError, find_symbols
+from migrate.analysis.model import Model
+from migrate.analysis.symbols import MODULE_ITSELF, Symbol
+from migrate.findings import Finding, Place
+from migrate.rename.edits import file_changes, module_moves
+from migrate.rename.fates import Fates, Judge
+from migrate.rename.hazards import hazards, unparsed
+from migrate.rename.mentions import Document
+from migrate.rename.notices import notices
+from migrate.rename.outcome import Outcome
+from migrate.rename.renamed import Renamed, describe
+from migrate.rename.request import Request
+from migrate.rename.retired import Retired
+from migrate.rename.selection import Selection, Selector
+from migrate.workspace.changes import FileChange
+from migrate.workspace.parallel import Background
+from migrate.workspace.project import Project
+
+_MANY_EDITS = 1000  # from here on they take long enough to wait for the checks, and use all cores
+
+
+def carry_out(project: Project, request: Request) -> list[Outcome]:
+    """New uses of aliases move to the new names first, so that the rename never meets one."""
+    model = Model(project)
+    with without_collection(), model.search.looking_ahead(request.respell.needles, request.paths):
+        retired = Retired(model, request)
+        moved = Outcome(request.entry, *retired.moved_uses())
+        if moved.changes:
+            model = Model(replace(project, tree=project.tree.with_changes(moved.changes)), model)
+            retired = Retired(model, request)
+        return [moved, _rename(model, request, retired)]
+
+
+def _rename(model: Model, request: Request, retired: Retired) -> Outcome:
+    entry = request.entry
+    documents = _documents(model, request)
+    selection = _select(model, request, retired, documents)
+    readable = [document for document in documents if document.path not in model.files.failures]
+    fates = Judge(model, request, selection, retired).judge(readable)
+    moves = module_moves(model, selection.renames)
+    renamed = describe(model, selection.renames, moves)
+    with closing(_edit(model, fates, moves)) as editing:
+        findings = [*selection.findings, *fates.findings, *notices(model, entry, renamed, fates)]
+        findings += hazards(
+            model, selection.renames, request.respell.in_text if entry.strings else None
+        )
+        findings += _unread(model, request, documents, findings)
+        is_safe = entry.force or all(finding.level != "error" for finding in findings)
+        changes = editing.result() if is_safe else []
+    if is_safe and renamed and (retired.aliases or entry.alias or entry.alias_only):
+        changes = _with_aliases(model, request, renamed, changes, findings)
+    edits = [(d.place(m), m.name, new) for d, chosen in fates.edits.items() for m, new in chosen]
+    edits += [(Place(one.symbol.path), one.old, one.new) for one in renamed if one.kind == "module"]
+    return Outcome(entry, changes, findings, edits)
+
+
+def _documents(model: Model, request: Request) -> list[Document]:
+    needles, python = request.respell.needles, set(request.python_paths)
+    paths = (path for path in request.paths if not model.tree.is_oversized(path))
+    texts = [Document(model, path, needles, request.is_wanted) for path in paths]
+    model.files.load(text.path for text in texts if text.path in python and text.has_mentions)
+    return [
+        text.as_python() if text.path in python else text for text in texts if text.has_mentions
+    ]
+
+
+def _select(
+    model: Model, request: Request, retired: Retired, documents: list[Document]
+) -> Selection:
+    selector, respell = Selector(model, request.entry, retired), request.respell
+    names = sorted({m.name for d in documents for m in d.mentions if m.at and not m.is_flag})
+    if request.by_symbol:
+        _select_symbol(model, request, selector, retired)
+    for done, name in enumerate(() if request.by_symbol else names):
+        model.project.progress("Resolving", done, len(names))
+        if respell(name) != name and not request.is_kept(name):
+            selector.by_name(name, respell(name))
+    for name in names:
+        if name.startswith("_") and "__" in name[2:]:
+            selector.by_mangled_name(name)
+    return selector.selection
+
+
+def _select_symbol(model: Model, request: Request, selector: Selector, retired: Retired) -> None:
+    old, new = request.respell.old, request.respell.new
+    try:
+        symbols = find_symbols(model, request.entry.old)
+    except UnknownSymbolError:
+        if successors := _successors(model, request):
+            selector.mend_stale_uses(old, successors)
+        if not (request.recorded or selector.selection.changing or retired.aliases):
+            raise
+        return
+    if not all(_is_alias(model, retired, symbol) for symbol in symbols) and not request.is_kept(
+        old
+    ):
+        selector.by_symbol(symbols, new)
+    else:
+        selector.mend_stale_uses(old, [])
+
+
+def _successors(model: Model, request: Request) -> list[Symbol]:
+    """What the symbol has become, if it was renamed before."""
+    head, _, tail = request.entry.old.rpartition(request.respell.old)
+    try:
+        return find_symbols(model, f"{head}{request.respell.new}{tail}")
+    except UnknownSymbolError:
+        return []
+
+
+def _is_alias(model: Model, retired: Retired, symbol: Symbol) -> bool:
+    line = 1 if symbol.scope == MODULE_ITSELF else model.place_of(symbol).line
+    return retired.spells(symbol.path, line, symbol.name)
+
+
+def _edit(model: Model, fates: Fates, moves: Mapping[str, str]) -> Background[list[FileChange]]:
+    """libcst loads and rewrites on another core while the checks run."""
+    count = sum(map(len, fates.edits.values()))
+    return Background(
+        lambda: file_changes(model, fates.edits, moves),
+        worthwhile=model.search.is_large and 0 < count < _MANY_EDITS,
+    )
+
+
+def _unread(
+    model: Model, request: Request, documents: list[Document], said: list[Finding]
+) -> Iterator[Finding]:
+    """Files that hold the old words and could not be looked into."""
+    told = {finding.place.path for finding in said if finding.rule == "unparsed"}
+    spelled = {
+        document.path: document.mentions[0].name for document in documents if document.mentions
+    }
+    for path in request.paths:
+        if model.tree.is_oversized(path):
+            spelled[path] = request.respell.old
+            if path not in request.python_paths or model.files.get(path):
+                yield Finding(
+                    "warning", "other-file", Place(path), "too large to list the old name in"
+                )
+        if path in model.files.failures and path in spelled and path not in told:
+            if not request.by_symbol and not request.is_kept(spelled[path]):
+                yield unparsed(model, path, spelled[path])
+
+
+def _with_aliases(
+    model: Model,
+    request: Request,
+    renamed: list[Renamed],
+    changes: list[FileChange],
+    findings: list[Finding],
+) -> list[FileChange]:
+    from migrate.rename.aliases.add import add_aliases, follow_renames
+
+    changes, followed = follow_renames(model, renamed, changes)
+    findings += followed
+    if request.entry.alias or request.entry.alias_only:
+        changes, added = add_aliases(model, request.entry, renamed, changes)
+        findings += added
+    return changes
