@@ -84,7 +84,11 @@ class _DeprecatedAlias(property):
 
     def __delete__(self, instance«: $Any»)« -> None»:
         _warn_renamed(self.old, self.new, self.remove_in)
-        delattr(instance, self.new)''',
+        delattr(instance, self.new)
+  #? overrides
+    def yields_to(self, scope«: $Any»)« -> bool»:  #? overrides
+        """Whether a class's namespace has the old name, and not as an alias."""  #? overrides
+        return getattr(scope.get(self.old, self), "new", "") != self.new  #? overrides''',
     ADOPT: '''\
 def _adopt_overrides(cls«: type»)« -> None»:
     """Move what a subclass defines under an old name to the new name."""
@@ -97,10 +101,10 @@ def _adopt_overrides(cls«: type»)« -> None»:
         old, new = alias.old, alias.new
         if old in cls.__annotations__:  #? fields
             cls.__annotations__[new] = cls.__annotations__.pop(old)  #? fields
-        nearest = next(s for s in scopes if old in s or new in s)
-        if new not in nearest and getattr(nearest[old], "new", "") != new:
+        found = [s for s in scopes if new in s or alias.yields_to(s)]
+        if found and new not in found[0]:
             _warn_renamed(old, new, alias.remove_in, up - 1)
-            setattr(cls, new, nearest[old])
+            setattr(cls, new, found[0][old])
         elif old in vars(cls) or new not in vars(cls):
             continue
         setattr(cls, old, _DeprecatedAlias(old, new, alias.remove_in))''',

@@ -187,3 +187,30 @@ def test_edited_alias_code_is_not_overwritten_in_silence(used_again, folder, cli
     assert cli("rename plan arrange --alias --remove-in 1.0").status == 0
     folder({"lib.py": snapshot()["lib.py"].replace(b"DeprecationWarning", b"FutureWarning")})
     assert "had been edited" in cli("aliases --expire 1.0").out
+
+
+def test_an_alias_far_below_its_helper_passes_the_check(folder, cli):
+    members = "".join(f"    MODE_{n} = {n}\n" for n in range(500))
+    text = f"import enum\nclass Mode(enum.Enum):\n{members}    def best_bs(self): ...\n"
+    folder({"lib.py": text})
+    assert cli("rename bs req --alias").status == 0
+    assert cli("rename bs req --check").status == 0
+
+
+def test_the_gate_accepts_aliases_and_their_expiry(folder, cli, commit):
+    folder({"lib.py": LIBRARY, "later.py": LATER})
+    for step, command in enumerate(
+        ["rename bs req --alias", "rename req slot --alias", "aliases --expire all"]
+    ):
+        commit(f"step{step}")
+        assert cli(command).status == 0
+        done = cli(f"verify step{step} --api public" + " --allow-api-break" * (step == 2))
+        assert done.status == 0, done.out
+
+
+def test_pruning_leaves_aliases_whole(folder, cli, snapshot):
+    folder({"lib.py": LIBRARY, "main.py": LATER + "print(Big(), use(Big()))\n"})
+    assert cli("rename bs req --alias").status == 0
+    before = snapshot()
+    done = cli("prune-dead --api none")
+    assert (done.status, snapshot()) == (0, before), done.out

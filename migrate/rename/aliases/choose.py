@@ -19,9 +19,10 @@ from codemods.aliases.source import (
     statements,
 )
 from codemods.aliases.spec import AliasSpec, Form
+from migrate.analysis.facts import Attribute, line_of
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Symbol
-from migrate.analysis.values import Class
+from migrate.analysis.values import Class, ClassObject, Instance
 from migrate.findings import Finding, Place
 from migrate.rename.aliases.limits import limits, obstacle
 from migrate.rename.aliases.versions import Versions
@@ -38,6 +39,7 @@ _FORMS: dict[str, Form] = {
     "variable": "name",
     "parameter": "keyword",
 }
+_MEMBER_KINDS = {"method", "property", "field", "class attribute", "attribute"}
 _CALLED_WITH_KEYWORDS = {"__init__", "__new__", "__call__", "__init_subclass__"}
 
 
@@ -53,10 +55,9 @@ class Choice:
         self._said: set[tuple[str, str]] = set()
 
     def cover(self, renamed: Sequence[Renamed]) -> None:
+        renamed = [*(one for one in renamed if one.symbol.path), *self._undeclared(renamed)]
         for one in renamed:
-            if not one.symbol.path:
-                self._decline(one, "it is set on objects of no known class")
-            elif one.kind == "module":
+            if one.kind == "module":
                 self._module(one)
             elif one.kind not in ("local", "import") and is_imported(one.symbol.path):
                 self._definition(one)
@@ -64,6 +65,39 @@ class Choice:
         self._re_exports(names)
         self._star_imports()
         self._leave_to_base_classes(renamed)
+
+    def _undeclared(self, renamed: Sequence[Renamed]) -> list[Renamed]:
+        """Members that a class lacks: it expects them of a subclass, or other code sets them."""
+        model, found = self._model, {}
+        members = {one.symbol: one for one in renamed if one.kind in _MEMBER_KINDS}
+        for old in sorted({one.old for one in members.values()}):
+            for use in model.references(old):
+                one = next((members[s] for s in sorted(use.target.symbols) if s in members), None)
+                file = model.files[use.path]
+                expr = file.expr(use.expr)
+                if one is None or type(expr) is not Attribute or not is_imported(use.path):
+                    continue
+                if not use.is_store and file.path_of(expr.value) not in ("self", "cls"):
+                    continue
+                receivers = model.types.value(file, expr.value)
+                classes = [v.cls for v in receivers if isinstance(v, Instance | ClassObject)]
+                if not classes and not one.symbol.path:
+                    cause = "it is set on an object of no known class"
+                    self._decline(
+                        replace(one, symbol=Symbol(use.path, 0, old), line=use.line), cause
+                    )
+                for cls in classes:
+                    is_declared = any(c.defines(old) for c in model.hierarchy.lineage(cls).classes)
+                    is_expected = not use.is_store and not cls.body.name.startswith("_")
+                    if not is_declared and (is_expected or not one.symbol.path):
+                        found[cls.member(old)] = replace(
+                            one,
+                            symbol=cls.member(old),
+                            kind="attribute",
+                            owner=cls.file.owner(cls.scope),
+                            line=line_of(cls.body.at),
+                        )
+        return [found[symbol] for symbol in sorted(found)]
 
     def _module(self, one: Renamed) -> None:
         path = one.symbol.path
@@ -177,6 +211,8 @@ class Choice:
         path = one.symbol.path
         _, owner = self._versions.definition(path, ".".join(one.owner))
         for spec in specs:
+            if spec.form == "keyword":
+                self._warn_of_overrides(one)
             for limit in limits(spec, owner, self._versions.after(path)):
                 if (path, limit) not in self._said:  # once a file is enough
                     self._said.add((path, limit))
@@ -185,8 +221,21 @@ class Choice:
                         Finding("note", "alias-limit", place, f"{one.old}: {limit}")
                     )
 
+    def _warn_of_overrides(self, one: Renamed) -> None:
+        """A method's keyword reaches an outside override under its new name."""
+        if len(one.owner) < 2 or one.owner[-1] in ("__init__", "__new__"):
+            return
+        for use in self._model.references(one.old):
+            if use.role == "keyword" and one.symbol in use.target.symbols and is_imported(use.path):
+                message = (
+                    f"this call will pass {one.new}=, which an outside override of "
+                    f"{one.owner[-1]} that still has {one.old} does not take"
+                )
+                place, way_out = Place(use.path, use.line), "Pass the argument by position."
+                self.findings.append(Finding("warning", "alias-limit", place, message, way_out))
+
     def _decline(self, one: Renamed, cause: str) -> None:
-        place = Place(one.symbol.path or one.new_path, one.line)
+        place = Place(one.symbol.path, one.line)
         message = f"{one.old} gets no alias, so outside uses of it break: {cause}"
         way_out = "Spare it with --keep, or tell its users."
         self.findings.append(Finding("warning", "no-alias", place, message, way_out))

@@ -13,7 +13,6 @@ from codemods.aliases.spec import AliasSpec
 
 # These read the function's own code or signature, so nothing can stand between.
 _COMPILERS = {"jit", "njit", "script", "kernel", "vectorize", "guvectorize"}
-_CONSTRUCTORS = ("__init__", "__new__")
 
 
 def obstacle(spec: AliasSpec, owner: Definition | None) -> str:
@@ -38,7 +37,7 @@ def limits(spec: AliasSpec, owner: Definition | None, source: Source) -> Iterato
         if not is_settable(source, spec.new):
             yield "patching or setting an old module-level name does not reach the new one"
     elif isinstance(owner, Function):
-        yield from _keyword_limits(spec, owner, source)
+        yield from _keyword_limits(owner, source)
     elif spec.form == "member":
         yield from _member_limits(spec, owner)
     elif shapes.has_base(owner, "NamedTuple"):
@@ -47,9 +46,7 @@ def limits(spec: AliasSpec, owner: Definition | None, source: Source) -> Iterato
         yield "an outside dataclass derived from this one takes only the new keyword"
 
 
-def _keyword_limits(spec: AliasSpec, function: Function, source: Source) -> Iterator[str]:
-    if "." in spec.owner and function.name not in _CONSTRUCTORS:
-        yield "an outside override with the old parameter fails when it is passed the new keyword"
+def _keyword_limits(function: Function, source: Source) -> Iterator[str]:
     if shapes.hides_caller(source, function):
         yield "the warning may point into a decorator, and not at the caller"
     code = source.code(function)
