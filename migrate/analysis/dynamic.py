@@ -9,7 +9,7 @@ from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import OPAQUE, Attribute, Call, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS
-from migrate.analysis.search import Search
+from migrate.analysis.survey import ACCESS_PATTERNS
 from migrate.analysis.values import UNKNOWN, Namespace, Values
 
 if TYPE_CHECKING:
@@ -24,24 +24,7 @@ _NAME_ONLY = frozenset({"attrgetter", "methodcaller"})
 REGISTERING = frozenset({"register_buffer", "register_parameter", "register_module", "add_module"})
 _ON_RECEIVER = REGISTERING | {"get_submodule", "get_parameter", "get_buffer"}
 _TABLES = ("vars", "globals", "locals", "__dict__")
-# Finds every file in which `accesses` finds a name that is not a literal.
-_ACCESS_PATTERNS = (
-    r"attr(?:getter|ibute__|(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)]))",
-    r"als\(\)",
-    r"vars\(",
-    "__dict__",
-    "methodcaller",
-    r"patch\.object\(\s*+(?![\w.]+,\s*[\"'])",
-)
-MAY_HOLD_ACCESS = "|".join(_ACCESS_PATTERNS)
-
-
-def accessing_paths(search: Search, paths: list[str] | None = None) -> list[str]:
-    """The files among `paths` that MAY_HOLD_ACCESS finds. Alternatives are faster one by one."""
-    found: set[str] = set()
-    for pattern in _ACCESS_PATTERNS:
-        found.update(search.matching(pattern, paths))
-    return sorted(found)
+MAY_HOLD_ACCESS = "|".join(ACCESS_PATTERNS)
 
 
 class NamedAccess(NamedTuple):

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from migrate.analysis.survey import (
     ClassName,
     Headers,
+    accessing_paths,
     class_headers,
     foreign_stores,
     imported_names,
@@ -93,7 +94,7 @@ class Search:
         that hold one of the lower-case `needles` in any case.
         """
         self._folded[tuple(needles)] = list(holding)
-        for index in (class_headers, foreign_stores, imported_names):
+        for index in (class_headers, foreign_stores, imported_names, accessing_paths):
             self._ahead[index] = Background(partial(index, self._tree), worthwhile=self.is_large)
         try:
             yield
@@ -159,6 +160,11 @@ class Search:
     def imported(self) -> frozenset[str]:
         """The dotted names in the project's absolute import statements."""
         return self._surveyed(imported_names)
+
+    @cached_property
+    def accessing(self) -> list[str]:
+        """The files that may pick an attribute by a computed name."""
+        return self._surveyed(accessing_paths)
 
     @cached_property
     def _index(self) -> dict[bytes, list[str]]:

@@ -21,6 +21,15 @@ _FOREIGN_STORE = re.compile(
 _SET_BY_NAME = re.compile(rb"setattr\(\s*[^,]+,\s*[\"'](%s)[\"']" % _WORD)
 _IMPORT = re.compile(rb"import[ (]")
 _IMPORTED = re.compile(rb"[ \t]*(?:from +([\w.]+) +import|import +([\w., ]+))")
+# Finds every file in which `dynamic.accesses` finds a name that is not a literal.
+ACCESS_PATTERNS = (
+    r"attr(?:getter|ibute__|(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)]))",
+    r"als\(\)",
+    r"vars\(",
+    "__dict__",
+    "methodcaller",
+    r"patch\.object\(\s*+(?![\w.]+,\s*[\"'])",
+)
 
 ClassName = tuple[str, str]  # path, name
 
@@ -67,6 +76,12 @@ def foreign_stores(tree: Tree) -> dict[str, list[str]]:
         for name in {*_FOREIGN_STORE.findall(data), *_SET_BY_NAME.findall(data)}:
             found[_text(name)].append(path)
     return found
+
+
+def accessing_paths(tree: Tree) -> list[str]:
+    """The files that fit ACCESS_PATTERNS, which are faster one by one than as alternatives."""
+    patterns = [re.compile(pattern.encode()) for pattern in ACCESS_PATTERNS]
+    return [path for path, data in _sources(tree) if any(p.search(data) for p in patterns)]
 
 
 def imported_names(tree: Tree) -> frozenset[str]:

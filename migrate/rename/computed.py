@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
-from migrate.analysis.dynamic import Access, accesses, accessing_paths
+from migrate.analysis.dynamic import Access, accesses
 from migrate.analysis.facts import Call, Operation, Text
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
@@ -59,7 +59,7 @@ class Computed:
         near = {one.path for one in model.references(name)}
         for symbol in shared:
             near |= self._near(symbol, is_exposed)
-        paths = near.intersection(self._paths)
+        paths = near.intersection(self._model.search.accessing)
         for path, fragments in self._fragments.items() if shared else ():
             if any(self._may_build(path, fragment, shared) for fragment in fragments):
                 paths.add(path)
@@ -71,7 +71,7 @@ class Computed:
     def unbounded(self) -> list[Place]:
         """Where a variable picks an attribute. Found by looks, since it is only counted."""
         found = []
-        for path in self._paths:
+        for path in self._model.search.accessing:
             data = b"" if self._model.tree.is_oversized(path) else self._model.tree.read(path)
             starts = (site.start() for site in _BY_VARIABLE.finditer(data))
             found += [Place(path, data.count(b"\n", 0, start) + 1) for start in starts]
@@ -143,10 +143,6 @@ class Computed:
         return is_named and not self._is_rewritten(file, index, symbol.name)
 
     @cached_property
-    def _paths(self) -> list[str]:
-        return accessing_paths(self._model.search)
-
-    @cached_property
     def _fragments(self) -> dict[str, set[str]]:
         """By file, what may be the fixed part of a computed name that holds a renamed word."""
         tree = self._model.tree
@@ -154,7 +150,7 @@ class Computed:
         starts = "|".join(map(re.escape, sorted(words)))
         pattern = re.compile(rf"([\"'}}%])[sd]??(_*(?:{starts})\w*)(?=([{{%]|[\"'] *\+?))".encode())
         found = {}
-        for path in self._paths:
+        for path in self._model.search.accessing:
             data = b"" if tree.is_oversized(path) else tree.read(path)
             found[path] = {
                 match[2].decode()
@@ -203,7 +199,11 @@ class Computed:
             lineage = model.hierarchy.lineage(Class(model.files[symbol.path], symbol.scope))
             near.update(above.file.path for above in lineage.classes)
         if is_exposed or model.kind(symbol) == "field":
-            naming = [path for path in self._paths if search.holds(path, self._owner(symbol))]
+            naming = [
+                path
+                for path in self._model.search.accessing
+                if search.holds(path, self._owner(symbol))
+            ]
             near.update(naming if is_exposed else search.matching(_LISTS_FIELDS, naming))
         return near
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from migrate.analysis.calls import calls_of
-from migrate.analysis.facts import OPAQUE, Attribute, Call, Name, Subscript
+from migrate.analysis.facts import OPAQUE, Attribute, Call, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS, Step
 from migrate.analysis.model import Model
@@ -297,12 +297,14 @@ def _reflections(file: File) -> Iterator[int]:
 
 
 def _is_own(file: File, index: int, symbol: Symbol) -> bool:
-    """`locals()` in the symbol's own function, or the attributes of a plain variable."""
+    """`locals()` of the symbol's function, the attributes of `self`, or those given to `**`."""
     expr = file.exprs[index]
     given = expr.args if type(expr) is Call else [getattr(expr, "value", OPAQUE)]
     if not given and file.last_name(index) in ("locals", "vars"):
         return (file.path, file.scope_of(index)) == (symbol.path, symbol.scope)
-    return all(type(file.expr(one)) is Name for one in given)
+    calls = (file.exprs[parent] for parent in file.parents(index))
+    is_unpacked = any(k.value == index for c in calls if type(c) is Call for k in c.keywords)
+    return is_unpacked or all(file.path_of(one) in ("self", "cls") for one in given)
 
 
 def _is_lookup(spelled: Spelled) -> bool:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from migrate.rename.aliases.find import Alias
     from migrate.rename.aliases.uses import Use
 
+_WARNS = re.compile(r"deprecationwarning|futurewarning|@[\w.]*deprecat|warn\w*\([^()]*deprecat")
 _SIGN = re.compile(rb"eprecat|DEPRECAT|FutureWarning")
 
 
@@ -101,6 +102,6 @@ def _may_hold_alias(text: str, needles: list[str]) -> bool:
     if "_warn_renamed" in text or "Deprecated alias" in text:
         return True
     lower = text.lower()
-    signs = re.finditer("deprecat|futurewarning", lower)
-    near = (lower[max(sign.start() - 2000, 0) : sign.end() + 2000] for sign in signs)
+    signs = _WARNS.finditer(lower)
+    near = (lower[max(sign.start() - 1500, 0) : sign.end() + 1500] for sign in signs)
     return any(needle in window for window in near for needle in needles)
