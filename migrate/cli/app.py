@@ -15,6 +15,7 @@ from migrate.cli.prune import prune_dead
 from migrate.cli.rename import rename
 from migrate.cli.runtime import runtime
 from migrate.cli.undo import undo
+from migrate.cli.verify import verify
 from migrate.cli.why import why
 from migrate.errors import MigrateError, RefusedError
 
@@ -28,6 +29,7 @@ app.command()(rename)
 app.command()(aliases)
 app.command()(prune_dead)
 app.command()(why)
+app.command()(verify)
 app.command()(undo)
 app.command(
     add_help_option=False,

@@ -40,7 +40,7 @@ class Session:
     root: Path | None = None
     output: ReportFormat = ReportFormat.text
     verbose: bool = False
-    _progress: ProgressBar = field(default_factory=ProgressBar)
+    progress: ProgressBar = field(default_factory=ProgressBar)
     _held: ExitStack = field(default_factory=ExitStack)
 
     def __enter__(self) -> Session:
@@ -49,7 +49,7 @@ class Session:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        self._progress.close()
+        self.progress.close()
         self._held.close()
         # The message itself goes to standard error; a program that reads the report gets it too.
         if isinstance(error, MigrateError) and self.output == ReportFormat.json:
@@ -66,11 +66,11 @@ class Session:
         from migrate.workspace.state import locked
 
         def waiting() -> None:
-            self._progress("Waiting for another run of migrate", 0, 0)
+            self.progress("Waiting for another run of migrate", 0, 0)
 
         self.root = find_root(self.root)
         self._held.enter_context(locked(self.root, shared=not writes, waiting=waiting))
-        return open_project(self.root, python=python, cache=not no_cache, progress=self._progress)
+        return open_project(self.root, python=python, cache=not no_cache, progress=self.progress)
 
     def from_root(self, argument: str) -> str:
         """A path or `path.py:Symbol` from the root, if it was typed from the current folder."""
@@ -114,7 +114,7 @@ class Session:
             with _stopping_like_ctrl_c():
                 api.apply(project, plan, formatter)
             outcome, written = f"Changed {files}. `migrate undo` takes it back.", True
-        self._progress.close()
+        self.progress.close()
         if diff and not plan.refusals:
             _emit_patch(api.diff(project, plan))
         report = plan.report
@@ -127,7 +127,7 @@ class Session:
     def show(self, report: Report, outcome: str = "", *, stream: TextIO | None = None) -> None:
         """Print a report in the chosen format. `outcome` is its last line."""
         stream = stream or sys.stdout
-        self._progress.close()
+        self.progress.close()
         if self.output == ReportFormat.text:
             emit(
                 stream, as_text(report, outcome, colour=wants_colour(stream), verbose=self.verbose)

@@ -1,0 +1,100 @@
+"""`migrate verify`."""
+
+import os
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from migrate.cli import options
+from migrate.cli.prune import Api
+from migrate.cli.session import Session
+
+
+def verify(
+    base: Annotated[
+        str | None,
+        Argument(
+            metavar="BASE",
+            help="Default: the pull request's base in CI, else the remote's default branch.",
+        ),
+    ] = None,
+    head: Annotated[
+        str | None, Option("--head", metavar="REV", help="Judge this commit, not the work tree.")
+    ] = None,
+    strings: Annotated[
+        bool, Option("--strings", help="Accept, and list, renames in dict keys and messages.")
+    ] = False,
+    ignore: Annotated[
+        list[str] | None,
+        Option("--ignore", metavar="GLOB", help="Pass over files that are not Python. Repeatable."),
+    ] = None,
+    api: Api = None,
+    allow_api_break: Annotated[
+        bool, Option("--allow-api-break", help="Let API be renamed or removed with no alias.")
+    ] = False,
+    run: Annotated[
+        list[str] | None,
+        Option("--run", metavar="CMD", help="Run CMD in both trees; compare output. Repeatable."),
+    ] = None,
+    trace: Annotated[
+        list[str] | None,
+        Option("--trace", metavar="CMD", help="Run CMD in both trees; compare every tensor."),
+    ] = None,
+    runtime: Annotated[
+        bool, Option("--runtime", help="Compare the reference runtime's workloads.")
+    ] = False,
+    timeout: Annotated[
+        float, Option("--timeout", metavar="SECONDS", help="The time limit for each run.")
+    ] = 600,
+    root: options.Root = None,
+    python: options.Python = None,
+    no_cache: options.NoCache = False,
+    output: options.Format = options.ReportFormat.text,
+    verbose: options.Verbose = False,
+) -> None:
+    """Prove that a change is a mechanical refactor, or show what is left to read.
+
+    Compares the work tree with its merge base with BASE. Changes nothing, and runs nothing
+    unless asked to.
+
+    \b
+    Examples:
+      migrate verify                           against the default branch
+      migrate verify main --head my-branch     a commit, without checking it out
+      migrate verify --strings --ignore '*.lock'
+      migrate verify --run 'python demo.py'    also the same output in both trees
+    """
+    from migrate.verify import gate, outcome
+    from migrate.workspace.project import find_root
+
+    if python is not None and os.path.exists(python):
+        python = os.path.abspath(python)
+    with Session("verify", root, output, verbose) as session:
+        comparison = gate.open_comparison(
+            find_root(root),
+            base,
+            head,
+            python=python,
+            cache=not no_cache,
+            progress=session.progress,
+        )
+        asked = gate.Options(
+            strings, allow_api_break, api.value if api else None, tuple(ignore or ())
+        )
+        report = gate.verify(comparison, asked)
+        if run or trace or runtime:
+            from migrate.verify.behaviour import compare_behaviour
+
+            behaviour = compare_behaviour(
+                comparison.base.tree,
+                comparison.head,
+                run=run or (),
+                trace=trace or (),
+                runtime=runtime,
+                timeout=timeout,
+                progress=session.progress,
+            )
+            report = outcome.with_behaviour(report, behaviour)
+        session.show(report)
+        raise typer.Exit(0 if outcome.is_mechanical(report) else 1)

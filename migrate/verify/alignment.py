@@ -1,0 +1,125 @@
+"""The two versions of the changed files, lined up statement by statement."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from migrate.verify.matching import (
+    Matcher,
+    match_definitions,
+    match_loosely,
+    match_surely,
+    out_of_order,
+)
+from migrate.verify.statements import FUNCTIONS, Block, File, Statement
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    old: Statement
+    new: Statement
+
+
+class Alignment:
+    """Most functions of a changed file are untouched, so they stay closed until they matter."""
+
+    def __init__(self, files: Sequence[tuple[File | None, File | None]]) -> None:
+        self.pairs: list[Pair] = []  # with equal shapes
+        self.altered: list[Pair] = []  # with different shapes
+        self.displaced: list[Pair] = []  # in another file, or in another order
+        self.removed: list[Statement] = []
+        self.added: list[Statement] = []
+        self.blocks: list[tuple[Block, Block]] = []
+        self.successor: dict[Statement, Statement] = {}
+        self._closed: list[Pair] = []
+        self._line_up_modules(files)
+
+    def add_untouched(self, file: File) -> None:
+        """Take in a file that the change may affect without touching it."""
+        self._line_up(file.body, file.body)
+
+    def open(self, words: Iterable[str], files: Iterable[File]) -> None:
+        """Line up the closed functions, of these old files, that hold any of the words."""
+        wanted, chosen = set(words), set(files)
+        if not wanted:
+            return
+        pattern = re.compile("|".join(map(re.escape, wanted)))
+        closed, self._closed = self._closed, []
+        for pair in closed:
+            if pair.old.file in chosen and pattern.search(pair.old.text):
+                self._compare(pair, eagerly=True)
+            else:
+                self._closed.append(pair)
+
+    def _line_up_modules(self, files: Sequence[tuple[File | None, File | None]]) -> None:
+        homes = {old: new for old, new in files if old and new}
+        pool: Matcher[Statement] = Matcher([], [])
+        for old, new in files:
+            if old and new:
+                self.blocks.append((old.body, new.body))
+                matcher = match_surely(old.body, new.body)
+            else:
+                matcher = Matcher(*(file.body.statements if file else [] for file in (old, new)))
+            pool.pairs += matcher.pairs
+            pool.old += matcher.old
+            pool.new += matcher.new
+        match_definitions(pool)
+        staying: dict[File, list[tuple[Statement, Statement]]] = {old: [] for old in homes}
+        for before, after in pool.pairs:
+            if homes.get(before.file) is after.file:
+                staying[before.file].append((before, after))
+            else:
+                self.displaced.append(pair := Pair(before, after))
+                self._compare(pair, eagerly=True)
+        for old, new in homes.items():
+            rest = Matcher(
+                *([s for s in side if s.file in (old, new)] for side in (pool.old, pool.new))
+            )
+            match_loosely(rest)
+            self._take(staying[old] + rest.pairs, eagerly=False)
+        placed = set(self.successor.values())
+        self.removed += (s for s in pool.old if s not in self.successor)
+        self.added += (s for s in pool.new if s not in placed)
+
+    def _line_up(self, old: Block, new: Block, *, eagerly: bool = False) -> None:
+        self.blocks.append((old, new))
+        matcher = match_surely(old, new)
+        if not old.is_local:
+            match_definitions(matcher)
+        match_loosely(matcher)
+        self._take(matcher.pairs, eagerly=eagerly)
+        self.removed += matcher.old
+        self.added += matcher.new
+
+    def _take(self, pairs: list[tuple[Statement, Statement]], *, eagerly: bool) -> None:
+        displaced = {old for old, _ in out_of_order(pairs)}
+        for old, new in pairs:
+            pair = Pair(old, new)
+            if old in displaced:
+                self.displaced.append(pair)
+            self._compare(pair, eagerly=eagerly)
+
+    def _compare(self, pair: Pair, *, eagerly: bool) -> None:
+        old, new = pair.old, pair.new
+        self.successor[old] = new
+        if not eagerly and isinstance(old.node, FUNCTIONS) and _is_untouched(old, new):
+            self._closed.append(pair)
+            return
+        same = old.outline.shape == new.outline.shape
+        (self.pairs if same else self.altered).append(pair)
+        if [block.part for block in old.blocks] == [block.part for block in new.blocks]:
+            for before, after in zip(old.blocks, new.blocks, strict=True):
+                self._line_up(before, after, eagerly=eagerly)
+
+
+def _is_untouched(old: Statement, new: Statement) -> bool:
+    node: ast.FunctionDef = old.node
+    # The text starts after the first line's indentation, and a `global` binds outside.
+    return (
+        old.text == new.text
+        and node.col_offset == new.node.col_offset
+        and "global " not in old.text
+    )

@@ -1,0 +1,199 @@
+"""An annotation may change freely if no code reads it and evaluating it cannot fail."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from migrate.verify.alignment import Pair
+from migrate.verify.change import Change, TextChange
+from migrate.verify.introspection import ANNOTATIONS, Introspection
+from migrate.verify.leaves import Leaves, meaning_of
+from migrate.verify.scopes import Binding
+from migrate.verify.statements import FUNCTIONS, Chain, File, Outline, Statement, Text, chain_of
+from migrate.verify.versions import Meaning, Version
+
+_HARMLESS = (
+    ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.Tuple, ast.List, ast.BinOp,
+    ast.BitOr, ast.UnaryOp, ast.USub, ast.Starred, ast.Load,
+)  # fmt: skip
+_GENERIC_BUILTINS = frozenset({"list", "dict", "set", "frozenset", "tuple", "type", "enumerate"})
+_DOTTED = re.compile(r"[^\W\d][\w.]*")
+
+
+class Annotations:
+    def __init__(self, change: Change, leaves: Leaves) -> None:
+        self._change, self._leaves = change, leaves
+        self._introspection = {
+            version: Introspection(version, ANNOTATIONS) for version in (change.base, change.head)
+        }
+        self._read: dict[Statement, bool] = {}
+
+    def compare(self, pair: Pair, old: ast.expr | None, new: ast.expr | None) -> None:
+        change = self._change
+        is_same = False
+        if old and new:
+            before, after = Outline(pair.old.file).add(old), Outline(pair.new.file).add(new)
+            is_same = before.shape == after.shape and self._compare_leaves(pair, before, after)
+        was_eager, is_eager = _is_evaluated(pair.old), _is_evaluated(pair.new)
+        if old and not is_same:
+            change.excused_spans[pair.old.file.path].append(pair.old.file.span(old))
+        if is_same and was_eager == is_eager:
+            return
+        if (not is_same or is_eager != was_eager) and self._is_read(pair):
+            change.flag("annotation", pair, "this annotation changes, and code may read it")
+        elif old and was_eager and not is_same and not _is_harmless(old):
+            change.flag("annotation", pair, "the annotation that was here ran code")
+        elif new and is_eager and (fault := _fault(change.head, pair.new, new)):
+            change.flag("annotation", pair, f"the annotation is evaluated, and {fault}")
+
+    def check_declarations(self) -> None:
+        """Take `name: type` with no value out of what was added and removed, where it is inert."""
+        change, alignment = self._change, self._change.alignment
+        for version, statements in (
+            (change.base, alignment.removed),
+            (change.head, alignment.added),
+        ):
+            statements[:] = [s for s in statements if not self._is_inert(version, s)]
+
+    def _is_inert(self, version: Version, statement: Statement) -> bool:
+        node = statement.node
+        return (
+            isinstance(node, ast.AnnAssign)
+            and node.value is None
+            and chain_of(node.target) is not None
+            and not self._is_read_in(version, statement)
+            and not (_is_evaluated(statement) and _fault(version, statement, node.annotation))
+        )
+
+    def _compare_leaves(self, pair: Pair, before: Outline, after: Outline) -> bool:
+        """Whether the two say the same."""
+        leaves, is_same = self._leaves, True
+        for old, new in zip(before.leaves, after.leaves, strict=True):
+            if isinstance(old, Chain) and isinstance(new, Chain):
+                is_same &= self._compare_chains(pair, old, new)
+            elif old.value != new.value and self._is_read(pair):
+                leaves.compare(pair, old, new)
+            elif isinstance(old, Text) and isinstance(new, Text) and old.value != new.value:
+                self._change.texts.append(TextChange(old, new, pair, is_hint=True))
+                is_same = False
+            elif isinstance(old, Text) and isinstance(new, Text):
+                is_same &= self._quotes_the_same(pair, old.value)
+            elif old.value != new.value:
+                leaves.compare(pair, old, new)
+        return is_same
+
+    def _compare_chains(self, pair: Pair, old: Chain, new: Chain) -> bool:
+        leaves = self._leaves
+        before, after = leaves.meanings(pair, old, new)
+        if not leaves.corresponds(old, new, before, after):
+            is_lost = old.names == new.names and not _exists(after, new) and _exists(before, old)
+            if is_lost and not self._change.is_unsettled(before, after):
+                leaves.report_mismatch(pair, old, new, before, after)
+                return True
+            return self._change.is_unsettled(before, after)
+        is_plain = len(old.names) == before.length or old.names == new.names
+        must_match = not is_plain and (_is_evaluated(pair.new) or self._is_read(pair))
+        leaves.swap_along(pair, old, new, before, "member" if must_match else "hint")
+        is_late = after.too_early and not before.too_early and _is_evaluated(pair.new)
+        return not is_late and after.typing_only <= before.typing_only
+
+    def _quotes_the_same(self, pair: Pair, text: str) -> bool:
+        change = self._change
+        for name in _DOTTED.findall(text):
+            before, after = (
+                version.resolve(version.scopes.of_block(s.block), tuple(name.split(".")))
+                for version, s in ((change.base, pair.old), (change.head, pair.new))
+            )
+            if not change.is_same(before, after) or after.typing_only > before.typing_only:
+                return False
+        return True
+
+    def _is_read(self, pair: Pair) -> bool:
+        return self._is_read_in(self._change.head, pair.new)
+
+    def _is_read_in(self, version: Version, statement: Statement) -> bool:
+        if statement not in self._read:
+            introspection, owner = self._introspection[version], statement.block.owner
+            if statement.file.path.endswith(".pyi"):
+                is_read = False
+            elif isinstance(statement.node, FUNCTIONS):
+                is_read = introspection.of_definition(statement)
+            elif owner is None:
+                is_read = introspection.of_module(statement.file)
+            else:
+                is_read = isinstance(owner.node, ast.ClassDef) and introspection.of_definition(
+                    owner
+                )
+            self._read[statement] = is_read
+        return self._read[statement]
+
+
+def postpones_annotations(file: File) -> bool:
+    return file.path.endswith(".pyi") or any(
+        entry.alias.name == "annotations" and getattr(entry.node, "module", "") == "__future__"
+        for entry in file.body.imports[:10]
+    )
+
+
+def _is_evaluated(statement: Statement) -> bool:
+    owner = statement.block.owner
+    is_local = owner and isinstance(owner.node, FUNCTIONS) and not statement.blocks
+    return not is_local and not postpones_annotations(statement.file)
+
+
+def _is_harmless(annotation: ast.expr) -> bool:
+    return all(isinstance(node, _HARMLESS) for node in ast.walk(annotation))
+
+
+def _fault(version: Version, statement: Statement, annotation: ast.expr) -> str:
+    if not _is_harmless(annotation):
+        return "it runs code"
+    return next(_faults(version, statement, annotation), "")
+
+
+def _faults(version: Version, statement: Statement, annotation: ast.expr) -> Iterator[str]:
+    for chain in Outline(statement.file).add(annotation).leaves:
+        if isinstance(chain, Chain):
+            meaning = meaning_of(version, statement, chain)
+            origin, rest = meaning.origin, chain.names[meaning.length :]
+            if origin and origin.kind == "external":
+                module, _, name = ".".join((origin.name, *rest[:1])).rpartition(".")
+                if module and version.model.library.module_has(module, name) is False:
+                    yield f"{module} has no `{name}`"
+            elif rest and not _has_member(meaning, rest):
+                yield f"`{chain.value}` may not exist"
+            if not _exists(meaning, chain) or meaning.too_early or meaning.typing_only:
+                yield f"`{chain.value}` is not defined by then"
+    for node in ast.walk(annotation):
+        sides = (node.left, node.right) if isinstance(node, ast.BinOp) else ()
+        if any(isinstance(side, ast.Constant) and side.value is not None for side in sides):
+            yield "`|` cannot take a literal"
+        subscripted = chain_of(node.value) if isinstance(node, ast.Subscript) else None
+        if subscripted and not _is_generic(meaning_of(version, statement, subscripted)):
+            yield f"`{subscripted.value}` takes no parameters"
+
+
+def _exists(meaning: Meaning, chain: Chain) -> bool:
+    stops_at_module = meaning.origin is not None and meaning.origin.kind == "module"
+    return meaning.exists and not (stops_at_module and meaning.length < len(chain.names))
+
+
+def _has_member(meaning: Meaning, names: tuple[str, ...]) -> bool:
+    source = meaning.sources[-1] if meaning.sources else None
+    found = source.statement if isinstance(source, Binding) else None
+    for name in names:
+        members = found.blocks[0].statements if found and found.blocks else []
+        found = next((member for member in members if member.name == name), None)
+    return found is not None
+
+
+def _is_generic(meaning: Meaning) -> bool:
+    if meaning.origin and meaning.origin.kind == "unbound":
+        return meaning.origin.name in _GENERIC_BUILTINS
+    for source in meaning.sources:
+        if isinstance(source, Binding) and isinstance(node := source.site, ast.ClassDef):
+            is_declared = any(isinstance(base, ast.Subscript) for base in node.bases)
+            return is_declared or bool(getattr(node, "type_params", None))
+    return True

@@ -1,0 +1,148 @@
+"""Every name must mean after the change what it meant before, in untouched files too."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from migrate.analysis.modules import stem_of
+from migrate.verify.annotations import Annotations, postpones_annotations
+from migrate.verify.change import Change
+from migrate.verify.leaves import Leaves
+from migrate.verify.statements import DEFINITIONS, Chain, File, Word
+from migrate.verify.versions import Meaning, Version
+
+
+def check_bindings(change: Change) -> None:
+    alignment = change.alignment
+    _tie_nodes(change)
+    affected = _affected_names(change)
+    for file, names in affected.items():
+        if file not in change.counterpart:
+            change.counterpart[file] = file
+            alignment.add_untouched(file)
+        alignment.open(names, [file])
+    _tie_nodes(change)
+    leaves = Leaves(change)
+    annotations = Annotations(change, leaves)
+    for pair in alignment.pairs:
+        old, new = pair.old.outline, pair.new.outline
+        for before, after in zip(old.leaves, new.leaves, strict=True):
+            leaves.compare(pair, before, after)
+        for hint, new_hint in zip(old.annotations, new.annotations, strict=True):
+            if hint or new_hint:
+                annotations.compare(pair, hint, new_hint)
+    for pair in alignment.altered:
+        if pair.old.name and pair.new.name and isinstance(pair.old.node, DEFINITIONS):
+            leaves.swap(pair, pair.old.node, pair.old.name, pair.new.name, "definition")
+    annotations.check_declarations()
+
+
+def _tie_nodes(change: Change) -> None:
+    """Tie each old binding to its new one."""
+    alignment = change.alignment
+    change.nodes.update((old.node, new.node) for old, new in alignment.successor.items())
+    for pair in alignment.pairs:
+        for old, new in zip(pair.old.outline.leaves, pair.new.outline.leaves, strict=True):
+            if isinstance(old, Chain) and isinstance(new, Chain):
+                if len(old.nodes) == len(new.nodes) == 1:
+                    change.nodes[old.nodes[0]] = new.nodes[0]
+            elif isinstance(old, Word) and isinstance(new, Word):
+                change.nodes[old.node] = new.node
+    change.unsettled.update(s for pair in alignment.altered for s in (pair.old, pair.new))
+    change.unsettled.update(alignment.added)
+
+
+def _affected_names(change: Change) -> dict[File, set[str]]:
+    """For each old file, the words whose meaning there may have changed."""
+    base = change.base
+    affected: dict[File, set[str]] = {}
+    pending: list[tuple[str, str]] = []  # a module, and a name of it that changed
+    for old, new in change.files:
+        names = set(_module_names(base, old)) | set(_module_names(change.head, new))
+        path = old.path if old else new.path if new else ""
+        differing = {name for name in names if _differs(change, path, name)}
+        pending += ((path, name) for name in differing)
+        if old and new:
+            whole = old.path != new.path or _stars(base, old) != _stars(change.head, new)
+            whole = whole or postpones_annotations(old) != postpones_annotations(new)
+            # A local import may resolve differently even where its text is the same.
+            affected[old] = {"def"} if whole else differing | {"import"}
+    for name, path in _importers_of_moved_modules(change):
+        if file := base.file(path):
+            affected.setdefault(file, set()).add(name)
+            pending += ((path, n) for n in _module_names(base, file) if _differs(change, path, n))
+    seen = set(pending)
+    while pending:
+        module, name = pending.pop()
+        for path in _users(base, module, name):
+            if (file := base.file(path)) is None:
+                continue
+            names = {n for n in (name, *_imported_as(file, name)) if _differs(change, path, n)}
+            affected.setdefault(file, set()).update(names, [name])
+            pending += (found := {(path, n) for n in names} - seen)
+            seen |= found
+    deleted = {old for old, new in change.files if not new}
+    return {file: names for file, names in affected.items() if file not in deleted}
+
+
+def _module_names(version: Version, file: File | None) -> Iterator[str]:
+    if file:
+        yield from version.scopes.of_module(file).bindings
+        yield from (str(entry.value) for entry in file.exports)
+
+
+def _differs(change: Change, module: str, name: str) -> bool:
+    def facts(version: Version, path: str, meaning: Meaning | None) -> tuple[object, ...]:
+        file = version.file(path)
+        exports = [entry.value for entry in file.exports] if file else []
+        return bool(meaning), meaning and meaning.typing_only, not exports or name in exports
+
+    path = change.new_path(module)
+    old, new = change.base.member(module, name), change.head.member(path, name)
+    if facts(change.base, module, old) != facts(change.head, path, new):
+        return True
+    return bool(old and new and not change.is_same(old, new))
+
+
+def _stars(version: Version, file: File) -> list[tuple[str, int]]:
+    return [(str(star), star.position) for star in version.scopes.of_module(file).stars]
+
+
+def _imported_as(file: File, name: str) -> Iterator[str]:
+    for block in file.body.walk(into_functions=False):
+        yield from (entry.name for entry in block.imports if entry.alias.name == name)
+
+
+def _users(version: Version, module: str, name: str) -> list[str]:
+    """The files that may get a name from a module: by import, by attribute or by a star."""
+    search = version.model.search
+    stem, word = stem_of(module).rpartition("/")[2], re.escape(name)
+    near = set(search.holding(stem))
+    if posixpath.basename(module).startswith("__init__."):
+        folder = posixpath.dirname(module) + "/"
+        near.update(path for path in version.tree.python_paths() if path.startswith(folder))
+    among = sorted(near - {module})
+    holders = version.tree.holding(name.encode(), among)
+    by_name = rf"\.{word}\b|from +\S+ +import *(?:\([^)]*?|(?:[^\n]|\\\r?\n)*?)\b{word}\b"
+    by_star = rf"(?:{re.escape(stem)}|\.) +import *\*"
+    starred = search.matching(by_star, version.star_importers)
+    return [*search.matching(by_name, holders), *starred]
+
+
+def _importers_of_moved_modules(change: Change) -> Iterator[tuple[str, str]]:
+    """The files whose imports a module that came, went or moved may redirect."""
+    paths = {
+        file.path
+        for old, new in change.files
+        if not (old and new and old.path == new.path)
+        for file in (old, new)
+        if file
+    }
+    search = change.base.model.search
+    for stem in sorted({stem_of(p).rpartition("/")[2] for p in (*paths, *change.moved_modules)}):
+        word = re.escape(stem)
+        imports = rf"(?m)^[^#\n]*(?:from|import)\b[^#\n]*\b{word}\b|^\s*{word}(?: as \w+)?,?\s*$"
+        for path in search.matching(imports, search.holding(stem)):
+            yield stem, path

@@ -1,0 +1,167 @@
+"""What the gate knows of a change so far. Each check reads it, and adds what it finds."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from migrate.analysis.facts import column_of, line_of
+from migrate.analysis.syntax.lexer import Span
+from migrate.findings import Finding, Level, Place
+from migrate.verify.alignment import Alignment, Pair
+from migrate.verify.relocations import Relocations
+from migrate.verify.scopes import Binding
+from migrate.verify.statements import File, Statement, Text
+from migrate.verify.versions import Meaning, Origin, Version
+from migrate.verify.vocabulary import Vocabulary
+
+FINISH = "Use the new name here too, or keep the old one."
+SPLIT = "Read it, and move it to a pull request of its own."
+
+# A variable is already proven to mean the same. A hint is in an annotation that is never read.
+Role = Literal["definition", "variable", "member", "text", "hint"]
+
+
+@dataclass(frozen=True)
+class Swap:
+    """One place of the base where a name became another."""
+
+    file: File
+    offset: int
+    old: str
+    new: str
+    role: Role
+    pair: Pair
+
+
+@dataclass(frozen=True, eq=False)
+class TextChange:
+    old: Text
+    new: Text
+    pair: Pair
+    is_hint: bool = False  # in an annotation that is never read
+
+
+class Change:
+    def __init__(
+        self,
+        base: Version,
+        head: Version,
+        files: Sequence[tuple[File | None, File | None]],
+        *,
+        accepts_data: bool,
+    ) -> None:
+        self.base, self.head = base, head
+        self.files = list(files)
+        self.alignment = Alignment(files)
+        self.counterpart = {old: new for old, new in files if old and new}
+        self.moved_modules = dict(self._moved_modules())  # old path to new, folders too
+        self.nodes: dict[ast.AST, ast.AST] = {}  # each old node that binds a name, to its new one
+        self.swaps: list[Swap] = []
+        self.texts: list[TextChange] = []
+        self.rejected: set[Swap] = set()
+        self.vocabulary = Vocabulary()
+        self.relocations = Relocations(self.vocabulary)
+        self.accepts_data = accepts_data  # whether a rename may reach dict keys and messages
+        self.renamed_data: dict[str, tuple[str, Place]] = {}  # each old text: the new, and where
+        self.unread: set[str] = set()  # the files that the reviewer chose to pass over
+        # By old path: code that has been judged as a whole, so that no use in it is stale.
+        self.excused_spans: dict[str, list[Span]] = defaultdict(list)
+        self.aliased_paths: set[str] = set()  # old dotted paths that still work
+        self.aliased: set[Statement] = set()  # renamed definitions whose old name still works
+        self.unsettled: set[Statement] = set()  # left over, so nothing follows from them
+        self.findings: list[tuple[Finding, Statement | None, Statement | None]] = []
+
+    def flag(
+        self,
+        rule: str,
+        where: Place | Pair,
+        message: str,
+        way_out: str = SPLIT,
+        *,
+        related: Sequence[tuple[Place, str]] = (),
+        level: Level = "error",
+    ) -> None:
+        old, new = (where.old, where.new) if isinstance(where, Pair) else (None, None)
+        place = where.new.place if isinstance(where, Pair) else where
+        self.add(Finding(level, rule, place, message, way_out, tuple(related)), old, new)
+
+    def add(
+        self, finding: Finding, old: Statement | None = None, new: Statement | None = None
+    ) -> None:
+        """Record a finding, with the statements whose difference explains it."""
+        self.findings.append((finding, old, new))
+
+    def is_same(self, old: Meaning, new: Meaning) -> bool:
+        """Whether two meanings are one and the same thing, before and after."""
+        before, after = self.carried(old), self.sites(new)
+        if len(before) != len(after):
+            return False
+        ordered = sum(not (isinstance(s, Binding) and s.from_inner) for s in old.sources)
+        return before[:ordered] == after[:ordered] and set(before) == set(after)
+
+    def carried(self, old: Meaning) -> list[object]:
+        """What an old meaning's sources have become."""
+        return [self._carried(source) for source in old.sources]
+
+    def sites(self, new: Meaning) -> list[object]:
+        return [source.site if isinstance(source, Binding) else source for source in new.sources]
+
+    def is_unsettled(self, *meanings: Meaning) -> bool:
+        return any(
+            isinstance(source, Binding) and source.statement in self.unsettled
+            for meaning in meanings
+            for source in meaning.sources
+        )
+
+    def has_rewritten(self, path: str, at: int) -> bool:
+        """Whether a position of the base lies in a string that changed, or in code that went."""
+        file = self.base.file(path)
+        if file is None:
+            return False
+        offset = file.source.offset(line_of(at), column_of(at))
+        spans = [file.span(text.old.node) for text in self.texts if text.pair.old.file is file]
+        spans += [statement.span for statement in self.alignment.removed if statement.file is file]
+        return any(start <= offset < end for start, end in (*spans, *self.excused_spans[path]))
+
+    def new_path(self, path: str) -> str:
+        return self.moved_modules.get(path, path)
+
+    def new_place(self, place: Place) -> Place:
+        """Where a line of the base stands now, as nearly as can be told."""
+        file = next((old for old, _ in self.files if old and old.path == place.path), None)
+        if file is None or not place.line or place.path.endswith(".ipynb"):
+            return Place(self.new_path(place.path), place.line)
+        successor = self.alignment.successor
+        around = [
+            old
+            for old in successor
+            if old.file is file and old.place.line <= place.line <= _last_line(old)
+        ]
+        if not around:
+            return Place(self.new_path(place.path), place.line)
+        old = max(around, key=lambda statement: statement.span[0])
+        new = successor[old]
+        line = min(new.place.line + place.line - old.place.line, _last_line(new))
+        return Place(new.file.path, line)
+
+    def _carried(self, source: Binding | Origin) -> object:
+        if isinstance(source, Binding):
+            return self.nodes.get(source.site, source.site)  # type: ignore[arg-type]
+        return Origin("module", self.new_path(source.name)) if source.kind == "module" else source
+
+    def _moved_modules(self) -> Iterator[tuple[str, str]]:
+        for old, new in self.counterpart.items():
+            before, after = old.path, new.path
+            while before != after and before and after:
+                if before == old.path or self.head.modules.at(before) is None:
+                    yield before, after
+                before, after = posixpath.dirname(before), posixpath.dirname(after)
+
+
+def _last_line(statement: Statement) -> int:
+    return statement.file.place_at(statement.span[1]).line

@@ -1,0 +1,190 @@
+"""Aliases are taken out of both trees first, so that what remains is a plain rename."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
+
+from codemods.aliases.spec import AliasError
+from migrate.analysis.model import Model
+from migrate.analysis.modules import stem_of
+from migrate.findings import Finding, Place
+from migrate.rename.aliases.files import setting_for
+from migrate.rename.aliases.find import Alias, find_aliases, inexactness, without_aliases
+from migrate.verify.change import Change
+from migrate.verify.leaves import meaning_of
+from migrate.verify.renames import Rename
+from migrate.verify.statements import Chain
+from migrate.workspace.changes import FileChange
+from migrate.workspace.project import Project
+from migrate.workspace.text import decode
+from migrate.workspace.tree import Tree
+
+
+@dataclass
+class Deprecations:
+    base: Tree  # without the aliases
+    head: Tree
+    written: Tree  # the head as its author wrote it
+    added: list[Alias] = field(default_factory=list)
+    expired: list[Alias] = field(default_factory=list)
+    retargeted: list[tuple[Alias, Alias]] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    rewritten: list[str] = field(default_factory=list)  # the files that used an expired alias
+
+    def as_written(self, place: Place) -> Place:
+        """A line of the head without aliases, in the head with them."""
+        path = place.path
+        if not place.line or path not in self.head or path not in self.written:
+            return place
+        plain, written = (tree.read(path) for tree in (self.head, self.written))
+        if plain == written:
+            return place
+        runs = SequenceMatcher(None, plain.splitlines(), written.splitlines())
+        for _, start, end, new_start, new_end in runs.get_opcodes():
+            if start < place.line <= end:
+                return Place(path, min(new_start + place.line - start, max(new_end, 1)))
+        return place
+
+
+def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprecations:
+    result = Deprecations(base.tree, head, head)
+    for path in paths:
+        before = _by_key(_aliases(base.tree, path))
+        after = _by_key(_aliases(head, path))
+        result.added += (alias for key, alias in after.items() if key not in before)
+        result.expired += (alias for key, alias in before.items() if key not in after)
+        kept = ((before[key], after[key]) for key in before.keys() & after.keys())
+        result.retargeted += ((old, new) for old, new in kept if old.own and old.new != new.new)
+    if result.expired:
+        from migrate.rename.aliases.plan import plan_removal
+
+        plan = plan_removal(Model(base), result.expired)
+        result.findings += (replace(f, way_out="Keep the alias.") for f in plan.refusals)
+        result.base = base.tree.with_changes(plan.changes)
+        result.rewritten = [edit.path for edit in plan.changes]
+    for path in paths:
+        _strip(result, path)
+    return result
+
+
+def _strip(result: Deprecations, path: str) -> None:
+    old = [alias for alias in _aliases(result.base, path) if alias.own]
+    new = [a for a in _aliases(result.head, path) if a.own or a in result.added]
+    faults = [(a, fault) for a in new if (fault := inexactness(a, _text(result.head, path)))]
+    is_edited = any(inexactness(alias, _text(result.base, path)) for alias in old[:1])
+    if is_edited and not any(alias in result.added for alias in new):
+        return  # they were edited before this change, so they are compared like any other code
+    for alias, fault in faults:
+        message = f"`{alias.old}` is not just an alias of `{alias.new}`: {fault}"
+        way_out = "Have it warn and forward everything, or let `migrate rename --alias` write it."
+        result.findings.append(Finding("error", "alias", Place(path, alias.line), message, way_out))
+    if is_edited:
+        message = "this file's aliases had been edited, and are written afresh"
+        result.findings.append(Finding("error", "alias", Place(path, new[0].line), message))
+    result.base = _without(result.base, path, old)
+    result.head = _without(result.head, path, new)
+
+
+def _without(tree: Tree, path: str, aliases: Sequence[Alias]) -> Tree:
+    if not aliases:
+        return tree
+    text = decode(tree.read(path), python=True)
+    try:
+        plain = text.encode(without_aliases(path, text.text, aliases, setting_for(tree, path)))
+    except AliasError:
+        return tree  # their code then shows as left over
+    is_module = any(alias.kind == "module" for alias in aliases)
+    return tree.with_changes([FileChange(path, tree.read(path), None if is_module else plain)])
+
+
+def _aliases(tree: Tree, path: str) -> list[Alias]:
+    is_readable = path in tree and not tree.is_oversized(path)
+    return find_aliases(path, _text(tree, path)) if is_readable else []
+
+
+def _text(tree: Tree, path: str) -> str:
+    return decode(tree.read(path), python=True).text
+
+
+def _by_key(aliases: Sequence[Alias]) -> dict[object, Alias]:
+    """A later rename changes an alias's owner and target, and never its old name."""
+    found: dict[object, Alias] = {}
+    seen: Counter[object] = Counter()
+    for alias in aliases:
+        seen[key := (alias.kind == "keyword", alias.own, bool(alias.owner), alias.old)] += 1
+        found[key, seen[key]] = alias
+    return found
+
+
+def mark_aliased(change: Change, deprecations: Deprecations) -> None:
+    """Note the renamed definitions that an import of the old name still reaches."""
+    for alias in deprecations.added:
+        module = change.head.modules.name(alias.path)
+        change.aliased_paths.add(alias.old if alias.kind == "module" else f"{module}.{alias.old}")
+        if not alias.owner and (file := change.base.file(alias.path)):
+            bindings = change.base.scopes.of_module(file).bindings.get(alias.old, ())
+            change.aliased.update(binding.statement for binding in bindings if binding.statement)
+
+
+def check_aliases(
+    change: Change, deprecations: Deprecations, renames: Sequence[Rename]
+) -> Iterator[Finding]:
+    """Each new alias must keep a name that this change renames, and lead to its new name."""
+    for alias in deprecations.added:
+        if not _stands_for_a_rename(change, alias, renames):
+            message = f"the alias `{alias.old}` is new, but nothing here became `{alias.new}`"
+            yield Finding("error", "alias", Place(alias.path, alias.line), message)
+        elif name := _undefined_in(change, alias, deprecations.written):
+            message = f"the alias `{alias.old}` uses `{name}`, which is undefined"
+            yield Finding("error", "alias", Place(alias.path, alias.line), message)
+    for old, new in deprecations.retargeted:
+        if not change.vocabulary.explains(old.new, new.new):
+            message = f"the alias `{old.old}` led to `{old.new}`, and now leads to `{new.new}`"
+            yield Finding("error", "alias", Place(new.path, new.line), message)
+
+
+def is_alias_of(alias: Alias, rename: Rename) -> bool:
+    is_same_sort = (alias.kind == "keyword") == (
+        rename.kind == "parameter"
+    ) or rename.kind == "field"
+    return is_same_sort and (alias.old, alias.new) == (rename.old, rename.new)
+
+
+def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]) -> bool:
+    base, head = change.base, change.head
+    if alias.kind == "module":
+        return any(
+            stem_of(old) == stem_of(alias.path) and head.modules.name(new) == alias.new
+            for old, new in change.moved_modules.items()
+        )
+    if not alias.owner:
+        path = next(
+            (old for old, new in change.moved_modules.items() if new == alias.path), alias.path
+        )
+        before, after = base.member(path, alias.old), head.member(alias.path, alias.new)
+        return bool(before and after and change.is_same(before, after))
+    return any(
+        is_alias_of(alias, rename)
+        and change.new_path(rename.symbol.path) == alias.path
+        and change.vocabulary.explains(".".join(rename.owner), alias.owner)
+        for rename in renames
+    )
+
+
+def _undefined_in(change: Change, alias: Alias, written: Tree) -> str:
+    if alias.own:
+        return ""
+    version = change.head.with_tree(written)
+    file = version.file(alias.path)
+    for block in file.body.walk() if file else ():
+        for statement in block.statements:
+            if alias.covers(statement.place.line):
+                for leaf in statement.outline.leaves:
+                    if isinstance(leaf, Chain):
+                        meaning = meaning_of(version, statement, leaf)
+                        if meaning.typing_only or meaning.too_early or not meaning.exists:
+                            return leaf.value
+    return ""

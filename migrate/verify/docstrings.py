@@ -1,0 +1,58 @@
+"""The docstrings and comments that do something: doctests, help texts, shebangs."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from migrate.findings import Place
+from migrate.verify.change import Change
+from migrate.verify.introspection import DOCSTRING, Introspection
+from migrate.verify.statements import DEFINITIONS, File
+
+_EXAMPLE = re.compile(r"(?m)^[ \t]*>>>.*(?:\n[ \t]*\S.*)*")
+_SHEBANG = re.compile(r"#!.*")
+_SCRIPT_METADATA = re.compile(r"(?m)^# /// [\w-]+\r?$(?:\n#.*)*?\n# ///")
+_PARSER_GENERATOR = re.compile(r"(?:import|from) +ply\b")
+
+
+def check_docstrings(change: Change) -> None:
+    introspection = Introspection(change.head, DOCSTRING)
+
+    def fault(old: Any, new: Any, file: File, is_read: Callable[[], bool]) -> str:
+        before, after = ast.get_docstring(old) or "", ast.get_docstring(new) or ""
+        if before == after or change.vocabulary.explains(before, after):
+            return ""
+        if not change.vocabulary.explains(_examples(before), _examples(after)):
+            return "a doctest changes"
+        if _PARSER_GENERATOR.search(file.code) or is_read():
+            return "the docstring changes, and code reads it"
+        return ""
+
+    for pair in change.alignment.pairs:
+        new = pair.new
+        if isinstance(new.node, DEFINITIONS):
+            is_read = partial(introspection.of_definition, new)
+            if reason := fault(pair.old.node, new.node, new.file, is_read):
+                change.flag("docstring", new.place, reason)
+    for old, now in change.files:
+        if old and now:
+            if reason := fault(old.tree, now.tree, now, partial(introspection.of_module, now)):
+                change.flag("docstring", Place(now.path, 1), reason)
+            if _directives(old) != _directives(now):
+                message = "the shebang or the script's metadata changes"
+                change.flag("changed", Place(now.path, 1), message)
+
+
+def _examples(docstring: str) -> str:
+    lines = (line for example in _EXAMPLE.findall(docstring) for line in example.splitlines())
+    return "\n".join(line.strip() for line in lines)
+
+
+def _directives(file: File) -> list[str]:
+    shebang = _SHEBANG.match(file.code)
+    found = [shebang[0] if shebang else "", *_SCRIPT_METADATA.findall(file.code)]
+    return [text.replace("\r", "") for text in found]

@@ -1,0 +1,204 @@
+"""Infer what a change does, check each step, and report what remains."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from migrate.analysis.model import Model
+from migrate.analysis.syntax.parse import ParseFailure
+from migrate.findings import Finding, Place, Report
+from migrate.verify import texts
+from migrate.verify.bindings import check_bindings
+from migrate.verify.change import Change
+from migrate.verify.deprecations import Deprecations, check_aliases, mark_aliased, set_aliases_aside
+from migrate.verify.docstrings import check_docstrings
+from migrate.verify.history import changed_paths, merge_base
+from migrate.verify.imports import check_imports
+from migrate.verify.interface import check_interface
+from migrate.verify.matching import match_files
+from migrate.verify.moves import check_moves
+from migrate.verify.other_files import check_notebook, check_other_files
+from migrate.verify.outcome import Steps, as_report
+from migrate.verify.removals import check_removals
+from migrate.verify.renames import Replay
+from migrate.verify.safety import check_safety
+from migrate.verify.statements import File
+from migrate.verify.versions import Parsed, Version
+from migrate.workspace.cache import Cache, user_cache
+from migrate.workspace.changes import FileChange
+from migrate.workspace.environment import library_paths
+from migrate.workspace.globs import path_matcher
+from migrate.workspace.project import Progress, Project, no_progress
+from migrate.workspace.settings import load_settings
+from migrate.workspace.tree import Tree, revision_tree, work_tree
+
+FilePair = tuple[File | None, File | None]
+
+
+@dataclass(frozen=True)
+class Options:
+    strings: bool = False
+    allow_api_break: bool = False
+    api: Literal["public", "exported", "none"] | None = None
+    ignore: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A change: the project at its base, the tree that it became, and the paths that differ."""
+
+    base: Project
+    head: Tree
+    paths: tuple[str, ...]
+    commit: str = ""
+
+
+def open_comparison(
+    root: Path,
+    base: str | None = None,
+    head: str | None = None,
+    *,
+    python: str | None = None,
+    cache: bool = True,
+    progress: Progress = no_progress,
+) -> Comparison:
+    """Compare the work tree, or `head`, with its merge base. All settings are the base's."""
+    commit = merge_base(root, base, head)
+    after = work_tree(root) if head is None else revision_tree(root, head)
+    before = revision_tree(root, commit, like=after)
+    settings = load_settings(before)
+    project = Project(
+        before.without(settings.exclude) if settings.exclude else before,
+        settings,
+        user_cache() if cache else Cache(),
+        library_paths(root, python or settings.python),
+        progress,
+    )
+    return Comparison(project, after, tuple(changed_paths(before, after, commit, head)), commit)
+
+
+def verify(comparison: Comparison, options: Options | None = None) -> Report:
+    """The gate's report. The change is mechanical if no finding is an error."""
+    options = options or Options()
+    with _without_collection():
+        return _verify(comparison, options)
+
+
+def _verify(comparison: Comparison, options: Options) -> Report:
+    project, written = comparison.base, comparison.head
+    if options.api:
+        project = replace(project, settings=replace(project.settings, api=options.api))
+    head = _seen_as_the_base_is(project, written, comparison.paths)
+    python = _python_paths(project.tree, head, comparison.paths)
+    deprecations = set_aliases_aside(project, head, python)
+    change, failures = _line_up(project, deprecations, python, options)
+    is_ignored = path_matcher((*project.settings.ignore, *options.ignore))
+    change.unread = {path for path in head.paths if is_ignored(path)} - set(head.python_paths())
+
+    mark_aliased(change, deprecations)
+    texts.note_relocations(change)
+    check_bindings(change)
+    words = texts.swap_words(change)
+    replay = Replay(change)
+    replay.run()
+    data = texts.check_texts(change, words, replay.following)
+    texts.check_stale_paths(change)
+    check_safety(change, replay, deprecations, data)
+    check_docstrings(change)
+    check_imports(change)
+    moves = check_moves(change)
+    removals = check_removals(change)
+    check_interface(change, replay.renames, deprecations, may_break=options.allow_api_break)
+    _check_python_files(change, project.tree, written)
+    others = [path for path in comparison.paths if path not in python]
+    ignored = [path for path in others if is_ignored(path)]
+    check_other_files(change, project.tree, written, [p for p in others if not is_ignored(p)])
+    failures += (*deprecations.findings, *check_aliases(change, deprecations, replay.renames))
+    steps = Steps(replay, moves, removals, deprecations, ignored)
+    return as_report(change, steps, failures, comparison.paths, comparison.commit)
+
+
+def _seen_as_the_base_is(base: Project, head: Tree, paths: Sequence[str]) -> Tree:
+    """The head, with no file of the change able to take another out of view."""
+    is_excluded = path_matcher(base.settings.exclude)
+
+    def content(path: str) -> bytes | None:
+        is_file = head.modes.get(path, "").startswith("100")
+        return head.read(path) if is_file and not head.is_oversized(path) else None
+
+    return base.tree.with_changes(
+        FileChange(path, None, content(path))
+        for path in paths
+        if path in base.tree or not (path in base.tree.modes or is_excluded(path))
+    )
+
+
+def _python_paths(base: Tree, head: Tree, paths: Sequence[str]) -> list[str]:
+    """The paths that are Python wherever they exist."""
+    known = [(tree, set(tree.python_paths())) for tree in (base, head)]
+    return [
+        path
+        for path in paths
+        if any(path in tree for tree, _ in known)
+        and all(path in python or path not in tree.modes for tree, python in known)
+        and not any(path in tree and tree.is_oversized(path) for tree, _ in known)
+    ]
+
+
+def _line_up(
+    project: Project, deprecations: Deprecations, paths: Sequence[str], options: Options
+) -> tuple[Change, list[Finding]]:
+    parsed = Parsed()
+    base = Version(Model(replace(project, tree=deprecations.base)), parsed)
+    head = base.with_tree(deprecations.head)
+    pairs: list[FilePair] = []
+    failures = []
+    for done, path in enumerate(every := sorted({*paths, *deprecations.rewritten})):
+        project.progress("Comparing", done, len(every))
+        old, new = (
+            parsed.file(path, side.tree.read(path)) if path in side.tree else None
+            for side in (base, head)
+        )
+        if isinstance(old, ParseFailure) or isinstance(new, ParseFailure):
+            failure = new if isinstance(new, ParseFailure) else old
+            assert isinstance(failure, ParseFailure)
+            message = f"{'it does' if failure is new else 'the old version did'} not parse"
+            place = Place(path, failure.line if failure is new else 0)
+            failures.append(Finding("error", "syntax", place, f"{message}: {failure.reason}"))
+        elif old or new:
+            pairs.append((old, new))
+    moved = match_files(
+        [old for old, new in pairs if old and not new],
+        [new for old, new in pairs if new and not old],
+    )
+    files: list[FilePair] = [*(pair for pair in pairs if all(pair)), *moved.pairs]
+    files += [*((old, None) for old in moved.old), *((None, new) for new in moved.new)]
+    return Change(base, head, files, accepts_data=options.strings), failures
+
+
+def _check_python_files(change: Change, base: Tree, head: Tree) -> None:
+    for old, new in change.files:
+        if old and old.path in head.modes and not head.modes[old.path].startswith("100"):
+            change.flag("other-file", Place(old.path), "the file becomes a link")
+        if old and new and new.path in head.modes and base.modes[old.path] != head.modes[new.path]:
+            modes = f"{base.modes[old.path]} to {head.modes[new.path]}"
+            change.flag("other-file", Place(new.path), f"its mode changes from {modes}")
+        if old and new and new.path.endswith(".ipynb"):
+            check_notebook(change, old, new)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Syntax trees are kept until the end, and walking them for cycles doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

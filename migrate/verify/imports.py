@@ -1,0 +1,324 @@
+"""Imports may be sorted, dropped and redirected, as long as the same effects happen in order."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Sequence
+
+from migrate.analysis.frameworks.liveness import LOUD_MODULES
+from migrate.findings import Place
+from migrate.verify.change import Change
+from migrate.verify.statements import Block, File, Import, Statement
+from migrate.verify.versions import Origin, Version
+
+_KEEP = "Keep the import as it was."
+_PLATFORM_BOUND = frozenset(
+    "curses dbm fcntl grp msvcrt nt posix pty pwd resource sqlite3 ssl syslog termios tkinter "  # noqa: SIM905
+    "tomllib tty winreg winsound".split()
+)
+_SETS_THE_STAGE = re.compile(r"sys\.(?:path|modules|meta_path)|environ|putenv|patch|setup\(")
+
+
+def check_imports(change: Change) -> None:
+    checker = _Imports(change)
+    for old, new in change.alignment.blocks:
+        if old.imports or new.imports:
+            checker.of_block(old, new)
+    for before, after in change.files:
+        if after and not before:
+            checker.of_block(None, after.body)
+        if after and not after.path.endswith(".pyi"):
+            checker.of_file(before, after)
+
+
+class _Imports:
+    def __init__(self, change: Change) -> None:
+        self._change, self._base, self._head = change, change.base, change.head
+        moves = [p for p in change.alignment.displaced if p.old.file.path != p.new.file.path]
+        # Imports travel with moved code, and its users then load another module.
+        self._travelling = {word for pair in moves for word in re.findall(r"\w+", pair.old.text)}
+        self._travelling |= {word for pair in moves for word in re.findall(r"\w+", pair.new.text)}
+        self._homes = {s.file.path for pair in moves for s in (pair.old, pair.new)}
+
+    def of_block(self, old: Block | None, new: Block) -> None:
+        before = old.imports if old else []
+        self._check_they_resolve(before, new.imports)
+        if old is None or new.file.path.endswith(".pyi") or old is new:
+            return
+        self._check_places(old, new)
+        self._check_submodules(old, new)
+        if new.parent is not None:
+            self._check_nested(old, new)
+
+    def of_file(self, old: File | None, new: File) -> None:
+        before, after = _eager(old), _eager(new)
+        was, now = self._old_loads(before), _loads(self._head, after)
+        if [load for load in was if _matters(load)] == [load for load in now if _matters(load)]:
+            if old and old.path in self._homes:
+                self._check_cycles(new, [])
+            return self._check_platform(before, now)
+        dropped = [entry for load, entry in was.items() if load not in now and _matters(load)]
+        gained = {load: entry for load, entry in now.items() if load not in was and _matters(load)}
+        self._check_platform(before, now)
+        flagged = len(self._change.findings)
+        for entry in dict.fromkeys(dropped):
+            if not self._has_travelled(entry) and self._loses_effect(entry, new, []):
+                self._flag_dropped(entry, new)
+        for load, entry in gained.items():
+            if load.kind == "external" and not self._has_travelled(entry):
+                self._change.flag("import", entry.place, f"`{entry}` now runs on import", _KEEP)
+        if len(self._change.findings) == flagged and old:
+            self._check_effects(old, new)
+        self._check_cycles(new, [load.name for load in gained if load.kind == "module"])
+        return None
+
+    def _check_they_resolve(self, before: Sequence[Import], after: Sequence[Import]) -> None:
+        change = self._change
+        unresolved = {str(entry) for entry in before if not self._resolves(self._base, entry)}
+        for entry in after:
+            if str(entry) not in unresolved and not self._resolves(self._head, entry):
+                path = change.head.modules.name(entry.block.file.path)
+                owner = self._head.targets(entry)[:1]
+                name = f"{self._head.modules.name(owner[0]) if owner else path}.{entry.alias.name}"
+                if (
+                    name not in change.aliased_paths
+                    and _module_of(entry) not in change.aliased_paths
+                ):
+                    way_out = "Import it from where it is now."
+                    change.flag("stale-use", entry.place, f"`{entry}` now fails", way_out)
+
+    def _resolves(self, version: Version, entry: Import) -> bool:
+        if version.targets(entry):
+            return entry.name == "*" or version.imported(entry).exists
+        module, level = _module_of(entry), getattr(entry.node, "level", 0)
+        modules, path = self._base.modules, entry.block.file.path
+        if (
+            level
+            or modules.resolve(path, module)
+            or version.modules.resolve(path, module.split(".")[0])
+        ):
+            return False
+        is_from = module != entry.alias.name and entry.name != "*" and module != "__future__"
+        is_new = version is self._head and not self._base.model.search.holds(path, entry.alias.name)
+        return not (
+            is_from
+            and is_new
+            and version.model.library.module_has(module, entry.alias.name) is False
+        )
+
+    def _check_places(self, old: Block, new: Block) -> None:
+        """No import may pass a statement that could matter to it, or it to the statement."""
+        change, successor = self._change, self._change.alignment.successor
+        if not any(entry.position for entry in (*old.imports, *new.imports)):
+            return
+        places: dict[tuple[Origin | None, str], list[Import]] = {}
+        for entry in old.imports:
+            if not entry.typing_only:
+                places.setdefault((self._carried(self._base.loads(entry)[-1]), ""), []).append(
+                    entry
+                )
+                places.setdefault((None, entry.name), []).append(entry)
+        bindings = self._head.scopes.of_block(new).bindings
+        for entry in (entry for entry in new.imports if not entry.typing_only):
+            load, is_rebound = self._head.loads(entry)[-1], len(bindings.get(entry.name, ())) > 1
+            twins = (places.get((None, entry.name)) if is_rebound else None) or places.get(
+                (load, ""), []
+            )
+            passed = [
+                [
+                    successor[s]
+                    for s in old.statements
+                    if s in successor
+                    and successor[s].block is new
+                    and (s.position < twin.position) != (successor[s].position < entry.position)
+                ]
+                for twin in twins
+            ]
+            if not twins and _matters(load) and not new.is_local:
+                later = new.statements[entry.position :]
+                is_staged = any(twin.position > entry.position for twin in old.imports)
+                passed = [[s for s in later if is_staged and _SETS_THE_STAGE.search(s.text)]]
+            barriers = [[s for s in some if is_rebound or self._bars(s, load)] for some in passed]
+            if barriers and all(barriers):
+                related = [(min(barriers, key=len)[0].place, "the statement that it passes")]
+                message = f"`{entry}` changes its place among statements that have effects"
+                change.flag("order", entry.place, message, _KEEP, related=related)
+
+    def _check_submodules(self, old: Block, new: Block) -> None:
+        """After `import a.b` is shortened, `a.b` reads the same and is no longer loaded."""
+        dotted = {
+            e.alias.name: e for e in old.imports if "." in e.alias.name and not e.alias.asname
+        }
+        for name in dotted.keys() - {entry.alias.name for entry in new.imports} - {"os.path"}:
+            entries = [e for block in new.file.body.walk() for e in block.imports]
+            paths = (f"{_module_of(e)}.{e.alias.name}." for e in entries if not e.typing_only)
+            if self._base.targets(dotted[name]) or any(p.startswith(f"{name}.") for p in paths):
+                continue
+            if found := re.search(rf"(?<![\w.]){re.escape(name)}\b", new.file.layout.bare):
+                message = f"nothing here imports {name} any more"
+                self._change.flag("import", new.file.place_at(found.start()), message, _KEEP)
+
+    def _bars(self, statement: Statement, load: Origin) -> bool:
+        if not _matters(load):
+            return bool(_SETS_THE_STAGE.search(statement.text)) and load.name not in ("os", "sys")
+        return bool(self._head.loading.effect_of(statement))
+
+    def _check_nested(self, old: Block, new: Block) -> None:
+        change, base, head = self._change, self._base, self._head
+        if [str(e) for e in old.imports] == [
+            str(e) for e in new.imports
+        ] and old.file.path == new.file.path:
+            return
+        before = {tuple(change.carried(base.imported(entry))): entry for entry in old.imports}
+        after = {tuple(change.sites(head.imported(entry))): entry for entry in new.imports}
+        was, now = self._old_loads(old.imports), _loads(head, new.imports)
+        is_tried = old.parent is not None and "handlers" in old.parent.node._fields
+        for entry in (entry for meaning, entry in before.items() if meaning not in after):
+            if is_tried and old.part == "body" and self._carried(base.loads(entry)[-1]) not in now:
+                self._flag_dropped(entry, new.file)
+            elif old.is_local and not entry.typing_only and _matters(base.loads(entry)[-1]):
+                if self._loses_effect(entry, new.file, new.imports):
+                    self._flag_dropped(entry, new.file)
+        eager = self._old_loads(_eager(old.file))
+        for entry in (entry for meaning, entry in after.items() if meaning not in before):
+            load = head.loads(entry)[-1]
+            is_for_effect = load in was and not any(e.name == entry.name for e in _eager(old.file))
+            if not new.is_scope and not is_for_effect:
+                change.flag("import", entry.place, f"`{entry}` is new under a condition", _KEEP)
+            elif _matters(load) and load not in was and load not in eager and not entry.typing_only:
+                effects = head.loading.liveness.code.import_effects
+                if not self._has_travelled(entry) and effects.has_effect(
+                    new.file.path, head.loading.fact(entry)
+                ):
+                    change.flag("import", entry.place, f"`{entry}` is new, and may have an effect")
+        shared = [
+            [load for load in one if load in other and _matters(load)]
+            for one, other in ((was, now), (now, was))
+        ]
+        if old.is_local and shared[0] != shared[1]:
+            effects = head.loading.liveness.code.import_effects
+            loud = {
+                now[load]
+                for load in shared[1]
+                if effects.has_effect(new.file.path, head.loading.fact(now[load]))
+            }
+            if len({entry.node for entry in loud}) > 1:
+                change.flag(
+                    "order", now[shared[1][0]].place, "imports with effects change their order"
+                )
+
+    def _check_platform(self, before: Sequence[Import], now: dict[Origin, Import]) -> None:
+        """An import that stood under a condition or in a function may fail without it."""
+        guarded = self._old_loads([entry for entry in before if entry.block.parent])
+        plain = self._old_loads([entry for entry in before if not entry.block.parent])
+        for load, entry in now.items():
+            may_fail = load.name.partition(".")[0] in _PLATFORM_BOUND or (
+                load in guarded and _matters(load)
+            )
+            if may_fail and not entry.block.parent and load not in plain:
+                if load in guarded or not self._has_travelled(entry):
+                    self._change.flag("import", entry.place, f"`{entry}` now always runs", _KEEP)
+
+    def _check_effects(self, old: File, new: File) -> None:
+        from migrate.prune.import_effects import LIBRARY
+
+        change = self._change
+
+        def effects(version: Version, path: str) -> list[str]:
+            found = version.loading.liveness.code.import_effects.in_order(path)
+            is_read = version.model.library.is_installed
+            return [
+                m for m in found if not m.startswith(LIBRARY) or is_read(m.removeprefix(LIBRARY))
+            ]
+
+        before = [change.new_path(module) for module in effects(self._base, old.path)]
+        after = effects(self._head, new.path)
+        place = new.body.imports[0].place if new.body.imports else Place(new.path, 1)
+        for modules, others, verb in ((before, after, "no longer"), (after, before, "now")):
+            for module in modules:
+                if module not in others and not module.startswith(LIBRARY):
+                    if module in self._head.tree and module != new.path:
+                        message = f"importing this {verb} runs {module}, which has an effect"
+                        change.flag("import", place, message, _KEEP)
+                        return
+        is_moved = bool(self._homes)
+        kept = [
+            [m for m in one if m in other and not (is_moved and m.startswith(LIBRARY))]
+            for one, other in ((before, after), (after, before))
+        ]
+        if swapped := next(((a, b) for a, b in zip(*kept, strict=True) if a != b), None):
+            first, second = (module.removeprefix(LIBRARY) for module in swapped)
+            message = f"{second} now runs before {first}, and both have effects"
+            change.flag("order", place, message, "Keep these imports in their order.")
+
+    def _check_cycles(self, new: File, gained: Sequence[str]) -> None:
+        change = self._change
+        origins = {after: before for before, after in change.moved_modules.items()}
+        starts = [new.path, *gained]
+        starts += sorted(self._head.loading.too_early(new.path)[1] - set(starts))[:20]
+        for start in starts:
+            if missing := self._head.loading.too_early(start)[0]:
+                known = set(self._base.loading.too_early(origins.get(start, start))[0])
+                known |= {change.vocabulary.applied(name) for name in known}
+                for name in sorted(missing.keys() - known):
+                    message = f"a cycle of imports now asks for `{name}` before it is bound"
+                    change.flag("import", missing[name], message, "Break the cycle.")
+
+    def _loses_effect(self, entry: Import, new: File, beside: Sequence[Import]) -> bool:
+        head, path = self._head, entry.block.file.path
+        if not self._base.targets(entry) or head.modules.resolve(
+            path, _module_of(entry), getattr(entry.node, "level", 0)
+        ):
+            staying = [e for e in (*new.body.imports, *beside) if not e.typing_only]
+            facts = [head.loading.fact(other) for other in staying]
+            return head.loading.liveness.loses_effect(
+                new.path, self._base.loading.fact(entry), facts
+            )
+        return self._base.loading.liveness.loses_effect(path, self._base.loading.fact(entry))
+
+    def _flag_dropped(self, entry: Import, new: File) -> None:
+        place = Place(new.path, self._change.new_place(entry.place).line)
+        message = f"`{entry}` is dropped, and running it may have had an effect"
+        self._change.flag("import", place, message, "Keep it, with `# noqa: F401`.")
+
+    def _has_travelled(self, entry: Import) -> bool:
+        """Whether it is there for moved code, or was for a module that code has left."""
+        path = entry.block.file.path
+        version = self._head if self._head.file(path) is entry.block.file else self._base
+        is_for_it = path in self._homes and entry.name in self._travelling
+        return is_for_it or any(load.name in self._homes for load in version.loads(entry)[-1:])
+
+    def _old_loads(self, entries: Sequence[Import]) -> dict[Origin, Import]:
+        return {self._carried(load): entry for load, entry in _loads(self._base, entries).items()}
+
+    def _carried(self, load: Origin) -> Origin:
+        return (
+            load._replace(name=self._change.new_path(load.name)) if load.kind == "module" else load
+        )
+
+
+def _eager(file: File | None) -> list[Import]:
+    """The imports that run with the module."""
+    blocks = file.body.walk(into_functions=False) if file else ()
+    found = [entry for block in blocks for entry in block.imports if not entry.typing_only]
+    return sorted(found, key=lambda entry: (entry.alias.lineno, entry.alias.col_offset))
+
+
+def _loads(version: Version, entries: Sequence[Import]) -> dict[Origin, Import]:
+    found: dict[Origin, Import] = {}
+    for entry in entries:
+        for load in version.loads(entry):
+            found.setdefault(load, entry)
+    return found
+
+
+def _matters(load: Origin) -> bool:
+    """Whether it is more than a quiet module of the standard library."""
+    top = load.name.partition(".")[0]
+    is_standard = top in sys.stdlib_module_names or top == "typing_extensions"
+    return load.kind == "module" or not is_standard or load.name in LOUD_MODULES
+
+
+def _module_of(entry: Import) -> str:
+    return getattr(entry.node, "module", entry.alias.name) or ""

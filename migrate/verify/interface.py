@@ -1,0 +1,208 @@
+"""What a module offers to others: its API, its `__all__`, and names that are found unspelled."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Iterator, Sequence
+
+from migrate.analysis.facts import Name, column_of, line_of
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.occurrences import occurrences
+from migrate.analysis.symbols import Symbol
+from migrate.findings import Place
+from migrate.rename.aliases.find import Alias
+from migrate.verify.change import FINISH, Change
+from migrate.verify.deprecations import Deprecations, is_alias_of
+from migrate.verify.renames import Rename
+from migrate.verify.statements import File
+from migrate.verify.versions import Version
+
+_WAY_OUT = "Keep the old name as a deprecated alias, or pass --allow-api-break."
+
+
+def check_interface(
+    change: Change, renames: Sequence[Rename], deprecations: Deprecations, *, may_break: bool
+) -> None:
+    for old, new in change.counterpart.items():
+        _check_exports(change, old, new)
+    for before, after in change.files:
+        if before and after and not after.path.endswith(".pyi"):
+            _check_imported_names(change, before, after)
+    if not may_break:
+        for place, name, fate in dict.fromkeys(_breaks(change, renames, deprecations)):
+            change.flag("api-break", place, f"`{name}` is API, and {fate}", _WAY_OUT)
+
+
+def _check_exports(change: Change, old: File, new: File) -> None:
+    broken = {e.value for e in old.exports if not change.base.member(old.path, str(e.value))}
+    for entry in new.exports:
+        name = str(entry.value)
+        if name not in broken and not change.head.member(new.path, name):
+            if f"{change.head.modules.name(new.path)}.{name}" not in change.aliased_paths:
+                message = f"`__all__` lists `{name}`, which the module does not have"
+                change.flag("stale-use", new.place(entry), message, FINISH)
+    names = [" ".join(str(entry.value) for entry in file.exports) for file in (old, new)]
+    is_read = new.code.count("__all__") > new.code.count("\n__all__") + new.code.startswith(
+        "__all__"
+    )
+    if is_read and any(
+        isinstance(n, ast.For | ast.comprehension) and "__all__" in ast.unparse(n.iter)
+        for n in ast.walk(new.tree)
+    ):
+        if not change.vocabulary.explains(*names):
+            change.flag("changed", Place(new.path), "`__all__` changes, and code goes through it")
+
+
+def _check_imported_names(change: Change, old: File, new: File) -> None:
+    """A name that an import gave a module may be wanted there by code that never spells it."""
+    base, head = change.base, change.head
+    before, after = (v.scopes.of_module(f).bindings for v, f in ((base, old), (head, new)))
+    renamed = set(change.vocabulary.names).union(*change.vocabulary.names.values())
+    for version, file, own, other in ((base, old, before, after), (head, new, after, before)):
+        for name in sorted(own.keys() - other.keys() - renamed):
+            binding = own[name][0] if own[name] else None
+            if binding and not binding.statement and (reason := _wanted(version, file, name)):
+                place = file.place(binding.site.alias)  # type: ignore[union-attr]
+                place = change.new_place(place) if version is base else place
+                verb = "no longer" if version is base else "now"
+                change.flag("import", place, f"`{name}` is {verb} imported here, and {reason}")
+    for name in sorted(before.keys() - after.keys()):
+        if not head.member(new.path, name):
+            for place in _uses_in_strings(change, old, new, name):
+                change.flag("stale-use", place, f"{new.path} no longer has `{name}`", FINISH)
+
+
+def _wanted(version: Version, file: File, name: str) -> str:
+    liveness, symbol = version.loading.liveness, Symbol(file.path, 0, name)
+    meaning = version.member(file.path, name)
+    if liveness.graph.roots.is_tool(liveness.code.outline(file.path), symbol):
+        return ""
+    if (
+        meaning is None
+        or meaning.typing_only
+        or (meaning.origin and meaning.origin.kind == "module")
+    ):
+        return ""
+    if any(liveness.graph.roots.tests(symbol, 0)):
+        return "the test runner collects it"
+    return version.loading.found_by_place(file.path, name)
+
+
+def _uses_in_strings(change: Change, old: File, new: File, name: str) -> Iterator[Place]:
+    """Doctests, quoted types and patch targets that lead to a name which is gone."""
+    head, base = change.head.model, change.base.model
+    own = head.files[new.path]
+    for expr in map(own.expr, own.reads(name, 0) if not hasattr(builtins, name) else ()):
+        if isinstance(expr, Name):
+            offset = new.source.offset(line_of(expr.at), column_of(expr.at))
+            if new.layout.kind_at(offset) == "string":
+                yield new.place_at(offset)
+    near = [old.path, *base.search.holding(module_symbol(old.path).name)]
+    for file in base.files.load(base.search.matching(rf"{name}(?<=[.\"']{name})[\"'.]", near)):
+        for one in occurrences(base, file, name):
+            text = file.text(one.expr) if one.role == "text" else None
+            is_export = file.path == old.path and one.expr in (file.exports or {}).get(name, ())
+            if text and not is_export and Symbol(old.path, 0, name) in one.target.symbols:
+                if not change.has_rewritten(one.path, one.at):
+                    yield change.new_place(base.place(one.path, one.at))
+
+
+def _breaks(
+    change: Change, renames: Sequence[Rename], deprecations: Deprecations
+) -> Iterator[tuple[Place, str, str]]:
+    base, head = change.base, change.head
+    added = deprecations.added
+    shims = {alias.path for alias in added if alias.kind == "module"}
+    for old, new in change.files:
+        if (
+            old
+            and old.path not in shims
+            and (not new or base.modules.name(old.path) != head.modules.name(new.path))
+        ):
+            if base.loading.liveness.is_api(module_symbol(old.path)):
+                yield Place(new.path if new else old.path), base.modules.name(old.path), "is gone"
+                continue
+        if old and old.path not in shims:
+            yield from _lost_names(change, old, new)
+    for rename in renames:
+        if rename.symbol.scope > 0 and not any(is_alias_of(alias, rename) for alias in added):
+            if _is_api(base, rename.symbol):
+                place = change.new_place(base.model.place_of(rename.symbol))
+                yield place, ".".join((*rename.owner, rename.old)), f"is now `{rename.new}`"
+    for statement in change.alignment.removed:
+        if statement.name and statement.block.owner and not statement.block.is_local:
+            if _is_api(base, base.loading.symbol(statement)):
+                yield change.new_place(statement.place), statement.qualified_name, "is removed"
+    for alias in deprecations.expired:
+        if not alias.old.startswith("_") and _was_api(base, alias):
+            yield Place(alias.path), alias.old, "its alias is removed"
+
+
+def _lost_names(change: Change, old: File, new: File | None) -> Iterator[tuple[Place, str, str]]:
+    base, head = change.base, change.head
+    module = base.modules.name(old.path)
+    path = new.path if new and head.modules.name(new.path) == module else old.path
+    bindings = base.scopes.of_module(old).bindings
+    listed = [
+        {str(entry.value) for entry in file.exports} if file else set() for file in (old, new)
+    ]
+    for name in sorted(bindings.keys() | listed[0]):
+        before, after = base.member(old.path, name), head.member(path, name)
+        if not before or f"{module}.{name}" in change.aliased_paths:
+            continue
+        is_kept = (
+            after
+            and not after.typing_only
+            and (change.is_same(before, after) or change.is_unsettled(before, after))
+        )
+        is_unlisted = (
+            name in listed[0] and name not in listed[1] and bool(listed[1] or name[0] == "_")
+        )
+        if (is_kept and not is_unlisted) or before.typing_only:
+            continue
+        if base.loading.liveness.graph.exposure.export(symbol := Symbol(old.path, 0, name)):
+            place = change.new_place(base.model.place_of(symbol))
+            yield place, name, "is no longer exported" if is_kept else "is gone"
+    for star in base.scopes.of_module(old).stars:
+        modules = [change.new_path(module) for module in base.targets(star)] or [str(star)]
+        stars = head.scopes.of_module(new).stars if new else []
+        if not any(modules == (head.targets(other) or [str(other)]) for other in stars):
+            if (
+                old.path.endswith("__init__.py")
+                and base.loading.liveness.graph.exposure.api_of(old.path) != "none"
+            ):
+                yield change.new_place(star.place), str(star), "is gone"
+
+
+def _is_api(version: Version, symbol: Symbol) -> bool:
+    file = version.model.files[symbol.path]
+    scope, liveness = file.scopes[symbol.scope], version.loading.liveness
+    if scope.kind == "function":
+        named = [p.name for p in scope.parameters if p.kind in ("either", "keyword")]
+        function = file.symbol(symbol.scope)
+        is_receiver = (
+            function.scope and scope.parameters and scope.parameters[0].name == symbol.name
+        )
+        is_static = "builtins.staticmethod" in version.model.decorators(file, symbol.scope)
+        if (
+            symbol.name not in named
+            or symbol.name.startswith("_")
+            or (is_receiver and not is_static)
+        ):
+            return False
+        return _is_api(version, function)
+    return symbol.scope in liveness.code.outline(symbol.path).containers and liveness.is_api(symbol)
+
+
+def _was_api(version: Version, alias: Alias) -> bool:
+    """An alias is API if what it stands for is."""
+    if alias.kind == "module":
+        modules = version.modules.resolve(alias.path, alias.new)
+        return any(version.loading.liveness.is_api(module_symbol(path)) for path in modules)
+    file = version.model.files.get(alias.path)
+    return file is not None and any(
+        _is_api(version, Symbol(alias.path, number, alias.new))
+        for number, scope in enumerate(file.scopes)
+        if (scope.name or not number) and ".".join(file.owner(number)) == alias.owner
+    )

@@ -1,0 +1,131 @@
+"""Whether running code may read a definition's annotations or its docstring."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from migrate.analysis.modules import stem_of
+from migrate.verify.scopes import Binding
+from migrate.verify.statements import FUNCTIONS, File, Statement, dotted
+from migrate.verify.versions import Meaning, Version
+
+_PLAIN_DECORATORS = re.compile(
+    r"staticmethod|classmethod|property|.*\.(setter|getter|deleter)|(abc|contextlib|unittest|mock)\..*"
+    r"|functools\.(wraps|cache|lru_cache|cached_property|total_ordering)|pytest\.(fixture|mark\..*)"
+    r"|typing(_extensions)?\..*|warnings\.deprecated|torch\.(no_grad|inference_mode)"
+)
+_PLAIN_BASES = re.compile(
+    r"\w+|(abc|collections|unittest|threading|logging|io|contextlib)\..*"
+    r"|typing(_extensions)?\.(Generic|Protocol)|torch\.nn\.Module"
+)
+
+
+@dataclass(frozen=True)
+class Trait:
+    """How code gets at one trait of a definition."""
+
+    reading: str  # a pattern for code that reads it
+    libraries: str  # those that read it of what they are handed
+    strangers_read_it: bool  # whether an unknown decorator or base class is taken to
+
+
+ANNOTATIONS = Trait(
+    r"__annotations__|get_type_hints|get_annotations|[._]annotation\b|getfullargspec",
+    r"typer|fastapi|pydantic|triton|numba|jit|singledispatch\w*|tyro|jsonargparse|beartype|"
+    r"typeguard|msgspec|cattrs|dacite|dataclass|langchain\w*|mcp|injector|strawberry",
+    strangers_read_it=True,
+)
+DOCSTRING = Trait(r"__doc__(?! *=[^=])|getdoc\(", r"docopt|langchain\w*|mcp", False)
+
+
+class Introspection:
+    def __init__(self, version: Version, trait: Trait) -> None:
+        self._version, self._trait = version, trait
+        self._reading = re.compile(trait.reading)
+        self._readers: list[str] | None = None
+
+    def of_module(self, file: File) -> bool:
+        stem = re.escape(stem_of(file.path).rpartition("/")[2])
+        own = rf"(?<![.\w])(?:{self._trait.reading})"
+        return bool(re.search(own, file.code)) or self._is_read_by_name(stem)
+
+    def of_definition(self, definition: Statement) -> bool:
+        node, owner = definition.node, definition.block.owner
+        if any(self._may_read(definition, d, _PLAIN_DECORATORS) for d in node.decorator_list):
+            return True
+        if self._is_read_by_name(re.escape(node.name)) or self._is_handed_over(node.name):
+            return True
+        if isinstance(node, FUNCTIONS):
+            is_member = owner is not None and isinstance(owner.node, ast.ClassDef)
+            if owner and is_member and node.name in ("__init__", "__new__", "__call__"):
+                return self._is_handed_over(owner.node.name)
+            return bool(owner and is_member and self._class_looks_at_itself(owner))
+        return self._class_is_read(definition, set())
+
+    def _class_is_read(self, definition: Statement, seen: set[Statement]) -> bool:
+        seen.add(definition)
+        node = definition.node
+        if self._class_looks_at_itself(definition):
+            return True
+        for base in (*node.bases, *(keyword.value for keyword in node.keywords)):
+            parents = list(_statements(self._meaning(definition, base)))
+            if parents and all(isinstance(parent.node, ast.ClassDef) for parent in parents):
+                if any(self._class_is_read(p, seen) for p in parents if p not in seen):
+                    return True
+            elif self._may_read(definition, base, _PLAIN_BASES):
+                return True
+        return False
+
+    def _class_looks_at_itself(self, definition: Statement) -> bool:
+        return bool(self._reading.search(definition.text))
+
+    def _may_read(self, definition: Statement, node: ast.expr, plain: re.Pattern[str]) -> bool:
+        meaning = self._meaning(definition, node)
+        if any(self._reading.search(source.text) for source in _statements(meaning)):
+            return True
+        rest = dotted(node).split(".")[meaning.length :]
+        name = ".".join([meaning.origin.name if meaning.origin else "?", *rest])
+        return self._trait.strangers_read_it and not plain.fullmatch(name)
+
+    def _meaning(self, definition: Statement, node: ast.expr) -> Meaning:
+        scope = self._version.scopes.of_block(definition.block)
+        return self._version.resolve(scope, tuple(dotted(node).split(".")))
+
+    def _is_read_by_name(self, name: str) -> bool:
+        reading = self._trait.reading
+        pattern = rf"\b{name}\.(?:{reading})|(?:{reading}|signature)\(?\s*(?:\w+\.)*{name}\b"
+        return bool(self._version.model.search.matching(pattern, self._reader_paths()))
+
+    def _is_handed_over(self, name: str) -> bool:
+        """Whether it is used as a value in a file that reads the trait, or imports one that does."""
+        search = self._version.model.search
+        as_value = rf"[(\[{{,=:]\s*(?:\w+\.)*{re.escape(name)}\s*[,)\]}}\n]"
+        for path in search.matching(as_value, search.holding(name)):
+            code = self._version.tree.read(path).decode(errors="replace")
+            imports = " ".join(_IMPORT.findall(code))
+            if not re.search(as_value, _IMPORT.sub("", code)):
+                continue
+            stems = (re.escape(stem_of(p).rpartition("/")[2]) for p in self._reader_paths())
+            readers = "|".join((self._trait.libraries, *stems))
+            if path in self._reader_paths() or re.search(rf"\b(?:{readers})\b", imports):
+                return True
+        return False
+
+    def _reader_paths(self) -> list[str]:
+        if self._readers is None:
+            search = self._version.model.search
+            found = (search.matching(part) for part in self._trait.reading.split("|"))
+            self._readers = sorted({path for paths in found for path in paths})
+        return self._readers
+
+
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from \S+ )?import (?:\([^)]*\)|.*)")
+
+
+def _statements(meaning: Meaning) -> Iterator[Statement]:
+    for source in meaning.sources:
+        if isinstance(source, Binding) and source.statement:
+            yield source.statement

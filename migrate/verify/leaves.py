@@ -1,0 +1,262 @@
+"""Comparing the names and strings of two statements that have the same shape."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any
+
+from migrate.findings import Place
+from migrate.verify.alignment import Pair
+from migrate.verify.change import FINISH, Change, Role, Swap, TextChange
+from migrate.verify.scopes import Binding, bound_by, moment
+from migrate.verify.statements import DEFINITIONS, Chain, Leaf, Statement, Text, Word
+from migrate.verify.versions import Meaning, Origin, Version
+
+_OWN_MODULE = frozenset({"__name__", "__file__", "__package__", "__spec__", "__path__", "__doc__"})
+_OWN_NAMESPACE = frozenset({"globals", "locals", "vars", "eval", "exec"})
+
+
+class Leaves:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._removed = {inner for outer in change.alignment.removed for inner in outer.walk()}
+
+    def compare(self, pair: Pair, old: Leaf, new: Leaf) -> None:
+        if isinstance(old, Text) and isinstance(new, Text):
+            if old.value != new.value:
+                self._change.texts.append(TextChange(old, new, pair))
+        elif (site := bound_by(old)) is not None and bound_by(new) is not None:
+            self._compare_bindings(pair, old, new)
+            self.swap(pair, site, old.value, new.value, "definition")
+        elif isinstance(old, Chain) and isinstance(new, Chain):
+            self._compare_chains(pair, old, new)
+        elif isinstance(old, Word) and old.value != new.value:
+            is_scoping = isinstance(old.node, ast.Global | ast.Nonlocal)
+            self.swap(pair, old.node, old.value, new.value, "variable" if is_scoping else "member")
+
+    def meanings(self, pair: Pair, old: Chain, new: Chain) -> tuple[Meaning, Meaning]:
+        change = self._change
+        return meaning_of(change.base, pair.old, old), meaning_of(change.head, pair.new, new)
+
+    def corresponds(self, old: Chain, new: Chain, before: Meaning, after: Meaning) -> bool:
+        """Whether the chains reach the same thing, and then take as many attributes of it."""
+        rest, new_rest = old.names[before.length :], new.names[after.length :]
+        if self._change.is_same(before, after):
+            return len(rest) == len(new_rest)
+        first, second = before.origin, after.origin
+        return bool(
+            first
+            and second
+            and first.kind == second.kind == "external"
+            and ".".join((first.name, *rest)) == ".".join((second.name, *new_rest))
+        )
+
+    def swap(
+        self,
+        pair: Pair,
+        node: Any,
+        old: str,
+        new: str,
+        role: Role,
+    ) -> None:
+        if old != new:
+            offset = _offset(pair.old, node, old)
+            self._change.swaps.append(Swap(pair.old.file, offset, old, new, role, pair))
+
+    def swap_along(self, pair: Pair, old: Chain, new: Chain, before: Meaning, role: Role) -> None:
+        """Record the names that differ in two chains that correspond."""
+        is_external = bool(before.origin and before.origin.kind == "external")
+        for back in range(1, min(len(old.names), len(new.names)) + 1):
+            is_member = len(old.names) - back >= before.length
+            if is_member or not is_external:
+                node, kind = old.nodes[-back], role if is_member else "variable"
+                self.swap(pair, node, old.names[-back], new.names[-back], kind)
+
+    def _compare_bindings(self, pair: Pair, old: Leaf, new: Leaf) -> None:
+        def variable(version: Version, statement: Statement, leaf: Leaf) -> Meaning:
+            scope = version.scopes.of_node(statement, bound_by(leaf))
+            return version.resolve(scope, (leaf.value,))
+
+        change = self._change
+        before, after = variable(change.base, pair.old, old), variable(change.head, pair.new, new)
+        # Another binding may have gone as dead. If the variable is read, that read is checked.
+        kept = tuple(s for s in before.sources if isinstance(s, Binding) and not self._is_gone(s))
+        own = tuple(source for source in after.sources if isinstance(source, Binding))
+        is_field = isinstance(pair.old.node, ast.AnnAssign) and not pair.old.node.value
+        if is_field or change.is_unsettled(before, after):
+            return
+        if not change.is_same(Meaning(kept), Meaning(own)):
+            split = len(own) < len(kept)
+            message = (
+                f"`{new.value}` is no longer the same variable as the other `{old.value}`"
+                if split
+                else f"`{new.value}` is also bound elsewhere in this scope, so two variables merge"
+            )
+            others = change.carried(Meaning(kept)) if split else [binding.site for binding in own]
+            related = [
+                (pair.new.file.place(site), "bound here")
+                for site in others
+                if isinstance(site, ast.AST) and site is not bound_by(new) and not split
+            ]
+            way_out = FINISH if split else "Choose another name."
+            change.flag("rebound", pair.new.place, message, way_out, related=related[:3])
+
+    def _compare_chains(self, pair: Pair, old: Chain, new: Chain) -> None:
+        change = self._change
+        before, after = self.meanings(pair, old, new)
+        place = pair.new.file.place(new.nodes[0])
+        if not self.corresponds(old, new, before, after):
+            if not change.is_unsettled(before, after):
+                self.report_mismatch(pair, old, new, before, after)
+            return
+        self.swap_along(pair, old, new, before, "member")
+        is_stub = pair.new.file.path.endswith(".pyi")
+        name = ".".join(new.names[: after.length])
+        if after.typing_only and not before.typing_only and not is_stub:
+            change.flag("import", place, f"`{name}` is now imported only for type checkers")
+        elif after.too_early and not before.too_early and not is_stub:
+            change.flag("order", place, f"`{name}` is now read before it is bound")
+        elif after.unloaded and not before.unloaded:
+            change.flag("import", place, f"nothing here imports {after.unloaded}", "Import it.")
+        elif old.names != new.names and self._lacks_submodule(pair, new, before, after):
+            change.flag("import", place, f"nothing here imports the module of `{new.value}`")
+        if before.slot and after.slot:
+            self._check_slot(place, name, before, after)
+        if pair.old.file.path != pair.new.file.path:
+            self._check_home(pair, place, old.names[0], before)
+
+    def report_mismatch(
+        self, pair: Pair, old: Chain, new: Chain, before: Meaning, after: Meaning
+    ) -> None:
+        change = self._change
+        place = pair.new.file.place(new.nodes[0])
+        if old.names != new.names and not self._is_renamed_to(before, new):
+            message = f"`{old.value}` became `{new.value}`, which is something else"
+            change.flag("changed", pair, message)
+            return
+        name = ".".join(old.names[: before.length])
+        sites = [source for source in before.sources if isinstance(source, Binding)]
+        if gone := next((site for site in sites if self._is_gone(site)), None):
+            assert gone.statement
+            related = [(place, "is still used here")]
+            message = f"`{name}` is removed, but {place} still uses it"
+            where = change.new_place(gone.statement.place)
+            change.flag("not-dead", where, message, "Keep it, or remove that use.", related=related)
+            change.unsettled.add(gone.statement)
+        elif now := self._new_name(before, old.names[before.length - 1]):
+            is_read = isinstance(old.nodes[before.length - 1].ctx, ast.Load)
+            if is_read and any(s.statement in change.aliased for s in sites):
+                change.flag("deprecated-use", place, f"`{name}` now warns", FINISH, level="warning")
+            else:
+                change.flag("stale-use", place, f"`{name}` is now `{now}`", FINISH)
+        else:
+            was, now = _describe(before), _describe(after)
+            if old.names == new.names and before.length > after.length:
+                now = "undefined"
+            message = f"`{new.value}` was {was}, and is now {now}"
+            change.flag("rebound", place, message, "Make it refer to the same thing as before.")
+
+    def _is_gone(self, binding: Binding) -> bool:
+        return binding.statement in self._removed
+
+    def _new_name(self, meaning: Meaning, old: str) -> str:
+        names = (_name_of(site) for site in self._change.carried(meaning))
+        is_own = any(_name_of(getattr(source, "site", None)) == old for source in meaning.sources)
+        return next((name for name in names if name and name != old and is_own), "")
+
+    def _is_renamed_to(self, meaning: Meaning, new: Chain) -> bool:
+        return any(_name_of(site) in new.names for site in self._change.carried(meaning))
+
+    def _lacks_submodule(self, pair: Pair, new: Chain, before: Meaning, after: Meaning) -> bool:
+        """`from xml import dom` loads a module that `import xml` does not."""
+        first, second = before.origin, after.origin
+        if not (first and second and first.kind == "external" and first.name != second.name):
+            return False
+        head = self._change.head
+        loaded = [
+            ".".join(filter(None, (getattr(entry.node, "module", ""), entry.alias.name))) + "."
+            for block in pair.new.file.body.walk()
+            for entry in block.imports
+        ]
+        parts = first.name.split(".")
+        for count in range(second.name.count(".") + 2, len(parts) + 1):
+            module, name = ".".join(parts[: count - 1]), parts[count - 1]
+            is_loaded = any(other.startswith(f"{module}.{name}.") for other in loaded)
+            folders = (folder.joinpath(*parts[:count]) for folder in head.project.libraries)
+            is_module = any(f.is_dir() or f.with_suffix(".py").exists() for f in folders)
+            is_known = head.model.library.is_installed(parts[0])
+            if not is_loaded and (is_module or (not is_known and count < len(parts))):
+                return True
+        return False
+
+    def _check_slot(self, place: Place, name: str, before: Meaning, after: Meaning) -> None:
+        """`module.x` sees a later assignment to it, and `from module import x` does not."""
+        change = self._change
+        assert before.slot
+        assert after.slot
+        if change.new_path(before.slot[0]) == after.slot[0]:
+            return
+        both_own = before.is_defined_there and after.is_defined_there
+        rebound = any(isinstance(s, Binding) and s.from_inner for s in before.sources)
+        old_writers = change.base.writers(*before.slot)
+        new_writers = change.head.writers(*after.slot)
+        if both_own and len(old_writers) == len(new_writers):
+            return
+        if rebound or old_writers or new_writers:
+            related = [(writer, "replaces it") for writer in (old_writers or new_writers)[:3]]
+            message = f"`{name}` is replaced at run time, and is now read from another module"
+            change.flag("rebound", place, message, "Keep the form of the import.", related=related)
+
+    def _check_home(self, pair: Pair, place: Place, name: str, before: Meaning) -> None:
+        if not before.origin or before.origin.kind != "unbound":
+            return
+        old, new = pair.old.file, pair.new.file
+        if self._change.counterpart.get(old) is not new:
+            is_tied = name in _OWN_MODULE or (
+                name in _OWN_NAMESPACE and re.search(r"globals\(|eval\(|exec\(", pair.old.text)
+            )
+        else:
+            same_folder = old.path.rpartition("/")[0] == new.path.rpartition("/")[0]
+            is_tied = name in ("__file__", "__path__", "__package__") and not same_folder
+        if is_tied:
+            self._change.flag("move", place, f"`{name}` means something else in {new.path}")
+
+
+def meaning_of(version: Version, statement: Statement, chain: Chain) -> Meaning:
+    root = chain.nodes[0]
+    return version.resolve(version.scopes.of_node(statement, root), chain.names, moment(root))
+
+
+def _offset(statement: Statement, node: Any, name: str) -> int:
+    file = statement.file
+    start, end = file.span(node)
+    if isinstance(node, ast.Attribute):
+        return end - len(name)
+    if isinstance(node, ast.Name | ast.arg | ast.keyword):
+        return start
+    lead = r"(?:def|class)[\s\\]+" if isinstance(node, DEFINITIONS) else ""
+    lead = r"as[\s\\]+" if isinstance(node, ast.ExceptHandler) else lead
+    tail = r"\s*=" if isinstance(node, ast.MatchClass) else r"\b"
+    found = re.compile(rf"\b{lead}({re.escape(name)}){tail}").search(file.code, start, end)
+    return found.start(1) if found else start
+
+
+def _name_of(site: object) -> str:
+    names = (getattr(site, field, None) for field in ("id", "arg", "name"))
+    return (
+        next((name for name in names if isinstance(name, str)), "")
+        if isinstance(site, ast.AST)
+        else ""
+    )
+
+
+def _describe(meaning: Meaning) -> str:
+    def one(source: Binding | Origin) -> str:
+        if isinstance(source, Binding):
+            return f"bound at {source.statement.place}" if source.statement else "imported"
+        if source.kind == "unbound":
+            return "a builtin" if meaning.slot is None else "undefined"
+        return "undefined" if source.kind == "missing" else source.name
+
+    return " and ".join(dict.fromkeys(map(one, meaning.sources[:3]))) or "undefined"

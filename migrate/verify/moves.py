@@ -1,0 +1,211 @@
+"""A definition may change its place if making it does nothing, and nothing depends on where."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from migrate.analysis.modules import stem_of
+from migrate.findings import Place
+from migrate.verify.alignment import Pair
+from migrate.verify.change import Change
+from migrate.verify.scopes import Binding
+from migrate.verify.statements import DEFINITIONS, FUNCTIONS, Chain, File, Statement
+from migrate.verify.versions import Version
+
+_TEST_FILE = re.compile(r"test.*\.py|.*_test\.py")
+_FOUND_BY_NAME = re.compile(
+    r"(?:.*/)?(?:conftest|setup|manage|noxfile|__main__|sitecustomize|usercustomize)\.py"
+    r"|(?:.*/)?(?:migrations|versions|management/commands|templatetags)/[^/]*\.py"
+)
+_TEST_SETTING = re.compile(
+    r"pytestmark|autouse|importorskip|pytest_generate_tests|load_tests|allow_module_level"
+    r"|def (?:set_?up|tear_?down)_?(?:module|function)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Move:
+    old: str
+    new: str
+    kind: str
+    path: str
+    line: int
+
+
+def check_moves(change: Change) -> list[Move]:
+    base, head = change.base, change.head
+    moves = []
+    for old, new in change.files:
+        if old and new and old.path != new.path:
+            moves.append(Move(old.path, new.path, "module", new.path, 0))
+            if fault := _file_fault(change, old, new):
+                change.flag("move", Place(new.path), fault)
+        elif new and not old and (fault := _new_file_fault(change, new)):
+            change.flag("added", Place(new.path), fault)
+    for pair in change.alignment.displaced:
+        if fault := next(_faults(change, pair), ""):
+            change.flag("order" if _stays_home(change, pair) else "move", pair.new.place, fault)
+        else:
+            names = base.describe(pair.old), head.describe(pair.new)
+            moves.append(Move(*names, pair.new.kind, pair.new.file.path, pair.new.place.line))
+    _check_readiness(change)
+    return moves
+
+
+def _stays_home(change: Change, pair: Pair) -> bool:
+    return change.counterpart.get(pair.old.file) is pair.new.file
+
+
+def _faults(change: Change, pair: Pair) -> Iterator[str]:
+    old, new = pair.old, pair.new
+    in_class = old.block.parent is not None
+    if old.block.is_local or not old.block.is_scope or not old.name:
+        yield "this statement now runs in another order"
+    if in_class and not isinstance(old.node, FUNCTIONS):
+        yield f"`{new.name}` changes its place in the class, and the order of fields may matter"
+    for version, statement in ((change.base, old), (change.head, new)):
+        if effect := version.loading.effect_of(statement):
+            yield f"`{new.name}` changes its place, and it {effect}"
+        if name := _changing_input(version, statement):
+            yield f"`{new.name}` changes its place, and is made from `{name}`, which changes"
+    if _stays_home(change, pair):
+        return
+    if (old.name or "").startswith("__"):
+        yield f"`{old.name}` belongs to its module"
+    is_test = (old.name or "").lower().startswith("test") or "fixture" in old.text.partition(
+        "def "
+    )[0]
+    if is_test or (isinstance(old.node, ast.ClassDef) and "def test" in old.text):
+        yield from _test_faults(change, old, new)
+    if reason := change.base.loading.found_by_place(
+        old.file.path, old.name or ""
+    ) or change.head.loading.found_by_place(new.file.path, new.name or ""):
+        yield f"`{new.name}` changes its module, and {reason}"
+
+
+def _changing_input(version: Version, statement: Statement) -> str:
+    """A variable that the statement reads as it runs, and that other code rebinds or fills."""
+    scope = version.scopes.of_block(statement.block)
+    for chain in _read_at_once(statement):
+        meaning = version.resolve(scope, chain.names)
+        sources = [s.statement for s in meaning.sources if isinstance(s, Binding) and s.statement]
+        variables = [s for s in sources if not isinstance(s.node, DEFINITIONS)]
+        if len(variables) > 1 and chain.names[0] != statement.name:
+            return chain.value
+        word = re.escape(chain.names[meaning.length - 1])
+        filling = rf"\b{word}(?:\[.*\] *[-+|]?=[^=]|\.(?:append|extend|add|update|pop|insert)\()"
+        if variables and any(re.search(filling, s.file.code) for s in (statement, *variables)):
+            return chain.value
+    return ""
+
+
+def _read_at_once(statement: Statement) -> Iterator[Chain]:
+    leaves = (leaf for inner in _run(statement) for leaf in inner.outline.leaves)
+    return (leaf for leaf in leaves if isinstance(leaf, Chain))
+
+
+def _test_faults(change: Change, old: Statement, new: Statement) -> Iterator[str]:
+    if _is_collected(old.file.path) != _is_collected(new.file.path):
+        yield "a test moves into or out of the files that pytest collects"
+    if _conftests(change.base, old.file.path) != _conftests(change.head, new.file.path):
+        yield "a test moves to where another conftest.py applies"
+    if any(_TEST_SETTING.search(statement.file.code) for statement in (old, new)):
+        yield "a test moves between modules that set their tests up differently"
+    asked = {node.arg for node in ast.walk(new.node) if isinstance(node, ast.arg)}
+    for name in sorted(asked):
+        before = change.base.member(old.file.path, name)
+        after = change.head.member(new.file.path, name)
+        if (before or after) and not (before and after and change.is_same(before, after)):
+            yield f"a test moves to where `{name}` is another fixture, or none"
+
+
+def _is_collected(path: str) -> bool:
+    return bool(_TEST_FILE.fullmatch(posixpath.basename(path)))
+
+
+def _conftests(version: Version, path: str) -> list[str]:
+    parts = path.split("/")
+    found = ("/".join((*parts[:depth], "conftest.py")) for depth in range(len(parts)))
+    return [conftest for conftest in found if conftest in version.tree]
+
+
+def _file_fault(change: Change, old: File, new: File) -> str:
+    before, after = posixpath.splitext(old.path), posixpath.splitext(new.path)
+    if before[1] != after[1]:
+        return f"it was {old.path}, a file of another kind"
+    is_named = [bool(_FOUND_BY_NAME.fullmatch(file.path)) for file in (old, new)]
+    with_package = posixpath.dirname(old.path) in change.moved_modules
+    is_carried = with_package and posixpath.basename(old.path) == posixpath.basename(new.path)
+    if any(is_named) and not (all(is_named) and is_carried):
+        return f"it was {old.path}, and tools find such a file by its name"
+    if _is_collected(old.path) != _is_collected(new.path):
+        return f"it was {old.path}, and whether pytest collects it depends on its name"
+    carried = [change.new_path(path) for path in _conftests(change.base, old.path)]
+    if _is_collected(old.path) and carried != _conftests(change.head, new.path):
+        return f"it was {old.path}, where another conftest.py applied"
+    is_flattened = stem_of(old.path) == stem_of(new.path)
+    if not (is_flattened or with_package) and posixpath.dirname(old.path) != posixpath.dirname(
+        new.path
+    ):
+        for version, file in ((change.base, old), (change.head, new)):
+            if version.loading.is_walked(file.path):
+                return f"it was {old.path}, and code loads the modules of one of the folders"
+    return ""
+
+
+def _new_file_fault(change: Change, new: File) -> str:
+    folder, name = posixpath.split(new.path)
+    if name == "__init__.py" and change.base.modules.at(folder) == folder:
+        return "the folder becomes a package, which may change how its modules are imported"
+    if _FOUND_BY_NAME.fullmatch(new.path) or change.head.loading.is_walked(new.path):
+        return "the file is new, and is loaded because of its name or its folder"
+    return ""
+
+
+def _check_readiness(change: Change) -> None:
+    """Code that runs on import may call a function that needs a name which is now bound later."""
+    touched = {pair.new.file for pair in change.alignment.displaced}
+    for old, new in change.files:
+        if old and new and (new in touched or _import_places(old) != _import_places(new)):
+            known = {change.vocabulary.applied(name) for name, _ in _unready(change.base, old)}
+            known |= {name for name, _ in _unready(change.base, old)}
+            for name, statement in _unready(change.head, new):
+                if name not in known:
+                    message = f"this runs on import and may need `{name}`, which is now bound later"
+                    change.flag("order", statement.place, message)
+
+
+def _import_places(file: File) -> set[int]:
+    return {entry.position for entry in file.body.imports if entry.position}
+
+
+def _unready(version: Version, file: File) -> Iterator[tuple[str, Statement]]:
+    bindings = version.scopes.of_module(file).bindings
+    for statement in file.body.statements:
+        runs = any(
+            ast.Call in s.outline.shape or getattr(s.node, "decorator_list", 0)
+            for s in _run(statement)
+        )
+        pending = [chain.names[0] for chain in _read_at_once(statement)] if runs else []
+        end, seen = (statement.node.end_lineno, statement.node.end_col_offset), set(pending)
+        while pending:
+            found = bindings.get(name := pending.pop(), [])
+            if found and all(b.since > end and not b.from_inner for b in found):
+                yield name, statement
+            for binding in found:
+                words = re.findall(r"\w+", binding.statement.text) if binding.statement else []
+                pending += (fresh := (bindings.keys() & words) - seen)
+                seen |= fresh
+
+
+def _run(statement: Statement) -> Iterator[Statement]:
+    yield statement
+    if not isinstance(statement.node, FUNCTIONS):
+        for block in statement.blocks:
+            for inner in block.statements:
+                yield from _run(inner)

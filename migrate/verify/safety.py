@@ -1,0 +1,92 @@
+"""What would make `migrate rename` refuse these renames, and the uses that they left behind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from migrate.analysis.search import word_pattern
+from migrate.findings import Finding, Place
+from migrate.rename.hazards import hazards
+from migrate.verify.change import FINISH, Change, TextChange
+from migrate.verify.deprecations import Deprecations, is_alias_of
+from migrate.verify.renames import Replay
+from migrate.verify.statements import Statement
+from migrate.workspace.text import decode
+
+_ABOUT_STRINGS = ("generated-source", "template")
+_ABOUT_BINDING = ("collision", "capture")
+_WAY_OUT = "Keep the old name, or have a person review the rename."
+
+
+def check_safety(
+    change: Change, replay: Replay, deprecations: Deprecations, data: Sequence[TextChange]
+) -> None:
+    _report_stale_uses(change, replay, deprecations)
+    renames = {rename.symbol: rename.new for rename in replay.renames}
+    if not renames:
+        return
+    model, alignment = change.base.model, change.alignment
+    reworded = _Lines(text.pair.old for text in data)
+    removed = _Lines(alignment.removed)
+    moved = _Lines(p.old for p in alignment.displaced if p.old.file.path != p.new.file.path)
+
+    def still_holds(finding: Finding) -> bool:
+        places = [finding.place, *(place for place, _ in finding.related)]
+        if finding.rule in _ABOUT_BINDING:  # the bindings check has compared the real outcome
+            return not any(place in removed or moved.starts_at(place) for place in places)
+        if finding.rule in _ABOUT_STRINGS and finding.place in reworded:
+            return False
+        return finding.place not in removed and not _has_followed(change, finding.place)
+
+    found = [finding for finding in hazards(model, renames) if still_holds(finding)]
+    if change.renamed_data and any(finding.level == "error" for finding in found):
+        found = [finding for finding in found if finding.rule in _ABOUT_STRINGS]
+        found += filter(still_holds, hazards(model, renames, change.vocabulary.applied))
+    for finding in found:
+        related = tuple((change.new_place(place), part) for place, part in finding.related)
+        way_out = _WAY_OUT if finding.level == "error" else ""
+        place = change.new_place(finding.place)
+        change.add(replace(finding, place=place, related=related, way_out=way_out))
+
+
+def _report_stale_uses(change: Change, replay: Replay, deprecations: Deprecations) -> None:
+    for one, place, rename in replay.stale:
+        related = [(change.new_place(change.base.model.place_of(rename.symbol)), "renamed here")]
+        related = related if rename.symbol.path else []
+        aliases = [alias for alias in deprecations.added if is_alias_of(alias, rename)]
+        if aliases and not one.is_store and one.role != "text":
+            change.flag("deprecated-use", place, f"`{one.name}` now warns", FINISH, level="warning")
+        elif one.role == "definition":
+            message = f"`{one.name}` keeps its name here, but is `{rename.new}` in its family"
+            change.flag("stale-use", place, message, FINISH, related=related)
+        else:
+            message = f"`{one.name}` is now `{rename.new}`"
+            message += ", and this may refer to it" if one.target.is_doubtful else ""
+            change.flag("stale-use", place, message, FINISH, related=related)
+
+
+def _has_followed(change: Change, place: Place) -> bool:
+    """Whether a template or a configuration file was changed along with the code."""
+    base, head = change.base.tree, change.head.tree
+    if place.path not in base or place.path not in head or place.path.endswith((".py", ".ipynb")):
+        return False
+    old, new = (decode(tree.read(place.path), python=False).text for tree in (base, head))
+    line = "".join(old.split("\n")[max(place.line - 1, 0) : place.line])
+    patterns = [p for name in change.vocabulary.names if (p := word_pattern(name)).search(line)]
+    return bool(patterns) and not any(pattern.search(new) for pattern in patterns)
+
+
+class _Lines:
+    def __init__(self, statements: Iterable[Statement]) -> None:
+        self._statements = list(statements)
+
+    def __contains__(self, place: Place) -> bool:
+        return any(
+            s.file.path == place.path
+            and s.file.place_at(s.span[0]).line <= place.line <= s.file.place_at(s.span[1]).line
+            for s in self._statements
+        )
+
+    def starts_at(self, place: Place) -> bool:
+        return any(s.place == Place(place.path, place.line) for s in self._statements)

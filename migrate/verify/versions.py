@@ -1,0 +1,276 @@
+"""One side of a change, and what a name means on it once imports are followed."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from migrate.analysis.model import Model
+from migrate.analysis.modules import stem_of
+from migrate.analysis.occurrences import occurrences
+from migrate.analysis.symbols import Occurrence, Symbol
+from migrate.analysis.syntax.parse import ParseFailure
+from migrate.findings import Place
+from migrate.verify.loading import Loading
+from migrate.verify.scopes import Binding, Moment, Scope, Scopes
+from migrate.verify.statements import File, Import, Statement
+from migrate.workspace.tree import Tree
+
+
+class Origin(NamedTuple):
+    """Where a value comes from, if not from a statement of the project."""
+
+    kind: str  # "module", "external", "missing", or "unbound" for builtins and undefined names
+    name: str  # a module's path, else a dotted name
+
+
+@dataclass(frozen=True)
+class Meaning:
+    sources: tuple[Binding | Origin, ...]  # in the order in which they bind
+    length: int = 1  # how many names of the chain it took to get here
+    slot: tuple[str, str] | None = None  # the module and variable that each use reads afresh
+    is_defined_there: bool = False
+    typing_only: bool = False
+    too_early: bool = False  # read before it is bound
+    unloaded: str = ""  # a submodule on the way that the file does not import
+
+    @property
+    def origin(self) -> Origin | None:
+        only = self.sources[0] if len(self.sources) == 1 else None
+        return only if isinstance(only, Origin) else None
+
+    @property
+    def exists(self) -> bool:
+        if self.origin and self.origin.kind == "unbound":
+            return hasattr(builtins, self.origin.name)
+        return bool(self.sources) and not (self.origin and self.origin.kind == "missing")
+
+
+class Parsed:
+    """Files and their scopes. An untouched file is one object for both sides."""
+
+    def __init__(self) -> None:
+        self.scopes = Scopes()
+        self._files: dict[tuple[str, bytes], File | ParseFailure] = {}
+
+    def file(self, path: str, data: bytes) -> File | ParseFailure:
+        if (path, data) not in self._files:
+            try:
+                self._files[path, data] = File(path, data)
+            except ParseFailure as failure:
+                self._files[path, data] = failure
+        return self._files[path, data]
+
+
+class Version:
+    def __init__(self, model: Model, parsed: Parsed) -> None:
+        self.project, self.tree, self.model = model.project, model.tree, model
+        self.modules = model.modules
+        self.scopes = parsed.scopes
+        self.loading = Loading(model)
+        self._parsed = parsed
+        self._members: dict[tuple[str, str], Meaning | None] = {}
+        self._writers: dict[tuple[str, str], list[Place]] = {}
+
+    def with_tree(self, tree: Tree) -> Version:
+        return Version(Model(replace(self.project, tree=tree), like=self.model), self._parsed)
+
+    @cached_property
+    def star_importers(self) -> list[str]:
+        return self.model.search.matching(r"import *\*")
+
+    def file(self, path: str) -> File | None:
+        """None if it is absent or does not parse."""
+        if path not in self.tree or self.tree.is_oversized(path):
+            return None
+        found = self._parsed.file(path, self.tree.read(path))
+        return found if isinstance(found, File) else None
+
+    def describe(self, statement: Statement) -> str:
+        return f"{self.modules.name(statement.file.path)}:{statement.qualified_name}"
+
+    def resolve(self, scope: Scope, names: tuple[str, ...], at: Moment | None = None) -> Meaning:
+        """Follow a chain as far as it leads through modules. `at` is the moment of a read."""
+        meaning = self._variable(scope, names[0], at)
+        while (origin := meaning.origin) and origin.kind == "module" and names[meaning.length :]:
+            member = self.member(origin.name, names[meaning.length])
+            if member is None:
+                break
+            inner = member.origin
+            is_bare_submodule = inner and inner.kind == "module" and member.slot is None
+            if inner and is_bare_submodule and not self._imports(scope.file, inner.name):
+                meaning = replace(meaning, unloaded=inner.name)
+            meaning = replace(
+                member,
+                length=meaning.length + 1,
+                typing_only=meaning.typing_only or member.typing_only,
+                too_early=meaning.too_early,
+                unloaded=meaning.unloaded,
+            )
+        return meaning
+
+    def member(self, module: str, name: str) -> Meaning | None:
+        """What `module.name` is, if the module has it."""
+        if (module, name) not in self._members:
+            submodule = self.modules.submodule(module, name)
+            fallback = Meaning((Origin("module", submodule),)) if submodule else None
+            self._members[module, name] = fallback  # what a cycle of imports gets
+            file = self.file(module) if self.model.search.holds(module, name, "*") else None
+            found = self._bound(self.scopes.of_module(file), name, None) if file else None
+            self._members[module, name] = found or fallback
+        return self._members[module, name]
+
+    def imported(self, entry: Import) -> Meaning:
+        """What an import binds its name to."""
+        node, alias = entry.node, entry.alias
+        modules = self.targets(entry)
+        if isinstance(node, ast.Import):
+            if not modules:
+                return Meaning((Origin("external", alias.name if alias.asname else entry.name),))
+            for _ in range(0 if alias.asname else alias.name.count(".")):
+                modules = [self.modules.parent(module) or module for module in modules]
+            return Meaning(tuple(Origin("module", module) for module in modules))
+        if not modules:
+            dotted = "." * node.level + ".".join(filter(None, (node.module, alias.name)))
+            return Meaning((Origin("external", dotted),))
+        missing = Meaning((Origin("missing", f"{node.module or ''}.{alias.name}"),))
+        found = [self.member(module, alias.name) or missing for module in modules]
+        sources = tuple(source for meaning in found for source in meaning.sources)
+        return Meaning(sources, typing_only=any(meaning.typing_only for meaning in found))
+
+    def targets(self, entry: Import) -> list[str]:
+        """The project's modules that the statement names; none if it is external."""
+        path, node = entry.block.file.path, entry.node
+        if isinstance(node, ast.Import):
+            return self.modules.resolve(path, entry.alias.name)
+        return self.modules.resolve(path, node.module or "", node.level)
+
+    def loads(self, entry: Import) -> list[Origin]:
+        """The modules that the import runs, packages first."""
+        node = entry.node
+        modules = self.targets(entry)
+        if not modules:
+            name = entry.alias.name if isinstance(node, ast.Import) else node.module or ""
+            return [Origin("external", "." * getattr(node, "level", 0) + name)]
+        found: list[str] = []
+        for module in modules:
+            above: str | None = module
+            start = len(found)
+            while above and above not in found:
+                found.insert(start, above)
+                above = self.modules.parent(above)
+            inner = isinstance(node, ast.ImportFrom) and self.member(module, entry.alias.name)
+            if inner and inner.origin == (
+                "module",
+                self.modules.submodule(module, entry.alias.name),
+            ):
+                found.append(inner.origin.name if inner.origin else module)
+        return [Origin("module", module) for module in found]
+
+    def writers(self, module: str, name: str) -> list[Place]:
+        """Where other code assigns or patches a module's variable."""
+        if (module, name) not in self._writers:
+            word, search = re.escape(name), self.model.search
+            spelled = rf"""{word}(?:(?<=[."']{word})["']|(?<=\.{word}) *[-+*/|&]?=[^=])"""
+            near = search.holding(stem_of(module).rpartition("/")[2])
+            symbol = Symbol(module, 0, name)
+            self._writers[module, name] = [
+                self.model.place(one.path, one.at)
+                for file in self.model.files.load(search.matching(spelled, near))
+                for one in occurrences(self.model, file, name)
+                if symbol in one.target.symbols
+                and (one.is_store if one.role == "attribute" else _is_patch(self.model, one))
+            ]
+        return self._writers[module, name]
+
+    def _variable(self, scope: Scope, name: str, at: Moment | None) -> Meaning:
+        home = scope.home(name, at)
+        found = self._bound(home, name, at if scope.runs_with(home) else None)
+        if found and not (found.too_early and not home.parent and hasattr(builtins, name)):
+            return found
+        if home.parent and not found:
+            return Meaning(())
+        slot = None if hasattr(builtins, name) else (scope.file.path, name)
+        return Meaning((Origin("unbound", name),), slot=slot)
+
+    def _bound(self, home: Scope, name: str, at: Moment | None) -> Meaning | None:
+        own = home.bindings.get(name, [])
+        found = sorted(
+            [*((binding, self._binding(binding)) for binding in own), *self._starred(home, name)],
+            key=lambda pair: (pair[0].from_inner, pair[0].since),
+        )
+        if not found:
+            return None
+        kept = [pair for index, pair in enumerate(found) if not _is_overwritten(found, index)]
+        every = [source for _, meaning in kept for source in meaning.sources]
+        sources = dict.fromkeys(reversed(every))
+        return Meaning(
+            tuple(reversed(sources)),
+            slot=None if home.parent else (home.file.path, name),
+            is_defined_there=all(binding.statement for binding, _ in found),
+            typing_only=all(meaning.typing_only for _, meaning in found),
+            too_early=at is not None
+            and all(
+                (binding.since > at and not binding.from_inner) or meaning.typing_only
+                for binding, meaning in found
+            ),
+        )
+
+    def _binding(self, binding: Binding) -> Meaning:
+        if not isinstance(entry := binding.site, Import):
+            return Meaning((binding,))
+        meaning = self.imported(entry)
+        return replace(meaning, typing_only=True) if entry.typing_only else meaning
+
+    def _starred(self, home: Scope, name: str) -> Iterator[tuple[Binding, Meaning]]:
+        for star in home.stars:
+            binding = Binding(star, None, (star.alias.lineno, star.alias.col_offset))
+            modules = self.targets(star)
+            for module in modules:
+                if self._hands_out(module, name) and (meaning := self.member(module, name)):
+                    yield binding, replace(meaning, typing_only=star.typing_only)
+            if not modules:
+                (source,) = self.loads(star)
+                has = self.model.library.module_has(source.name, name)
+                is_guess = has is None and not name.startswith("_") and name not in home.bindings
+                if has or (is_guess and not hasattr(builtins, name)):
+                    yield binding, Meaning((Origin("external", f"{source.name}.{name}"),))
+
+    def _hands_out(self, module: str, name: str) -> bool:
+        file = self.file(module) if self.model.search.holds(module, name, "*") else None
+        if file is None:
+            return False
+        if any(entry.value == name for entry in file.exports):
+            return True
+        is_listed = file.exports and "__all__" not in self.scopes.of_module(file).bindings
+        return not is_listed and not name.startswith("_")
+
+    def _imports(self, file: File, module: str) -> bool:
+        wanted = Origin("module", module)
+        entries = (entry for block in file.body.walk() for entry in block.imports)
+        return any(wanted in self.loads(entry) for entry in entries if not entry.typing_only)
+
+
+def _is_overwritten(found: list[tuple[Binding, Meaning]], index: int) -> bool:
+    """Whether the next binding is an import too, with no statement between the two."""
+    first, second = found[index][0].site, found[min(index + 1, len(found) - 1)][0].site
+    return (
+        first is not second
+        and isinstance(first, Import)
+        and isinstance(second, Import)
+        and (first.block, first.position) == (second.block, second.position)
+        and not second.typing_only
+    )
+
+
+def _is_patch(model: Model, one: Occurrence) -> bool:
+    if one.role != "text":
+        return False
+    file = model.files[one.path]
+    callers = {file.last_name(parent) for parent in file.parents(one.expr)}
+    return one.is_store or bool(callers & {"patch", "object", "setattr", "delattr"})
