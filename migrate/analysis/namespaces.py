@@ -39,6 +39,10 @@ class Namespaces:
                 targets.append(Target.of(Symbol(file.path, home, name)))
                 continue
             target, is_sure = self._global(file, name, time if file.runs_with(scope, 0) else None)
+            if not is_sure and (submodule := self._model.modules.submodule(file.path, name)):
+                # Importing a submodule sets it as a variable of its package.
+                if self._is_loaded_by(file, submodule):
+                    target = Target.union([target, Target.of(module_symbol(submodule))])
             if not is_sure and name in BUILTINS:
                 target = target._replace(outside=f"builtins.{name}")
             # With no binding at all it is undefined, or set on the module from outside.
@@ -94,6 +98,14 @@ class Namespaces:
                 listed = source is not None and name in (source.exports or ())
                 targets.append(found if listed else found._replace(unknown=False))
         return Target.union(targets)
+
+    def _is_loaded_by(self, package: File, submodule: str) -> bool:
+        """One that is named like a builtin hides it only if the package itself imports it."""
+        name = module_symbol(submodule).name
+        return name not in BUILTINS or any(
+            submodule in self._model.modules.resolve(package.path, entry.module, entry.level)
+            for entry in package.facts.imports
+        )
 
     def _is_exported(self, file: File, name: str) -> bool:
         if file.exports is not None and name in file.exports:

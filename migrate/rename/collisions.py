@@ -87,6 +87,7 @@ class Collisions:
             yield self._clash(symbol, new, None, "is declared `global` or `nonlocal` in this scope")
         if symbol.name in scope.bindings:
             yield from self._hidden_reads(file, symbol, new)
+            yield from self._where_declared(file, symbol, new)
         if scope.kind == "class":
             yield from self._of_member(Class(file, symbol.scope), symbol, new)
         elif scope.kind == "module":
@@ -109,6 +110,21 @@ class Collisions:
                     return
                 if new in file.scopes[scope].bindings and file.scopes[scope].kind != "class":
                     break
+
+    def _where_declared(self, file: File, symbol: Symbol, new: str) -> Iterator[Finding]:
+        """`global`, `nonlocal` and a comprehension's `:=` bring the name into an inner scope."""
+        for number, inner in enumerate(file.scopes):
+            if not inner.outer or inner.outer.get(symbol.name) != symbol.scope:
+                continue
+            for scope in file.visible_scopes(new, number):
+                if scope == symbol.scope:
+                    break
+                if (
+                    new in file.scopes[scope].bindings
+                    or Symbol(file.path, scope, new) in self._taken
+                ):
+                    if rival := self._holder(file, scope, new):
+                        yield self._clash(symbol, new, rival, "is a variable where this one is set")
 
     def _of_read(self, file: File, one: Occurrence, read: Name, new: str) -> Iterator[Finding]:
         """A use that would find something nearer than its own definition."""
@@ -193,6 +209,8 @@ class Collisions:
                 return
         if owner := hierarchy.library_owner(cls, new):
             yield self._clash(symbol, new, None, f"would override {owner}")
+        if not hierarchy.member(cls, new).symbols:
+            yield from self._met_elsewhere(cls, symbol, new)
         asking = model.search.matching(rf"attr\([^()]*[\"']{new}[\"']", model.search.holding(new))
         near = [
             p for p in {*model.search.storing(new), *asking} if model.search.holds(p, cls.body.name)
@@ -211,6 +229,29 @@ class Collisions:
                         related = (model.place_of(symbol), "the member to be renamed")
                         message = f"`{new}` is set or looked for on such an object already"
                         yield _finding("collision", model.place(file.path, at), message, related)
+
+    def _met_elsewhere(self, cls: Class, symbol: Symbol, new: str) -> Iterator[Finding]:
+        """Code that gets such an object, and asks for `new` or expects it from a computed base."""
+        model = self._model
+        is_open = model.hierarchy.lineage(cls).is_open
+        probe = rf"attr\([^()]*[\"']{new}[\"']"
+        if not model.search.matching(
+            rf"{probe}|\.{new}\b" if is_open else probe, model.search.holding(new)
+        ):
+            return
+        for use in model.flow.instances(cls):
+            by = use.file.expr(use.by)
+            shape = named_access(use.file, by) if type(by) is Call else None
+            is_asked = (
+                shape and shape.receiver == use.held and new in map(use.file.text, shape.names)
+            )
+            is_read = is_open and use.how == "receiver" and use.file.last_name(use.by) == new
+            if not use.wrap and (is_asked or is_read):
+                related = (model.place_of(symbol), "the member to be renamed")
+                message = f"`{new}` is looked for on such an object already"
+                yield _finding(
+                    "collision", Place(use.file.path, use.file.line(use.by)), message, related
+                )
 
     def _of_loose_attribute(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         model = self._model

@@ -132,6 +132,8 @@ def keywords(b: Builder, nodes: list[ast.keyword], called: str = "") -> tuple[Ke
     for node in nodes:
         if node.arg in _MESSAGE_KEYWORDS:
             value = visit_as(b, node.value, "message")
+        elif node.arg is None:  # the keys of `**{...}` are keywords, even in a message
+            value = visit_as(b, node.value, "data")
         elif called == "TypeVar":
             value = annotation(b, node.value)
         else:
@@ -197,7 +199,7 @@ def _binary(b: Builder, node: ast.BinOp) -> int:
 
 
 def _compare(b: Builder, node: ast.Compare) -> int:
-    operands = [visit(b, node.left), *[visit(b, other) for other in node.comparators]]
+    operands = [visit_as(b, operand, "data") for operand in (node.left, *node.comparators)]
     if op := _COMPARISONS.get(type(node.ops[0])):
         b.add(Operation(op, operands))
     return SCALAR
