@@ -66,15 +66,17 @@ class Step(NamedTuple):
 
 
 class Flow:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(
+        self, model: Model, max_steps: int = _MAX_STEPS, max_files: int = _MAX_FILES
+    ) -> None:
+        self._model, self._max_steps, self._max_files = model, max_steps, max_files
 
     def uses(self, starts: Iterable[Step]) -> list[Use]:
         pending, found = list(starts), []
         seen = set(pending)
         while pending:
             step = pending.pop()
-            if len(seen) > _MAX_STEPS or len(step.wrap) > 4 or len(step.calls) > 6:
+            if len(seen) > self._max_steps or len(step.wrap) > 4 or len(step.calls) > 6:
                 found.append(_use("lost", step, step.expr))
                 continue
             for result in self._next(step):
@@ -143,7 +145,7 @@ class Flow:
 
     def _shared(self, step: Step, name: str, symbols: set[Symbol]) -> Iterator[Step | Use]:
         paths = self._model.search.holding(name)
-        if len(paths) > _MAX_FILES:
+        if len(paths) > self._max_files:
             paths = [step.file.path]
             yield _use("lost", step, step.expr)
         for file, read in self._model.reads(name, symbols, paths):
@@ -156,7 +158,9 @@ class Flow:
             yield Use("declared", file, body.returns, step.expr, wrap)
         if step.calls:
             yield Step(*step.calls[-1], wrap, step.calls[:-1])
-        elif body.kind != "function" or len(self._model.search.holding(body.name)) > _MAX_FILES:
+        elif (
+            body.kind != "function" or len(self._model.search.holding(body.name)) > self._max_files
+        ):
             yield _use("lost", step, step.expr)
         elif any("property" in file.last_name(d).lower() for d in body.decorators):
             yield from self._shared(

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from migrate.analysis.model import Model
 
 _MAX_HOPS = 12
+_MAX_STARS = 24  # in one module; past this, as in a catalogue of models, it counts as unreadable
 _MAX_COMMON_WORDS = 4  # a longer name is looked for only in the modules that the project imports
 _SMALL_LIBRARY = 60  # files; a project may meet any class of a library this small without naming it
 # Classes written in C have no source to read. These are the ones that this program has loaded.
@@ -70,7 +71,7 @@ class Library:
     def module_has(self, module: str, name: str, hops: int = 0) -> bool | None:
         """None if the module cannot be read."""
         files = self._read(module)
-        if not files or hops > _MAX_HOPS:
+        if not files or hops > _MAX_HOPS or any(len(file.stars) > _MAX_STARS for file in files):
             return None
         answers: list[bool | None] = [bool(self._locate(f"{module}.{name}"))]
         for file in files:
@@ -303,7 +304,7 @@ class Library:
                 found += self._follow(_Found(file, module, 0), path, hops + 1)
         if not found and not scope:
             found += [_Found(f, f"{module}.{name}", 0) for f in self._read(f"{module}.{name}")]
-            for star in file.stars:
+            for star in file.stars if len(file.stars) <= _MAX_STARS else ():
                 found += self._find(f"{_absolute(file, module, star)}.{name}", hops + 1)
         return found
 
