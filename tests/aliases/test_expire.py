@@ -1,5 +1,7 @@
 """`migrate aliases`: the uses that it finds, and what expiry does with them."""
 
+import subprocess
+import sys
 from textwrap import dedent
 
 import pytest
@@ -214,3 +216,20 @@ def test_pruning_leaves_aliases_whole(folder, cli, snapshot):
     before = snapshot()
     done = cli("prune-dead --api none")
     assert (done.status, snapshot()) == (0, before), done.out
+
+
+def test_an_import_below_an_old_package_stops_its_expiry(folder, cli):
+    folder({"money/__init__.py": "", "money/coins.py": "CENT = 1\n"})
+    assert cli("rename money/__init__.py cash --alias").status == 0
+    folder({"user.py": "from money.coins import CENT\n"})
+    done = cli("aliases --expire all")
+    assert done.status == 3 and "user.py:1" in done.out
+
+
+def test_an_old_module_still_runs_as_a_script(folder, cli):
+    folder({"tool.py": 'import sys\nif __name__ == "__main__":\n    sys.exit(int(sys.argv[1]))\n'})
+    assert cli("rename tool.py helper --alias").status == 0
+    done = subprocess.run(
+        [sys.executable, "-Walways", "-m", "tool", "7"], capture_output=True, text=True
+    )
+    assert done.returncode == 7 and "use helper instead" in done.stderr

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from migrate.analysis.facts import Attribute, line_of
-from migrate.analysis.file import File
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Occurrence, Symbol
@@ -77,59 +76,56 @@ class Uses:
         own |= self._overrides(alias) & movable if alias.own else set()
         for one in candidates:
             reached = model.origins(one.target.symbols)
-            is_unbound = not (own & reached)
-            if is_unbound and not self._asks_module(alias, one, reached):
-                continue
-            others = [
-                s
-                for s in reached - movable
-                if s.path and model.exists(s) and model.kind(s) != "import"
-            ]
-            if is_unbound and alias.kind == "module":
-                yield Use(one, "it imports a submodule by the old path")
-            elif one.role == "definition" and not alias.own:
+            if own & reached and one.role == "definition" and not alias.own:
                 yield Use(one, "it overrides the old name, which the new one never calls")
-            elif others and not is_unbound:
-                yield Use(one, f"it may mean {model.describe(min(others))} instead")
-            elif (outside := one.target.outside or one.doubt) and not is_unbound:
-                yield Use(one, f"it may mean {outside} instead")
-            elif one.also:
-                yield Use(one, "the string is used as data too")
-            elif alias.fault and one.role != "import":
-                yield Use(one, f"the alias differs from {alias.new}: {alias.fault}")
-            else:
-                yield self._placed(alias, one)
+            elif own & reached:
+                rival = self._rival(one, reached - movable)
+                yield Use(one, f"it may mean {rival} instead") if rival else self._use(alias, one)
+            elif alias.kind == "module":
+                if one.role == "import" and self._imports_below(alias, one):
+                    yield Use(one, "it imports a submodule by the old path")
+            elif not alias.owner and self._asks_module(alias, one, reached):
+                yield self._use(alias, one)
+
+    def _rival(self, one: Occurrence, symbols: set[Symbol]) -> str:
+        """What else the occurrence may refer to, in words."""
+        model = self._model
+        others = [s for s in symbols if s.path and model.exists(s) and model.kind(s) != "import"]
+        return model.describe(min(others)) if others else one.target.outside or one.doubt
+
+    def _use(self, alias: Alias, one: Occurrence) -> Use:
+        if one.also:
+            return Use(one, "the string is used as data too")
+        if alias.fault and one.role != "import":
+            return Use(one, f"the alias differs from {alias.new}: {alias.fault}")
+        return self._placed(alias, one)
 
     def _asks_module(self, alias: Alias, one: Occurrence, reached: set[Symbol]) -> bool:
-        """Whether it gets the name from the alias's module, where no statement binds it."""
+        """Whether it gets the name from the alias's module, where only `__getattr__` has it."""
         model, file = self._model, self._model.files[one.path]
-        if alias.kind == "module":
-            return one.role == "import" and self._imports_below(alias, file, one.line)
-        if alias.owner:
-            return False
         if type(expr := file.expr(one.expr)) is Attribute:
             return Module(alias.path) in model.types.value(file, expr.value)
-        importers = {symbol.path for symbol in reached if symbol.scope >= 0}
-        return one.role != "keyword" and any(
+        imports = [(file, entry) for entry in file.facts.imports if entry.at == one.at]
+        for importer in model.files.load(sorted({s.path for s in reached if s.scope >= 0})):
+            imports += [
+                (importer, entry)
+                for entry in importer.facts.imports
+                if Symbol(importer.path, entry.scope, entry.bound) in reached
+            ]
+        return any(
             entry.name == alias.old
             and alias.path in model.modules.resolve(importer.path, entry.module, entry.level)
-            and (one.role != "import" or importer is not file or line_of(entry.at) == one.line)
-            for importer in model.files.load(
-                sorted(importers | ({one.path} if one.role == "import" else set()))
-            )
-            for entry in importer.facts.imports
-            if one.role == "import" or Symbol(importer.path, entry.scope, entry.bound) in reached
+            for importer, entry in imports
         )
 
-    def _imports_below(self, alias: Alias, file: File, line: int) -> bool:
-        for entry in file.facts.imports:
-            head, found, _ = f".{entry.module}.".partition(f".{tail(alias.old)}.")
-            package = f"{head}.{tail(alias.old)}".lstrip(".")
-            is_here = found and line_of(entry.start) == line
-            if is_here and alias.path in self._model.modules.resolve(
-                file.path, package, entry.level
-            ):
-                return True
+    def _imports_below(self, alias: Alias, one: Occurrence) -> bool:
+        resolve = self._model.modules.resolve
+        for entry in self._model.files[one.path].facts.imports:
+            parts = entry.module.split(".")
+            if one.name in parts and line_of(entry.start) == one.line:
+                package = ".".join(parts[: parts.index(one.name) + 1])
+                if alias.path in resolve(one.path, package, entry.level):
+                    return True
         return False
 
     def _placed(self, alias: Alias, one: Occurrence) -> Use:
