@@ -48,7 +48,7 @@ def member_edits(
             style.wrap(header, indent) + style.wrap(warn, inner) + style.wrap(call, inner)
         )
 
-    def parent(of: str) -> str:
+    def parent(of: str) -> str:  # a bare super() would mean the class that was replaced
         return f"super({owner}, {of})" if shapes.is_rebuilt(node) else "super()"
 
     if not closed and not is_tuple:  # which may not call super()

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from codemods.aliases.source import Function, Source, bindings, decorator_names, last_name
 
-_FIELD_DECORATORS = {"dataclass", "define", "frozen", "mutable", "attrs", "s"}
+_SLOTTED_BY_DEFAULT = {"define", "frozen", "mutable"}
+_FIELD_DECORATORS = {"dataclass", "attrs", "s", *_SLOTTED_BY_DEFAULT}
 _TYPE_FACTORIES = {"TypeVar", "ParamSpec", "TypeVarTuple", "NewType", "namedtuple", "NamedTuple"}
 # These give a function with the same parameters, so an alias can stand above them.
 _WRAPPERS = {"contextmanager", "asynccontextmanager", "no_grad", "inference_mode"}
@@ -46,8 +47,13 @@ def is_field(node: ast.ClassDef, name: str) -> bool:
 
 
 def is_rebuilt(node: ast.ClassDef) -> bool:
-    """Whether a decorator makes a second class for slots, which breaks a bare `super()`."""
-    return _option(node, "slots") is True
+    """Whether a decorator makes a second class for slots, with its own way to be pickled."""
+    slots = _option(node, "slots")
+    return slots is True or (slots is None and is_attrs(node))
+
+
+def is_attrs(node: ast.ClassDef) -> bool:
+    return not _SLOTTED_BY_DEFAULT.isdisjoint(decorator_names(node))
 
 
 def _option(node: ast.ClassDef, name: str) -> object:

@@ -457,3 +457,11 @@ def test_black_ruff_and_mypy_accept_it(tmp_path):
 def test_the_analysis_knows_every_helper():
     assert HELPERS.keys() == own_aliases.HELPERS
     assert own_aliases.SIGN in aliased(LIBRARY, SPECS)
+
+
+@pytest.mark.parametrize(
+    ("decorator", "hooked"), [("frozen", False), ("define(slots=False)", True)]
+)
+def test_attrs_keeps_its_own_way_to_pickle_slots(decorator, hooked):
+    text = f"import attrs\n@attrs.{decorator}\nclass Pool:\n    max_req: int\n"
+    assert ("def __setstate__" in aliased(text, [alias("member", "Pool", "max_req")])) == hooked

@@ -62,5 +62,7 @@ def _member_limits(spec: AliasSpec, owner: ast.ClassDef) -> Iterator[str]:
         yield "patching or setting an old name on the class itself does not reach the new one"
     if shapes.is_pickled_by_name(owner, spec.new) and not loads_old_pickles(owner, spec):
         yield "the class pickles its own state, so old pickles are left to it"
+    if shapes.is_field(owner, spec.new) and shapes.is_attrs(owner) and shapes.is_rebuilt(owner):
+        yield "attrs loads old pickles of a class with slots without the renamed field"
     if shapes.is_field(owner, spec.new) and shapes.has_base(owner, "BaseModel", "Struct"):
         yield "the model's constructor takes only the new keyword"
