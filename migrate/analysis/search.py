@@ -57,7 +57,9 @@ class Search:
         self._tree = tree
         self._holding: dict[str, list[str]] = {}
         self._folded: dict[tuple[str, ...], list[str]] = {}
+        self._matching: dict[tuple[str, tuple[str, ...]], list[str]] = {}
         self._definers: dict[tuple[str, str], bool] = {}
+        self.parsed: frozenset[str] = frozenset()  # their facts are at hand, and quicker to ask
         self._ahead: dict[object, Background[Any]] = {}
         self._families: dict[str, list[ClassName]] = {}
 
@@ -116,12 +118,17 @@ class Search:
         key = path, name
         if key not in self._definers:
             is_held = self.holds(path, name)
-            self._definers[key] = is_held and bool(self._tree.holding(_defining(name), [path]))
+            self._definers[key] = is_held and (
+                path in self.parsed or bool(self._tree.holding(_defining(name), [path]))
+            )
         return self._definers[key]
 
     def matching(self, pattern: str, paths: list[str] | None = None) -> list[str]:
         among = self._tree.python_paths() if paths is None else paths
-        return self._tree.holding(re.compile(pattern.encode()), among)
+        key = pattern, tuple(among)  # each definition of a common name asks the same again
+        if key not in self._matching:
+            self._matching[key] = self._tree.holding(re.compile(pattern.encode()), among)
+        return list(self._matching[key])
 
     def descendants(self, name: str) -> list[ClassName]:
         """The classes whose headers lead, name by name, to a class called `name`."""
