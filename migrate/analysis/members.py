@@ -209,6 +209,8 @@ class Members:
             case Function(body=body) if body.decorators:  # `task.delay`, `kernel.warmup`
                 return UNKNOWN | just(Partial(just(receiver)))
             case Written() | Collection() | Row() | Keywords() | Namespace() | Spelling():
+                if self._target(receiver, name).is_empty:
+                    return None
                 return just(Foreign(f"{self._builtin_class(receiver)}.{name}"))
         return UNKNOWN
 
@@ -263,7 +265,12 @@ class Members:
         promised = union(types.declared(file, hint) for hint in hints if hint != OPAQUE)
         if promised or any(binding.kind in ("function", "class") for binding in bindings):
             return types.as_declared(found, promised)
-        return found if found & UNKNOWN else found | self._stored_from_outside(symbol)
+        if found & UNKNOWN:
+            return found
+        stored = self._stored_from_outside(symbol)
+        # `self.x = x` takes over the parameter's annotation, as it does for a type checker.
+        is_declared = found and all(isinstance(v, Instance) and not v.exact for v in found)
+        return found | (stored - UNKNOWN if is_declared else stored)
 
     def _stored_from_outside(self, symbol: Symbol) -> Values:
         paths = self._model.search.storing(symbol.name)

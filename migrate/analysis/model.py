@@ -45,6 +45,7 @@ class Model:
         self.strings = Strings(self)
         self._references: dict[str, list[Occurrence]] = {}
         self._definers: dict[str, list[Class]] = {}
+        self._flags: dict[str, str] = {}
         self._decorators: dict[tuple[File, int], list[str]] = {}
 
     @cached_property
@@ -204,6 +205,11 @@ class Model:
 
     def flag_named(self, name: str) -> str:
         """The command-line flag whose parsed value is the attribute `name`, if there is one."""
+        if name not in self._flags:
+            self._flags[name] = self._flag_named(name)
+        return self._flags[name]
+
+    def _flag_named(self, name: str) -> str:
         word = re.escape(name).replace("_", "[-_]")
         flag = rf"[\"']--{word}[\"']|(?:dest *= *|add_argument\(\s*)[\"']{word}[\"']"
         near = self.tree.holding(name.split("_")[-1].encode(), self.tree.python_paths())

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from migrate.analysis.facts import Attribute
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.occurrences import occurrences
-from migrate.analysis.symbols import MODULE_ITSELF, Occurrence, Symbol, loose_attribute
+from migrate.analysis.symbols import MODULE_ITSELF, Occurrence, Symbol, Target, loose_attribute
 
 if TYPE_CHECKING:
     from migrate.analysis.model import Model
@@ -20,7 +21,9 @@ def references(model: Model, name: str) -> list[Occurrence]:
     found = [one for file in files for one in occurrences(model, file, name)]
     members = _members(model, name, found) if any(o.target.unknown for o in found) else set()
     parameters = _parameters(model, name) if any(o.target.any_parameter for o in found) else set()
-    return [_spelled_out(model, one, members, parameters) for one in found]
+    # Equal targets share one set, or a common name would cost the square of its uses.
+    widened = cache(partial(_widened, members, parameters))
+    return [_spelled_out(model, one, widened, bool(members)) for one in found]
 
 
 def _members(model: Model, name: str, found: list[Occurrence]) -> set[Symbol]:
@@ -48,16 +51,24 @@ def _parameters(model: Model, name: str) -> set[Symbol]:
 
 
 def _spelled_out(
-    model: Model, one: Occurrence, members: set[Symbol], parameters: set[Symbol]
+    model: Model, one: Occurrence, widened: Callable[[Target, bool], Target], has_members: bool
 ) -> Occurrence:
-    symbols, doubt = one.target.symbols, ""
-    if one.target.any_parameter:
+    is_definition, doubt = one.role == "definition", ""
+    if one.target.unknown and has_members and not is_definition:
+        doubt = model.library.owner_of(one.name) or model.flag_named(one.name)
+    return one._replace(target=widened(one.target, is_definition), doubt=doubt)
+
+
+def _widened(
+    members: set[Symbol], parameters: set[Symbol], target: Target, is_definition: bool
+) -> Target:
+    symbols = target.symbols
+    if target.any_parameter:
         symbols |= parameters
-    if one.target.unknown:
-        symbols |= members
-        if members and one.role != "definition":
-            doubt = model.library.owner_of(one.name) or model.flag_named(one.name)
-    return one._replace(target=one.target._replace(symbols=symbols), doubt=doubt)
+    if target.unknown:
+        # What a computed base may hold is a class's member, never a module's variable.
+        symbols |= {symbol for symbol in members if symbol.scope} if is_definition else members
+    return target._replace(symbols=symbols)
 
 
 def is_passed_around(model: Model, module: str) -> bool:
@@ -91,8 +102,8 @@ class Families:
 
     def __init__(self, found: Iterable[Occurrence] = ()) -> None:
         self._leaders: dict[Symbol, Symbol] = {}
-        for one in found:
-            self.join(one.target.symbols)
+        for symbols in dict.fromkeys(one.target.symbols for one in found):
+            self.join(symbols)
 
     def join(self, symbols: Iterable[Symbol]) -> None:
         leaders = {self.leader(symbol) for symbol in symbols}

@@ -25,8 +25,10 @@ class Collisions:
     def __init__(self, model: Model, renames: Mapping[Symbol, str]) -> None:
         self._model, self._renames = model, renames
         self._taken: dict[Symbol, list[Symbol]] = defaultdict(list)  # by what each becomes
+        self._olds: dict[str, set[str]] = defaultdict(set)  # the names that become each new one
         for symbol, new in renames.items():
             self._taken[symbol._replace(name=new)].append(symbol)
+            self._olds[new].add(symbol.name)
 
     def of_definition(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         if keyword.iskeyword(new) or not new.isidentifier():
@@ -197,7 +199,7 @@ class Collisions:
         model, hierarchy = self._model, self._model.hierarchy
         if is_private(new):
             return
-        olds = {old.name for taken, was in self._taken.items() if taken.name == new for old in was}
+        olds = self._olds[new]
         kin = [*hierarchy.lineage(cls).classes[1:], *hierarchy.relatives(cls, new)]
         kin += [other for old in olds - {symbol.name} for other in hierarchy.relatives(cls, old)]
         for other in kin:
@@ -231,9 +233,9 @@ class Collisions:
                         yield _finding("collision", model.place(file.path, at), message, related)
 
     def _met_elsewhere(self, cls: Class, symbol: Symbol, new: str) -> Iterator[Finding]:
-        """Code that gets such an object, and asks for `new` or expects it from a computed base."""
+        """Code that gets such an object, and asks for `new` or expects it from an unknown base."""
         model = self._model
-        is_open = model.hierarchy.lineage(cls).is_open
+        is_open = model.hierarchy.lineage(cls).is_open or model.hierarchy.unreadable_base(cls)
         probe = rf"attr\([^()]*[\"']{new}[\"']"
         if not model.search.matching(
             rf"{probe}|\.{new}\b" if is_open else probe, model.search.holding(new)

@@ -35,6 +35,7 @@ class Computed:
     def __init__(self, model: Model, renames: Mapping[Symbol, str], spellings: Spellings) -> None:
         self._model, self._renames, self._spellings = model, renames, spellings
         self._supplied: dict[str, bool] = {}
+        self._used: dict[str, frozenset[Symbol]] = {}
 
     def of_name(self, name: str, symbols: list[Symbol]) -> Iterator[Finding]:
         """`symbols` are the renamed definitions of one name that code can reach by a string."""
@@ -208,8 +209,10 @@ class Computed:
         return near
 
     def _is_unused(self, symbol: Symbol) -> bool:
-        found = self._model.references(symbol.name)
-        return not any(one.role != "definition" and symbol in one.target.symbols for one in found)
+        if (name := symbol.name) not in self._used:
+            uses = (one for one in self._model.references(name) if one.role != "definition")
+            self._used[name] = frozenset().union(*{one.target.symbols for one in uses})
+        return symbol not in self._used[name]
 
     def _reached(
         self, receivers: Values, name: str, symbols: list[Symbol]
@@ -288,8 +291,10 @@ class Computed:
                 "error", place, symbol, "this name comes from data, which may be", spelled[0].place
             )
         elif self._model.kind(symbol) in ("method", "function") and self._is_unused(symbol):
-            level: Level = "warning" if access.is_store else "error"
-            yield self._finding(level, place, symbol, "only a computed name such as this reaches")
+            if not access.is_store and access.file.last_name(access.expr) != "hasattr":
+                yield self._finding(
+                    "error", place, symbol, "only a computed name like this reaches"
+                )
 
     def _by_field_name(
         self, access: Access, source: FieldName, place: Place, name: str, symbols: list[Symbol]

@@ -10,9 +10,9 @@ from functools import cached_property
 from migrate.analysis import frameworks
 from migrate.analysis.calls import calls_of
 from migrate.analysis.dynamic import REGISTERING
-from migrate.analysis.facts import OPAQUE, Call, Text
+from migrate.analysis.facts import OPAQUE, Call, Text, children
 from migrate.analysis.file import File
-from migrate.analysis.flow import Step
+from migrate.analysis.flow import Step, Use
 from migrate.analysis.model import Model
 from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import Occurrence, Symbol
@@ -34,12 +34,14 @@ _TEMPLATES = (
     ".txt",
     "_t",
 )
+_OBJECT = re.compile(r"[\w)\]]\.\Z|import \Z")
 _STORED = f"Migrate the stored data first, or map the old key when it is loaded. {KEEP_OR_FORCE}"
 
 
 class Outsiders:
     def __init__(self, model: Model, spellings: Spellings) -> None:
         self._model, self._spellings = model, spellings
+        self._read: dict[str, frozenset[Symbol]] = {}
 
     def of_definition(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         model = self._model
@@ -150,9 +152,9 @@ class Outsiders:
             calls = ((use.file, use.file.exprs[use.by]) for use in uses)
             called = {home.path_of(call.func) for home, call in calls if type(call) is Call}
             is_path = re.fullmatch(r"[\w./-]+", text.value) and not text.value.startswith(".")
-            if called & {"exec", "eval", "compile"} or (
-                is_outer and like_code.search(text.value) and not is_path
-            ):
+            is_code = like_code.search(text.value) and not is_path
+            is_pasted = text.value == name and any(_pastes_into_code(use) for use in uses)
+            if called & {"exec", "eval", "compile"} or (is_outer and (is_code or is_pasted)):
                 yield place
 
     @cached_property
@@ -232,8 +234,10 @@ class Outsiders:
                 )
 
     def _is_read(self, symbol: Symbol) -> bool:
-        found = self._model.references(symbol.name)
-        return any(not one.is_store and symbol in one.target.symbols for one in found)
+        if (name := symbol.name) not in self._read:
+            found = {one.target.symbols for one in self._model.references(name) if not one.is_store}
+            self._read[name] = frozenset().union(*found)
+        return symbol in self._read[name]
 
     def _handed_to_library(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
         """A library may call a method of whatever it is given, with no base class to say so."""
@@ -298,3 +302,19 @@ class Outsiders:
                         related,
                     )
                     return
+
+
+def _pastes_into_code(use: Use) -> bool:
+    """Whether a name is put after a dot, before a bracket, or into the list of an import."""
+    file, by = use.file, use.file.exprs[use.by]
+    if use.how == "argument" and file.last_name(use.by) == "join":
+        wholes = (file.exprs[parent] for parent in file.parents(use.by))
+        return any("import " in (file.text(c) or "") for whole in wholes for c in children(whole))
+    parts = children(by)
+    if use.how != "formatted" or use.held not in parts:
+        return False
+    at = parts.index(use.held)
+    before, after = (file.expr(parts[n]) if 0 <= n < len(parts) else None for n in (at - 1, at + 1))
+    return (
+        type(before) is Text and before.role == "data" and bool(_OBJECT.search(before.value))
+    ) or (type(after) is Text and after.role == "data" and after.value.startswith("("))

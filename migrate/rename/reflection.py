@@ -44,6 +44,7 @@ _WAY_OUT = f"Map the old key to the new name there, or change the data with it. 
 class Reflection:
     def __init__(self, model: Model, renames: Mapping[Symbol, str], spellings: Spellings) -> None:
         self._model, self._renames, self._spellings = model, renames, spellings
+        self._unpackers: dict[str, set[str]] = {}
 
     def of_keyword(self, symbol: Symbol) -> Iterator[Finding]:
         """A parameter or field that `**` fills from a dict whose keys will not follow."""
@@ -62,11 +63,10 @@ class Reflection:
             paths.update(path for caller in callers for path in search.holding(caller))
         callers.add("cls")
         # With data that spells the name, a wrapper may pass it on too, under any name.
-        calls = [rf"{c}(?:\[[^\n]*\])?\((?:[^()]|\([^()]*\))*\*\*" for c in callers]
-        patterns = [r"[(,]\s*\*\*"] if spelled and len(paths) < _MAX_FILES else calls
-        unpacking = {
-            path for pattern in patterns for path in search.matching(pattern, sorted(paths))
-        }
+        if spelled and len(paths) < _MAX_FILES:
+            unpacking = set(search.matching(r"[(,]\s*\*\*", sorted(paths)))
+        else:
+            unpacking = {path for caller in callers for path in self._unpacking(caller, paths)}
         for file in model.files.load(sorted(unpacking)):
             for index, func, unpacked in _unpackings(file):
                 is_direct = file.last_name(index) in callers
@@ -102,6 +102,17 @@ class Reflection:
                     owners = [one.of for one in held if isinstance(one, Namespace | FieldOf)]
                     if any(symbol in self._in(of, symbol.name).symbols for of in owners):
                         yield from self._exposed(file, index, symbol, isinstance(value, Namespace))
+
+    def _unpacking(self, callee: str, paths: set[str]) -> set[str]:
+        """The files among `paths` that may call a name with `**`."""
+        search = self._model.search
+        pattern = rf"{callee}(?:\[[^\n]*\])?\((?:[^()]|\([^()]*\))*\*\*"
+        if len(paths) < _MAX_FILES:
+            return set(search.matching(pattern, sorted(paths)))
+        # Searching them all for each definition would cost the square of their number.
+        if callee not in self._unpackers:
+            self._unpackers[callee] = set(search.matching(pattern, search.holding(callee)))
+        return self._unpackers[callee] & paths
 
     def _heirs(self, home: File, symbol: Symbol) -> list[tuple[str, str]]:
         scope = home.scopes[symbol.scope]

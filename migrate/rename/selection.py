@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from migrate.analysis.members import is_private, mangled
 from migrate.analysis.model import Model
 from migrate.analysis.references import Families
-from migrate.analysis.symbols import MODULE_ITSELF, NO_CLASS, Data, Occurrence, Symbol
+from migrate.analysis.symbols import MODULE_ITSELF, Data, Occurrence, Symbol, loose_attribute
 from migrate.findings import Finding
 from migrate.rename import stale
 from migrate.rename.retired import Retired
@@ -99,14 +99,14 @@ class Selector:
         groups: defaultdict[object, list[Occurrence]] = defaultdict(list)
         for one in found:
             symbols = one.target.symbols
-            groups[families.leader(min(symbols)) if symbols else one].append(one)
+            groups[families.leader(next(iter(symbols))) if symbols else one].append(one)
         return list(groups.values())
 
     def _is_definition(self, one: Occurrence) -> bool:
         """Setting an attribute that no class defines makes one, if the object is the project's."""
         if one.role == "definition":
             return True
-        if not any(symbol.scope == NO_CLASS for symbol in one.target.symbols):
+        if loose_attribute(one.name) not in one.target.symbols:
             return False
         return one.role == "keyword" or (one.is_store and stale.is_own_object(self._model, one))
 
@@ -117,7 +117,8 @@ class Selector:
     def _reason_to_stay(
         self, family: list[Occurrence], definitions: list[Occurrence]
     ) -> Stays | None:
-        if any(symbol.scope == MODULE_ITSELF for one in family for symbol in one.target.symbols):
+        reached = {one.target.symbols for one in family}
+        if any(symbol.scope == MODULE_ITSELF for symbols in reached for symbol in symbols):
             return Stays("file-name", "it may be a module, and file names stay")
         if pin := next((one for one in family if self._is_pin(one)), None):
             if all(one.target.outside for one in family if one.role == pin.role):
@@ -135,13 +136,16 @@ class Selector:
 
     def _settle(self, family: list[Occurrence], new: str, stays: Stays | None) -> None:
         selection = self.selection
+        settled: set[frozenset[Symbol]] = set()
         for one in family:
             if stays is not None:
                 selection.leave(one, stays)
                 continue
             selection.change(one, new)
-            own = (s for s in one.target.symbols if s.name == one.name and self._model.exists(s))
-            selection.renames.update(dict.fromkeys(own, new))
+            if one.target.symbols not in settled:
+                settled.add(symbols := one.target.symbols)
+                own = (s for s in symbols if s.name == one.name and self._model.exists(s))
+                selection.renames.update(dict.fromkeys(own, new))
             if one.doubt and not (self._entry.strings and isinstance(one.doubt, Data)):
                 selection.findings.append(self._doubtful(one, family))
 
@@ -152,7 +156,8 @@ class Selector:
         pins = [one for one in family if one.target.outside]
         is_data = pins and not any(map(self._is_pin, pins))
         reached = (stale.reached_as(self._model, one, new) for one in family)
-        is_stale = not pins and any(
+        is_module = any(s.scope == MODULE_ITSELF for one in family for s in one.target.symbols)
+        is_stale = not (pins or is_module) and any(
             symbols and (renamed is None or renamed & self._model.origins(symbols))
             for symbols in reached
         )

@@ -14,6 +14,7 @@ from .execution import module_name, run
 
 NAMES = ["bs", "req", "max_bs", "max_req", "_bs", "size", "rows", "Bs", "Rows", "MAX_BS"]
 PATHS = ["shop/base.py", "shop/rows.py", "shop/__init__.py", "main.py"]  # in the order written
+FIXED = {"self", "cls", "args", "kwargs", "made", "__all__"}
 HEADER = "from contextlib import nullcontext\nfrom dataclasses import dataclass\n"
 
 
@@ -39,7 +40,8 @@ def generate(random):
 
 def symbols(files):
     """A SYMBOL for each module, definition, member, parameter and local."""
-    found, borrowed = ["shop.base", "shop.rows"], set()
+    found = [module_name(path) for path in files if "." in module_name(path)]
+    borrowed = set()
 
     def visit(node, prefix, members):
         for child in ast.iter_child_nodes(node):
@@ -49,7 +51,7 @@ def symbols(files):
                 visit(child, inner, inner if isinstance(child, ast.ClassDef) else members)
             elif not isinstance(child, ast.Lambda | ast.comprehension):
                 match child:
-                    case ast.Name(name, ast.Store()) | ast.arg(name) if name in NAMES:
+                    case ast.Name(name, ast.Store()) | ast.arg(name) if name not in FIXED:
                         found.append(prefix + name)
                     case ast.Global(names) | ast.Nonlocal(names):
                         borrowed.update(prefix + name for name in names)

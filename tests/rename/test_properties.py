@@ -29,31 +29,37 @@ def renamed(project, files, entry):
 
 
 def requests(form, files, random):
-    """A rename to a name in use, then one to an unused name and its opposite."""
-    if form == "symbol":
-        old = random.choice(symbols(files))
-        head, name = re.fullmatch(r"(.*[.:])(\w+)", old).groups()
-    else:
-        pool = WORDS if form == "words" else NAMES
-        head, name = "", random.choice(pool)
-    taken = random.choice([n for n in (WORDS if form == "words" else NAMES) if n != name])
-    pairs = [(name, taken), (name, UNUSED), (UNUSED, name)]
-    return [api.RenameEntry(head + old, new, exact=form == "exact") for old, new in pairs]
+    """A rename to a name in use, and one to an unused name."""
+    pool = WORDS if form == "words" else NAMES
+    old = random.choice(symbols(files) if form == "symbol" else pool)
+    taken = random.choice([name for name in pool if name != last_name(old)])
+    return [api.RenameEntry(old, new, exact=form == "exact") for new in (taken, UNUSED)]
+
+
+def last_name(symbol):
+    return re.split("[.:]", symbol)[-1]
+
+
+def opposite(entry, after):
+    """The rename that leads back. It leads into names in use, where a refusal may be caution."""
+    name, old = last_name(entry.old), UNUSED
+    if name != entry.old:  # a class or module of the same name may have been renamed too
+        fitting = (s for s in symbols(after) if s.replace(UNUSED, name) == entry.old)
+        old = next(symbol for symbol in fitting if last_name(symbol) == UNUSED)
+    return replace(entry, old=old, new=name, force=True)
 
 
 def check(project, files, form, random):
     """Yields what became of each rename."""
     output, _ = run(files)
-    clashing, fresh, back = requests(form, files, random)
-    for entry in (clashing, fresh):
+    for entry in requests(form, files, random):
         note(entry)
         after = renamed(project, files, entry)
         if after is not None:
             assert run(after)[0] == output
         yield "refused" if after is None else "idle" if after == files else "changed"
-    if after is not None:
-        # The way back leads into names in use, where a refusal may be only caution.
-        assert renamed(project, after, replace(back, force=True)) == files
+        if after is not None and entry.new == UNUSED:
+            assert renamed(project, after, opposite(entry, after)) == files
 
 
 def test_generated_programs(folder):
