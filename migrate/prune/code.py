@@ -7,6 +7,7 @@ from functools import cached_property
 
 from migrate.analysis.facts import Import, line_of
 from migrate.analysis.file import File
+from migrate.analysis.flow import Flow
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol
@@ -18,6 +19,7 @@ from migrate.prune.outline import ASSIGNMENTS, DEFINITIONS, IMPORTS, Outline
 from migrate.prune.paths import Paths
 
 _FIRST_BATCH, _LARGEST_BATCH = 2, 128
+_NEAR_STEPS, _NEAR_FILES = 300, 4
 
 
 class Code:
@@ -26,6 +28,8 @@ class Code:
         self.model = model
         self.paths = Paths(model.project)
         self.effects = Effects(model)
+        # In a large project most values go everywhere, and following them tells nothing.
+        self.flow = Flow(model, _NEAR_STEPS, _NEAR_FILES) if model.search.is_large else model.flow
         self.import_effects = ImportEffects(self)
         self._doomed = doomed_modules
         self._outlines: dict[str, Outline] = {}
@@ -43,6 +47,9 @@ class Code:
         while start < len(paths):
             yield from self.model.files.load(paths[start : start + size])
             start, size = start + size, min(size * 2, _LARGEST_BATCH)
+
+    def holding(self, *words: str) -> list[str]:
+        return sorted({path for word in words for path in self.model.search.holding(word)})
 
     def holds_at(
         self,

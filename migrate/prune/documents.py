@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
@@ -28,23 +28,42 @@ _SCRIPT = re.compile(
 )
 _RUN_IN_PROSE = re.compile(r"\{code-cell\}|\.\. (?:testcode|testsetup|jupyter-execute|plot)::")
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\$\{.*?\}|<%.*?%>", re.DOTALL)
+_OPENINGS = ("{{", "{%", "${", "<%")
+_WORD = re.compile(r"\w+")
 _COMMENT = re.compile(r"(?m)(?:^|(?<=\s))(?:#|//)(?![{\w]).*|^[ \t]*[#;].*|<!--(?s:.*?)-->")
 _TEMPLATE_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 _OWN_SETTINGS = re.compile(r"(?ms)^\[+tool\.migrate\b.*?(?=^\[(?!\[?tool\.migrate)|\Z)")
 _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.)\s")
 _PACKAGING = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "mypy.ini", ".importlinter")
 _NAMES_MODULES = re.compile(r"(?i)entry.?points|plugin|settings|backend|extension|\s-p\s")
+_LATER_PART = re.compile(r"[.:](?<=\w.)([^\W\d]\w*)")
 _PATH = re.compile(r"\w+(?:[.:]\w+)+")
 
 
 def in_template(text: str, name: str) -> int:
     """The line of the first template expression that holds a name, or 0."""
-    if "{" in text or "<%" in text:
-        word = word_pattern(name)
-        for expression in _TEMPLATE.finditer(text):
-            if found := word.search(text, *expression.span()):
-                return text.count("\n", 0, found.start()) + 1
-    return 0
+    return _template_words(text).get(name, 0) if "{" in text or "<%" in text else 0
+
+
+@lru_cache(maxsize=4096)
+def _template_words(text: str) -> dict[str, int]:
+    found: dict[str, int] = {}
+    line, done = 1, 0
+    for expression in _TEMPLATE.finditer(text) if any(map(text.__contains__, _OPENINGS)) else ():
+        for word in _WORD.finditer(text, *expression.span()):
+            line, done = line + text.count("\n", done, word.start()), word.start()
+            found.setdefault(word[0], line)
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _is_prose(path: str) -> bool:
+    return bool(_PROSE.search(path))
+
+
+@lru_cache(maxsize=4096)
+def _is_code(path: str, text: str) -> bool:
+    return bool(_SCRIPT.search(path) or (_is_prose(path) and _RUN_IN_PROSE.search(text)))
 
 
 def paths_to(model: Model, path: str, text: str, name: str) -> Iterator[frozenset[Symbol]]:
@@ -60,18 +79,23 @@ class Documents:
     def __init__(self, model: Model) -> None:
         self._model, self._tree = model, model.tree
         self._texts: dict[str, str] = {}
+        self._firm_words: dict[str, set[str] | None] = {}
 
-    def holds(self, symbol: Symbol) -> Iterator[Hold]:
+    def holds(self, symbol: Symbol, *, only_firm: bool) -> Iterator[Hold]:
         name = symbol.name
         for path in self.holding(name):
+            if only_firm and not self._may_use(path, name):
+                continue
             if self._tree.is_oversized(path):
                 yield Hold(None, Level.UNPROVEN, path, 0, "is named in a file too large to read")
                 continue
-            text, is_prose = self._text(path), bool(_PROSE.search(path))
+            text, is_prose = self._text(path), _is_prose(path)
             if line := in_template(text, name):
                 level = Level.UNPROVEN if is_prose else Level.LIVE
                 yield Hold(None, level, path, line, "is used by the template here")
-            is_code = _SCRIPT.search(path) or (is_prose and _RUN_IN_PROSE.search(text))
+            is_code = _is_code(path, text)
+            if is_prose and not is_code and ">>>" not in text:
+                continue
             for line, row in self._rows(path, name):
                 if _PROMPT.match(row):
                     yield Hold(None, Level.TESTED, path, line, "is used here, in a doctest")
@@ -79,6 +103,8 @@ class Documents:
                     continue
                 elif any(symbol in found for found in paths_to(self._model, path, row, name)):
                     yield Hold(None, Level.LIVE, path, line, "is named by its path here")
+                elif only_firm:
+                    continue
                 elif is_code or self._spells(path, row, name):
                     yield Hold(None, Level.UNPROVEN, path, line, "is spelled here")
 
@@ -87,7 +113,7 @@ class Documents:
         stem = module_symbol(module).name
         whole = rf"(?<![\w./-]){re.escape(dotted)}(?![\w.:/-])(?!\s*=|[\"']\s*[=:])"
         for path in self.holding(stem):
-            if _PROSE.search(path) or path.endswith(_MARKUP) or self._tree.is_oversized(path):
+            if _is_prose(path) or path.endswith(_MARKUP) or self._tree.is_oversized(path):
                 continue
             text = self._text(path)
             for line, row in self._rows(path, stem):
@@ -110,7 +136,7 @@ class Documents:
     def matching(self, word: str, pattern: re.Pattern[str]) -> Iterator[tuple[str, int]]:
         """The lines outside prose that hold a word and fit a pattern."""
         for path in self.holding(word):
-            if not _PROSE.search(path) and not self._tree.is_oversized(path):
+            if not _is_prose(path) and not self._tree.is_oversized(path):
                 yield from ((path, n) for n, row in self._rows(path, word) if pattern.search(row))
 
     def holding(self, name: str) -> list[str]:
@@ -121,6 +147,17 @@ class Documents:
             *index.get(name.encode(), ()),
             *(large and self._tree.holding(name.encode(), large)),
         ]
+
+    def _may_use(self, path: str, name: str) -> bool:
+        """A quick test, since a word such as `model` stands in thousands of data files."""
+        if self._tree.is_oversized(path):
+            return False
+        if path not in self._firm_words:
+            text = self._text(path)
+            words = {*_template_words(text), *_LATER_PART.findall(text)}
+            self._firm_words[path] = None if ">>>" in text else words
+        known = self._firm_words[path]
+        return known is None or name in known
 
     def _spells(self, path: str, row: str, name: str) -> bool:
         """Whether a name is a whole key, value or part of a path, and no word in a sentence."""
@@ -151,7 +188,7 @@ class Documents:
         """A file without its comments and this tool's own settings, but with all its lines."""
         if path not in self._texts:
             text = decode(self._tree.read(path), python=False).text
-            patterns = [] if _PROSE.search(path) or path.endswith(".json") else [_COMMENT]
+            patterns = [] if _is_prose(path) or path.endswith(".json") else [_COMMENT]
             if path.endswith(_MARKUP) or "{%" in text or re.search(r"(?<!\$)\{\{", text):
                 patterns = [_TEMPLATE_COMMENT]  # a template fills in other comments too
             for pattern in [*patterns, *([_OWN_SETTINGS] if path.endswith(".toml") else [])]:

@@ -16,8 +16,8 @@ from migrate.prune.evidence import Hold, Level
 from migrate.prune.handing import Handover, handover
 from migrate.prune.reflection import may_spell
 
-_MAX_FILES = 40  # that name a class; one that is used more widely is followed in its own file
-_MAX_SUBCLASSES = 12
+_MAX_FILES = 12  # that name a class; one that is used more widely is followed in its own file
+_MAX_SUBCLASSES = 8
 
 
 class Escapes:
@@ -74,7 +74,7 @@ class Escapes:
 
     def _uses_of(self, cls: Class) -> list[tuple[Use, Handover | None]]:
         if cls not in self._uses:
-            uses = self._model.flow.uses(self._starts(cls))
+            uses = self._code.flow.uses(self._starts(cls))
             uses.sort(key=lambda use: (use.file.path, use.by, use.held))
             self._uses[cls] = [(use, handover(self._model, use)) for use in uses]
         return self._uses[cls]
@@ -95,7 +95,9 @@ class Escapes:
                     and method.body.parameters
                     and method.body.parameters[0].name in ("self", "cls")
                 ):
-                    starts += model.flow.from_parameter(method, method.body.parameters[0].name, ())
+                    starts += self._code.flow.from_parameter(
+                        method, method.body.parameters[0].name, ()
+                    )
         made = [
             Step(start.file, call)
             for start in starts

@@ -19,6 +19,7 @@ from migrate.prune.roots import Roots
 
 Api = Literal["public", "exported", "none"]
 
+_MAX_FILES = 12  # what a method of a commoner name returns is followed only within its class
 _KEEPING = frozenset(
     {"list", "tuple", "set", "frozenset", "dict", "sorted", "reversed", "iter", "next", "cast"}
     | {"copy", "deepcopy", "replace", "partial", "field", "property", "defaultdict", "getattr"}
@@ -74,7 +75,9 @@ class Exposure:
             else:
                 for index in file.reads(entry.bound, entry.scope):
                     yield from self._handed(file, index)
-        for file, index, is_sure in self._references.reads(symbol):
+        is_common = symbol.scope and len(self._model.search.holding(symbol.name)) > _MAX_FILES
+        reads = self._references.near_reads if is_common else self._references.reads
+        for file, index, is_sure in reads(symbol):
             if is_sure:
                 yield from self._handed(file, index)
         for body in outline.bodies(symbol, "class"):

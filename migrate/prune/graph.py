@@ -111,7 +111,7 @@ class Graph:
                 reason = "may be used here, on an object whose class is not known"
                 yield from code.holds_at(file, index, reason, kind="guess")
         yield from self._strings.uses(symbol)
-        yield from self.documents.holds(symbol)
+        yield from self.documents.holds(symbol, only_firm=True)
         if not self._is_waived(symbol):
             yield from self.exposure.standing(symbol, line)
         for twin in self.twins(symbol):
@@ -143,17 +143,22 @@ class Graph:
         if path not in self._doomed:
             for reason in filter(None, self._own_doubts(outline, symbol)):
                 yield Hold(None, Level.UNPROVEN, path, line, reason)
+        if symbol.scope == 0:
+            yield from self._type_comments(symbol)
+        if self.roots.is_tool(outline, symbol):
+            # Others get a standard module for themselves, unless they patch this file's.
+            yield from self.reflection.holds(symbol)
+            yield from self._strings.doubts(symbol, within=path)
+            return
         yield from self._unparsed(symbol.name)
         yield from self._strings.doubts(symbol)
+        yield from self.documents.holds(symbol, only_firm=False)
         yield from self.reflection.holds(symbol)
         for body in outline.bodies(symbol, "class"):
             yield from self._inheritance.as_subclass(Class(outline.file, body))
         if symbol.scope:
             yield from self._inheritance.doubts(symbol, line)
             yield from self._escapes.holds(symbol)
-            return
-        yield from self._type_comments(symbol)
-        if self.roots.is_tool(outline, symbol):
             return
         yield from self.roots.conventions(symbol, line)
         modules = [path, *(file.path for file in code.starring(symbol))]

@@ -24,6 +24,8 @@ _INERT = (*IMPORTS, "Pass", "Try", "TryStar")
 class ImportEffects:
     def __init__(self, code: Code) -> None:
         self._code, self._model = code, code.model
+        self._loaded: dict[object, list[str]] = {}
+        self._packages: dict[str, list[str]] = {}
         self._own: dict[str, bool] = {}
         self._loads: dict[tuple[str, bool], list[str]] = {}
         self._reaches: dict[str, bool] = {}
@@ -31,6 +33,12 @@ class ImportEffects:
 
     def loaded_by(self, path: str, entry: Import) -> list[str]:
         """The modules that an import runs: the one that it names first, then its packages."""
+        key = entry.module, entry.level, entry.name, path
+        if key not in self._loaded:
+            self._loaded[key] = self._loaded_by(path, entry)
+        return self._loaded[key]
+
+    def _loaded_by(self, path: str, entry: Import) -> list[str]:
         modules = self._model.modules
         named = modules.resolve(path, entry.module, entry.level)
         if not named:
@@ -102,10 +110,12 @@ class ImportEffects:
         )
 
     def _with_packages(self, module: str) -> list[str]:
-        found = [module]
-        while (above := self._model.modules.parent(found[-1])) and above not in found:
-            found.append(above)
-        return [path for path in found if path in self._model.tree]
+        if module not in self._packages:
+            found = [module]
+            while (above := self._model.modules.parent(found[-1])) and above not in found:
+                found.append(above)
+            self._packages[module] = [path for path in found if path in self._model.tree]
+        return self._packages[module]
 
     def _closure(self, starts: list[str], without: str, gone: set[tuple[str, int]]) -> set[str]:
         """All that surely runs when these are imported, leaving aside what one file imports."""

@@ -43,7 +43,9 @@ class Inheritance:
             if other != cls and _is_decorated(other, name, "abstract"):
                 reason = f"implements an abstract method of `{other.body.name}`"
                 yield Hold(other.member(name), Level.UNPROVEN, symbol.path, line, reason)
-        for other in model.classes_defining(name):
+        # Only a protocol or an `@override` matters here, and most files have neither.
+        paths = self._demanding.intersection(model.search.holding(name))
+        for other in (Class(f, n) for f in model.files.load(sorted(paths)) for n in f.classes):
             if other == cls:
                 continue
             if model.hierarchy.is_protocol(other) and name in other.body.bindings:
@@ -127,6 +129,10 @@ class Inheritance:
             lineages = map(self._model.hierarchy.lineage, self._code.family(cls))
             self._externals[cls] = sorted({base for one in lineages for base in one.external})
         return self._externals[cls]
+
+    @cached_property
+    def _demanding(self) -> set[str]:
+        return set(self._code.holding("Protocol", "override"))
 
     @cached_property
     def _subclass_lists(self) -> list[tuple[File, int]]:

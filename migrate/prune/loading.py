@@ -27,7 +27,6 @@ _BY_NAME = ("import_module", "__import__", "importorskip", "run_module", "resolv
 _BY_PATH = ("spec_from_file_location", "SourceFileLoader", "run_path", "load_source")
 _WALKERS = ("iter_modules", "walk_packages")
 _LISTERS = ("listdir", "scandir", "glob", "rglob", "iterdir", "walk", "find_modules")
-_MAY_LOAD = "|".join((*_BY_NAME[:-1], *_BY_PATH, *_WALKERS, r"sys\.modules"))
 # These are given a module's name, and use no name in it that the code does not show.
 _ONLY_NAMING = frozenset({*_BY_NAME, "getLogger", "find_spec", "startswith", "get", "pop", "patch"})
 
@@ -46,6 +45,7 @@ class Loading:
         self._opened: dict[str, list[Hold]] = {}
         self._values: dict[str, list[Use]] = {}
         self._named: dict[str, list[Hold]] = {}
+        self._spelled: dict[str, bool] = {}
 
     def opened(self, module: str) -> list[Hold]:
         """The doubts about every public name of a module."""
@@ -66,7 +66,7 @@ class Loading:
 
     def may_be_value(self, module: str) -> bool:
         """Whether a receiver of which nothing is known could be this module."""
-        if any(loader.may_load is None or loader.may_load(module) for loader in self._loaders):
+        if any(loader.may_load is None for loader in self._loaders) or any(self.loaded(module)):
             return True
         return bool(self._uses(module) or self.named(module))
 
@@ -89,10 +89,11 @@ class Loading:
             rf"(?<![\w.]){dotted}\b|\b{re.escape(stem)}\.py\b|^\.+{re.escape(stem)}\b"
         )
         reason = "is named here"
-        for file in model.files.load(model.search.holding(stem)):
+        for file in self._code.files(model.search.holding(stem)):
             for index in file.facts.texts:
                 text = file.exprs[index]
-                if type(text) is Text and text.role == "data" and pattern.search(text.value):
+                is_near = type(text) is Text and text.role == "data" and stem in text.value
+                if is_near and pattern.search(file.text(index) or ""):
                     yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
         for path, line in self._documents.matching(stem, pattern):
             yield Hold(None, Level.UNPROVEN, path, line, reason)
@@ -100,7 +101,10 @@ class Loading:
     def _spellings(self, module: str, dotted: str) -> Iterator[tuple[File, int]]:
         search, base = self._model.search, posixpath.basename(module)
         stem = module_symbol(module).name
-        quoted = rf"{re.escape(stem)}(?:\.py)?[\"']"
+        word = re.escape(stem)
+        quoted = (
+            rf"{word}(?:\.py|(?<=\.{word}))[\"']" if "." in dotted else rf"{word}(?:\.py)?[\"']"
+        )
         for file in self._model.files.load(search.matching(quoted, search.holding(stem))):
             for index in file.facts.texts:
                 text = file.exprs[index]
@@ -131,7 +135,7 @@ class Loading:
             for scope, name, _ in file.bound_to(one)
         ):
             return True
-        given = (handover(self._model, use) for use in self._model.flow.uses([Step(file, index)]))
+        given = (handover(self._model, use) for use in self._code.flow.uses([Step(file, index)]))
         return any(one and one.is_curious for one in given)
 
     def _uses(self, module: str) -> list[Use]:
@@ -147,7 +151,7 @@ class Loading:
                         continue
                     if Module(module) in self._model.types.value(file, index):
                         starts.append(Step(file, index))
-            self._values[module] = self._model.flow.uses(starts)
+            self._values[module] = self._code.flow.uses(starts)
         return self._values[module]
 
     def _opens(self, use: Use) -> str:
@@ -167,7 +171,10 @@ class Loading:
 
     @cached_property
     def _loaders(self) -> list[_Loader]:
-        files = self._model.files.load(self._model.search.matching(_MAY_LOAD))
+        search = self._model.search
+        tables = search.matching(r"sys\.modules\[(?![^\]]*\] = )", search.holding("sys"))
+        named = self._code.holding(*_BY_NAME, *_BY_PATH, *_WALKERS)
+        files = self._model.files.load(sorted({*tables, *named}))
         return [loader for file in files for loader in self._loaders_in(file)]
 
     def _loaders_in(self, file: File) -> Iterator[_Loader]:
@@ -188,7 +195,7 @@ class Loading:
         for index in (*calls, *lookups):
             by_path = file.last_name(index) in _BY_PATH
             starts = list(_calls(file, ("module_from_spec",))) if by_path else []
-            uses = model.flow.uses(Step(file, start) for start in starts or [index])
+            uses = self._code.flow.uses(Step(file, start) for start in starts or [index])
             is_open = any(map(self._opens, uses)) or (by_path and not starts)
             any_open = any_open or is_open
             values = model.deep_types.value(file, index)
@@ -259,18 +266,22 @@ class Loading:
         return may_load
 
     def _is_in_named_folder(self, module: str) -> bool:
-        """Whether a string spells a package that holds the module, apart from the outermost."""
+        """Whether a string spells the module's package, or one above it but the outermost."""
         package, depth = self._model.modules.parent(module), 0
         while package and ("." in self._model.modules.name(package) or not depth):
-            if self.named(package) or self._is_spelled(package):
+            if self._is_spelled(package):
                 return True
             package, depth = self._model.modules.parent(package), depth + 1
         return False
 
     def _is_spelled(self, package: str) -> bool:
-        dotted, search = self._model.modules.name(package), self._model.search
-        quoted = rf"[\"'/]{re.escape(dotted)}/?[\"']"
-        return bool(search.matching(quoted, search.holding(module_symbol(package).name)))
+        if package not in self._spelled:
+            dotted, search = self._model.modules.name(package), self._model.search
+            word, paths = re.escape(dotted), search.holding(module_symbol(package).name)
+            self._spelled[package] = bool(
+                search.matching(rf"{word}(?<=[\"'/]{word})/?[\"']", paths)
+            ) or any(self._documents.naming(package, dotted))
+        return self._spelled[package]
 
 
 def _calls(file: File, names: tuple[str, ...]) -> Iterator[int]:

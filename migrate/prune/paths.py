@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import cached_property
 
 from migrate.workspace.globs import path_matcher
@@ -58,7 +58,7 @@ class Paths:
         return self.names_test("files", posixpath.basename(path))
 
     def names_test(self, kind: str, name: str) -> bool:
-        return any(fnmatchcase(name, pattern) for pattern in self._test_patterns[kind])
+        return bool(self._test_patterns[kind].match(name))
 
     def is_test(self, path: str) -> bool:
         """Tests and their helpers. A package's own `test` or `testing` is there for its users."""
@@ -118,7 +118,7 @@ class Paths:
         return found
 
     @cached_property
-    def _test_patterns(self) -> dict[str, list[str]]:
+    def _test_patterns(self) -> dict[str, re.Pattern[str]]:
         found = {kind: list(patterns) for kind, patterns in _TEST_DEFAULTS.items()}
         setting = (
             r"(?m)^\s*python_(files|classes|functions)\s*[=:]\s*(\[[^\]]*|.*(?:\n[ \t]+\S.*)*)"
@@ -128,4 +128,4 @@ class Paths:
                 for word in re.findall(r"[\w*?./-]+", value):
                     is_prefix = kind != "files" and "*" not in word
                     found[kind].append(posixpath.basename(word) + "*" * is_prefix)
-        return found
+        return {kind: re.compile("|".join(map(translate, globs))) for kind, globs in found.items()}

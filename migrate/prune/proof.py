@@ -146,7 +146,7 @@ def assumptions(liveness: Liveness, paths: list[str]) -> list[str]:
             first = Place(blind[0].file.path, blind[0].line)
             found.append(
                 f"where neither an object nor the name looked up on it is known "
-                f"({counted(len(blind), 'place')}, such as {first}), "
+                f"({counted(len(blind), 'place')} in the code read, such as {first}), "
                 "the name is spelled in a string or a configuration file"
             )
     return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -77,6 +77,7 @@ class References:
     def __init__(self, code: Code) -> None:
         self._code, self._model = code, code.model
         self._attributes: dict[str, Attributes] = {}
+        self._unique: set[str] = set()
         self._importers: dict[str, dict[Symbol | None, list[Importer]]] = {}
         self._by_name: dict[str, dict[str, list[Import]]] = {}
         self._loaders: dict[tuple[str, bool], dict[str, list[Importer]]] = {}
@@ -84,6 +85,10 @@ class References:
     def reads(self, symbol: Symbol) -> Iterator[Read]:
         yield from self.variable_reads(symbol)
         yield from self.attribute_reads(symbol)
+
+    def near_reads(self, symbol: Symbol) -> Iterator[Read]:
+        yield from self.variable_reads(symbol)
+        yield from self._on_self(self._model.files[symbol.path], symbol)
 
     def variable_reads(self, symbol: Symbol) -> Iterator[Read]:
         file, name = self._model.files[symbol.path], symbol.name
@@ -104,9 +109,32 @@ class References:
         file, name = self._model.files[symbol.path], symbol.name
         if symbol.scope:
             yield from self._on_self(file, symbol)
+        elif not self._may_be_attribute(symbol):
+            return
+        if symbol.scope and name in self._unique:
+            yield from self._unresolved(name)
         yield from self.named(name).reaching(symbol)
         if symbol.scope and is_private(name):
             yield from self.named(mangled(file.scopes[symbol.scope].name, name)).reaching(symbol)
+
+    def note_unique_names(self, files: list[File]) -> None:
+        """Given every file: a compound name that one class alone has needs no inference."""
+        counts = Counter(
+            name
+            for file in files
+            for scope in file.scopes
+            if scope.kind in ("class", "module")
+            for name in (scope.bindings.keys() | (scope.attributes or {}).keys())
+        )
+        self._unique = {name for name, count in counts.items() if count == 1 and "_" in name[1:]}
+
+    def _unresolved(self, name: str) -> Iterator[Read]:
+        """The attributes of a name, but not those of something imported, such as a library."""
+        for file in self._code.files(self._model.search.holding(name)):
+            for index in file.facts.attributes.get(name, ()):
+                head = file.path_of(index).partition(".")[0]
+                if head not in file.scopes[0].bindings:
+                    yield Read(file, index, True)
 
     def named(self, name: str) -> Attributes:
         if name not in self._attributes:
@@ -143,6 +171,20 @@ class References:
                             found[loaded].append(Importer(file, entry, True))
             self._loaders[stem, as_names] = found
         return self._loaders[stem, as_names].get(module, [])
+
+    def _may_be_attribute(self, symbol: Symbol) -> bool:
+        """Most imports of `time` or `torch` are spared a look at every attribute of that name."""
+        code, search = self._code, self._model.search
+        is_import = code.outline(symbol.path).is_import(symbol)
+        if (
+            not (is_import and search.is_large)
+            or "__init__." in symbol.path
+            or code.starring(symbol)
+        ):
+            return True
+        near = set(search.holding(module_symbol(symbol.path).name))
+        files = self._code.files([path for path in search.holding(symbol.name) if path in near])
+        return any(symbol.name in file.facts.attributes for file in files)
 
     def _entries(self, file: File) -> dict[str, list[Import]]:
         """A file's imports, by the name that they take and by the last part of their module."""

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
 
 from migrate.analysis.calls import calls_of
-from migrate.analysis.dynamic import MAY_HOLD_ACCESS, Access, accesses
+from migrate.analysis.dynamic import Access, accesses
 from migrate.analysis.facts import Attribute, Call, Operation, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS
 from migrate.analysis.model import Model
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.survey import ACCESS_PATTERNS
 from migrate.analysis.symbols import Symbol
 from migrate.analysis.values import (
     UNKNOWN,
@@ -36,7 +39,11 @@ from migrate.prune.evidence import Hold, Level
 _LISTERS = ("getmembers", "getmembers_static")
 _TABLES = ("vars", "globals", "locals", "__dict__")
 _EVALUATORS = ("eval", "exec")
-_MAY_HOLD_SITE = rf"{MAY_HOLD_ACCESS}|getmembers|eval\(|exec\("
+_FEW_FILES = 60  # with computed names; so few are all read, whatever the question
+# The fixed part of a computed name: it borders on a field, or on an underscore.
+_FRAGMENT = re.compile(
+    rb"""["'](\w+)(?:[{%]|["'] *\+)|["'](\w+_)["']|(?:[}"']|%s)(_\w+)["']|\}(\w+)["']"""
+)
 
 
 def is_bounded(names: Values) -> bool:
@@ -60,42 +67,51 @@ def _tells(spelling: Spelling) -> bool:
 
 
 def _fits(names: Values, name: str) -> bool:
-    return any(isinstance(one, Spelling) and _tells(one) and one.match(name) for one in names)
+    return any(isinstance(one, Spelling) and _tells(one) and _matcher(one)(name) for one in names)
+
+
+@cache
+def _matcher(spelling: Spelling) -> Callable[[str], object]:
+    if spelling.text is not None:
+        return spelling.text.__eq__
+    parts = (".*" if part is None else re.escape(part) for part in spelling.parts)
+    return re.compile("".join(parts)).fullmatch
 
 
 class Reflection:
     def __init__(self, code: Code, may_be_value: Callable[[str], bool]) -> None:
         self._code, self._model, self._may_be_value = code, code.model, may_be_value
-
-    @cached_property
-    def sites(self) -> list[Access]:
-        model = self._model
-        files = model.files.load(model.search.matching(_MAY_HOLD_SITE))
-        return [
-            site for file in files for site in (*accesses(model.types, file), *self._others(file))
-        ]
+        self._unread: set[str] | None = None
+        self._typed: defaultdict[object, list[Access]] = defaultdict(list)  # by class or module
+        # These may look into anything: by a whole name, and by a pattern.
+        self._exact: defaultdict[str, list[Access]] = defaultdict(list)
+        self._open_ended: list[tuple[Access, Callable[[str], object]]] = []
+        self.blind_sites: list[Access] = []  # so far: neither the receiver nor the name is known
 
     @property
-    def blind_sites(self) -> list[Access]:
-        """Those of which neither the receiver nor the name is known."""
-        return [
-            site
-            for site in self.sites
-            if not site.is_store and _is_open(site.receivers) and not is_bounded(site.names)
-        ]
+    def has_sites(self) -> bool:
+        return bool(self._paths)
 
     @cached_property
     def runs_strings(self) -> bool:
         """Whether the project calls `exec`, `eval` or `compile`."""
-        paths = self._model.search.matching(
-            r"(?:exec|eval|compile)\((?<![.\w]exec\()(?<![.\w]eval\()(?<![.\w]compile\()"
+        search = self._model.search
+        return any(
+            name in file.facts.names
+            for name in (*_EVALUATORS, "compile")
+            for file in self._code.files(
+                search.matching(rf"{name}\((?<![.\w]{name}\()", search.holding(name))
+            )
         )
-        names = (*_EVALUATORS, "compile")
-        return any(name in file.facts.names for file in self._code.files(paths) for name in names)
+
+    def read_all(self) -> None:
+        self._read(self._paths)
 
     def holds(self, symbol: Symbol) -> Iterator[Hold]:
         model, name = self._model, symbol.name
-        typed, open_ended = self._index
+        typed, open_ended = self._typed, self._open_ended
+        if self._unread is None or self._unread:
+            self._read(self._paths if len(self._paths) <= _FEW_FILES else self._near(symbol))
         if symbol.scope:
             cls = Class(model.files[symbol.path], symbol.scope)
             keys: list[object] = [("below", cls), *(("is", one) for one in self._code.family(cls))]
@@ -103,11 +119,11 @@ class Reflection:
             keys = [symbol.path, *(file.path for file in self._code.starring(symbol))]
         # Setting an attribute runs nothing, unless it is a property.
         stores_count = bool(symbol.scope) and model.kind(symbol) == "property"
-        for site in (site for key in keys for site in typed.get(key, ())):
+        for site in [site for key in keys for site in typed.get(key, ())]:
             if (stores_count or not site.is_store) and self._may_name(site, name):
                 yield from self._held(site)
-        for site in open_ended:
-            if (stores_count or not site.is_store) and _fits(site.names, name):
+        for site in [*self._exact.get(name, ()), *(s for s, fits in open_ended if fits(name))]:
+            if stores_count or not site.is_store:
                 if symbol.scope or self._may_pick_from(site, symbol.path):
                     yield from self._held(site)
 
@@ -129,29 +145,68 @@ class Reflection:
         return any(name.match(dotted) for name in computed) or self._may_be_value(module)
 
     @cached_property
-    def _index(self) -> tuple[dict[object, list[Access]], list[Access]]:
-        """The sites by the class or module that they look into, and those that may look anywhere."""
-        typed: defaultdict[object, list[Access]] = defaultdict(list)
-        open_ended = []
-        for site in self.sites:
-            for receiver in site.receivers:
-                if isinstance(receiver, Instance | ClassObject | Super):
-                    if not getattr(receiver, "exact", False):
-                        typed["is", receiver.cls].append(site)
-                    for above in self._model.hierarchy.lineage(receiver.cls).classes:
-                        typed["below", above].append(site)
-                elif isinstance(receiver, Module):
-                    typed[receiver.path].append(site)
-                elif isinstance(receiver, Locals):
-                    is_class = receiver.file.scopes[receiver.scope].kind == "class"
-                    if is_class or receiver.scope == 0:
-                        cls = Class(receiver.file, receiver.scope)
-                        typed[("below", cls) if is_class else receiver.file.path].append(site)
-            if _is_open(site.receivers) and any(
-                isinstance(name, Spelling) and _tells(name) for name in site.names
-            ):
-                open_ended.append(site)
-        return typed, open_ended
+    def _paths(self) -> list[str]:
+        """The files that may hold a computed name."""
+        search = self._model.search
+        found = set(self._code.holding(*_LISTERS, *_EVALUATORS))
+        return sorted(found.union(*map(search.matching, ACCESS_PATTERNS)))
+
+    @cached_property
+    def _fragments(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for path in self._paths:
+            if not self._model.tree.is_oversized(path):
+                for groups in set(_FRAGMENT.findall(self._model.tree.read(path))):
+                    found[b"".join(groups).decode()].add(path)
+        return found
+
+    def _near(self, symbol: Symbol) -> set[str]:
+        """The files that name a definition's class or module, or hold a part of its name."""
+        model, name = self._model, symbol.name
+        if symbol.scope:
+            cls = Class(model.files[symbol.path], symbol.scope)
+            owners = {one.body.name for one in self._code.family(cls)}
+            owners.update(below for _, below in model.search.descendants(cls.body.name))
+            found = set(self._code.holding(*owners))
+        else:
+            modules = [symbol.path, *(file.path for file in self._code.starring(symbol))]
+            found = {*modules, *self._code.holding(*(module_symbol(m).name for m in modules))}
+        for cut in range(2, len(name)):
+            for part in (name[:cut], name[-cut:]):
+                found.update(self._fragments.get(part, ()))
+        return found
+
+    def _read(self, paths: Iterable[str]) -> None:
+        if self._unread is None:
+            self._unread = set(self._paths)
+        fresh = sorted(self._unread.intersection(paths))
+        self._unread.difference_update(fresh)
+        for file in self._model.files.load(fresh):
+            for site in (*accesses(self._model.types, file), *self._others(file)):
+                self._file_away(site)
+
+    def _file_away(self, site: Access) -> None:
+        typed = self._typed
+        for receiver in site.receivers:
+            if isinstance(receiver, Instance | ClassObject | Super):
+                if not getattr(receiver, "exact", False):
+                    typed["is", receiver.cls].append(site)
+                for above in self._model.hierarchy.lineage(receiver.cls).classes:
+                    typed["below", above].append(site)
+            elif isinstance(receiver, Module):
+                typed[receiver.path].append(site)
+            elif isinstance(receiver, Locals):
+                cls = Class(receiver.file, receiver.scope)
+                if cls.body.kind in ("class", "module"):
+                    typed[("below", cls) if receiver.scope else receiver.file.path].append(site)
+        if _is_open(site.receivers):
+            for name in site.names:
+                if isinstance(name, Spelling) and name.text is not None:
+                    self._exact[name.text].append(site)
+                elif isinstance(name, Spelling) and _tells(name):
+                    self._open_ended.append((site, _matcher(name)))
+            if not site.is_store and not is_bounded(site.names):
+                self.blind_sites.append(site)
 
     def _others(self, file: File) -> Iterator[Access]:
         """Places that go through all of a namespace, and those that evaluate a string in one."""
@@ -159,7 +214,7 @@ class Reflection:
         for word in (*_LISTERS, *_TABLES, *_EVALUATORS):
             for mention in (*facts.names.get(word, ()), *facts.attributes.get(word, ())):
                 for index in [mention] if word == "__dict__" else calls_of(file, mention):
-                    args = getattr(file.exprs[index], "args", ())
+                    args: list[int] = getattr(file.exprs[index], "args", [])
                     if word in _LISTERS and args:
                         yield Access(file, index, types.value(file, args[0]), UNKNOWN, False)
                     elif word in _EVALUATORS:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from migrate.analysis.dynamic import named_access
@@ -10,7 +11,6 @@ from migrate.analysis.facts import Call, Text
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
 from migrate.analysis.members import is_private, mangled
-from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import Symbol
 from migrate.prune.code import Code
 from migrate.prune.documents import in_template, paths_to
@@ -23,13 +23,16 @@ _SPELLING = re.compile(
     r"(?:\(.*\))?(?:\s*\[.*\])?\s*"
 )
 _READS_NO_NAME = frozenset({"print", "len", "dumps", "dump", "str", "repr", "write", "join"})
+_FIELD = re.compile(r"\{[\w\[\]]*\.([\w.]+)")  # of `str.format`
+_IMPORT = re.compile(r"from [\w.]+ import (\([^)]*|[^;\n]*)")
+_WORD = re.compile(r"\w+")
 _NEAR = 8  # expressions between a string and the call that it is an argument of
 
 
 class Strings:
     def __init__(self, code: Code, reflection: Reflection) -> None:
         self._code, self._model, self._reflection = code, code.model, reflection
-        self._texts: dict[str, tuple[str, list[int]]] = {}
+        self._texts: dict[str, dict[str, list[tuple[int, Text]]]] = {}
         self._holding: dict[str, list[tuple[File, int, Text]]] = {}
 
     def uses(self, symbol: Symbol) -> Iterator[Hold]:
@@ -45,7 +48,7 @@ class Strings:
             elif any(symbol in found for found in paths_to(model, file.path, text.value, name)):
                 yield from self._code.holds_at(file, index, "is named by its path here")
 
-    def doubts(self, symbol: Symbol) -> Iterator[Hold]:
+    def doubts(self, symbol: Symbol, *, within: str = "") -> Iterator[Hold]:
         names = [symbol.name]
         if symbol.scope and is_private(symbol.name):
             names.append(
@@ -53,12 +56,17 @@ class Strings:
             )
         for name in names:
             for file, index, text in self._with(name):
+                if within and file.path != within and not self._is_patched(file, index, name):
+                    continue
                 if reason := self._doubt(file, index, text, name):
                     yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
 
+    def _is_patched(self, file: File, index: int, name: str) -> bool:
+        return file.text(index) == name and _receiver(file, index) is not None
+
     def _doubt(self, file: File, index: int, text: Text, name: str) -> str:
-        model, value, word = self._model, text.value, re.escape(name)
-        if in_template(value, name) or re.search(rf"\{{[\w.\[\]]*\.{word}[}}!:.\[]", value):
+        model, value = self._model, text.value
+        if in_template(value, name) or any(name in f.split(".") for f in _FIELD.findall(value)):
             return "may be used by the template here"
         if text.role == "message" or index in self._code.outline(file.path).listed.get(name, ()):
             return ""
@@ -75,18 +83,18 @@ class Strings:
                 return ""  # the path is another definition's
             is_data = value == name and self._is_only_data(file, index, name)
             return "" if is_data else "is spelled by the string here"
-        is_code = re.search(rf"(?:^|[;\n])\s*from [\w.]+ import [\w\s,(]*\b{word}\b", value) or (
-            re.search(rf"\.{word}\b|\b{word}\(", value) and self._reflection.runs_strings
-        )
+        is_code = any(name in re.split(r"\W+", names) for names in _IMPORT.findall(value))
+        if not is_code and (f".{name}" in value or f"{name}(" in value):
+            is_code = self._reflection.runs_strings
         return "may be used by the code in the string here" if is_code else ""
 
     def _is_only_data(self, file: File, index: int, name: str) -> bool:
         """Whether a string can be followed to its ends, in a project that computes no name."""
-        if self._reflection.sites or self._reflection.runs_strings:
+        if self._reflection.has_sites or self._reflection.runs_strings:
             return False
         if not self._model.strings.meaning(file, index, name, 0).target.is_empty:
             return False
-        uses = self._model.flow.uses([Step(file, index)])
+        uses = self._code.flow.uses([Step(file, index)])
         return bool(uses) and all(
             use.how in ("compared", "index", "indexed", "receiver")
             or (use.how == "argument" and use.file.last_name(use.by) in _READS_NO_NAME)
@@ -95,26 +103,27 @@ class Strings:
 
     def _with(self, name: str) -> list[tuple[File, int, Text]]:
         if name not in self._holding:
-            found, word = [], None
-            for file in self._model.files.load(self._model.search.holding(name)):
-                joined, indexes = self._texts_of(file)
-                if name in joined:
-                    word = word or word_pattern(name)
-                    for index in indexes:
-                        text = file.exprs[index]
-                        if type(text) is Text and name in text.value and word.search(text.value):
-                            found.append((file, index, text))
+            found = [
+                (file, index, text)
+                for file in self._model.files.load(self._model.search.holding(name))
+                for index, text in self._texts_of(file).get(name, ())
+            ]
             self._holding[name] = found
         return self._holding[name]
 
-    def _texts_of(self, file: File) -> tuple[str, list[int]]:
+    def _texts_of(self, file: File) -> dict[str, list[tuple[int, Text]]]:
+        """A file's strings, other than docstrings, by the words that they hold."""
         if file.path not in self._texts:
-            texts = {
-                index: text.value
-                for index in file.facts.texts
-                if type(text := file.exprs[index]) is Text and text.role != "docstring"
-            }
-            self._texts[file.path] = "\n".join(texts.values()), list(texts)
+            found = self._texts[file.path] = defaultdict(list)
+            for index in file.facts.texts:
+                text = file.exprs[index]
+                if type(text) is not Text or text.role == "docstring":
+                    continue
+                if text.value.isidentifier():
+                    found[text.value].append((index, text))
+                elif text.role != "message" or "{" in text.value:
+                    for word in set(_WORD.findall(text.value)):
+                        found[word].append((index, text))
         return self._texts[file.path]
 
 

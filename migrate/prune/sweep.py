@@ -24,6 +24,10 @@ class Sweep:
 def sweep(liveness: Liveness) -> Sweep:
     model, code, found = liveness.model, liveness.code, Sweep()
     files = model.files.load(model.tree.python_paths())
+    model.search.parsed = frozenset(file.path for file in files)
+    liveness.graph.reflection.read_all()
+    if model.search.is_large:
+        liveness.graph.references.note_unique_names(files)
     for done, file in enumerate(files, 1):
         model.project.progress("Proving", done, len(files))
         if code.paths.frozen(file.path):
