@@ -79,13 +79,15 @@ class Annotations:
                 self._change.texts.append(TextChange(old, new, pair, is_hint=True))
                 is_same = False
             elif isinstance(old, Text) and isinstance(new, Text):
-                is_same &= self._quotes_the_same(pair, old.value)
+                is_same &= _is_literal(pair.old, old) or self._quotes_the_same(pair, old.value)
             elif old.value != new.value:
                 leaves.compare(pair, old, new)
         return is_same
 
     def _compare_chains(self, pair: Pair, old: Chain, new: Chain) -> bool:
         leaves = self._leaves
+        if leaves.is_undisturbed(pair, old, new):
+            return True
         before, after = leaves.meanings(pair, old, new)
         if not leaves.corresponds(old, new, before, after):
             is_lost = old.names == new.names and not _exists(after, new) and _exists(before, old)
@@ -102,6 +104,10 @@ class Annotations:
     def _quotes_the_same(self, pair: Pair, text: str) -> bool:
         change = self._change
         for name in _DOTTED.findall(text):
+            scopes = [change.base.scopes.of_block(s.block).module for s in (pair.old, pair.new)]
+            is_alike = change.is_bound_alike(scopes[0], scopes[1], name.partition(".")[0])
+            if is_alike and change.disturbed.isdisjoint(name.split(".")):
+                continue
             before, after = (
                 version.resolve(version.scopes.of_block(s.block), tuple(name.split(".")))
                 for version, s in ((change.base, pair.old), (change.head, pair.new))
@@ -141,6 +147,12 @@ def _is_evaluated(statement: Statement) -> bool:
     owner = statement.block.owner
     is_local = owner and isinstance(owner.node, FUNCTIONS) and not statement.blocks
     return not is_local and not postpones_annotations(statement.file)
+
+
+def _is_literal(statement: Statement, text: Text) -> bool:
+    """Whether a string in an annotation is a value, and no quoted type."""
+    before = statement.file.layout.bare[statement.span[0] : statement.file.span(text.node)[0]]
+    return bool(re.search(r"Literal\[[^][]*\Z", before))
 
 
 def _is_harmless(annotation: ast.expr) -> bool:

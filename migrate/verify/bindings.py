@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from migrate.analysis.modules import stem_of
+from migrate.analysis.symbols import Symbol
 from migrate.verify.annotations import Annotations, postpones_annotations
 from migrate.verify.change import Change
 from migrate.verify.leaves import Leaves
@@ -24,6 +25,7 @@ def check_bindings(change: Change) -> None:
             alignment.add_untouched(file)
         alignment.open(names, [file])
     _tie_nodes(change)
+    change.forget_comparisons()
     leaves = Leaves(change)
     annotations = Annotations(change, leaves)
     for pair in alignment.pairs:
@@ -62,16 +64,21 @@ def _affected_names(change: Change) -> dict[File, set[str]]:
     for old, new in change.files:
         names = set(_module_names(base, old)) | set(_module_names(change.head, new))
         path = old.path if old else new.path if new else ""
+        if old and new and old.path == new.path:
+            scopes = base.scopes.of_module(old), base.scopes.of_module(new)
+            names = {name for name in names if not change.is_bound_alike(*scopes, name)}
+            names |= _listed(old) ^ _listed(new)
+            names |= set(scopes[0].bindings) if bool(old.exports) != bool(new.exports) else set()
         differing = {name for name in names if _differs(change, path, name)}
         pending += ((path, name) for name in differing)
         if old and new:
             whole = old.path != new.path or _stars(base, old) != _stars(change.head, new)
             whole = whole or postpones_annotations(old) != postpones_annotations(new)
-            # A local import may resolve differently even where its text is the same.
-            affected[old] = {"def"} if whole else differing | {"import"}
+            affected[old] = {"def"} if whole else set(differing)
+            change.disturbed |= names
     for name, path in _importers_of_moved_modules(change):
         if file := base.file(path):
-            affected.setdefault(file, set()).add(name)
+            affected.setdefault(file, set()).update([name], _importing(file, name))
             pending += ((path, n) for n in _module_names(base, file) if _differs(change, path, n))
     seen = set(pending)
     while pending:
@@ -79,10 +86,11 @@ def _affected_names(change: Change) -> dict[File, set[str]]:
         for path in _users(base, module, name):
             if (file := base.file(path)) is None:
                 continue
-            names = {n for n in (name, *_imported_as(file, name)) if _differs(change, path, n)}
+            names = {n for n in (name, *_importing(file, name)) if _differs(change, path, n)}
             affected.setdefault(file, set()).update(names, [name])
             pending += (found := {(path, n) for n in names} - seen)
             seen |= found
+    change.disturbed.update(*affected.values(), (name for _, name in seen))
     deleted = {old for old, new in change.files if not new}
     return {file: names for file, names in affected.items() if file not in deleted}
 
@@ -90,7 +98,17 @@ def _affected_names(change: Change) -> dict[File, set[str]]:
 def _module_names(version: Version, file: File | None) -> Iterator[str]:
     if file:
         yield from version.scopes.of_module(file).bindings
-        yield from (str(entry.value) for entry in file.exports)
+        yield from _listed(file)
+
+
+def _listed(file: File) -> set[str]:
+    return {str(entry.value) for entry in file.exports}
+
+
+def _importing(file: File, word: str) -> Iterator[str]:
+    """The names of the module's imports that mention a word."""
+    for block in file.body.walk(into_functions=False):
+        yield from (entry.name for entry in block.imports if word in entry.words)
 
 
 def _differs(change: Change, module: str, name: str) -> bool:
@@ -110,11 +128,6 @@ def _stars(version: Version, file: File) -> list[tuple[str, int]]:
     return [(str(star), star.position) for star in version.scopes.of_module(file).stars]
 
 
-def _imported_as(file: File, name: str) -> Iterator[str]:
-    for block in file.body.walk(into_functions=False):
-        yield from (entry.name for entry in block.imports if entry.alias.name == name)
-
-
 def _users(version: Version, module: str, name: str) -> list[str]:
     """The files that may get a name from a module: by import, by attribute or by a star."""
     search = version.model.search
@@ -128,7 +141,13 @@ def _users(version: Version, module: str, name: str) -> list[str]:
     by_name = rf"\.{word}\b|from +\S+ +import *(?:\([^)]*?|(?:[^\n]|\\\r?\n)*?)\b{word}\b"
     by_star = rf"(?:{re.escape(stem)}|\.) +import *\*"
     starred = search.matching(by_star, version.star_importers)
-    return [*search.matching(by_name, holders), *starred]
+    found = [*search.matching(by_name, holders), *starred]
+    if (own := version.member(module, name)) and own.is_defined_there:
+        # The module itself may have been passed on under another name.
+        symbol = Symbol(module, 0, name)
+        reads = (one for one in version.model.references(name) if one.role == "attribute")
+        found += (one.path for one in reads if symbol in one.target.symbols)
+    return found
 
 
 def _importers_of_moved_modules(change: Change) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,8 +14,8 @@ from migrate.analysis.syntax.lexer import Span
 from migrate.findings import Finding, Level, Place
 from migrate.verify.alignment import Alignment, Pair
 from migrate.verify.relocations import Relocations
-from migrate.verify.scopes import Binding
-from migrate.verify.statements import File, Statement, Text
+from migrate.verify.scopes import Binding, Scope
+from migrate.verify.statements import File, Import, Statement, Text
 from migrate.verify.versions import Meaning, Origin, Version
 from migrate.verify.vocabulary import Vocabulary
 
@@ -52,6 +52,7 @@ class Change:
         base: Version,
         head: Version,
         files: Sequence[tuple[File | None, File | None]],
+        is_ignored: Callable[[str], bool],
         *,
         accepts_data: bool,
     ) -> None:
@@ -61,6 +62,9 @@ class Change:
         self.counterpart = {old: new for old, new in files if old and new}
         self.moved_modules = dict(self._moved_modules())  # old path to new, folders too
         self.nodes: dict[ast.AST, ast.AST] = {}  # each old node that binds a name, to its new one
+        # Words whose meaning in some module may have changed. No other is followed into imports.
+        self.disturbed: set[str] = set()
+        self._alike: dict[tuple[Scope, Scope, str], bool] = {}
         self.swaps: list[Swap] = []
         self.texts: list[TextChange] = []
         self.rejected: set[Swap] = set()
@@ -68,7 +72,7 @@ class Change:
         self.relocations = Relocations(self.vocabulary)
         self.accepts_data = accepts_data  # whether a rename may reach dict keys and messages
         self.renamed_data: dict[str, tuple[str, Place]] = {}  # each old text: the new, and where
-        self.unread: set[str] = set()  # the files that the reviewer chose to pass over
+        self.is_ignored = is_ignored  # for the files that the reviewer chose to pass over
         # By old path: code that has been judged as a whole, so that no use in it is stale.
         self.excused_spans: dict[str, list[Span]] = defaultdict(list)
         self.aliased_paths: set[str] = set()  # old dotted paths that still work
@@ -103,6 +107,31 @@ class Change:
             return False
         ordered = sum(not (isinstance(s, Binding) and s.from_inner) for s in old.sources)
         return before[:ordered] == after[:ordered] and set(before) == set(after)
+
+    def is_bound_alike(self, old: Scope, new: Scope, name: str) -> bool:
+        """A quick test that a variable has the same bindings, none of them a disturbed import."""
+        if (old, new, name) not in self._alike:
+            before, after = (
+                [*(b.site for b in s.bindings.get(name, ())), *s.stars] for s in (old, new)
+            )
+            self._alike[old, new, name] = (
+                len(before) == len(after)
+                and (old.kind, old.file.path) == (new.kind, new.file.path)
+                and not (old.stars and name in old.bindings)
+                and all(map(self._is_same_site, before, after))
+            )
+        return self._alike[old, new, name]
+
+    def forget_comparisons(self) -> None:
+        self._alike.clear()
+
+    def _is_same_site(self, old: ast.AST | Import, new: ast.AST | Import) -> bool:
+        if isinstance(old, Import) and isinstance(new, Import):
+            is_equal = (str(old), old.typing_only) == (str(new), new.typing_only)
+            return (
+                is_equal and old.position == new.position and self.disturbed.isdisjoint(old.words)
+            )
+        return not isinstance(old, Import) and self.nodes.get(old, old) is new
 
     def carried(self, old: Meaning) -> list[object]:
         """What an old meaning's sources have become."""

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from codemods.aliases.spec import AliasError
 from migrate.analysis.model import Model
 from migrate.analysis.modules import stem_of
+from migrate.analysis.values import Class
 from migrate.findings import Finding, Place
 from migrate.rename.aliases.files import setting_for
 from migrate.rename.aliases.find import Alias, find_aliases, inexactness, without_aliases
 from migrate.verify.change import Change
 from migrate.verify.leaves import meaning_of
+from migrate.verify.matching import Matcher
 from migrate.verify.renames import Rename
 from migrate.verify.statements import Chain
 from migrate.workspace.changes import FileChange
@@ -51,13 +53,12 @@ class Deprecations:
 
 def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprecations:
     result = Deprecations(base.tree, head, head)
-    for path in paths:
-        before = _by_key(_aliases(base.tree, path))
-        after = _by_key(_aliases(head, path))
-        result.added += (alias for key, alias in after.items() if key not in before)
-        result.expired += (alias for key, alias in before.items() if key not in after)
-        kept = ((before[key], after[key]) for key in before.keys() & after.keys())
-        result.retargeted += ((old, new) for old, new in kept if old.own and old.new != new.new)
+    before, after = ([a for path in paths for a in _aliases(t, path)] for t in (base.tree, head))
+    vacated = {p for p in paths if p not in head} | {a.path for a in after if a.kind == "module"}
+    matcher = Matcher(before, after).by(lambda alias: (alias.path, _key(alias)))
+    matcher.by(lambda a: _key(a) if a.path in vacated or a.path not in base.tree else None)
+    result.added, result.expired = matcher.new, matcher.old
+    result.retargeted = [(old, new) for old, new in matcher.pairs if old.own and old.new != new.new]
     if result.expired:
         from migrate.rename.aliases.plan import plan_removal
 
@@ -102,21 +103,19 @@ def _without(tree: Tree, path: str, aliases: Sequence[Alias]) -> Tree:
 
 def _aliases(tree: Tree, path: str) -> list[Alias]:
     is_readable = path in tree and not tree.is_oversized(path)
-    return find_aliases(path, _text(tree, path)) if is_readable else []
+    return _found(path, _text(tree, path)) if is_readable else []
+
+
+_found = lru_cache(maxsize=256)(find_aliases)
 
 
 def _text(tree: Tree, path: str) -> str:
     return decode(tree.read(path), python=True).text
 
 
-def _by_key(aliases: Sequence[Alias]) -> dict[object, Alias]:
+def _key(alias: Alias) -> tuple[object, ...]:
     """A later rename changes an alias's owner and target, and never its old name."""
-    found: dict[object, Alias] = {}
-    seen: Counter[object] = Counter()
-    for alias in aliases:
-        seen[key := (alias.kind == "keyword", alias.own, bool(alias.owner), alias.old)] += 1
-        found[key, seen[key]] = alias
-    return found
+    return alias.kind == "keyword", alias.own, bool(alias.owner), alias.old
 
 
 def mark_aliased(change: Change, deprecations: Deprecations) -> None:
@@ -166,12 +165,21 @@ def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]
         )
         before, after = base.member(path, alias.old), head.member(alias.path, alias.new)
         return bool(before and after and change.is_same(before, after))
-    return any(
-        is_alias_of(alias, rename)
-        and change.new_path(rename.symbol.path) == alias.path
+    meant = [rename for rename in renames if is_alias_of(alias, rename)]
+    if any(
+        change.new_path(rename.symbol.path) == alias.path
         and change.vocabulary.explains(".".join(rename.owner), alias.owner)
-        for rename in renames
-    )
+        for rename in meant
+    ):
+        return True
+    # A class may inherit the member, or have it set from outside.
+    file, symbols = base.model.files.get(alias.path), {rename.symbol for rename in meant}
+    members = [
+        base.model.hierarchy.member(Class(file, scope), alias.old)
+        for scope in (file.classes if file else ())
+        if file and change.vocabulary.explains(".".join(file.owner(scope)), alias.owner)
+    ]
+    return bool(meant and members) and all(m.symbols <= symbols and not m.outside for m in members)
 
 
 def _undefined_in(change: Change, alias: Alias, written: Tree) -> str:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from migrate.analysis.loader import without_collection
 from migrate.analysis.model import Model
 from migrate.analysis.syntax.parse import ParseFailure
 from migrate.findings import Finding, Place, Report
@@ -35,6 +34,7 @@ from migrate.workspace.environment import library_paths
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.project import Progress, Project, no_progress
 from migrate.workspace.settings import load_settings
+from migrate.workspace.stores import SUBMODULE, SYMLINK
 from migrate.workspace.tree import Tree, revision_tree, work_tree
 
 FilePair = tuple[File | None, File | None]
@@ -85,21 +85,30 @@ def open_comparison(
 def verify(comparison: Comparison, options: Options | None = None) -> Report:
     """The gate's report. The change is mechanical if no finding is an error."""
     options = options or Options()
-    with _without_collection():
-        return _verify(comparison, options)
-
-
-def _verify(comparison: Comparison, options: Options) -> Report:
     project, written = comparison.base, comparison.head
     if options.api:
         project = replace(project, settings=replace(project.settings, api=options.api))
-    head = _seen_as_the_base_is(project, written, comparison.paths)
-    python = _python_paths(project.tree, head, comparison.paths)
-    deprecations = set_aliases_aside(project, head, python)
-    change, failures = _line_up(project, deprecations, python, options)
-    is_ignored = path_matcher((*project.settings.ignore, *options.ignore))
-    change.unread = {path for path in head.paths if is_ignored(path)} - set(head.python_paths())
+    with without_collection():
+        head = _seen_as_the_base_is(project, written, comparison.paths)
+        links = {path for path, mode in written.modes.items() if mode in (SYMLINK, SUBMODULE)}
+        python = _python_paths(project.tree, head, [p for p in comparison.paths if p not in links])
+        deprecations = set_aliases_aside(project, head, python)
+        base = Version(Model(replace(project, tree=deprecations.base)), Parsed())
+        with base.model.search.looking_ahead():
+            change, failures = _line_up(base, deprecations, python, options)
+            steps = _check_python(change, deprecations, options)
+        _check_python_files(change, project.tree, written)
+        others = [path for path in comparison.paths if path not in python]
+        ignored = [path for path in others if change.is_ignored(path)]
+        check_other_files(change, project.tree, written, [p for p in others if p not in ignored])
+        failures += deprecations.findings
+        failures += check_aliases(change, deprecations, steps.replay.renames)
+        steps = replace(steps, ignored=ignored)
+        return as_report(change, steps, failures, comparison.paths, comparison.commit)
 
+
+def _check_python(change: Change, deprecations: Deprecations, options: Options) -> Steps:
+    """Each check builds on what those before it have worked out."""
     mark_aliased(change, deprecations)
     texts.note_relocations(change)
     check_bindings(change)
@@ -114,13 +123,7 @@ def _verify(comparison: Comparison, options: Options) -> Report:
     moves = check_moves(change)
     removals = check_removals(change)
     check_interface(change, replay.renames, deprecations, may_break=options.allow_api_break)
-    _check_python_files(change, project.tree, written)
-    others = [path for path in comparison.paths if path not in python]
-    ignored = [path for path in others if is_ignored(path)]
-    check_other_files(change, project.tree, written, [p for p in others if not is_ignored(p)])
-    failures += (*deprecations.findings, *check_aliases(change, deprecations, replay.renames))
-    steps = Steps(replay, moves, removals, deprecations, ignored)
-    return as_report(change, steps, failures, comparison.paths, comparison.commit)
+    return Steps(replay, moves, removals, deprecations)
 
 
 def _seen_as_the_base_is(base: Project, head: Tree, paths: Sequence[str]) -> Tree:
@@ -151,10 +154,9 @@ def _python_paths(base: Tree, head: Tree, paths: Sequence[str]) -> list[str]:
 
 
 def _line_up(
-    project: Project, deprecations: Deprecations, paths: Sequence[str], options: Options
+    base: Version, deprecations: Deprecations, paths: Sequence[str], options: Options
 ) -> tuple[Change, list[Finding]]:
-    parsed = Parsed()
-    base = Version(Model(replace(project, tree=deprecations.base)), parsed)
+    project, parsed = base.project, base.parsed
     head = base.with_tree(deprecations.head)
     pairs: list[FilePair] = []
     failures = []
@@ -178,27 +180,14 @@ def _line_up(
     )
     files: list[FilePair] = [*(pair for pair in pairs if all(pair)), *moved.pairs]
     files += [*((old, None) for old in moved.old), *((None, new) for new in moved.new)]
-    return Change(base, head, files, accepts_data=options.strings), failures
+    is_ignored = path_matcher((*project.settings.ignore, *options.ignore))
+    return Change(base, head, files, is_ignored, accepts_data=options.strings), failures
 
 
 def _check_python_files(change: Change, base: Tree, head: Tree) -> None:
     for old, new in change.files:
-        if old and old.path in head.modes and not head.modes[old.path].startswith("100"):
-            change.flag("other-file", Place(old.path), "the file becomes a link")
         if old and new and new.path in head.modes and base.modes[old.path] != head.modes[new.path]:
             modes = f"{base.modes[old.path]} to {head.modes[new.path]}"
             change.flag("other-file", Place(new.path), f"its mode changes from {modes}")
         if old and new and new.path.endswith(".ipynb"):
             check_notebook(change, old, new)
-
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Syntax trees are kept until the end, and walking them for cycles doubles the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

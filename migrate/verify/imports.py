@@ -23,7 +23,7 @@ _SETS_THE_STAGE = re.compile(r"sys\.(?:path|modules|meta_path)|environ|putenv|pa
 def check_imports(change: Change) -> None:
     checker = _Imports(change)
     for old, new in change.alignment.blocks:
-        if old.imports or new.imports:
+        if (old.imports or new.imports) and not checker.is_undisturbed(old, new):
             checker.of_block(old, new)
     for before, after in change.files:
         if after and not before:
@@ -41,6 +41,17 @@ class _Imports:
         self._travelling |= {word for pair in moves for word in re.findall(r"\w+", pair.new.text)}
         self._homes = {s.file.path for pair in moves for s in (pair.old, pair.new)}
 
+    def is_undisturbed(self, old: Block, new: Block) -> bool:
+        before, after = (
+            [(str(e), e.position, e.typing_only) for e in b.imports] for b in (old, new)
+        )
+        successor = self._change.alignment.successor
+        return (
+            (old.file.path, before) == (new.file.path, after)
+            and [successor.get(statement) for statement in old.statements] == new.statements
+            and all(self._change.disturbed.isdisjoint(entry.words) for entry in old.imports)
+        )
+
     def of_block(self, old: Block | None, new: Block) -> None:
         before = old.imports if old else []
         self._check_they_resolve(before, new.imports)
@@ -53,6 +64,12 @@ class _Imports:
 
     def of_file(self, old: File | None, new: File) -> None:
         before, after = _eager(old), _eager(new)
+        is_same = [(str(e), e.block.parent is None) for e in before] == [
+            (str(e), e.block.parent is None) for e in after
+        ]
+        if is_same and old and old.path == new.path and old.path not in self._homes:
+            if all(self._change.disturbed.isdisjoint(entry.words) for entry in before):
+                return None
         was, now = self._old_loads(before), _loads(self._head, after)
         if [load for load in was if _matters(load)] == [load for load in now if _matters(load)]:
             if old and old.path in self._homes:
@@ -81,17 +98,14 @@ class _Imports:
                 path = change.head.modules.name(entry.block.file.path)
                 owner = self._head.targets(entry)[:1]
                 name = f"{self._head.modules.name(owner[0]) if owner else path}.{entry.alias.name}"
-                if (
-                    name not in change.aliased_paths
-                    and _module_of(entry) not in change.aliased_paths
-                ):
+                if name not in change.aliased_paths and entry.module not in change.aliased_paths:
                     way_out = "Import it from where it is now."
                     change.flag("stale-use", entry.place, f"`{entry}` now fails", way_out)
 
     def _resolves(self, version: Version, entry: Import) -> bool:
         if version.targets(entry):
             return entry.name == "*" or version.imported(entry).exists
-        module, level = _module_of(entry), getattr(entry.node, "level", 0)
+        module, level = entry.module, entry.level
         modules, path = self._base.modules, entry.block.file.path
         if (
             level
@@ -152,7 +166,7 @@ class _Imports:
         }
         for name in dotted.keys() - {entry.alias.name for entry in new.imports} - {"os.path"}:
             entries = [e for block in new.file.body.walk() for e in block.imports]
-            paths = (f"{_module_of(e)}.{e.alias.name}." for e in entries if not e.typing_only)
+            paths = (f"{e.module}.{e.alias.name}." for e in entries if not e.typing_only)
             if self._base.targets(dotted[name]) or any(p.startswith(f"{name}.") for p in paths):
                 continue
             if found := re.search(rf"(?<![\w.]){re.escape(name)}\b", new.file.layout.bare):
@@ -267,9 +281,7 @@ class _Imports:
 
     def _loses_effect(self, entry: Import, new: File, beside: Sequence[Import]) -> bool:
         head, path = self._head, entry.block.file.path
-        if not self._base.targets(entry) or head.modules.resolve(
-            path, _module_of(entry), getattr(entry.node, "level", 0)
-        ):
+        if not self._base.targets(entry) or head.modules.resolve(path, entry.module, entry.level):
             staying = [e for e in (*new.body.imports, *beside) if not e.typing_only]
             facts = [head.loading.fact(other) for other in staying]
             return head.loading.liveness.loses_effect(
@@ -318,7 +330,3 @@ def _matters(load: Origin) -> bool:
     top = load.name.partition(".")[0]
     is_standard = top in sys.stdlib_module_names or top == "typing_extensions"
     return load.kind == "module" or not is_standard or load.name in LOUD_MODULES
-
-
-def _module_of(entry: Import) -> str:
-    return getattr(entry.node, "module", entry.alias.name) or ""

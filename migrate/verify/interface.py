@@ -15,7 +15,7 @@ from migrate.rename.aliases.find import Alias
 from migrate.verify.change import FINISH, Change
 from migrate.verify.deprecations import Deprecations, is_alias_of
 from migrate.verify.renames import Rename
-from migrate.verify.statements import File
+from migrate.verify.statements import File, Import
 from migrate.verify.versions import Version
 
 _WAY_OUT = "Keep the old name as a deprecated alias, or pass --allow-api-break."
@@ -86,6 +86,11 @@ def _wanted(version: Version, file: File, name: str) -> str:
         return ""
     if any(liveness.graph.roots.tests(symbol, 0)):
         return "the test runner collects it"
+    if all(
+        isinstance(b.site, Import) and isinstance(b.site.node, ast.Import)
+        for b in version.scopes.of_module(file).bindings[name]
+    ):
+        return ""
     return version.loading.found_by_place(file.path, name)
 
 
@@ -98,6 +103,12 @@ def _uses_in_strings(change: Change, old: File, new: File, name: str) -> Iterato
             offset = new.source.offset(line_of(expr.at), column_of(expr.at))
             if new.layout.kind_at(offset) == "string":
                 yield new.place_at(offset)
+    if name not in change.vocabulary.names and any(
+        p.old.name == name for p in change.alignment.displaced
+    ):
+        for one in base.references(name):
+            if one.target.unknown and Symbol(old.path, 0, name) in one.target.symbols:
+                yield change.new_place(base.place(one.path, one.at))
     near = [old.path, *base.search.holding(module_symbol(old.path).name)]
     for file in base.files.load(base.search.matching(rf"{name}(?<=[.\"']{name})[\"'.]", near)):
         for one in occurrences(base, file, name):

@@ -30,10 +30,25 @@ class Leaves:
             self._compare_bindings(pair, old, new)
             self.swap(pair, site, old.value, new.value, "definition")
         elif isinstance(old, Chain) and isinstance(new, Chain):
-            self._compare_chains(pair, old, new)
+            if not self.is_undisturbed(pair, old, new):
+                self._compare_chains(pair, old, new)
         elif isinstance(old, Word) and old.value != new.value:
             is_scoping = isinstance(old.node, ast.Global | ast.Nonlocal)
             self.swap(pair, old.node, old.value, new.value, "variable" if is_scoping else "member")
+
+    def is_undisturbed(self, pair: Pair, old: Chain, new: Chain) -> bool:
+        """Most names are told to be unchanged without reading the modules that they come from."""
+        change, name = self._change, old.names[0]
+        if old.names != new.names or not change.disturbed.isdisjoint(old.names):
+            return False
+        homes, ready = [], []
+        for statement, root in ((pair.old, old.nodes[0]), (pair.new, new.nodes[0])):
+            scope, at = change.base.scopes.of_node(statement, root), moment(root)
+            homes.append(home := scope.home(name, at))
+            ready.append(
+                scope.runs_with(home) and [b.since > at for b in home.bindings.get(name, ())]
+            )
+        return ready[0] == ready[1] and change.is_bound_alike(homes[0], homes[1], name)
 
     def meanings(self, pair: Pair, old: Chain, new: Chain) -> tuple[Meaning, Meaning]:
         change = self._change
@@ -78,7 +93,12 @@ class Leaves:
             scope = version.scopes.of_node(statement, bound_by(leaf))
             return version.resolve(scope, (leaf.value,))
 
-        change = self._change
+        change, scopes = self._change, self._change.base.scopes
+        if old.value == new.value:
+            sides = ((pair.old, old), (pair.new, new))
+            homes = [scopes.of_node(s, bound_by(leaf)).home(leaf.value) for s, leaf in sides]
+            if change.is_bound_alike(homes[0], homes[1], old.value):
+                return
         before, after = variable(change.base, pair.old, old), variable(change.head, pair.new, new)
         # Another binding may have gone as dead. If the variable is read, that read is checked.
         kept = tuple(s for s in before.sources if isinstance(s, Binding) and not self._is_gone(s))

@@ -67,11 +67,17 @@ class Loading:
         effects = (code.effect_of(outline, number) for number in numbers)
         return next(filter(None, effects), "") if numbers else "runs code"
 
-    def found_by_place(self, path: str, name: str) -> str:
+    def found_by_place(self, path: str, name: str, *, is_sought: bool = False) -> str:
         """How code may come upon a module's name without spelling it, as a clause."""
         graph, symbol = self.liveness.graph, Symbol(path, 0, name)
         holds = [*graph.reflection.holds(symbol), *graph.roots.conventions(symbol, 1)]
-        holds += () if name.startswith("_") else graph.loading.opened(path)
+        if not name.startswith("_"):
+            # Code that is merely told a module's name asks it for names that it already had.
+            holds += (
+                graph.loading.opened(path)
+                if is_sought
+                else graph.loading.loaded(path, only_open=True)
+            )
         return f"it {holds[0].reason} ({self.liveness.place(holds[0])})" if holds else ""
 
     def is_walked(self, path: str) -> bool:

@@ -104,6 +104,7 @@ def match_definitions(matcher: Matcher[Statement]) -> None:
 def match_loosely(matcher: Matcher[Statement]) -> None:
     """Pair statements that are merely alike, so that a report can show what changed in them."""
     matcher.by(lambda s: None if isinstance(s.node, DEFINITIONS) else type(s.node), _likeness, 0.5)
+    matcher.by(lambda s: None if s.name else (type(s.node), s.position))
 
 
 def out_of_order(pairs: Sequence[tuple[Statement, Statement]]) -> list[tuple[Statement, Statement]]:

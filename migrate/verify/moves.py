@@ -82,9 +82,13 @@ def _faults(change: Change, pair: Pair) -> Iterator[str]:
     )[0]
     if is_test or (isinstance(old.node, ast.ClassDef) and "def test" in old.text):
         yield from _test_faults(change, old, new)
-    if reason := change.base.loading.found_by_place(
-        old.file.path, old.name or ""
-    ) or change.head.loading.found_by_place(new.file.path, new.name or ""):
+    is_gone = not change.head.member(old.file.path, old.name or "")
+    if reason := (
+        change.base.loading.found_by_place(old.file.path, old.name or "", is_sought=is_gone)
+        or change.head.loading.found_by_place(
+            new.file.path, new.name or "", is_sought=new.kind == "variable"
+        )
+    ):
         yield f"`{new.name}` changes its module, and {reason}"
 
 

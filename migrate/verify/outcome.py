@@ -27,7 +27,7 @@ class Steps:
     moves: Sequence[Move]
     removals: Sequence[Removal]
     deprecations: Deprecations
-    ignored: Sequence[str]
+    ignored: Sequence[str] = ()
 
 
 def is_mechanical(report: Report) -> bool:

@@ -37,7 +37,8 @@ def check_safety(
             return not any(place in removed or moved.starts_at(place) for place in places)
         if finding.rule in _ABOUT_STRINGS and finding.place in reworded:
             return False
-        return finding.place not in removed and not _has_followed(change, finding.place)
+        alike = [finding.place, *(place for place, part in finding.related if part == "here too")]
+        return any(place not in removed and not _has_followed(change, place) for place in alike)
 
     found = [finding for finding in hazards(model, renames) if still_holds(finding)]
     if change.renamed_data and any(finding.level == "error" for finding in found):

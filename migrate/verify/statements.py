@@ -136,10 +136,25 @@ class Import:
     def place(self) -> Place:
         return self.block.file.place(self.alias)
 
+    @property
+    def module(self) -> str:
+        """Without leading dots."""
+        return self.alias.name if isinstance(self.node, ast.Import) else self.node.module or ""
+
+    @property
+    def level(self) -> int:
+        return 0 if isinstance(self.node, ast.Import) else self.node.level
+
+    @property
+    def words(self) -> list[str]:
+        return f"{self.module}.{self.alias.name}".split(".")
+
     def __str__(self) -> str:
-        if isinstance(self.node, ast.Import):
-            return ast.unparse(ast.Import([self.alias]))
-        return ast.unparse(ast.ImportFrom(self.node.module, [self.alias], self.node.level))
+        tail = f"import {self.alias.name}" + (
+            f" as {self.alias.asname}" if self.alias.asname else ""
+        )
+        is_plain = isinstance(self.node, ast.Import)
+        return tail if is_plain else f"from {'.' * self.level}{self.module} {tail}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -90,9 +90,9 @@ def check_texts(
         elif change.accepts_data:
             data.append(text)
             change.renamed_data[old] = new, place
-            change.flag("data", place, f"{_short(old)} → {_short(new)}", "", level="note")
+            change.flag("data", place, _renamed_in(old, new), "", level="note")
         else:
-            message = f"the rename reaches data: {_short(old)} became {_short(new)}"
+            message = f"the rename reaches data: {_renamed_in(old, new)}"
             change.flag("data", place, message, "Put it back, or accept it with --strings.")
     _check_data_is_whole(change)
     return data
@@ -147,7 +147,7 @@ def check_stale_paths(change: Change) -> None:
         pattern = re.compile(rf"(?<![\w./-]){spelled}(?![\w-])")
         last = re.split(r"[./]", old.removesuffix(".py"))[-1]
         for path in tree.holding(last.encode()):
-            if is_prose(path) or path in change.unread:
+            if is_prose(path) or (change.is_ignored(path) and path not in python):
                 continue
             for line in _lines_with(change.head, path, pattern, is_python=path in python):
                 message = f"`{old}` is now `{new}`"
@@ -187,6 +187,8 @@ def _is_path(text: str) -> bool:
     return bool(re.fullmatch(r"(?:[\w.-]+ *= *)?\w+(?:[.:/]\w+)+", text))
 
 
-def _short(text: str) -> str:
-    shown = text.replace("\ud800", "{…}")
-    return repr(shown if len(shown) <= 70 else f"{shown[:67]}...")
+def _renamed_in(old: str, new: str) -> str:
+    if len(old) <= 40 and old.isprintable():
+        return f"{old!r} → {new!r}"
+    pairs = dict.fromkeys(f"{before} → {after}" for _, before, after in differing(old, new) or ())
+    return f"{', '.join(pairs) or 'a name'}, in a longer string"

@@ -73,12 +73,12 @@ class Version:
         self.modules = model.modules
         self.scopes = parsed.scopes
         self.loading = Loading(model)
-        self._parsed = parsed
+        self.parsed = parsed
         self._members: dict[tuple[str, str], Meaning | None] = {}
         self._writers: dict[tuple[str, str], list[Place]] = {}
 
     def with_tree(self, tree: Tree) -> Version:
-        return Version(Model(replace(self.project, tree=tree), like=self.model), self._parsed)
+        return Version(Model(replace(self.project, tree=tree), like=self.model), self.parsed)
 
     @cached_property
     def star_importers(self) -> list[str]:
@@ -88,7 +88,7 @@ class Version:
         """None if it is absent or does not parse."""
         if path not in self.tree or self.tree.is_oversized(path):
             return None
-        found = self._parsed.file(path, self.tree.read(path))
+        found = self.parsed.file(path, self.tree.read(path))
         return found if isinstance(found, File) else None
 
     def describe(self, statement: Statement) -> str:

@@ -1,0 +1,47 @@
+name: migrate
+description: Prove that a pull request is a mechanical refactor, or guard renames and dead code.
+branding:
+  icon: check-circle
+  color: green
+
+inputs:
+  command:
+    description: "`verify`, `rename` (has a retired name come back?) or `prune-dead` (is there new dead code?)."
+    default: verify
+  base:
+    description: The revision to compare with. Defaults to the pull request's base.
+    default: ""
+  args:
+    description: More options for the command, quoted as in a shell but never expanded.
+    default: ""
+  root:
+    description: The project's folder in the checkout.
+    default: .
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    # Isolated and outside the checkout, so that no module of the change is imported.
+    - name: Install migrate
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -I -m venv migrate-action
+        migrate-action/bin/python -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+
+    - name: Run migrate
+      shell: bash
+      env:
+        MIGRATE_COMMAND: ${{ inputs.command }}
+        MIGRATE_BASE: ${{ inputs.base }}
+        MIGRATE_ARGS: ${{ inputs.args }}
+        MIGRATE_ROOT: ${{ inputs.root }}
+      run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" "$RUNNER_TEMP/migrate-action/bin"

@@ -1,0 +1,52 @@
+"""Whatever rename, aliases --expire and prune-dead write must pass the gate."""
+
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+WRITERS = ("rename", "aliases", "prune-dead")
+
+
+def commands(case):
+    return [case["run"]] if isinstance(case["run"], str) else case["run"]
+
+
+CASES = [
+    pytest.param(case, id=f"{file.stem}/{case['name']}")
+    for file in sorted((Path(__file__).parents[1] / "cases").rglob("*.toml"))
+    for case in tomllib.loads(file.read_text("utf-8"))["case"]
+    if "change" not in case
+    and case.get("exit", [0]) == [0]
+    and commands(case)[-1].startswith(WRITERS)
+    and not any(word in commands(case)[-1] for word in ("--force", "--check", "--diff"))
+]
+
+
+def matching_options(words, files):
+    options = []
+    if "--strings" in words or any("strings = true" in text for text in files.values()):
+        options.append("--strings")
+    if "--api" in words:
+        options += ["--api", words[words.index("--api") + 1]]
+    is_sweep = words[0] == "prune-dead" and all(
+        w.startswith("-") or w in options for w in words[1:]
+    )
+    if not is_sweep and "--alias" not in words:
+        options.append("--allow-api-break")
+    return options
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_it_passes_the_gate(case, folder, cli, commit, monkeypatch):
+    newline, encoding = case.get("newline", "\n"), case.get("encoding", "utf-8")
+    files = {p: text.replace("\n", newline).encode(encoding) for p, text in case["files"].items()}
+    root = folder(files)
+    folder({f"../outside/{path}": text for path, text in case.get("outside", {}).items()})
+    monkeypatch.setenv("PYTHONPATH", str(root.with_name("outside")))
+    for command in commands(case):
+        commit()
+        assert cli(command).status == 0
+        done = cli(["verify", "HEAD", *matching_options(shlex.split(command), case["files"])])
+        assert done.status == 0, f"{command}\n{done.out}{done.err}"
