@@ -155,9 +155,8 @@ class Containers:
         for scope, name, _ in file.bound_to(index):
             uses += file.reads(name, scope)
             if file.scopes[scope].kind in ("module", "class"):
-                changes = (
-                    rf"\b{name}(\[.*\] *=[^=]|\.(append|extend|insert|add|update|setd)| *[+|]=)"
-                )
+                change = r"(\[.*\] *=[^=]|\.(append|extend|insert|add|update|setd)| *[+|]=)"
+                changes = rf"{name}(?<!\w{name}){change}"  # with the literal first, it is fast
                 search = self._types.model.search
                 if search.matching(changes, search.holding(name)):
                     return UNKNOWN

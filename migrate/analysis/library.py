@@ -145,6 +145,10 @@ class Library:
         """Whether any source file of a library holds a pattern."""
         return any(map(pattern.search, self._package_sources(dotted.partition(".")[0]).values()))
 
+    def consulted(self) -> set[Path]:
+        """The files and folders that the answers so far rest on."""
+        return set(self._files).union(*self._sources.values(), *self._locations.values())
+
     def source_of(self, module: str) -> list[File]:
         return self._read(module)
 

@@ -6,7 +6,7 @@ import posixpath
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from migrate.workspace.project import Project
 
@@ -44,8 +44,11 @@ class Modules:
         self._sources = [p for p in self._tree.paths if p.endswith((".py", ".pyi", ".pyw"))]
         self._folders = {folder for path in self._sources for folder in _folders_up(path)}
         self._resolved: dict[tuple[str, str], list[str]] = {}
+        # Each is asked again and again of the same few thousand files.
+        self.name, self.parent = cache(self._name), cache(self._parent)
+        self.resolve = cache(self._resolve)
 
-    def name(self, path: str) -> str:
+    def _name(self, path: str) -> str:
         """The dotted name under which a module is imported."""
         root = self._top_parent(path)
         if root is None:
@@ -67,7 +70,7 @@ class Modules:
         folder = module if module in self._folders else posixpath.dirname(module)
         return self.at(_join(folder, name)) if is_package else None
 
-    def parent(self, module: str) -> str | None:
+    def _parent(self, module: str) -> str | None:
         return self.at(posixpath.dirname(stem_of(module)))
 
     def twin(self, path: str) -> str | None:
@@ -75,7 +78,7 @@ class Modules:
         other = path[:-1] if path.endswith(".pyi") else f"{path}i"
         return other if other in self._tree else None
 
-    def resolve(self, importer: str, dotted: str, level: int = 0) -> list[str]:
+    def _resolve(self, importer: str, dotted: str, level: int = 0) -> list[str]:
         """The project's modules that an import may mean; none if it is external."""
         rest = dotted.replace(".", "/")
         if level:

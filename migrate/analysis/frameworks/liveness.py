@@ -28,7 +28,7 @@ _STDLIB = " ".join(f"{name}.*" for name in (*sys.stdlib_module_names, "typing_ex
 _STANDARD = Habits(
     harmless_decorators="""
         dataclasses.dataclass functools.total_ordering functools.singledispatch
-        functools.singledispatchmethod enum.unique enum.verify types.coroutine reprlib.recursive_repr
+        functools.singledispatchmethod enum.unique enum.verify types.coroutine
         typing.runtime_checkable typing.dataclass_transform typing.type_check_only
         typing_extensions.runtime_checkable typing_extensions.dataclass_transform
         abc.abstractclassmethod abc.abstractstaticmethod""",
