@@ -122,7 +122,7 @@ class Calls:
                 if bindings:
                     yield from (Function(above.file, binding.value, True) for binding in bindings)
                     break
-                if special == "__init__" and hierarchy.has_fields(above):
+                if special == "__init__" and hierarchy.has_fields(above) and _has_init(above):
                     yield Function(above.file, above.scope)
                     break
 
@@ -155,6 +155,12 @@ def calls_of(file: File, index: int) -> Iterator[int]:
             yield parent
         elif type(expr) is Subscript and expr.value == index:
             yield from calls_of(file, parent)
+
+
+def _has_init(cls: Class) -> bool:
+    """Whether a class with fields surely gets a constructor made for it."""
+    calls = map(cls.file.expr, cls.body.decorators)
+    return not any(k.name == "init" for c in calls if type(c) is Call for k in c.keywords)
 
 
 def _unpacks(file: File, call: Call) -> bool:

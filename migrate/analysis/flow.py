@@ -233,6 +233,20 @@ class Flow:
             wrap: Wrap = ("key" if is_key else "value", *step.wrap)
             yield from self.from_holder(step._replace(expr=expr.value, wrap=wrap))
 
+    def _parametrized(self, step: Step, mark: int, naming: int) -> Iterator[Step | Use]:
+        """pytest hands each row's values to the test's parameters."""
+        file, row = step.file, step.wrap[1:]
+        listed = [naming, *getattr(file.expr(naming), "items", ())]
+        names = " ".join(filter(None, map(file.text, listed))).replace(",", " ").split()
+        tests = [Function(file, n) for n, s in enumerate(file.scopes) if mark in s.decorators]
+        if len(names) > 1 and row:
+            names, row = names[row[0] : row[0] + 1] if isinstance(row[0], int) else names, row[1:]
+        if not (tests and names and tests[0].body.kind == "function"):
+            yield _use("lost", step, step.expr)
+        for test in tests:
+            for name in names:
+                yield from self.from_parameter(test, name, row)
+
     def _argument(self, step: Step, parent: int, call: Call) -> Iterator[Step | Use]:
         file, index, wrap, calls = step
         keyword = next((k for k in call.keywords if k.value == index), None)
@@ -242,7 +256,9 @@ class Flow:
         if type(func) is Attribute and called in ("append", "add", "extend", "update"):
             added: Wrap = ("item", *wrap) if called in ("append", "add") else wrap
             yield from self.from_holder(step._replace(expr=func.value, wrap=added))
-        if called in _PASSING:
+        if called == "parametrize" and call.args[1:2] == [index] and wrap:
+            yield from self._parametrized(step, parent, call.args[0])
+        elif called in _PASSING:
             yield step._replace(expr=parent, wrap=wrap if is_positional else ("value", *wrap))
         elif called in _LISTING and wrap[:1] not in ((), ("value",)):
             yield step._replace(expr=parent, wrap=("item", *wrap[1:]))

@@ -123,6 +123,8 @@ class KeywordTargets:
         made = self._model.calls.constructors(cls)
         found = Target.union(self.accepted(function, name) for function in made)
         lineage = self._model.hierarchy.lineage(cls)
+        if found.is_empty and (field := self._field(cls, name)).symbols:
+            return field
         if found.is_empty and lineage.is_open:
             return ANY_PARAMETER
         return Target(outside=lineage.external[0]) if found.is_empty and lineage.external else found
@@ -172,7 +174,7 @@ class KeywordTargets:
         if not slot.unknown:
             return NOWHERE
         found = Target.union(self._of_namesakes(file, index, method.name, name))
-        if found.symbols:
+        if found.symbols or found.is_doubtful:
             shared = self._model.library.owner_of(method.name, name)
             return found._replace(outside=shared) if shared else found
         if method.name == "update":

@@ -50,7 +50,8 @@ _PLAIN = {
     **{name: f"builtins.{name}" for name in ("float", "bytes", "bytearray", "range")},
     "open": "io.TextIOWrapper",
 }
-_TO_STRING = frozenset({"lower", "upper", "strip", "lstrip", "rstrip", "replace", "title"})
+_CASES = {"lower": str.lower, "upper": str.upper}
+_TO_STRING = frozenset({"strip", "lstrip", "rstrip", "replace", "title"})
 
 
 class Results:
@@ -123,7 +124,7 @@ class Results:
                 return just(Instance(cls)) if is_same else UNKNOWN
             case External(dotted=dotted) if dotted.rpartition(".")[2][:1].isupper():
                 return just(ExternalInstance(dotted))
-            case External(dotted=dotted) | Foreign(dotted=dotted):
+            case External(dotted=dotted) | Foreign(dotted=dotted) if "builtins." not in dotted:
                 return just(Foreign(dotted.removesuffix("()") + "()"))
         return UNKNOWN
 
@@ -156,6 +157,12 @@ class Results:
             items = getattr(file.expr(call.args[0]), "items", ())
             pieces = [p for item in items for p in (just(receiver), self._types.value(file, item))]
             return concatenated(pieces[1:]) if len(items) > 1 else just(SOME_STRING)
+        texts = [file.text(arg) for arg in call.args]
+        if name in _CASES:
+            return just(Spelling(tuple(part and _CASES[name](part) for part in receiver.parts)))
+        if name == "replace" and len(texts) == 2 and texts[0] and texts[1] is not None:
+            old, new = texts[0], texts[1]
+            return just(Spelling(tuple(part and part.replace(old, new) for part in receiver.parts)))
         return just(SOME_STRING) if name in _TO_STRING else UNKNOWN
 
     def _of_external(self, file: File, index: int, call: Call, dotted: str) -> Values:

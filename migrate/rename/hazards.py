@@ -7,13 +7,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from migrate.analysis.model import Model
-from migrate.analysis.symbols import MODULE_ITSELF, Symbol
+from migrate.analysis.symbols import MODULE_ITSELF, Occurrence, Symbol
 from migrate.findings import Finding, Place
+from migrate.rename import stale
 from migrate.rename.collisions import Collisions
 from migrate.rename.computed import Computed
 from migrate.rename.outsiders import Outsiders
 from migrate.rename.reflection import Reflection
 from migrate.rename.spelled import Respell, Spellings
+from migrate.rename.ways_out import KEEP
 
 _HOLDS_DATA = ("field", "attribute", "class attribute", "local", "parameter")
 
@@ -65,6 +67,8 @@ def _hazards(
             if new := next((renames[s] for s in one.target.symbols if s in renames), None):
                 yield from collisions.of_use(one, new)
                 yield from outsiders.of_use(one)
+            elif one.role == "keyword" and one.target.is_empty:
+                yield from _untied(model, one, symbols, renames)
         is_private = all(model.kind(symbol) == "local" for symbol in symbols)
         for path in () if is_private else model.search.holding(name):
             if path in model.files.failures:
@@ -91,3 +95,14 @@ def _hazards(
             f"a variable picks an attribute {where}; where untraced, it is taken for no old name"
         )
         yield Finding("note", "dynamic", computed.unbounded[0], message)
+
+
+def _untied(
+    model: Model, one: Occurrence, symbols: list[Symbol], renames: Mapping[Symbol, str]
+) -> Iterator[Finding]:
+    """A keyword that the callee does not seem to take shows that the callee was misread."""
+    taker = next((s for s in symbols if model.kind(s) in ("parameter", "field")), None)
+    if taker and not stale.reached_as(model, one, renames[taker]):
+        message = f"which parameter this `{one.name}=` goes to was not worked out"
+        related = ((model.place_of(taker), "a parameter to be renamed"),)
+        yield Finding("error", "ambiguous", model.place(one.path, one.at), message, KEEP, related)
