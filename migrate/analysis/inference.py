@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from migrate.analysis import narrowing
+from migrate.analysis import frameworks, narrowing
 from migrate.analysis.annotations import declared
 from migrate.analysis.containers import Containers, concatenated, formatted, union
 from migrate.analysis.facts import (
@@ -226,6 +226,9 @@ class Inference:
             return just(Collection("tuple", promised))
         if number == 0 and (own := self._receiver(function)):
             return own | (promised - UNKNOWN)
+        if binding.annotation == OPAQUE and parameter.default is None:
+            if given := frameworks.parameter_values(self.model, function, name):
+                return given
         default = NOTHING if parameter.default is None else self.value(file, parameter.default)
         if self._hops_left and (promised & UNKNOWN or SOME_STRING in promised):
             self._hops_left -= 1

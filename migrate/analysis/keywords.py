@@ -9,7 +9,15 @@ from migrate.analysis import frameworks
 from migrate.analysis.facts import Attribute, Call
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
-from migrate.analysis.symbols import ANY_PARAMETER, NOWHERE, Data, Symbol, Target, loose_attribute
+from migrate.analysis.symbols import (
+    ANY_PARAMETER,
+    NOWHERE,
+    UNREAD,
+    Data,
+    Symbol,
+    Target,
+    loose_attribute,
+)
 from migrate.analysis.values import (
     UNKNOWN,
     Class,
@@ -56,7 +64,9 @@ class KeywordTargets:
                 return Target.of(Symbol(function.file.path, function.scope, name))
             if parameter.kind == "**":
                 starts = self._model.flow.from_parameter(function, parameter.name, ("key",))
-                return self._model.strings.as_key(starts, name)
+                return (
+                    self._model.strings.as_key(starts, name) if starts else Target(outside=UNREAD)
+                )
         return NOWHERE
 
     def _of_callees(self, file: File, index: int, callees: Values, name: str) -> Target:

@@ -44,6 +44,10 @@ class Data(str):
     """An `outside` that is the project's own data, such as a dict's key or a flag."""
 
 
+# What `**kwargs` swallows unread ties nothing down: beside a real target it is dropped.
+UNREAD = Data("a keyword that nothing reads")
+
+
 class Target(NamedTuple):
     """Some of the project's definitions, something outside it, or any member of that name."""
 
@@ -66,6 +70,8 @@ class Target(NamedTuple):
                 outside = min(outside or target.outside, target.outside, key=_libraries_first)
             unknown = unknown or target.unknown
             any_parameter = any_parameter or target.any_parameter
+        if outside == UNREAD and (symbols or any_parameter):
+            outside = ""
         return Target(frozenset(symbols), outside, unknown, any_parameter)
 
     @property

@@ -10,7 +10,7 @@ from functools import cached_property
 from migrate.analysis import frameworks
 from migrate.analysis.calls import calls_of
 from migrate.analysis.dynamic import REGISTERING
-from migrate.analysis.facts import OPAQUE, Call, Text, children
+from migrate.analysis.facts import OPAQUE, Call, Template, Text, children
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step, Use
 from migrate.analysis.model import Model
@@ -148,7 +148,9 @@ class Outsiders:
         ]
         for place, text in strings if strings and self._runs_source else ():
             file = model.files[place.path]
-            uses = model.flow.uses([Step(file, file.exprs.index(text))])
+            index = file.exprs.index(text)
+            wholes = (p for p in file.parents(index) if type(file.exprs[p]) is Template)
+            uses = model.flow.uses(Step(file, start) for start in (index, *wholes))
             calls = ((use.file, use.file.exprs[use.by]) for use in uses)
             called = {home.path_of(call.func) for home, call in calls if type(call) is Call}
             is_path = re.fullmatch(r"[\w./-]+", text.value) and not text.value.startswith(".")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from migrate.analysis.flow import Use
     from migrate.analysis.model import Model
     from migrate.analysis.symbols import Symbol
-    from migrate.analysis.values import Class
+    from migrate.analysis.values import Class, Function, Values
 
 _ALL: list[Framework] = [
     m.FRAMEWORK for m in (stdlib, commands, orm, pydantic, pytest, torch, triton, web)
@@ -66,6 +66,11 @@ def key_target(model: Model, file: File, container: int, name: str) -> Target:
 def definition_target(model: Model, file: File, symbol: Symbol) -> Target:
     answers = (f.definition_target(model, file, symbol) for f in _ALL if f.definition_target)
     return Target.union(filter(None, answers))
+
+
+def parameter_values(model: Model, function: Function, name: str) -> Values | None:
+    answers = (f.parameter_values(model, function, name) for f in _ALL if f.parameter_values)
+    return next(filter(None, answers), None)
 
 
 def stored_key(model: Model, file: File, symbol: Symbol) -> str:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from migrate.analysis.flow import Use
     from migrate.analysis.model import Model
     from migrate.analysis.symbols import Symbol, Target
-    from migrate.analysis.values import Values
+    from migrate.analysis.values import Function, Values
 
 
 @dataclass(frozen=True)
@@ -41,5 +41,7 @@ class Framework:
     key_target: Callable[[Model, File, int, str], Target | None] | None = None
     # What else a definition must keep its name for.
     definition_target: Callable[[Model, File, Symbol], Target | None] | None = None
+    # What the library passes for a parameter that has no annotation.
+    parameter_values: Callable[[Model, Function, str], Values | None] | None = None
     # Where a definition's name is a key of data that outlives the program, in words.
     stored_key: Callable[[Model, File, Symbol], str | None] | None = None

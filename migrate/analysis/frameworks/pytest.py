@@ -5,9 +5,10 @@ from __future__ import annotations
 import posixpath
 from typing import TYPE_CHECKING
 
-from migrate.analysis.facts import Call
+from migrate.analysis.facts import OPAQUE, Call
 from migrate.analysis.frameworks.framework import Framework
 from migrate.analysis.symbols import Data, Symbol, Target
+from migrate.analysis.values import NOTHING, Function, Values
 
 if TYPE_CHECKING:
     from migrate.analysis.file import File
@@ -72,9 +73,7 @@ def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | Non
             for d in scope.decorators
             if file.last_name(d) != "fixture"
         )
-        is_listed = model.search.matching(
-            rf"parametrize\([^)]*?\b{name}\b", model.search.holding(name)
-        )
+        is_listed = _is_parametrized(model, name)
         return (
             Target(outside="a fixture of a plugin")
             if found.is_empty and not (is_given or is_listed)
@@ -121,4 +120,30 @@ def _argument_target(model: Model, use: Use, name: str) -> Target | None:
     return Target.union([Target.of(*parameters), _fixtures(model, file, name)])
 
 
-FRAMEWORK = Framework(argument_target=_argument_target, definition_target=_definition_target)
+def _parameter_values(model: Model, function: Function, name: str) -> Values | None:
+    """What the fixture of that name returns or yields."""
+    file = function.file
+    if not _is_test(file, function.scope) or _is_parametrized(model, name):
+        return None
+    if any(file.last_name(d) in ("patch", "object", "given") for d in function.body.decorators):
+        return None
+    found, given = _fixtures(model, file, name), []
+    for symbol in () if found.outside else found.symbols:
+        home = model.files[symbol.path]
+        for binding in home.scopes[symbol.scope].bindings[symbol.name]:
+            body = home.scopes[binding.value] if binding.kind == "function" else None
+            given += [(home, i) for i in ((body.yielded or body.returned) if body else (OPAQUE,))]
+    return NOTHING.union(*(model.types.value(*where) for where in given))
+
+
+def _is_parametrized(model: Model, name: str) -> bool:
+    return bool(
+        model.search.matching(rf"parametrize\([^)]*?\b{name}\b", model.search.holding(name))
+    )
+
+
+FRAMEWORK = Framework(
+    parameter_values=_parameter_values,
+    argument_target=_argument_target,
+    definition_target=_definition_target,
+)
