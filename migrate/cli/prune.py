@@ -54,13 +54,15 @@ def prune_dead(
       migrate prune-dead --since origin/main --check  in CI: does this branch leave dead code?
     """
     from migrate import api
+    from migrate.prune.memory import without_collection
 
     with Session("prune-dead", root, output, verbose) as session:
         project = session.open(python, no_cache, writes=not (check or diff))
-        level = api_level and api_level.value
-        plan = api.plan_prune(
-            project, symbols or (), api=level, since=since, edits=diff or not check
-        )
+        level = api_level.value if api_level else None
+        with without_collection(for_good=True):
+            plan = api.plan_prune(
+                project, symbols or (), api=level, since=since, edits=diff or not check
+            )
         if plan.changes or plan.refusals or not plan.report.data["removed"]:
             rule = "dead" if check else None
             session.finish(

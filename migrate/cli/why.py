@@ -26,7 +26,10 @@ def why(
       migrate why pkg/pool.py:_grow --api none --format json
     """
     from migrate import api
+    from migrate.prune.memory import without_collection
 
     with Session("why", root, output, verbose) as session:
         project = session.open(python, no_cache)
-        session.show(api.why(project, symbol, api=api_level and api_level.value))
+        with without_collection(for_good=True):
+            report = api.why(project, symbol, api=api_level.value if api_level else None)
+        session.show(report)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -20,6 +21,7 @@ from migrate.prune.paths import Paths
 
 _FIRST_BATCH, _LARGEST_BATCH = 2, 128
 _NEAR_STEPS, _NEAR_FILES = 300, 4
+_TYPE_CHECKING = re.compile(r"(\s*)if\s+(?:\w+\.)?TYPE_CHECKING\s*:")
 
 
 class Code:
@@ -32,6 +34,7 @@ class Code:
         self.flow = Flow(model, _NEAR_STEPS, _NEAR_FILES) if model.search.is_large else model.flow
         self.import_effects = ImportEffects(self)
         self._doomed = doomed_modules
+        self._rows: dict[str, list[str]] = {}
         self._outlines: dict[str, Outline] = {}
         self._effects: dict[tuple[str, int], str] = {}
         self._families: dict[Class, list[Class]] = {}
@@ -47,6 +50,23 @@ class Code:
         while start < len(paths):
             yield from self.model.files.load(paths[start : start + size])
             start, size = start + size, min(size * 2, _LARGEST_BATCH)
+
+    def rows(self, path: str) -> list[str]:
+        """A file's lines of code, from line 1 at index 0."""
+        if path not in self._rows:
+            self._rows[path] = re.split(r"\r\n|\r|\n", self.model.files.source(path).code)
+        return self._rows[path]
+
+    def is_for_type_checkers(self, outline: Outline, number: int) -> bool:
+        """Whether a statement stands in the first branch of an `if TYPE_CHECKING:`."""
+        statement = outline.statements[number]
+        if statement.parent < 0 or not self.model.search.holds(outline.file.path, "TYPE_CHECKING"):
+            return False
+        first = outline.statements[statement.parent].first_line
+        header, *inside = self.rows(outline.file.path)[first - 1 : statement.first_line]
+        found = _TYPE_CHECKING.match(header)
+        clauses = (f"{found[1]}else", f"{found[1]}elif") if found else ()
+        return bool(found) and not any(row.startswith(clauses) for row in inside)
 
     def holding(self, *words: str) -> list[str]:
         return sorted({path for word in words for path in self.model.search.holding(word)})

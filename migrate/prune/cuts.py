@@ -86,9 +86,11 @@ def _hops(liveness: Liveness, symbol: Symbol) -> Iterable[Symbol]:
         yield from liveness.model.names.imported(outline.file, entry).symbols - {symbol}
 
 
-def _runs(outline: Outline, entry: Import) -> bool:
+def _runs(liveness: Liveness, outline: Outline, entry: Import) -> bool:
     number = outline.statement_on(line_of(entry.start))
-    return not outline.file.path.endswith(".pyi") and not outline.is_for_type_checkers(number)
+    return not outline.file.path.endswith(".pyi") and not liveness.code.is_for_type_checkers(
+        outline, number
+    )
 
 
 def _parent(outline: Outline, entry: Import) -> int:
@@ -124,7 +126,7 @@ def _is_idle(liveness: Liveness, outline: Outline, symbol: Symbol) -> bool:
             and (other.name == "*" or not liveness.is_dead(Symbol(path, 0, other.bound)))
             for other in _beside(outline, entry, twins)
         )
-        if not is_loaded and _runs(outline, entry) and effects.has_effect(path, entry):
+        if not is_loaded and _runs(liveness, outline, entry) and effects.has_effect(path, entry):
             return False
     return True
 
@@ -143,7 +145,7 @@ def _cut_imports(
     staying = [entry for entry in outline.file.facts.imports if entry.at not in places]
     for entry in sorted(entries, key=lambda entry: (not can_stay(entry), entry.at)):
         beside, module = _beside(outline, entry, staying), effects.loaded_by(path, entry)[0]
-        if not _runs(outline, entry) or module_symbol(module) in gone:
+        if not _runs(liveness, outline, entry) or module_symbol(module) in gone:
             is_lost = False
         elif _parent(outline, entry) >= 0:
             is_loaded = any(module in effects.loaded_by(path, other) for other in beside)

@@ -15,6 +15,8 @@ from migrate.analysis.symbols import Symbol
 from migrate.prune.evidence import Hold, Level
 from migrate.workspace.text import decode
 
+BY_PATH = "is named by its path here"
+
 _PROSE = re.compile(
     r"(?i)\.(mdx?|markdown|rst|adoc|tex|pot?|svg|css|lock|log|patch|diff|map|sarif)$"
     r"|(?<!entry_points)(?<!CMakeLists)\.txt$"
@@ -26,7 +28,9 @@ _SCRIPT = re.compile(
     r"(?i)\.(pyx|pxd|pxi|py\.\w+|sh|bash|zsh|bat|ps1|mk|robot|kv|qml|spec|tac|wsgi|pth|[qr]md|mako)$"
     r"|(^|/)(makefile|dockerfile|justfile|snakefile|sconstruct|sconscript|wscript)[^/]*$"
 )
-_RUN_IN_PROSE = re.compile(r"\{code-cell\}|\.\. (?:testcode|testsetup|jupyter-execute|plot)::")
+_RUN_INBY_PATH = "is named by its path here"
+
+_PROSE = re.compile(r"\{code-cell\}|\.\. (?:testcode|testsetup|jupyter-execute|plot)::")
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\$\{.*?\}|<%.*?%>", re.DOTALL)
 _OPENINGS = ("{{", "{%", "${", "<%")
 _WORD = re.compile(r"\w+")
@@ -102,11 +106,14 @@ class Documents:
                 elif is_prose and not is_code:
                     continue
                 elif any(symbol in found for found in paths_to(self._model, path, row, name)):
-                    yield Hold(None, Level.LIVE, path, line, "is named by its path here")
+                    yield Hold(None, Level.LIVE, path, line, BY_PATH)
                 elif only_firm:
                     continue
                 elif is_code or self._spells(path, row, name):
                     yield Hold(None, Level.UNPROVEN, path, line, "is spelled here")
+
+    def paths(self, symbol: Symbol) -> Iterator[Hold]:
+        return (hold for hold in self.holds(symbol, only_firm=True) if hold.reason == BY_PATH)
 
     def naming(self, module: str, dotted: str) -> Iterator[Hold]:
         """The settings that give a module, and no name in it, to some other program."""

@@ -23,6 +23,7 @@ _MAX_SUBCLASSES = 8
 class Escapes:
     def __init__(self, code: Code) -> None:
         self._code, self._model = code, code.model
+        self._origins: dict[Class, list[Step]] = {}
         self._uses: dict[Class, list[tuple[Use, Handover | None]]] = {}
 
     def holds(self, symbol: Symbol) -> Iterator[Hold]:
@@ -43,6 +44,18 @@ class Escapes:
                     yield from self._code.holds_at(use.file, at, reason, Level.UNPROVEN)
                 elif use.how == "declared" and not use.wrap:
                     yield from self._as_other_class(use, cls, name)
+
+    def stand_ins(self, cls: Class) -> Iterator[Symbol]:
+        """The names of modules that give a class's members: it, its subclasses, their objects."""
+        is_wide = len(self._model.search.descendants(cls.body.name)) > _MAX_SUBCLASSES
+        for one in [cls] if is_wide else [cls, *self._model.hierarchy.subclasses(cls)]:
+            yield one.file.symbol(one.scope)
+            for file, index, _, _ in self._starts(one):
+                if type(file.exprs[index]) is Call:
+                    bound = (name for scope, name, _ in file.bound_to(index) if scope == 0)
+                    yield from (Symbol(file.path, 0, name) for name in bound)
+                    if index in file.returners:
+                        yield file.symbol(file.returners[index])
 
     def _reason(self, use: Use, cls: Class, name: str) -> str:
         file, by = use.file, use.file.expr(use.by)
@@ -69,7 +82,7 @@ class Escapes:
             return
         for other in declared:
             for member in hierarchy.member(other, name).symbols:
-                reason = f"may be called for this, as a `{cls.body.name}` is used as a `{other.body.name}`"
+                reason = f"may be called, as its class stands in for `{other.body.name}` here"
                 yield Hold(member, Level.UNPROVEN, use.file.path, use.file.line(use.by), reason)
 
     def _uses_of(self, cls: Class) -> list[tuple[Use, Handover | None]]:
@@ -80,6 +93,11 @@ class Escapes:
         return self._uses[cls]
 
     def _starts(self, cls: Class) -> list[Step]:
+        if cls not in self._origins:
+            self._origins[cls] = self._find_starts(cls)
+        return self._origins[cls]
+
+    def _find_starts(self, cls: Class) -> list[Step]:
         """The class itself, the objects made of it, and `self` and `cls` in its methods."""
         model, symbol = self._model, cls.file.symbol(cls.scope)
         paths = model.search.holding(symbol.name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from migrate.analysis.facts import line_of
 from migrate.analysis.frameworks import liveness
@@ -46,6 +46,8 @@ class Graph:
         self._strings = Strings(self.code, self.reflection)
         self._inheritance = Inheritance(self.code)
         self._escapes = Escapes(self.code)
+        self._given: dict[Class, list[Hold]] = {}
+        self.complete: dict[tuple[Symbol, bool], list[Hold]] = {}  # the firm ones, and the doubts
 
     def container(self, node: Node) -> Symbol | None:
         if isinstance(node, Exposed) or node.scope <= 0:
@@ -62,9 +64,22 @@ class Graph:
         elif symbol.scope == MODULE_ITSELF:
             yield from self._of_module(symbol.path)
         else:
-            yield from self._firm(symbol)
+            yield from self._once((symbol, False), self._firm)
             if level == Level.UNPROVEN:
-                yield from self._doubts(symbol)
+                yield from self._once((symbol, True), self._doubts)
+
+    def _once(
+        self, key: tuple[Symbol, bool], find: Callable[[Symbol], Iterator[Hold]]
+    ) -> Iterator[Hold]:
+        """What is not live is asked about at each level, so a search that ends is kept."""
+        if key in self.complete:
+            yield from self.complete[key]
+            return
+        found = []
+        for hold in find(key[0]):
+            found.append(hold)
+            yield hold
+        self.complete[key] = found
 
     def twins(self, symbol: Symbol) -> list[Symbol]:
         """The same definition in a module's stub, or in a stub's module."""
@@ -159,6 +174,8 @@ class Graph:
         if symbol.scope:
             yield from self._inheritance.doubts(symbol, line)
             yield from self._escapes.holds(symbol)
+            if not symbol.name.startswith("_"):
+                yield from self._named_to_others(Class(outline.file, symbol.scope))
             return
         yield from self.roots.conventions(symbol, line)
         modules = [path, *(file.path for file in code.starring(symbol))]
@@ -171,6 +188,21 @@ class Graph:
         if not symbol.name.startswith("_"):
             for module in modules:
                 yield from self.loading.opened(module)
+
+    def _named_to_others(self, cls: Class) -> list[Hold]:
+        """Whoever is given a class or its object by name may use any public member."""
+        if cls not in self._given:
+            found = self._given[cls] = []
+            reason = f"may be used by whatever is given `{cls.body.name}` by name here"
+            for symbol in dict.fromkeys(self._escapes.stand_ins(cls)):
+                if symbol.scope or not symbol.name:
+                    continue
+                line = self.code.outline(symbol.path).line(symbol)
+                holds = [*self.loading.named(symbol.path), *self.roots.conventions(symbol, line)]
+                for alias in self.references.aliases(symbol):
+                    holds += [*self._strings.paths(alias), *self.documents.paths(alias)]
+                found += (hold._replace(level=Level.UNPROVEN, reason=reason) for hold in holds)
+        return self._given[cls]
 
     def _own_doubts(self, outline: Outline, symbol: Symbol) -> Iterator[str]:
         yield outline.fixture(symbol)

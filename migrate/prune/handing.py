@@ -64,7 +64,7 @@ def handover(model: Model, use: Use) -> Handover | None:
         is_foreign = is_method and called not in _CONTAINER_METHODS
         is_foreign = is_foreign and not called.startswith("assert")
         is_foreign = is_foreign and not model.classes_defining(called)
-        return Handover(f"`{called or 'a computed function'}`, which is not known", is_foreign)
+        return Handover(f"the unknown `{called or 'function'}`", is_foreign)
     return None
 
 

@@ -91,8 +91,10 @@ class ImportEffects:
         """Whether an import that nothing uses seems to be meant: silenced, or of a bare library."""
         path = outline.file.path
         if path not in self._silenced:
-            rows = re.split(r"\r\n|\r|\n", self._model.files.source(path).code)
-            self._silenced[path] = {n for n, row in enumerate(rows, 1) if _SILENCED.search(row)}
+            rows = self._code.rows(path)
+            self._silenced[path] = {
+                n for n, row in enumerate(rows, 1) if "#" in row and _SILENCED.search(row)
+            }
         if not self._silenced[path].isdisjoint((line_of(entry.at), line_of(entry.start))):
             return True
         is_library = self.loaded_by(path, entry)[0].startswith(LIBRARY)
@@ -101,7 +103,7 @@ class ImportEffects:
     def may_stay(self, outline: Outline, number: int) -> bool:
         """Whether something of an import statement could stay though none of its names is used."""
         statement = outline.statements[number]
-        runs = not outline.is_for_type_checkers(number)
+        runs = not self._code.is_for_type_checkers(outline, number)
         return any(
             self.is_deliberate(outline, entry)
             or (runs and self.has_effect(outline.file.path, entry))
@@ -162,7 +164,7 @@ class ImportEffects:
             if entry.scope in outline.containers and (module, entry.at) not in gone:
                 number = outline.statement_on(line_of(entry.start))
                 is_nested = outline.statements[number].parent >= 0
-                if not (is_nested and (surely or outline.is_for_type_checkers(number))):
+                if not (is_nested and (surely or self._code.is_for_type_checkers(outline, number))):
                     yield from self.loaded_by(module, entry)
 
     def _acts(self, module: str) -> bool:

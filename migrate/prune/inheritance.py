@@ -85,6 +85,8 @@ class Inheritance:
         for other in self._code.family(cls):
             if model.hierarchy.lineage(other).is_open:
                 return f"may be called by a base of `{other.body.name}` that is computed"
+            if model.is_field(other, name):
+                return f"stands in for a field of `{other.body.name}`, which generated code uses"
             if metaclass := effects.metaclass(other):
                 return f"may be found by the metaclass `{metaclass}`"
             if decorator := self._searching_decorator(other):

@@ -48,19 +48,19 @@ class Liveness:
         self.model = model
         self.graph = Graph(model, api, named, ignored)
         self.code = self.graph.code
-        self._solver = Solver(self.graph)
+        self.solver = Solver(self.graph)
 
     def level(self, symbol: Symbol) -> Level:
-        return self._solver.level(symbol)
+        return self.solver.level(symbol)
 
     def is_dead(self, node: Node) -> bool:
-        return not self._solver.reaches(node, Level.UNPROVEN)
+        return not self.solver.reaches(node, Level.UNPROVEN)
 
     def verdict(self, symbol: Symbol, *, shortest: bool = False) -> Verdict:
         if self.is_dead(symbol):
             return Verdict(Level.DEAD, ())
         level = self.level(symbol)
-        steps = self._solver.shortest_chain(symbol) if shortest else [*self._solver.steps(symbol)]
+        steps = self.solver.shortest_chain(symbol) if shortest else [*self.solver.steps(symbol)]
         # A member may be firmly held, and still be in doubt because its class is.
         if all(hold.level > level for _, hold in steps):
             outer = (self.graph.container(node) for node, _ in steps)
@@ -81,7 +81,7 @@ class Liveness:
 
     def doubt(self, symbol: Symbol) -> tuple[Node, Hold]:
         """The first weak link of an unproven definition's chain."""
-        for node, hold in self._solver.steps(symbol):
+        for node, hold in self.solver.steps(symbol):
             if hold.level == Level.UNPROVEN:
                 return node, hold
             outer = self.graph.container(node)
@@ -95,16 +95,8 @@ class Liveness:
             return self.graph.exposure.is_api_module(symbol.path)
         if symbol.scope:
             holds = self.graph.exposure.standing(symbol, 0)
-            return any(h.source and self._solver.reaches(h.source, Level.LIVE) for h in holds)
-        aliases = [symbol]
-        for alias in aliases:
-            if self.graph.exposure.export(alias):
-                return True
-            for file, entry, is_sure in self.graph.references.importers(alias):
-                other = Symbol(file.path, 0, entry.bound)
-                if is_sure and entry.scope == 0 and other not in aliases:
-                    aliases.append(other)
-        return False
+            return any(h.source and self.solver.reaches(h.source, Level.LIVE) for h in holds)
+        return any(map(self.graph.exposure.export, self.graph.references.aliases(symbol)))
 
     def loses_effect(self, path: str, entry: Import, staying: Collection[Import] = ()) -> bool:
         """Whether dropping one of a file's imports loses an effect, given those that stay."""

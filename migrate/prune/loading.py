@@ -239,6 +239,7 @@ class Loading:
             for value in model.deep_types.value(file, getattr(file.exprs[index], "value", -1))
             if isinstance(value, Module)
         }
+        listed = bool(folders)
         texts = {
             (file.text(index) or "").partition("*")[0].strip("./") for index in file.facts.texts
         }
@@ -258,7 +259,7 @@ class Loading:
         ):
             folders.add(here)
         prefixes = tuple(f"{folder}/".lstrip("/") for folder in folders | spelled)
-        is_given = "__path__" in file.facts.attributes or not prefixes
+        is_given = not prefixes or ("__path__" in file.facts.attributes and not listed)
 
         def may_load(module: str) -> bool:
             return module.startswith(prefixes) or (is_given and self._is_in_named_folder(module))

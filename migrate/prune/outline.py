@@ -126,14 +126,6 @@ class Outline:
     def is_script_code(self, number: int) -> bool:
         return "__name__" in self.file.facts.names and self._is_under(number, "__name__")
 
-    def is_for_type_checkers(self, number: int) -> bool:
-        """Whether a statement stands in the first branch of an `if TYPE_CHECKING:`."""
-        parent = self.statements[number].parent
-        if parent < 0 or self.statements[parent].kind != "If":
-            return False
-        test = self.test_of(parent)
-        return len(test) in (1, 2) and self.file.last_name(test[-1]) == "TYPE_CHECKING"
-
     def leaves(self, number: int) -> Iterator[int]:
         """The statements inside an `if`, and inside the `if` statements that it holds."""
         for child in self._children[number]:

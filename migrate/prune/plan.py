@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from migrate.analysis.facts import line_of
@@ -20,6 +21,7 @@ from migrate.prune.exposure import Api
 from migrate.prune.liveness import Liveness
 from migrate.prune.memory import without_collection
 from migrate.prune.outline import Outline
+from migrate.prune.remembered import Remembered
 from migrate.prune.sweep import Sweep, newly_dead, sweep
 from migrate.report.groups import counted
 from migrate.workspace.changes import FileChange, Plan
@@ -41,6 +43,10 @@ def plan_prune(
     """Without `edits` the plan has only its report, which is much faster to make."""
     if symbols and since is not None:
         raise MigrateError("Give either symbols or --since, not both.")
+    # With `edits`, or another revision, there is more to a plan than its report.
+    remembered = Remembered(project, api) if not symbols and since is None and not edits else None
+    if remembered and (report := remembered.recall()):
+        return Plan(report)
     with without_collection():
         model = Model(project)
         if symbols:
@@ -52,7 +58,10 @@ def plan_prune(
         if base is not None:
             fresh = newly_dead(liveness, Liveness(base, api), going)
             going, found = list(Cascade(liveness, fresh).going), Sweep()
-        return _plan(liveness, going, found, [], edits)
+        plan = _plan(liveness, going, found, [], edits)
+        if remembered:
+            remembered.keep(plan.report, found.consulted | model.library.consulted())
+        return plan
 
 
 def named_definitions(model: Model, spelled: str) -> list[Symbol]:
@@ -118,10 +127,8 @@ def _base_model(model: Model, revision: str) -> Model:
     """The project where the work tree's history leaves the revision's."""
     project = model.project
     commit = resolve_commit(project.tree.root, revision)
-    try:
+    with suppress(GitError):  # a shallow clone may hold both commits and not their ancestor
         commit = git(project.tree.root, "merge-base", commit, "HEAD").decode().strip()
-    except GitError:
-        pass  # a shallow clone may hold both commits and not their ancestor
     tree = revision_tree(project.tree.root, commit, like=project.tree)
     return Model(replace(project, tree=tree.without(project.settings.exclude)), like=model)
 
@@ -212,7 +219,7 @@ def _kept_imports(losses: dict[str, Cut]) -> Iterator[Finding]:
                 "note",
                 "import-effect",
                 Place(path, line_of(entry.at)),
-                f"`{'.' * entry.level}{entry.module}` is still imported, as that may have an effect.",
+                f"`{'.' * entry.level}{entry.module}` stays imported, for its possible effect.",
                 "Delete the line if nothing counts on that.",
             )
 

@@ -79,12 +79,14 @@ class Proof:
 
     def _namesakes(self) -> Iterator[tuple[Place, str]]:
         """Uses of the same name whose receiver shows them to be of another definition."""
-        liveness, seen = self._liveness, set()
+        liveness, seen = self._liveness, set[str]()
         if self._outer or self.symbol.scope == MODULE_ITSELF:
             return
         if liveness.code.outline(self.symbol.path).is_import(self.symbol):
             return
-        for (file, index, _), target in liveness.graph.references.named(self.symbol.name).known:
+        for (file, index, _), target in liveness.graph.references.named(
+            self.symbol.name
+        ).resolved():
             if self.symbol not in target.symbols:
                 name = min(map(liveness.describe, target.symbols), default=str(target.outside))
                 if name not in seen and len(seen) < _MAX_NAMESAKES:
@@ -105,7 +107,7 @@ def refusal(liveness: Liveness, symbol: Symbol) -> Finding:
         verdict.level.verdict,
         first.place,
         f"`{name}` is {verdict.level.verdict}: it {first.reason}.",
-        f"{ways_out[verdict.level]} `migrate why {liveness.describe(symbol)}` shows the shortest chain.",
+        f"{ways_out[verdict.level]} See `migrate why {liveness.describe(symbol)}`.",
         tuple(steps(verdict)[1:]),
     )
 

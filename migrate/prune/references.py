@@ -36,7 +36,7 @@ class Attributes:
         self._pending = self._all()
         self.by_symbol: defaultdict[Symbol, list[Read]] = defaultdict(list)
         self.unknown: list[Read] = []
-        self.known: list[tuple[Read, Target]] = []  # so far, with what each refers to
+        self._known: list[tuple[Read, Target]] = []
 
     def reaching(self, symbol: Symbol) -> Iterator[Read]:
         own, unknown, sure, guessed = self.by_symbol[symbol], self.unknown, 0, 0
@@ -52,6 +52,12 @@ class Attributes:
             else:
                 self._resolve(*found)
 
+    def resolved(self) -> list[tuple[Read, Target]]:
+        """Each attribute whose receiver is known, with what it refers to."""
+        for found in self._pending:
+            self._resolve(*found)
+        return self._known
+
     def _all(self) -> Iterator[tuple[File, int]]:
         for file in self._code.files(self._code.model.search.holding(self._name)):
             for index in file.facts.attributes.get(self._name, ()):
@@ -63,7 +69,7 @@ class Attributes:
         if target.unknown:
             self.unknown.append(Read(file, index, False))
         else:
-            self.known.append((Read(file, index, True), target))
+            self._known.append((Read(file, index, True), target))
         for symbol in target.symbols:
             is_sure = True
             if symbol.scope == 0:  # a module that is imported by a computed name may be any
@@ -156,6 +162,16 @@ class References:
             self._importers[symbol.name] = found
         known = self._importers[symbol.name]
         return [*known.get(symbol, ()), *known.get(None, ())]
+
+    def aliases(self, symbol: Symbol) -> list[Symbol]:
+        """A module's name, and each import that passes it on."""
+        found = [symbol]
+        for alias in found:
+            for file, entry, is_sure in self.importers(alias):
+                other = Symbol(file.path, 0, entry.bound)
+                if is_sure and entry.scope == 0 and other not in found:
+                    found.append(other)
+        return found
 
     def module_importers(self, module: str, *, as_names: bool = False) -> list[Importer]:
         """The imports that name a module: as the source of names, or as a name itself."""

@@ -78,7 +78,7 @@ class Roots:
         )
 
     def is_tool(self, outline: Outline, symbol: Symbol) -> bool:
-        """Whether a name is only the import of a standard module's, which nobody takes from here."""
+        """Whether a name is only imported from the standard library, for this file's own use."""
         entries = outline.imports(symbol) if outline.is_import(symbol) else []
         return bool(entries) and all(
             entry.module.partition(".")[0] in sys.stdlib_module_names
@@ -154,7 +154,7 @@ class Roots:
         if path not in self._marks:
             self._marks[path] = set()
             if self._model.search.holds(path, "migrate:") and outline.statements:
-                rows = re.split(r"\r\n|\r|\n", self._model.files.source(path).code)
+                rows = self._code.rows(path)
                 starts = {statement.first_line for statement in outline.statements}
                 for line, row in enumerate(rows, 1):
                     if _KEEP.search(row):

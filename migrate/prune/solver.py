@@ -8,6 +8,9 @@ from typing import Protocol
 
 from migrate.prune.evidence import Hold, Level, Node
 
+_UNTRIED = max(Level) + 1
+Conclusions = tuple[list[tuple[Node, Level, Hold]], dict[Node, Level]]
+
 
 class Graph(Protocol):
     def container(self, node: Node) -> Node | None:
@@ -24,6 +27,19 @@ class Solver:
         self._missed: dict[Node, Level] = {}  # less firmly than this
         self._by: dict[Node, Hold] = {}
 
+    def conclusions(self) -> Conclusions:
+        reached = [(n, level, self._by[n]) for n, level in self._reached.items()]
+        return reached, self._missed
+
+    def adopt(self, conclusions: Conclusions) -> None:
+        """Take over what another solver of the same graph has found."""
+        reached, missed = conclusions
+        for node, level, hold in reached:
+            if level > self._reached.get(node, 0):  # never as firm, which could close a loop
+                self._reached[node], self._by[node] = level, hold
+        for node, level in missed.items():
+            self._missed[node] = min(level, self._missed.get(node, level))
+
     def level(self, node: Node) -> Level:
         for level in (Level.LIVE, Level.TESTED, Level.UNPROVEN):
             if self.reaches(node, level):
@@ -33,7 +49,7 @@ class Solver:
     def reaches(self, node: Node, level: Level) -> bool:
         if self._reached.get(node, 0) >= level:
             return True
-        if self._missed.get(node, 9) > level:
+        if self._missed.get(node, _UNTRIED) > level:
             self._search(node, level)
         return self._reached.get(node, 0) >= level
 
@@ -65,14 +81,14 @@ class Solver:
                     queue.append([*steps, (at, hold)])
 
     def _search(self, goal: Node, level: Level) -> None:
-        """Depth first. A node whose holders are still open waits, and is woken if one is reached."""
+        """Depth first. A node waits on its open holders, and is woken if one is reached."""
         graph, reached, missed = self._graph, self._reached, self._missed
         opened = {goal: graph.holds(goal, level)}
         waiting: defaultdict[Node, list[tuple[Node, Hold | None]]] = defaultdict(list)
         stack = [goal]
 
         def wait(node: Node, hold: Hold | None, on: Node) -> None:
-            if missed.get(on, 9) > level:
+            if missed.get(on, _UNTRIED) > level:
                 waiting[on].append((node, hold))
                 if on not in opened:
                     opened[on] = graph.holds(on, level)

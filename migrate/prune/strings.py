@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from migrate.analysis.dynamic import named_access
-from migrate.analysis.facts import Call, Text
+from migrate.analysis.facts import Call, Subscript, Text
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
 from migrate.analysis.members import is_private, mangled
-from migrate.analysis.symbols import Symbol
+from migrate.analysis.symbols import Symbol, Target
 from migrate.prune.code import Code
-from migrate.prune.documents import in_template, paths_to
+from migrate.prune.documents import BY_PATH, in_template, paths_to
 from migrate.prune.evidence import Hold, Level
 from migrate.prune.reflection import Reflection
 
@@ -33,20 +33,42 @@ class Strings:
     def __init__(self, code: Code, reflection: Reflection) -> None:
         self._code, self._model, self._reflection = code, code.model, reflection
         self._texts: dict[str, dict[str, list[tuple[int, Text]]]] = {}
+        self._referring: dict[str, list[tuple[File, int, Target, str]]] = {}
+        self._doubts: dict[tuple[File, int, str], str] = {}
         self._holding: dict[str, list[tuple[File, int, Text]]] = {}
 
     def uses(self, symbol: Symbol) -> Iterator[Hold]:
         """Strings that surely refer to it: `getattr(x, "name")`, and its dotted path."""
-        model, name = self._model, symbol.name
+        name = symbol.name
+        if name not in self._referring:
+            self._referring[name] = list(self._find_referring(name))
+        for file, index, target, reason in self._referring[name]:
+            if symbol in target.symbols or (target.unknown and symbol.scope):
+                yield from self._code.holds_at(file, index, reason)
+
+    def paths(self, symbol: Symbol) -> Iterator[Hold]:
+        """Strings that end in its dotted path, other than to patch it."""
+        for file, index, text in self._with(symbol.name):
+            is_last = text.value != symbol.name and text.value.rstrip("()").endswith(symbol.name)
+            if is_last and text.role == "data":
+                is_patch = any(
+                    file.last_name(p) in ("patch", "setattr") for p in file.parents(index)
+                )
+                found = paths_to(self._model, file.path, text.value, symbol.name)
+                if not is_patch and any(symbol in symbols for symbols in found):
+                    yield from self._code.holds_at(file, index, BY_PATH)
+
+    def _find_referring(self, name: str) -> Iterator[tuple[File, int, Target, str]]:
+        model = self._model
         for file, index, text in self._with(name):
             if text.role == "message":
                 continue
-            if (receiver := _receiver(file, index)) is not None and text.value == name:
+            if text.value != name:
+                for found in paths_to(model, file.path, text.value, name):
+                    yield file, index, Target(found), BY_PATH
+            elif (receiver := _receiver(file, index)) is not None:
                 target = model.types.members.target(model.types.value(file, receiver), name)
-                if symbol in target.symbols or (target.unknown and symbol.scope):
-                    yield from self._code.holds_at(file, index, "is named here", kind="guess")
-            elif any(symbol in found for found in paths_to(model, file.path, text.value, name)):
-                yield from self._code.holds_at(file, index, "is named by its path here")
+                yield file, index, target, "is named here"
 
     def doubts(self, symbol: Symbol, *, within: str = "") -> Iterator[Hold]:
         names = [symbol.name]
@@ -58,7 +80,10 @@ class Strings:
             for file, index, text in self._with(name):
                 if within and file.path != within and not self._is_patched(file, index, name):
                     continue
-                if reason := self._doubt(file, index, text, name):
+                if (file, index, name) not in self._doubts:
+                    self._doubts[file, index, name] = self._doubt(file, index, text, name)
+                is_foreign = file.path != symbol.path and _is_own_global(file, index)
+                if (reason := self._doubts[file, index, name]) and not is_foreign:
                     yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
 
     def _is_patched(self, file: File, index: int, name: str) -> bool:
@@ -125,6 +150,12 @@ class Strings:
                     for word in set(_WORD.findall(text.value)):
                         found[word].append((index, text))
         return self._texts[file.path]
+
+
+def _is_own_global(file: File, index: int) -> bool:
+    """Whether a string is the key in `globals()["name"]`, in a file without star imports."""
+    after = file.exprs[index + 1] if index + 1 < len(file.exprs) else None
+    return type(after) is Subscript and file.last_name(after.value) == "globals" and not file.stars
 
 
 def _receiver(file: File, index: int) -> int | None:

@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 
+from migrate.analysis.file import File
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol
-from migrate.prune.evidence import Level
+from migrate.prune.evidence import Hold, Level
 from migrate.prune.liveness import Liveness
 from migrate.prune.outline import is_special
+from migrate.prune.solver import Conclusions
+from migrate.workspace.parallel import Background, cores
+from migrate.workspace.project import Progress, no_progress
+
+Complete = dict[tuple[Symbol, bool], list[Hold]]
+
+_MAX_PROCESSES = 6  # each comes to hold a copy of most of the facts
 
 
 @dataclass
@@ -19,17 +30,58 @@ class Sweep:
     unproven: list[Symbol] = field(default_factory=list)
     only_tested: list[Symbol] = field(default_factory=list)
     unreached_modules: list[str] = field(default_factory=list)
+    consulted: set[Path] = field(default_factory=set)  # of libraries, by other processes
 
 
 def sweep(liveness: Liveness) -> Sweep:
-    model, code, found = liveness.model, liveness.code, Sweep()
+    model, graph = liveness.model, liveness.graph
     files = model.files.load(model.tree.python_paths())
     model.search.parsed = frozenset(file.path for file in files)
-    liveness.graph.reflection.read_all()
+    graph.reflection.read_all()
     if model.search.is_large:
-        liveness.graph.references.note_unique_names(files)
+        graph.references.note_unique_names(files)
+
+    def judge_apart(share: list[File]) -> tuple[Sweep, Conclusions, Complete, set[Path]]:
+        part = _judge(liveness, share, no_progress)
+        # The holds of dead code are its proof. Only of that have all the doubts been tried.
+        dead = {
+            key: holds for key, holds in graph.complete.items() if (key[0], True) in graph.complete
+        }
+        return part, liveness.solver.conclusions(), dead, model.library.consulted()
+
+    # Neighbours need the same proofs, so each process takes a run of files.
+    count = min(cores(), _MAX_PROCESSES) if model.search.is_large else 1
+    own, *others = _shares(files, count)
+    with ExitStack() as stack:
+        workers = [
+            stack.enter_context(closing(Background(partial(judge_apart, s)))) for s in others
+        ]
+        found = _judge(liveness, own, model.project.progress)
+        for worker in workers:
+            part, conclusions, complete, consulted = worker.result()
+            liveness.solver.adopt(conclusions)
+            graph.complete.update(complete)
+            found.dead += part.dead
+            found.unproven += part.unproven
+            found.only_tested += part.only_tested
+            found.unreached_modules += part.unreached_modules
+            found.consulted |= consulted
+    return found
+
+
+def _shares(files: list[File], count: int) -> list[list[File]]:
+    total, done = 1 + sum(len(file.scopes) for file in files), 0
+    shares: list[list[File]] = [[] for _ in range(count)]
+    for file in files:
+        shares[done * count // total].append(file)
+        done += len(file.scopes)
+    return shares
+
+
+def _judge(liveness: Liveness, files: list[File], progress: Progress) -> Sweep:
+    code, found = liveness.code, Sweep()
     for done, file in enumerate(files, 1):
-        model.project.progress("Proving", done, len(files))
+        progress("Proving", done, len(files))
         if code.paths.frozen(file.path):
             continue
         outline, is_test = code.outline(file.path), code.paths.is_test(file.path)
