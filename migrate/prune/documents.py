@@ -28,9 +28,7 @@ _SCRIPT = re.compile(
     r"(?i)\.(pyx|pxd|pxi|py\.\w+|sh|bash|zsh|bat|ps1|mk|robot|kv|qml|spec|tac|wsgi|pth|[qr]md|mako)$"
     r"|(^|/)(makefile|dockerfile|justfile|snakefile|sconstruct|sconscript|wscript)[^/]*$"
 )
-_RUN_INBY_PATH = "is named by its path here"
-
-_PROSE = re.compile(r"\{code-cell\}|\.\. (?:testcode|testsetup|jupyter-execute|plot)::")
+_RUN_IN_PROSE = re.compile(r"\{code-cell\}|\.\. (?:testcode|testsetup|jupyter-execute|plot)::")
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\$\{.*?\}|<%.*?%>", re.DOTALL)
 _OPENINGS = ("{{", "{%", "${", "<%")
 _WORD = re.compile(r"\w+")
