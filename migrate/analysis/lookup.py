@@ -31,8 +31,10 @@ def find_symbols(model: Model, spelled: str) -> list[Symbol]:
         found = [module_symbol(module) for module in modules or ()]
     else:
         found = _definitions(model, modules, parts) or _inherited(model, modules, parts)
-        if not colon and not found:
-            found = [module_symbol(module) for module in _modules(model, qualified)]
+        # A comprehension in `pkg/__init__.py` may have a variable named like a submodule.
+        named = (not one.scope or model.files[one.path].scopes[one.scope].name for one in found)
+        if not colon and not any(named):
+            found = [module_symbol(module) for module in _modules(model, qualified)] or found
     groups: dict[tuple[str, str], list[Symbol]] = {}
     for symbol in found:
         groups.setdefault((stem_of(symbol.path), model.describe(symbol)), []).append(symbol)

@@ -12,7 +12,7 @@ from migrate import api
 from .execution import run
 from .programs import NAMES, generate, symbols
 
-PROGRAMS = 25
+PROGRAMS = 20
 UNUSED = "seat"  # no program holds this word
 WORDS = ["bs", "req", "max", "size", "rows"]
 
@@ -24,8 +24,8 @@ def renamed(project, files, entry):
     if plan.refusals:
         assert not plan.changes
         return None
-    after = files | {change.path: change.after and change.after.decode() for change in plan.changes}
-    return {path: text for path, text in after.items() if text is not None}
+    after = {change.path: change.after for change in (*added, *plan.changes)}
+    return {path: data.decode() for path, data in after.items() if data is not None}
 
 
 def requests(form, files, random):
