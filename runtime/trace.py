@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from .errors import TraceError
 
 FORMAT = "runtime-trace"
 VERSION = 1
+
+_Workload = TypeVar("_Workload")
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,13 @@ class Trace:
     @property
     def num_steps(self) -> int:
         return sum(len(workload.steps) for workload in self.workloads.values())
+
+
+def choose_workload(workloads: dict[str, _Workload], name: str | None) -> dict[str, _Workload]:
+    """All of them, or just the one that is named."""
+    if name is not None and name not in workloads:
+        raise TraceError(f"no workload is named {name!r}; choose from {', '.join(workloads)}")
+    return workloads if name is None else {name: workloads[name]}
 
 
 def write_trace(trace: Trace, path: Path) -> None:

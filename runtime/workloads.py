@@ -13,7 +13,7 @@ from .errors import UnsupportedModelError
 from .model import Llama
 from .request import Request
 from .speculative import MethodRegistry
-from .trace import RequestRecord, StepRecord, Trace, WorkloadRecord
+from .trace import RequestRecord, StepRecord, Trace, WorkloadRecord, choose_workload
 
 _PROMPTS = (
     "Once upon a time",
@@ -91,12 +91,15 @@ def describe_environment(model: Llama) -> dict[str, str]:
     }
 
 
-def record_trace(model: Llama, draft_model: str | None = None, quick: bool = False) -> Trace:
+def record_trace(
+    model: Llama, draft_model: str | None = None, quick: bool = False, only: str | None = None
+) -> Trace:
     """Run every method through padded, exactly fitting and eager steps, with a queue."""
     requests = sample_requests(model, 4, 10) if quick else sample_requests(model, 8, 36)
     registry = MethodRegistry()
     workloads = {}
-    for name, speculation in speculations(model, registry, draft_model)[0].items():
+    available, _ = speculations(model, registry, draft_model)
+    for name, speculation in choose_workload(available, only).items():
         config = EngineConfig(
             max_batch_size=5,
             max_context=max(request.max_length for request in requests),

@@ -39,5 +39,5 @@ def _require_extra(command: str) -> None:
         if found is None:
             raise EngineError(
                 f"`{command}` needs {package}, which is not installed. It comes with the "
-                "`runtime` extra: install this package as 'migrate[runtime]'"
+                "`runtime` extra: run `pip install '.[runtime]'` in a checkout of this project"
             )

@@ -6,11 +6,14 @@ from argparse import Namespace
 from ..capture import plan_capture
 from ..config import EngineConfig
 from ..errors import ConfigError
-from ..trace import environment_differences, first_difference, read_trace
+from ..trace import Trace, choose_workload, environment_differences, first_difference, read_trace
 
 
 def show_diff(args: Namespace) -> int:
-    first, second = read_trace(args.first), read_trace(args.second)
+    first, second = (
+        Trace(trace.environment, choose_workload(trace.workloads, args.workload))
+        for trace in map(read_trace, (args.first, args.second))
+    )
     difference = first_difference(first, second)
     if difference:
         print(f"differs: {difference}")

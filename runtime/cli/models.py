@@ -155,7 +155,7 @@ def _trace(args: Namespace) -> int:
     # The workloads overflow their graphs on purpose, which is not worth a warning.
     logging.disable(logging.WARNING)
     try:
-        trace = record_trace(model, args.draft_model, args.quick)
+        trace = record_trace(model, args.draft_model, args.quick, args.workload)
     finally:
         logging.disable(logging.NOTSET)
     write_trace(trace, args.output)

@@ -105,12 +105,14 @@ def _check_options(parser: ArgumentParser) -> None:
 def _trace_options(parser: ArgumentParser) -> None:
     parser.add_argument("--output", "-o", type=Path, required=True, metavar="FILE")
     parser.add_argument("--quick", action="store_true", help="fewer and shorter requests")
+    parser.add_argument("--workload", metavar="NAME", help="only this one: `plain` or a method")
     _add_model(parser)
 
 
 def _diff_options(parser: ArgumentParser) -> None:
     parser.add_argument("first", type=Path, metavar="A")
     parser.add_argument("second", type=Path, metavar="B")
+    parser.add_argument("--workload", metavar="NAME", help="compare only this one")
 
 
 def _capture_options(parser: ArgumentParser) -> None:

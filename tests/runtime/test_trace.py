@@ -39,6 +39,15 @@ def test_a_renamed_copy_in_a_new_process_gives_the_same_trace(recorded, command,
     assert status == 0 and out.startswith("identical: ")
 
 
+def test_one_workload_alone_gives_the_steps_that_it_has_among_all(recorded, command, tmp_path):
+    alone = tmp_path / "alone.json"
+    assert command("trace", "--quick", "--workload", "ngram", "--output", alone)[0] == 0
+    assert command("diff", recorded, alone, "--workload", "ngram")[0] == 0
+    assert command("diff", recorded, alone)[0] == 1
+    status, _, errors = command("diff", recorded, alone, "--workload", "mtp")
+    assert status == 2 and "no workload is named 'mtp'" in errors
+
+
 def test_a_trace_covers_every_method_and_names_its_environment(recorded):
     content = json.loads(recorded.read_text())
     assert {"device", "dtype", "torch"} <= set(content["environment"])

@@ -48,20 +48,31 @@ def compare_workloads(runner: Runner) -> Comparison:
     data = {"command": "python -m runtime trace"}
     if difference is None:
         return same("runtime", title, said, data)
+    named = re.match(r"workload (\w[\w-]*)", difference.what)
+    workload = named[1] if named else None
     for run in (before, after):
-        require_repeatable(run, _diff(runner, run, runner.run(run.side, _RECORD))[1], _ADVICE)
+        require_repeatable(run, _wobble(runner, run, workload), _ADVICE)
     if before.status == after.status:
-        difference = _traced_to_its_line(runner, difference)
+        difference = _traced_to_its_line(runner, difference, workload)
     return different("runtime", title, difference, data)
 
 
-def _diff(runner: Runner, before: Run, after: Run) -> tuple[str, Difference | None]:
+def _wobble(runner: Runner, run: Run, workload: str | None) -> Difference | None:
+    """How a second run differs. It is enough that the workload at fault repeats, run alone."""
+    if workload:
+        only = f"--workload {workload}"
+        if _diff(runner, run, runner.run(run.side, f"{_RECORD} {only}"), only)[1] is None:
+            return None
+    return _diff(runner, run, runner.run(run.side, _RECORD))[1]
+
+
+def _diff(runner: Runner, before: Run, after: Run, only: str = "") -> tuple[str, Difference | None]:
     """What the runtime says of two runs' traces, and their difference if they have one."""
     if before.status or after.status:
         return "", status_difference(before, after)
     traces = [str(run.results / _TRACE) for run in (before, after)]
     # The base's copy reads the traces, so the change has no say in its own verdict.
-    diff = runner.run("base", f"{_RUNTIME} diff {shlex.join(traces)}")
+    diff = runner.run("base", f"{_RUNTIME} diff {shlex.join(traces)} {only}")
     first_line = diff.readable(diff.stdout.read_bytes()).partition("\n")[0]
     verdict, _, said = first_line.partition(": ")
     if (diff.status, verdict) == (0, "identical"):
@@ -73,12 +84,13 @@ def _diff(runner: Runner, before: Run, after: Run) -> tuple[str, Difference | No
     return said, Difference(step, old, new or old, Place(_MAIN), Place(_MAIN), {"step": said})
 
 
-def _traced_to_its_line(runner: Runner, step: Difference) -> Difference:
+def _traced_to_its_line(runner: Runner, step: Difference, workload: str | None) -> Difference:
     """The runtime's trace knows steps but no lines, so ask the recorder of `--trace`."""
-    workload = re.match(r"workload ([\w-]+)", step.what)
-    method = f"--method {workload[1]}" if workload and workload[1] != "plain" else ""
+    method = f"--method {workload}" if workload and workload != "plain" else ""
+    only = f"--workload {workload}" if workload else ""
     # Recording is slow, and one request with the method at fault usually shows the difference.
-    for command in (f"{_RUNTIME} generate --max-new-tokens 12 {method}", f"{_RECORD} --quick"):
+    short = f"{_RUNTIME} generate --max-new-tokens 6 {method}"
+    for command in (short, f"{_RECORD} --quick {only}"):
         try:
             before = runner.run("base", command, trace=True)
             operation = tensor_difference(before, runner.run("change", command, trace=True))

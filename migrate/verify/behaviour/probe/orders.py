@@ -29,7 +29,8 @@ class Orders(NamedTuple):
     watched_line: str | None = None  # a line of output whose source is wanted
 
 
-def carry_out() -> None:
+# Startup calls this through another name for the package.
+def carry_out() -> None:  # migrate: keep
     if VARIABLE not in os.environ:
         return
     with open(os.environ[VARIABLE], encoding="utf-8") as file:
