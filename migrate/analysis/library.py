@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -117,6 +117,15 @@ class Library:
             for method in self._bound(found, name, 0) if found else ():
                 if any(p.name == keyword for p in method.file.scopes[method.scope].parameters):
                     return f"{dotted}.{name}"
+        return ""
+
+    def owner_with(self, name: str, others: set[str]) -> str:
+        """Like `owner_of`, among the classes that may have the other members too."""
+        compiled = (dotted for dotted, cls in _COMPILED.items() if name in dir(cls))
+        for dotted in chain(compiled, (dotted for dotted, _ in self._search(name))):
+            members = self.members(dotted)
+            if others <= members.names or not members.is_complete:
+                return dotted
         return ""
 
     def may_use(self, dotted: str, name: str) -> bool:

@@ -31,6 +31,9 @@ def notices(
                 )
     for one in renamed:
         place = Place(one.symbol.path, one.line)
+        if one.kind == "class":
+            message = f"`repr` and `__name__` will show `{one.new}`; old pickles need --alias"
+            yield Finding("note", "output", place, message, check)
         if one.kind == "field":
             yield Finding(
                 "note", "output", place, f"`repr` will show `{one.new}` for this field", check

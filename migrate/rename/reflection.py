@@ -134,7 +134,9 @@ class Reflection:
                 source = self._in(value.of, name)
                 reached = source.symbols.union(model.members_named(name) if source.unknown else ())
                 staying = [model.place_of(s) for s in sorted(reached) if s not in self._renames]
-                staying += [one.place for one in spelled if source.outside or source.unknown]
+                is_flags = isinstance(source.outside, Data)
+                if model.flag_named(name) if is_flags else source.outside or source.unknown:
+                    staying += [one.place for one in spelled]
                 if staying:
                     yield self._finding(
                         "error",

@@ -13,6 +13,7 @@ from migrate.analysis.symbols import MODULE_ITSELF, Data, Occurrence, Symbol, lo
 from migrate.findings import Finding
 from migrate.rename import stale
 from migrate.rename.retired import Retired
+from migrate.rename.shapes import settled
 from migrate.rename.ways_out import FORCE, KEEP_OR_FORCE
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.settings import RenameEntry
@@ -90,7 +91,8 @@ class Selector:
                         self.selection.change(one, new)
 
     def _families(self, name: str, wanted: Iterable[Symbol] = ()) -> list[list[Occurrence]]:
-        found = [one for one in self._model.references(name) if not self._retired.covers(one)]
+        model = self._model
+        found = [settled(model, o) for o in model.references(name) if not self._retired.covers(o)]
         families = Families(found)
         families.join(wanted)
         if wanted:

@@ -1,0 +1,61 @@
+"""Telling the project's object from a library's by what else the code does with it."""
+
+from __future__ import annotations
+
+from migrate.analysis.facts import Attribute, Call, Subscript
+from migrate.analysis.file import File
+from migrate.analysis.model import Model
+from migrate.analysis.symbols import Data, Occurrence, Symbol, Target
+from migrate.analysis.values import Class
+
+_TYPE_TESTS = frozenset({"isinstance", "hasattr", "getattr", "type", "callable"})
+
+
+def settled(model: Model, one: Occurrence) -> Occurrence:
+    """`x.get` is not a dict's if `x.evict` stands beside it, nor the project's if `x.items` does."""
+    if not one.doubt or isinstance(one.doubt, Data) or one.role != "attribute":
+        return one
+    used = _also_used(model.files[one.path], one.expr)
+    if not used:
+        return one
+    theirs = model.library.owner_with(one.name, used)
+    is_ours = any(_has_all(model, symbol, used) for symbol in one.target.symbols)
+    if is_ours and not theirs:
+        return one._replace(doubt="")
+    if theirs and not is_ours:
+        return one._replace(target=Target(outside=f"{theirs}.{one.name}"), doubt="")
+    return one
+
+
+def _also_used(file: File, index: int) -> set[str]:
+    """The other members read from the same variable, if it holds one kind of thing throughout."""
+    attribute = file.exprs[index]
+    assert type(attribute) is Attribute
+    path, scope = file.path_of(attribute.value), file.scopes[file.scope_of(index)]
+    root = path.partition(".")[0]
+    if not path or len(scope.bindings.get(root, ())) > 1 or path in (scope.narrowings or ()):
+        return set()
+    used = set()
+    for expr in file.exprs[scope.first : scope.last] if scope.kind == "function" else ():
+        if type(expr) is Attribute and expr.stored is None and file.path_of(expr.value) == path:
+            used.add(expr.name)
+        elif type(expr) is Subscript and file.path_of(expr.value) == path:
+            used.add("__getitem__" if expr.stored is None else "__setitem__")
+        elif type(expr) is Call and file.last_name(expr.func) in _TYPE_TESTS:
+            if any(file.path_of(arg) == path for arg in expr.args):
+                return set()
+    return used - {attribute.name}
+
+
+def _has_all(model: Model, symbol: Symbol, used: set[str]) -> bool:
+    if symbol.scope <= 0:
+        return True
+    cls, hierarchy = Class(model.files[symbol.path], symbol.scope), model.hierarchy
+    if hierarchy.unreadable_base(cls) or hierarchy.member(cls, "__getattr__").symbols:
+        return True
+    return all(
+        not hierarchy.member(cls, name).is_empty
+        or name in dir(object)
+        or model.search.storing(name)
+        for name in used
+    )
