@@ -57,6 +57,7 @@ def cuts(liveness: Liveness, going: Collection[Symbol]) -> dict[str, Cut]:
     for path, cut in sorted(found.items()):
         if not cut.is_whole:
             _cut_imports(liveness, code.outline(path), cut, gone, dropped)
+            cut.marked += _left_exported(code.outline(path), gone)
             cut.conditions = _emptied(liveness, code.outline(path), cut)
     modules = [symbol for symbol in going if symbol.scope == MODULE_ITSELF]
     for symbol in [*modules, *(one for cut in found.values() for one in cut.symbols)]:
@@ -161,6 +162,27 @@ def _cut_imports(
             cut.imports.append(entry)
     kept = {entry.bound for entry in cut.marked} - {entry.bound for entry in cut.imports}
     cut.symbols = [s for s in cut.symbols if s.name not in kept or not outline.is_import(s)]
+
+
+def _left_exported(outline: Outline, gone: set[Symbol]) -> Iterable[Import]:
+    """Imports that lose their last use in a file, but that others may take from it."""
+    file, spans = (
+        outline.file,
+        [
+            range(outline.statements[number].first, outline.statements[number].last)
+            for symbol in gone.intersection(outline.made)
+            for number in outline.made[symbol]
+        ],
+    )
+    for entry in file.facts.imports if "__init__." not in file.path else ():
+        symbol, reads = Symbol(file.path, 0, entry.bound), file.facts.names.get(entry.bound)
+        is_export = entry.alias == (entry.name or entry.module) or entry.bound in (
+            file.exports or ()
+        )
+        if reads and entry.scope == 0 and symbol not in gone and not is_export:
+            own = file.reads(entry.bound, 0)
+            if own and all(any(index in span for span in spans) for index in own):
+                yield entry
 
 
 def _emptied(liveness: Liveness, outline: Outline, cut: Cut) -> list[int]:

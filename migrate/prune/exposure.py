@@ -6,6 +6,7 @@ import posixpath
 from collections.abc import Iterator
 from typing import Literal
 
+from migrate.analysis import frameworks
 from migrate.analysis.facts import Attribute, Call, Name, Subscript, Template
 from migrate.analysis.file import File
 from migrate.analysis.namespaces import module_symbol
@@ -20,6 +21,7 @@ from migrate.prune.roots import Roots
 Api = Literal["public", "exported", "none"]
 
 _MAX_FILES = 12  # what a method of a commoner name returns is followed only within its class
+_INHERITED_MAKERS = frameworks.SELF_METHODS | {"objects", "from_pretrained"}
 _KEEPING = frozenset(
     {"list", "tuple", "set", "frozenset", "dict", "sorted", "reversed", "iter", "next", "cast"}
     | {"copy", "deepcopy", "replace", "partial", "field", "property", "defaultdict", "getattr"}
@@ -61,6 +63,7 @@ class Exposure:
         if self._api == "none":
             return
         yield from self.standing(symbol, line)
+        makers = self._makers(symbol)
         for file, entry, _ in self._references.importers(symbol) if not symbol.scope else ():
             at, reason = entry.at >> 32, "is handed on here"
             if entry.scope == 0:
@@ -74,12 +77,12 @@ class Exposure:
                 )
             else:
                 for index in file.reads(entry.bound, entry.scope):
-                    yield from self._handed(file, index)
+                    yield from self._handed(file, index, makers)
         is_common = symbol.scope and len(self._model.search.holding(symbol.name)) > _MAX_FILES
         reads = self._references.near_reads if is_common else self._references.reads
         for file, index, is_sure in reads(symbol):
             if is_sure:
-                yield from self._handed(file, index)
+                yield from self._handed(file, index, makers)
         for body in outline.bodies(symbol, "class"):
             external = self._model.hierarchy.lineage(Class(outline.file, body)).external
             if any(base.endswith(("Error", "Exception")) for base in external):
@@ -148,16 +151,28 @@ class Exposure:
                 return ""
         return "is API, as a public name of a public module" if self.is_api_module(path) else ""
 
-    def _handed(self, file: File, index: int) -> Iterator[Hold]:
+    def _makers(self, symbol: Symbol) -> set[str]:
+        """The members through which a class may give an object of its own: `C.create`, `C.RED`."""
+        found = set()
+        for origin in self._model.origins([symbol]):
+            file = self._model.files.get(origin.path) if origin.scope >= 0 else None
+            for body in self._code.outline(origin.path).bodies(origin, "class") if file else ():
+                for above in self._model.hierarchy.lineage(
+                    Class(self._model.files[origin.path], body)
+                ).classes:
+                    found.update(above.body.bindings)
+        return found | _INHERITED_MAKERS
+
+    def _handed(self, file: File, index: int, makers: set[str]) -> Iterator[Hold]:
         outline = self._code.outline(file.path)
         if outline.is_doctest(index):
             return
-        for owner in dict.fromkeys(_handing(outline, index)):
+        for owner in dict.fromkeys(_handing(outline, index, makers)):
             reason = "is handed out here"
             yield Hold(Exposed(owner), Level.LIVE, file.path, file.line(index), reason, "api")
 
 
-def _handing(outline: Outline, start: int) -> Iterator[Symbol]:
+def _handing(outline: Outline, start: int, makers: set[str]) -> Iterator[Symbol]:
     """The definitions of a file that return, hold or inherit from what an expression stands for."""
     file, pending, seen = outline.file, [start], {start}
     for index in pending:
@@ -192,11 +207,8 @@ def _handing(outline: Outline, start: int) -> Iterator[Symbol]:
                     following.append(parent)
             elif type(expr) is Attribute:
                 is_lookup = expr.name in ("get", "pop", "values", "items", "copy")
-                is_class = (
-                    file.last_name(index)[:1].isupper() and type(file.exprs[index]) is not Call
-                )
-                if is_lookup or is_class or file.last_name(index) == "super":
-                    following.append(parent)  # a factory of the class, or a member of an enum
+                if is_lookup or (index == start and expr.name in makers):
+                    following.append(parent)
             elif type(expr) is not Template and getattr(expr, "op", "") not in ("==", "in"):
                 following.append(parent)
         fresh = [other for other in following if other not in seen]

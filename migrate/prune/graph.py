@@ -160,12 +160,17 @@ class Graph:
                 yield Hold(None, Level.UNPROVEN, path, line, reason)
         if symbol.scope == 0:
             yield from self._type_comments(symbol)
-        if self.roots.is_tool(outline, symbol):
-            # Others get a standard module for themselves, unless they patch this file's.
+        is_tool = self.roots.is_tool(outline, symbol)
+        if not is_tool:
+            yield from self._unparsed(symbol.name)
+        if is_tool or self._is_for_own_use(outline, symbol):
+            # Others take such a name from where it is defined, unless they patch this file's.
             yield from self.reflection.holds(symbol)
             yield from self._strings.doubts(symbol, within=path)
+            if not is_tool:
+                yield from self.roots.conventions(symbol, line)
+                yield from () if symbol.name.startswith("_") else self.loading.opened(path)
             return
-        yield from self._unparsed(symbol.name)
         yield from self._strings.doubts(symbol)
         yield from self.documents.holds(symbol, only_firm=False)
         yield from self.reflection.holds(symbol)
@@ -188,6 +193,11 @@ class Graph:
         if not symbol.name.startswith("_"):
             for module in modules:
                 yield from self.loading.opened(module)
+
+    def _is_for_own_use(self, outline: Outline, symbol: Symbol) -> bool:
+        """Whether an import is read by its own file, which is no package and is not starred."""
+        is_plain = "__init__." not in symbol.path and not self.code.starring(symbol)
+        return is_plain and outline.is_import(symbol) and symbol.name in outline.file.facts.names
 
     def _named_to_others(self, cls: Class) -> list[Hold]:
         """Whoever is given a class or its object by name may use any public member."""

@@ -95,6 +95,9 @@ class Paths:
             return "is vendored"
         if path.endswith(".ipynb"):
             return "is in a notebook"
+        top = path.partition("/")[0]
+        if top in ("doc", "docs", "docs_src") and not self._is_package(top):
+            return "is part of the documentation"
         if _TEST_DATA.search(path):
             return "is in a folder of test data"
         if not self._tree.is_oversized(path) and _GENERATED.search(self._tree.read(path), 0, 600):

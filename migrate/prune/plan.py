@@ -217,10 +217,10 @@ def _kept_imports(losses: dict[str, Cut]) -> Iterator[Finding]:
         for entry in (*cut.marked, *cut.replaced):
             yield Finding(
                 "note",
-                "import-effect",
+                "kept-import",
                 Place(path, line_of(entry.at)),
-                f"`{'.' * entry.level}{entry.module}` stays imported, for its possible effect.",
-                "Delete the line if nothing counts on that.",
+                f"`{entry.module or entry.name}` stays imported, as other code may count on that.",
+                "Delete the line if none does.",
             )
 
 

@@ -65,7 +65,7 @@ class Roots:
             if self.is_read_by_framework(path) and not self.is_tool(outline, symbol):
                 reason = f"may be read from `{posixpath.basename(path)}` by a framework"
                 yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
-        if name in liveness.APPLICATION_NAMES:
+        if liveness.APPLICATION_NAMES.fullmatch(name):
             yield Hold(None, Level.UNPROVEN, symbol.path, line, "has a name that servers look for")
 
     def is_read_by_framework(self, path: str) -> bool:

@@ -26,6 +26,7 @@ _READS_NO_NAME = frozenset({"print", "len", "dumps", "dump", "str", "repr", "wri
 _FIELD = re.compile(r"\{[\w\[\]]*\.([\w.]+)")  # of `str.format`
 _IMPORT = re.compile(r"from [\w.]+ import (\([^)]*|[^;\n]*)")
 _WORD = re.compile(r"\w+")
+_EXAMPLE = re.compile(r"(?m)^[ \t]+from ([\w.]+) import (\([\w\s,]*\)|[\w, ]+)$")
 _NEAR = 8  # expressions between a string and the call that it is an argument of
 
 
@@ -61,7 +62,7 @@ class Strings:
     def _find_referring(self, name: str) -> Iterator[tuple[File, int, Target, str]]:
         model = self._model
         for file, index, text in self._with(name):
-            if text.role == "message":
+            if text.role in ("message", "docstring"):
                 continue
             if text.value != name:
                 for found in paths_to(model, file.path, text.value, name):
@@ -91,6 +92,8 @@ class Strings:
 
     def _doubt(self, file: File, index: int, text: Text, name: str) -> str:
         model, value = self._model, text.value
+        if text.role == "docstring":
+            return "is imported by the example here"
         if in_template(value, name) or any(name in f.split(".") for f in _FIELD.findall(value)):
             return "may be used by the template here"
         if text.role == "message" or index in self._code.outline(file.path).listed.get(name, ()):
@@ -137,14 +140,19 @@ class Strings:
         return self._holding[name]
 
     def _texts_of(self, file: File) -> dict[str, list[tuple[int, Text]]]:
-        """A file's strings, other than docstrings, by the words that they hold."""
+        """A file's strings by the words that they hold; of a docstring, those it imports."""
         if file.path not in self._texts:
             found = self._texts[file.path] = defaultdict(list)
             for index in file.facts.texts:
                 text = file.exprs[index]
-                if type(text) is not Text or text.role == "docstring":
-                    continue
-                if text.value.isidentifier():
+                assert type(text) is Text
+                if text.role == "docstring":
+                    examples = _EXAMPLE.findall(text.value) if " import " in text.value else ()
+                    for module, names in examples:
+                        if self._model.modules.resolve(file.path, module):
+                            for word in _WORD.findall(names):
+                                found[word].append((index, text))
+                elif text.value.isidentifier():
                     found[text.value].append((index, text))
                 elif text.role != "message" or "{" in text.value:
                     for word in set(_WORD.findall(text.value)):

@@ -173,4 +173,6 @@ READ_FILES = re.compile(
 # Members that notebooks, debuggers and printers look for on any object.
 DISPLAY_HOOKS = re.compile(r"_asdict|_[a-z]\w*[a-z]_")
 # What servers look for in a module that they are given, or find by its name.
-APPLICATION_NAMES = frozenset({"app", "application", "create_app", "make_app", "lambda_handler"})
+APPLICATION_NAMES = re.compile(
+    r"(?:create_|make_|celery_|[aw]sgi_)?app|application|celery|lambda_handler"
+)
