@@ -3,6 +3,7 @@
     python benchmarks/rename_speed.py [migrate] [sed] [ast-grep] [rope] [scaling]
 
 P is the time that one process takes to `ast.parse` the tree. migrate runs without its cache.
+In "every name", migrate also changes comments and docstrings; ast-grep changes identifiers alone.
 pip fetches SGLang and the other tools into the user's cache folder, and only copies are changed.
 The exit status is 1 if migrate misses a target.
 """

@@ -1,0 +1,54 @@
+"""Derives the runtime as it might have been before the migration, from today's sources."""
+
+import shutil
+
+OLD, NEW = "num_tokens_per_bs", "num_tokens_per_req"
+KERNEL = "create_extend_after_decode_spec_info"
+
+V1_METHODS = f'''
+    def prepare_for_verify(self, batch: Batch) -> Tensor:
+        """V1 gave the target the accepted tokens again, as one flat row."""
+        return self.tokens[: len(batch.seats)].flatten()
+
+    def prepare_extend_after_decode(self, batch: Batch) -> Tensor:
+        """V1 worked out on the device where each accepted token goes."""
+        from ..kernels import {KERNEL}
+
+        positions = torch.empty_like(self.paths)
+        {KERNEL}[(len(positions),)](
+            self.paths, batch.positions, positions, LIMIT=positions.shape[1]
+        )
+        return positions
+'''
+V1_KERNEL = f"""
+
+@triton.jit
+def {KERNEL}(paths, roots, positions, LIMIT: tl.constexpr):
+    request = tl.program_id(0)
+    root = tl.load(roots + request)
+    for depth in tl.static_range(LIMIT):
+        is_accepted = tl.load(paths + request * LIMIT + depth) >= 0
+        tl.store(positions + request * LIMIT + depth, tl.where(is_accepted, root + depth, -1))
+"""
+# Each addition: a file, the text that it follows, and its own text.
+V1_HELPERS = [
+    ("speculative/base.py", "the target's state at every node\n", V1_METHODS),
+    ("kernels/sampling.py", "    return paths\n", V1_KERNEL),
+    ("kernels/__init__.py", "import accept, add_noise", f", {KERNEL}"),
+    ("kernels/__init__.py", '    "compact",\n', f'    "{KERNEL}",\n'),
+]
+
+
+def replace_once(file, old, new):
+    text = file.read_text("utf-8")
+    if text.count(old) != 1:
+        raise SystemExit(f"{file.name} no longer holds {old!r} exactly once. Update the example.")
+    file.write_text(text.replace(old, new), "utf-8")
+
+
+def derive(runtime, copy):
+    shutil.copytree(runtime, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in copy.rglob("*.py"):
+        file.write_bytes(file.read_bytes().replace(NEW.encode(), OLD.encode()))
+    for path, anchor, addition in V1_HELPERS:
+        replace_once(copy / path, anchor, anchor + addition)
