@@ -25,6 +25,8 @@ class Exposed(NamedTuple):
     """That outside code can get at a definition, which makes its public members API."""
 
     symbol: Symbol
+    part: int | None = None  # just this part of the tuple that a function returns
+    hops: int = 0  # the classes that are handed out between it and the member in question
 
 
 Node = Symbol | Exposed

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
+from copy import copy
+from itertools import tee
 from typing import Literal
 
 from migrate.analysis import frameworks
-from migrate.analysis.facts import Attribute, Call, Name, Subscript, Template
+from migrate.analysis.facts import Attribute, Call, Derived, Display, Name, Subscript, Template
 from migrate.analysis.file import File
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol
@@ -22,6 +24,10 @@ Api = Literal["public", "exported", "none"]
 
 _MAX_FILES = 12  # what a method of a commoner name returns is followed only within its class
 _INHERITED_MAKERS = frameworks.SELF_METHODS | {"objects", "from_pretrained"}
+# An exported class hands out another, which hands out a third, and so on. In a large project
+# that leads everywhere, so there the API ends after this many.
+MAX_HOPS = 3
+_HANDED_OUT = "is handed out here"
 _KEEPING = frozenset(
     {"list", "tuple", "set", "frozenset", "dict", "sorted", "reversed", "iter", "next", "cast"}
     | {"copy", "deepcopy", "replace", "partial", "field", "property", "defaultdict", "getattr"}
@@ -34,6 +40,7 @@ class Exposure:
         self._code, self._model = code, code.model
         self._references, self._roots = references, roots
         self._api = api or code.model.project.settings.api
+        self._known: dict[tuple[Symbol, int | None], Iterator[Hold]] = {}  # each copy starts anew
         self._levels: dict[str, Api] = {}
 
     def api_of(self, path: str) -> Api:
@@ -55,8 +62,23 @@ class Exposure:
                     reason = f"is API, as a public member of `{other.body.name}`"
                     yield Hold(Exposed(owner), Level.LIVE, symbol.path, line, reason, "api")
 
-    def holds(self, symbol: Symbol) -> Iterator[Hold]:
-        """The holds on `Exposed(symbol)`."""
+    def holds(self, node: Exposed) -> Iterator[Hold]:
+        key = node.symbol, node.part
+        if key not in self._known:
+            self._known[key] = tee(self._holds(*key), 1)[0]
+        counts = self._model.search.is_large and self._is_class(node.symbol)
+        for hold in copy(self._known[key]):
+            if isinstance(hold.source, Exposed):
+                hops = node.hops + (counts and hold.reason == _HANDED_OUT)
+                if hops > MAX_HOPS:
+                    continue
+                hold = hold._replace(source=hold.source._replace(hops=hops))
+            yield hold
+
+    def _is_class(self, symbol: Symbol) -> bool:
+        return any(self._model.kind(origin) == "class" for origin in self._model.origins([symbol]))
+
+    def _holds(self, symbol: Symbol, part: int | None) -> Iterator[Hold]:
         outline = self._code.outline(symbol.path)
         line = outline.line(symbol)
         yield from self._roots.kept(symbol, line)
@@ -68,7 +90,7 @@ class Exposure:
             at, reason = entry.at >> 32, "is handed on here"
             if entry.scope == 0:
                 yield Hold(
-                    Exposed(Symbol(file.path, 0, entry.bound)),
+                    Exposed(Symbol(file.path, 0, entry.bound), part),
                     Level.LIVE,
                     file.path,
                     at,
@@ -77,12 +99,12 @@ class Exposure:
                 )
             else:
                 for index in file.reads(entry.bound, entry.scope):
-                    yield from self._handed(file, index, makers)
+                    yield from self._handed(file, index, part, makers)
         is_common = symbol.scope and len(self._model.search.holding(symbol.name)) > _MAX_FILES
         reads = self._references.near_reads if is_common else self._references.reads
         for file, index, is_sure in reads(symbol):
             if is_sure:
-                yield from self._handed(file, index, makers)
+                yield from self._handed(file, index, part, makers)
         for body in outline.bodies(symbol, "class"):
             external = self._model.hierarchy.lineage(Class(outline.file, body)).external
             if any(base.endswith(("Error", "Exception")) for base in external):
@@ -163,57 +185,77 @@ class Exposure:
                     found.update(above.body.bindings)
         return found | _INHERITED_MAKERS
 
-    def _handed(self, file: File, index: int, makers: set[str]) -> Iterator[Hold]:
+    def _handed(self, file: File, index: int, part: int | None, makers: set[str]) -> Iterator[Hold]:
         outline = self._code.outline(file.path)
         if outline.is_doctest(index):
             return
-        for owner in dict.fromkeys(_handing(outline, index, makers)):
-            reason = "is handed out here"
-            yield Hold(Exposed(owner), Level.LIVE, file.path, file.line(index), reason, "api")
+        for owner in dict.fromkeys(_handing(outline, index, part, makers)):
+            is_base = outline.statements[outline.statement_at(index)].kind == "ClassDef"
+            reason = "is a base class here" if is_base else _HANDED_OUT
+            yield Hold(owner, Level.LIVE, file.path, file.line(index), reason, "api")
 
 
-def _handing(outline: Outline, start: int, makers: set[str]) -> Iterator[Symbol]:
+def _handing(outline: Outline, start: int, part: int | None, makers: set[str]) -> Iterator[Exposed]:
     """The definitions of a file that return, hold or inherit from what an expression stands for."""
-    file, pending, seen = outline.file, [start], {start}
-    for index in pending:
+    file, pending, seen = outline.file, [(start, part)], {(start, part)}
+    for index, part in pending:
         number = outline.statement_at(index)
         statement, made = outline.statements[number], outline.makes.get(number, [])
         container = outline.containers[statement.scope]
         if statement.kind not in DEFINITIONS:
-            yield from made or ([container] if container and statement.kind != "Expr" else [])
+            yield from map(Exposed, made or ([container] if container else []))
         elif made:
             body = file.scopes[outline.body_of(number)]
-            if index in file.returners or index == body.returns or index in body.bases:
-                yield made[0]
-            elif index in body.decorators:
-                yield made[0]  # what a decorator returns takes the definition's place
-        following = []
-        for scope, name, _ in file.bound_to(index):
-            if scope not in outline.containers:
-                following += file.reads(name, scope)
+            if index in file.returners or index == body.returns:
+                yield Exposed(made[0], None if body.yielded else part)
+            elif index in body.bases or index in body.decorators:
+                yield Exposed(made[0])  # what a decorator returns takes the definition's place
+        following = [
+            (read, part)
+            for scope, name, _ in file.bound_to(index)
+            if scope not in outline.containers
+            for read in file.reads(name, scope)
+        ]
         for parent in file.parents(index):
             expr = file.exprs[parent]
             if type(expr) is Attribute and expr.stored == index:
                 if container and not expr.name.startswith("_"):
-                    yield container
-                following += file.facts.attributes[expr.name]
-            elif type(expr) is Subscript and expr.stored == index:
-                following += _same_holder(file, expr.value)
-            elif type(expr) is Call and expr.func != index:
-                called, func = file.last_name(expr.func), file.expr(expr.func)
-                if called in _ADDING and type(func) is Attribute:
-                    following += _same_holder(file, func.value)
-                elif called in _KEEPING or called[:1].isupper():
-                    following.append(parent)
-            elif type(expr) is Attribute:
-                is_lookup = expr.name in ("get", "pop", "values", "items", "copy")
-                if is_lookup or (index == start and expr.name in makers):
-                    following.append(parent)
-            elif type(expr) is not Template and getattr(expr, "op", "") not in ("==", "in"):
-                following.append(parent)
+                    yield Exposed(container)
+                following += ((read, part) for read in file.facts.attributes[expr.name])
+            elif type(expr) is Display and expr.kind == "tuple":
+                is_plain = not any(type(file.expr(item)) is Derived for item in expr.items)
+                following.append((parent, expr.items.index(index) if is_plain else None))
+            elif type(expr) is Derived and expr.how == "part":
+                following += [(parent, None)] if part in (None, expr.index) else []
+            elif type(expr) is Call and expr.func == index:
+                following.append((parent, part))
+            elif type(expr) is Subscript and file.last_name(expr.value).lower() == "tuple":
+                following.append(
+                    (parent, part if len(getattr(file.expr(index), "items", ())) > 2 else None)
+                )
+            else:
+                onward = _passing(file, index, parent, makers if index == start else set())
+                following += ((other, None) for other in onward)
         fresh = [other for other in following if other not in seen]
         seen.update(fresh)
         pending += fresh
+
+
+def _passing(file: File, index: int, parent: int, makers: set[str]) -> list[int]:
+    """The expressions that may hold a value, once it has gone into `parent`."""
+    expr = file.exprs[parent]
+    if type(expr) is Subscript and expr.stored == index:
+        return _same_holder(file, expr.value)
+    if type(expr) is Call:
+        called, func = file.last_name(expr.func), file.expr(expr.func)
+        if called in _ADDING and type(func) is Attribute:
+            return _same_holder(file, func.value)
+        keeps = called in _KEEPING or called[:1].isupper()
+    elif type(expr) is Attribute:
+        keeps = expr.name in ("get", "pop", "values", "items", "copy") or expr.name in makers
+    else:
+        keeps = type(expr) is not Template and getattr(expr, "op", "") not in ("==", "in")
+    return [parent] if keeps else []
 
 
 def _same_holder(file: File, index: int) -> list[int]:

@@ -60,7 +60,7 @@ class Graph:
             return
         if isinstance(node, Exposed):
             if not self._is_waived(symbol):
-                yield from self.exposure.holds(symbol)
+                yield from self.exposure.holds(node)
         elif symbol.scope == MODULE_ITSELF:
             yield from self._of_module(symbol.path)
         else:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
 from migrate.findings import Finding, Place
 from migrate.prune.evidence import Level
+from migrate.prune.exposure import MAX_HOPS
 from migrate.prune.liveness import Liveness, Verdict
 from migrate.report.groups import counted
 
@@ -142,6 +143,10 @@ def assumptions(liveness: Liveness, paths: list[str]) -> list[str]:
     }
     for api in sorted({graph.exposure.api_of(path) for path in paths}):
         found.append(f"{meanings[api]} (--api {api})")
+        if api != "none" and liveness.model.search.is_large:
+            found.append(
+                f"outside code goes at most {MAX_HOPS} classes deep into what it is handed"
+            )
     if paths:
         found.append("annotations are true, except where an object is seen to go against them")
         if blind := graph.reflection.blind_sites:
@@ -151,7 +156,7 @@ def assumptions(liveness: Liveness, paths: list[str]) -> list[str]:
                 f"({counted(len(blind), 'place')} in the code read, such as {first}), "
                 "the name is spelled in a string or a configuration file"
             )
-    return found
+    return list(dict.fromkeys(found))
 
 
 def _located(place: Place, name: str) -> dict[str, object]:
