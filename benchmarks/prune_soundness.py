@@ -1,0 +1,158 @@
+"""Judge `migrate prune-dead` by the test suites of real projects.
+
+Each suite runs under coverage. No function that ran may be called dead, and after the removal
+the same tests must pass. The projects come from PyPI, and only copies of them are changed.
+
+    python benchmarks/prune_soundness.py [NAME ...]
+"""
+
+import argparse
+import ast
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from measuring import HOME
+
+PYTEST = ("-m", "pytest", "-q", "--tb=no", "-p", "no:cacheprovider", "-W", "default")
+LIBRARIES = """
+    asgi-lifespan asgiref blinker coverage django<5.2 djangorestframework<3.16 email-validator
+    fastapi<0.116 httpx<0.28 httpx-oauth itsdangerous makefun markupsafe packaging
+    pwdlib[argon2,bcrypt]
+    pyjwt[crypto] pytest<8.4 pytest-asyncio<0.24 pytest-mock python-dotenv python-multipart pytz
+    redis simplejson trio tzdata werkzeug<3.1.4 click<8.2 jinja2
+""".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class Suite:
+    release: str
+    command: tuple[str, ...] = PYTEST
+
+
+SUITES = {
+    "django-filter": Suite("24.3", ("runtests.py",)),
+    "fastapi-users": Suite("14.0.0"),
+    "flask": Suite("3.1.0"),
+    "click": Suite("8.1.8"),
+    "marshmallow": Suite("3.23.1"),
+    "jinja2": Suite("3.1.6"),
+    "sqlparse": Suite("0.5.3"),
+    "h11": Suite("0.16.0"),
+}
+
+
+def run(folder, *command, check=True):
+    environment = os.environ | {
+        "PYTHONPATH": f"{folder}/src{os.pathsep}{folder}",
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    if check and done.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout[-800:]}{done.stderr[-800:]}")
+    return done
+
+
+def interpreter():
+    """One environment with what every suite needs."""
+    folder = HOME / "soundness-venv"
+    if not (folder / "ready").exists():
+        HOME.mkdir(parents=True, exist_ok=True)
+        run(HOME, sys.executable, "-m", "venv", folder)
+        run(HOME, folder / "bin/pip", "install", "-q", *LIBRARIES)
+        (folder / "ready").touch()
+    return folder / "bin/python"
+
+
+def source(name, release):
+    folder = HOME / f"{name}-{release}"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=interpreter().parents[2]) as scratch:
+            wanted = ("--no-deps", "--no-binary", name, f"{name}=={release}")
+            run(scratch, interpreter(), "-m", "pip", "download", *wanted)
+            (archive,) = Path(scratch).iterdir()
+            with tarfile.open(archive) as packed:
+                packed.extractall(Path(scratch, "tree"), filter="data")
+            (unpacked,) = Path(scratch, "tree").iterdir()
+            unpacked.rename(folder)
+    return folder
+
+
+def passed(done):
+    """How many tests passed, from pytest's or unittest's last lines."""
+    output = done.stdout + done.stderr
+    if found := re.search(r"(\d+) passed", output):
+        return int(found[1])
+    ran = re.search(r"^Ran (\d+) tests", output, re.MULTILINE)
+    others = re.findall(r"(?:failures|errors|skipped)=(\d+)", output[ran.end() :] if ran else "")
+    return int(ran[1]) - sum(map(int, others)) if ran else 0
+
+
+def functions_that_ran(root, suite, scratch):
+    """How many tests pass, and the path and `def` line of each function that was entered."""
+    coverage = (interpreter(), "-m", "coverage")
+    options = (f"--rcfile={os.devnull}", f"--data-file={scratch}/coverage")
+    tests = passed(run(root, *coverage, "run", *options, "--source=.", *suite.command, check=False))
+    run(root, *coverage, "json", *options, "-i", "-o", scratch / "coverage.json")
+    ran = set()
+    for path, record in json.loads((scratch / "coverage.json").read_text())["files"].items():
+        if not (root / path).is_file():  # imported from a zip file
+            continue
+        executed = set(record["executed_lines"])
+        for node in ast.walk(ast.parse((root / path).read_bytes())):
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                # The `def` line runs on import, so a body on that line proves nothing.
+                first = max(node.body[0].lineno, node.lineno + 1)
+                body = range(first, node.end_lineno + 1)
+                on_header = node.body[0].col_offset > node.col_offset + 4
+                if not on_header and not executed.isdisjoint(body):
+                    ran.add((path, node.lineno))
+    return tests, ran
+
+
+def within(root, removed):
+    """The path and `def` line of each function that a removal holds."""
+    tree = ast.parse((root / removed["path"]).read_bytes())
+    kinds = ast.FunctionDef | ast.AsyncFunctionDef
+    for node in ast.walk(tree):
+        if isinstance(node, kinds | ast.ClassDef) and node.lineno == removed["line"]:
+            yield from ((removed["path"], n.lineno) for n in ast.walk(node) if isinstance(n, kinds))
+
+
+def judge(name, suite):
+    with tempfile.TemporaryDirectory() as folder:
+        scratch, root = Path(folder), Path(folder, "project")
+        original = source(name, suite.release)
+        shutil.copytree(original, root)
+        before, ran = functions_that_ran(root, suite, scratch)
+        options = ("--api", "none", "--format", "json", "--no-cache", "--python", interpreter())
+        prune = (sys.executable, "-P", "-m", "migrate", "prune-dead", "--root", root, *options)
+        removed = json.loads(run(scratch, *prune).stdout)["removed"]
+        after = passed(run(root, interpreter(), *suite.command, check=False))
+    wrong = [item["symbol"] for item in removed if not ran.isdisjoint(within(original, item))]
+    cells = (f"{name} {suite.release}", len(ran), len(removed), len(wrong), before, after)
+    print("|", " | ".join(map(str, cells)), "|", *wrong, flush=True)
+    return before > 0 and before == after and not wrong
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUITES))
+    names = parser.parse_args().names or list(SUITES)
+    if unknown := set(names) - set(SUITES):
+        parser.error(f"no such project: {', '.join(sorted(unknown))}")
+    print("| project | functions that ran | removed | ran and removed | tests before | after |")
+    print("|---|---|---|---|---|---|")
+    verdicts = [judge(name, SUITES[name]) for name in names]
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
