@@ -116,6 +116,18 @@ class Hierarchy:
             self._below[key] = [*below, *self.mixed_in(cls, name)]
         return self._below[key]
 
+    def heirs_defining(self, dotted: str, name: str) -> list[Class]:
+        """The project's classes below a library's class that define a member."""
+        search = self._model.search
+        named = set(search.descendants(dotted.rpartition(".")[2]))
+        paths = sorted({path for path, _ in named if search.may_define(path, name)})
+        return [
+            Class(file, scope)
+            for file in self._model.files.load(paths)
+            for scope in file.classes
+            if (file.path, file.scopes[scope].name) in named and file.has_member(scope, name)
+        ]
+
     def subclasses(self, cls: Class, holding: str = "") -> list[Class]:
         """All classes below `cls`, or just those in files that hold a word."""
         search = self._model.search

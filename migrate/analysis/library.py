@@ -61,6 +61,7 @@ class Library:
         self._ancestries: dict[str, tuple[list[_Found], set[str], bool]] = {}
         self._members: dict[str, Members] = {}
         self._owners: dict[str, list[tuple[str, _Found | None]]] = {}
+        self._mentioned: dict[str, bool] = {}
         self._near: dict[str, dict[Path, bytes]] = {}
         self._sources: dict[str, dict[Path, bytes]] = {}
 
@@ -170,8 +171,10 @@ class Library:
 
     def may_be_passed(self, keyword: str) -> bool:
         """A quick test that is true if `passes` is for any library."""
-        sources = (data for top in self._imported for data in self._near_sources(top).values())
-        return any(keyword.encode() in data for data in sources)
+        if keyword not in self._mentioned:
+            sources = (data for top in self._imported for data in self._near_sources(top).values())
+            self._mentioned[keyword] = any(keyword.encode() in data for data in sources)
+        return self._mentioned[keyword]
 
     def may_be_asked_for(self, name: str) -> bool:
         """Whether the libraries' modules that the project imports mention a member at all."""

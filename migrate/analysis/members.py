@@ -156,12 +156,7 @@ class Members:
             return NOWHERE
         if members.is_complete or self._model.library.is_installed(dotted):
             return ANYWHERE  # a subclass's, or set on the object from outside
-        library = dotted.partition(".")[0]
-        below = [
-            cls.member(name)
-            for cls in self._model.classes_defining(name)
-            if any(base.startswith(f"{library}.") for base in hierarchy.lineage(cls).external)
-        ]
+        below = [cls.member(name) for cls in hierarchy.heirs_defining(dotted, name)]
         return Target.of(*below) if below else Target(outside=f"{dotted}.{name}")
 
     def _builtin_class(self, value: Value) -> str:

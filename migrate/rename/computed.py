@@ -179,7 +179,7 @@ class Computed:
         if part not in self._supplied:
             search = self._model.search
             is_class = part[0].isupper() and search.matching(f"class {part}", search.holding(part))
-            is_quoted = search.matching(rf"{part}(?<=[\"']{part})[\"']", search.containing(part))
+            is_quoted = search.matching(rf"{part}(?<=[\"']{part})[\"']", search.holding(part))
             self._supplied[part] = bool(is_class or is_quoted)
         return self._supplied[part]
 

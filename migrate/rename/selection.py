@@ -138,14 +138,17 @@ class Selector:
 
     def _settle(self, family: list[Occurrence], new: str, stays: Stays | None) -> None:
         selection = self.selection
-        settled: set[frozenset[Symbol]] = set()
+        seen: set[frozenset[Symbol]] = set()
         for one in family:
             if stays is not None:
                 selection.leave(one, stays)
                 continue
-            selection.change(one, new)
-            if one.target.symbols not in settled:
-                settled.add(symbols := one.target.symbols)
+            if one.doubt.startswith("builtins."):  # under --force, a builtin's is the likelier
+                selection.leave(one, Stays("external", f"it may be {one.doubt}"))
+            else:
+                selection.change(one, new)
+            if one.target.symbols not in seen:
+                seen.add(symbols := one.target.symbols)
                 own = (s for s in symbols if s.name == one.name and self._model.exists(s))
                 selection.renames.update(dict.fromkeys(own, new))
             if one.doubt and not (self._entry.strings and isinstance(one.doubt, Data)):

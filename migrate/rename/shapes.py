@@ -12,7 +12,7 @@ _TYPE_TESTS = frozenset({"isinstance", "hasattr", "getattr", "type", "callable"}
 
 
 def settled(model: Model, one: Occurrence) -> Occurrence:
-    """`x.get` is not a dict's if `x.evict` stands beside it, nor the project's if `x.items` does."""
+    """`x.get` is no dict's if `x.evict` stands beside it, nor the project's if `x.items` does."""
     if not one.doubt or isinstance(one.doubt, Data) or one.role != "attribute":
         return one
     used = _also_used(model.files[one.path], one.expr)

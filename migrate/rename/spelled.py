@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from migrate.analysis.facts import Text
@@ -63,6 +64,10 @@ class Spellings:
             if found := (re.compile(pattern) if pattern else word_pattern(name)).search(text):
                 yield Spelled(Place(path, text.count("\n", 0, found.end()) + 1), is_external=True)
 
+    @cached_property
+    def _with_flags(self) -> list[str]:
+        return self._model.search.matching(r"--(?<=[\"']--)\w")
+
     def _in_code(self, name: str) -> Iterator[Spelled]:
         model = self._model
         found = model.references(name)
@@ -92,6 +97,6 @@ class Spellings:
             if one.role == "keyword" and isinstance(one.target.outside, Data):
                 yield Spelled(model.place(one.path, one.at), model.files[one.path])
         flag = f"--{name.replace('_', '-')}"
-        for file in model.files.load(model.search.containing(flag)):
+        for file in model.files.load(p for p in self._with_flags if model.search.holds(p, flag)):
             for index in (index for index in file.facts.texts if file.text(index) == flag):
                 yield Spelled(Place(file.path, file.line(index)), file, index, True)
