@@ -20,7 +20,7 @@ def judge(clone: str, commit: str, python: str | None) -> dict:
     command += ["--root", clone, "--allow-api-break", "--format", "json"]
     command += ["--python", python] if python else []
     done = subprocess.run(command, capture_output=True, text=True)
-    if done.returncode not in (0, 1):
+    if done.returncode not in (0, 1) or not done.stdout:
         sys.exit(f"{commit}: {done.stderr}")
     return json.loads(done.stdout)
 

@@ -100,7 +100,7 @@ class Alignment:
             pair = Pair(old, new)
             if old in displaced:
                 self.displaced.append(pair)
-            self._compare(pair, eagerly=eagerly)
+            self._compare(pair, eagerly=eagerly or old in displaced)
 
     def _compare(self, pair: Pair, *, eagerly: bool) -> None:
         old, new = pair.old, pair.new
@@ -108,6 +108,7 @@ class Alignment:
         if not eagerly and isinstance(old.node, FUNCTIONS) and _is_untouched(old, new):
             self._closed.append(pair)
             return
+        eagerly = eagerly or isinstance(old.node, FUNCTIONS)  # its closures share its variables
         same = old.outline.shape == new.outline.shape
         (self.pairs if same else self.altered).append(pair)
         if [block.part for block in old.blocks] == [block.part for block in new.blocks]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from migrate.analysis.modules import stem_of
@@ -11,6 +13,7 @@ from migrate.analysis.symbols import Symbol
 from migrate.verify.annotations import Annotations, postpones_annotations
 from migrate.verify.change import Change
 from migrate.verify.leaves import Leaves
+from migrate.verify.scopes import bound_by
 from migrate.verify.statements import DEFINITIONS, Chain, File, Word
 from migrate.verify.versions import Meaning, Version
 
@@ -23,6 +26,8 @@ def check_bindings(change: Change) -> None:
         if file not in change.counterpart:
             change.counterpart[file] = file
             alignment.add_untouched(file)
+        alignment.open(names, [file])
+    for file, names in _rebound_names(change).items():
         alignment.open(names, [file])
     _tie_nodes(change)
     change.forget_comparisons()
@@ -56,6 +61,25 @@ def _tie_nodes(change: Change) -> None:
     change.unsettled.update(alignment.added)
 
 
+def _rebound_names(change: Change) -> dict[File, set[str]]:
+    """What a class binds otherwise, or a module later: an untouched header may read that."""
+    alignment = change.alignment
+    olds = {new: old for old, new in change.counterpart.items()}
+    found: dict[File, set[str]] = defaultdict(set)
+    pairs = [pair for pair in alignment.pairs if pair.old.text != pair.new.text]
+    for pair in (pair for pair in pairs if not pair.old.block.is_local):
+        for old, new in zip(pair.old.outline.leaves, pair.new.outline.leaves, strict=True):
+            if old.value != new.value and bound_by(old) and not isinstance(bound_by(old), ast.arg):
+                found[pair.old.file] |= {old.value, new.value}
+    for statement in (*alignment.removed, *(pair.new for pair in alignment.displaced)):
+        if statement.name and not statement.block.is_local:
+            found[olds.get(statement.file, statement.file)].add(statement.name)
+    for before, after in alignment.blocks:
+        if before.owner and not before.is_local and before is not after:
+            found[before.file].update(entry.name for entry in (*before.imports, *after.imports))
+    return found
+
+
 def _affected_names(change: Change) -> dict[File, set[str]]:
     """For each old file, the words whose meaning there may have changed."""
     base = change.base
@@ -69,12 +93,14 @@ def _affected_names(change: Change) -> dict[File, set[str]]:
             names = {name for name in names if not change.is_bound_alike(*scopes, name)}
             names |= _listed(old) ^ _listed(new)
             names |= set(scopes[0].bindings) if bool(old.exports) != bool(new.exports) else set()
+        if (_stars(base, old) if old else []) != (_stars(change.head, new) if new else []):
+            names |= _starred_names(base, old) | _starred_names(change.head, new)
         differing = {name for name in names if _differs(change, path, name)}
         pending += ((path, name) for name in differing)
         if old and new:
             whole = old.path != new.path or _stars(base, old) != _stars(change.head, new)
             whole = whole or postpones_annotations(old) != postpones_annotations(new)
-            affected[old] = {"def"} if whole else set(differing)
+            affected[old] = {"def"} if whole else set(names)
             change.disturbed |= names
     for name, path in _importers_of_moved_modules(change):
         if file := base.file(path):
@@ -99,6 +125,15 @@ def _module_names(version: Version, file: File | None) -> Iterator[str]:
     if file:
         yield from version.scopes.of_module(file).bindings
         yield from _listed(file)
+
+
+def _starred_names(version: Version, file: File | None) -> set[str]:
+    files = [file] if file else []
+    for here in files:
+        stars = version.scopes.of_module(here).stars
+        sources = (version.file(module) for star in stars for module in version.targets(star))
+        files += {source for source in sources if source and source not in files}
+    return {name for source in files[1:] for name in _module_names(version, source)}
 
 
 def _listed(file: File) -> set[str]:

@@ -8,10 +8,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from migrate.analysis.search import word_pattern
 from migrate.findings import Place
 from migrate.verify.change import Change
 from migrate.verify.introspection import DOCSTRING, Introspection
 from migrate.verify.statements import DEFINITIONS, File
+from migrate.verify.vocabulary import differing
 
 _EXAMPLE = re.compile(r"(?m)^[ \t]*>>>.*(?:\n[ \t]*\S.*)*")
 _SHEBANG = re.compile(r"#!.*")
@@ -26,7 +28,8 @@ def check_docstrings(change: Change) -> None:
         before, after = ast.get_docstring(old) or "", ast.get_docstring(new) or ""
         if before == after or change.vocabulary.explains(before, after):
             return ""
-        if not change.vocabulary.explains(_examples(before), _examples(after)):
+        examples = _examples(before), _examples(after)
+        if not (change.vocabulary.explains(*examples) or _renames_its_own(*examples)):
             return "a doctest changes"
         if _PARSER_GENERATOR.search(file.code) or is_read():
             return "the docstring changes, and code reads it"
@@ -50,6 +53,23 @@ def check_docstrings(change: Change) -> None:
 def _examples(docstring: str) -> str:
     lines = (line for example in _EXAMPLE.findall(docstring) for line in example.splitlines())
     return "\n".join(line.strip() for line in lines)
+
+
+def _renames_its_own(old: str, new: str) -> bool:
+    """Whether all that differs is the names of variables and functions that the examples make."""
+    differences = differing(old, new) or []
+    renames = {before: after for _, before, after in differences}
+    return (
+        len(set(renames.values())) == len(renames) > 0
+        and not any(old[at - 1] in ".\"'" for at, _, _ in differences)
+        and all(renames[before] == after for _, before, after in differences)
+        and all(
+            re.search(rf">>> (?:def {before}\(|class {before}\b|{before} = )", old)
+            and not word_pattern(before).search(new)
+            and not word_pattern(after).search(old)
+            for before, after in renames.items()
+        )
+    )
 
 
 def _directives(file: File) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator, Sequence
 
 from migrate.analysis.facts import Name, column_of, line_of
@@ -35,23 +36,27 @@ def check_interface(
 
 
 def _check_exports(change: Change, old: File, new: File) -> None:
-    broken = {e.value for e in old.exports if not change.base.member(old.path, str(e.value))}
-    for entry in new.exports:
-        name = str(entry.value)
-        if name not in broken and not change.head.member(new.path, name):
-            if f"{change.head.modules.name(new.path)}.{name}" not in change.aliased_paths:
-                message = f"`__all__` lists `{name}`, which the module does not have"
-                change.flag("stale-use", new.place(entry), message, FINISH)
-    names = [" ".join(str(entry.value) for entry in file.exports) for file in (old, new)]
-    is_read = new.code.count("__all__") > new.code.count("\n__all__") + new.code.startswith(
-        "__all__"
-    )
-    if is_read and any(
-        isinstance(n, ast.For | ast.comprehension) and "__all__" in ast.unparse(n.iter)
-        for n in ast.walk(new.tree)
+    head, vocabulary = change.head, change.vocabulary
+    before, after = ([str(entry.value) for entry in file.exports] for file in (old, new))
+    if (
+        before == after
+        and not change.disturbed.intersection(after)
+        and "__getattr__" not in new.code
     ):
-        if not change.vocabulary.explains(*names):
-            change.flag("changed", Place(new.path), "`__all__` changes, and code goes through it")
+        return
+    # Such a name is served by the module's `__getattr__`, and has to follow the strings there.
+    lazy = {name for name in before if not change.base.member(old.path, name)}
+    for text in (text for text in change.texts if text.pair.old.file is old):
+        if text.old.value in lazy:
+            lazy = lazy - {text.old.value} | {text.new.value}
+    for entry, name in zip(new.exports, after, strict=True):
+        is_aliased = f"{head.modules.name(new.path)}.{name}" in change.aliased_paths
+        if not (name in lazy or is_aliased or head.member(new.path, name)):
+            message = f"`__all__` lists `{name}`, which the module does not have"
+            change.flag("stale-use", new.place(entry), message, FINISH)
+    is_read = re.search(r"\bfor\b[^\n#]* in (?:\w+\()?__all__", new.code)
+    if is_read and not vocabulary.explains(" ".join(before), " ".join(after)):
+        change.flag("changed", Place(new.path), "`__all__` changes, and code goes through it")
 
 
 def _check_imported_names(change: Change, old: File, new: File) -> None:
@@ -113,7 +118,7 @@ def _uses_in_strings(change: Change, old: File, new: File, name: str) -> Iterato
     for file in base.files.load(base.search.matching(rf"{name}(?<=[.\"']{name})[\"'.]", near)):
         for one in occurrences(base, file, name):
             text = file.text(one.expr) if one.role == "text" else None
-            is_export = file.path == old.path and one.expr in (file.exports or {}).get(name, ())
+            is_export = one.expr in (file.exports or {}).get(name, ())
             if text and not is_export and Symbol(old.path, 0, name) in one.target.symbols:
                 if not change.has_rewritten(one.path, one.at):
                     yield change.new_place(base.place(one.path, one.at))

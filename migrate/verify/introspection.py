@@ -29,16 +29,20 @@ class Trait:
 
     reading: str  # a pattern for code that reads it
     libraries: str  # those that read it of what they are handed
-    strangers_read_it: bool  # whether an unknown decorator or base class is taken to
+    # In a file that imports one of these, an unknown decorator or base class is taken to read it.
+    suspects: str = ""  # empty for any file
 
 
 ANNOTATIONS = Trait(
     r"__annotations__|get_type_hints|get_annotations|[._]annotation\b|getfullargspec",
     r"typer|fastapi|pydantic|triton|numba|jit|singledispatch\w*|tyro|jsonargparse|beartype|"
     r"typeguard|msgspec|cattrs|dacite|dataclass|langchain\w*|mcp|injector|strawberry",
-    strangers_read_it=True,
 )
-DOCSTRING = Trait(r"__doc__(?! *=[^=])|getdoc\(", r"docopt|langchain\w*|mcp", False)
+DOCSTRING = Trait(
+    r"__doc__(?! *=[^=])|getdoc\(",
+    r"docopt|langchain\w*|mcp|fire|typer",
+    r"click|typer|fastapi|langchain|mcp",
+)
 
 
 class Introspection:
@@ -88,7 +92,11 @@ class Introspection:
             return True
         rest = dotted(node).split(".")[meaning.length :]
         name = ".".join([meaning.origin.name if meaning.origin else "?", *rest])
-        return self._trait.strangers_read_it and not plain.fullmatch(name)
+        readers = self._trait.suspects
+        imports = " ".join(_IMPORT.findall(definition.file.code))
+        return not plain.fullmatch(name) and bool(
+            re.search(rf"\b(?:{readers})", imports) or not readers
+        )
 
     def _meaning(self, definition: Statement, node: ast.expr) -> Meaning:
         scope = self._version.scopes.of_block(definition.block)

@@ -141,6 +141,9 @@ class Leaves:
             change.flag("import", place, f"nothing here imports {after.unloaded}", "Import it.")
         elif old.names != new.names and self._lacks_submodule(pair, new, before, after):
             change.flag("import", place, f"nothing here imports the module of `{new.value}`")
+        elif len(old.names) != len(new.names) and (how := self._replacement(before, after)):
+            message = f"`{new.value}` may be replaced at run time ({how}), and its import changes"
+            change.flag("rebound", place, message, "Keep the form of the import.")
         if before.slot and after.slot:
             self._check_slot(place, name, before, after)
         if pair.old.file.path != pair.new.file.path:
@@ -209,6 +212,18 @@ class Leaves:
             if not is_loaded and (is_module or (not is_known and count < len(parts))):
                 return True
         return False
+
+    def _replacement(self, before: Meaning, after: Meaning) -> str:
+        """Who replaces a library's variable that one side copies with `from library import`."""
+        names = [m.origin.name for m in (before, after) if m.origin and m.origin.kind == "external"]
+        if len(set(names)) < 2:
+            return ""
+        longer = max(names, key=len)
+        if re.fullmatch(r"sys\.(?:std\w+|argv|path|\w+hook)", longer):
+            return "as libraries do"
+        module, name = (re.escape(part) for part in longer.split(".")[-2:])
+        writes = rf"""{module}(?:\.{name}(?:["']| *=[^=])|, *["']{name}["'])"""
+        return "".join(self._change.head.model.search.matching(writes)[:1])
 
     def _check_slot(self, place: Place, name: str, before: Meaning, after: Meaning) -> None:
         """`module.x` sees a later assignment to it, and `from module import x` does not."""
