@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from typing import TYPE_CHECKING
 
-from migrate.analysis.facts import Import, Name, line_of
+from migrate.analysis.facts import Call, Import, Name, line_of
 from migrate.analysis.file import File
 from migrate.analysis.modules import stem_of
 from migrate.analysis.symbols import MODULE_ITSELF, NOWHERE, Symbol, Target
@@ -19,6 +19,13 @@ _FOREVER = 1 << 60
 
 def module_symbol(module: str) -> Symbol:
     return Symbol(module, MODULE_ITSELF, stem_of(module).rpartition("/")[2])
+
+
+def _may_run_early(file: File, name: str, read: int) -> bool:
+    """Whether the module calls anything between a function's read and its own binding."""
+    bindings = file.scopes[0].bindings.get(name, ())
+    between = range(read, min((binding.since for binding in bindings), default=0))
+    return any(type(file.exprs[i]) is Call and file.runs_with(file.scope_of(i), 0) for i in between)
 
 
 class Namespaces:
@@ -39,6 +46,8 @@ class Namespaces:
                 targets.append(Target.of(Symbol(file.path, home, name)))
                 continue
             target, is_sure = self._global(file, name, time if file.runs_with(scope, 0) else None)
+            if file.stars and not file.runs_with(scope, 0) and _may_run_early(file, name, time):
+                target = Target.union([target, Target(self._global(file, name, time)[0].symbols)])
             if not is_sure and (submodule := self._model.modules.submodule(file.path, name)):
                 # Importing a submodule sets it as a variable of its package.
                 if self._is_loaded_by(file, submodule):

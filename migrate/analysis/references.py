@@ -32,13 +32,31 @@ def _members(model: Model, name: str, found: list[Occurrence]) -> set[Symbol]:
     if any(stores) or any(loose in one.target.symbols for one in found):
         members.add(loose)
     variables = model.globals_named(name, imports=False)
+    # `module.name = ...` makes a variable that the module itself never binds.
+    variables += {
+        s
+        for one in found
+        if one.is_store
+        for s in one.target.symbols
+        if not s.scope and not model.exists(s)
+    }
     # With no member of that name anywhere, the receiver can only be a module.
     alone = bool(variables) and not (
         members or model.library.owner_of(name) or model.flag_named(name)
     )
+    if alone:
+        members.update(_submodules(model, name))
     return members | {
         symbol for symbol in variables if alone or is_passed_around(model, symbol.path)
     }
+
+
+def _submodules(model: Model, name: str) -> Iterable[Symbol]:
+    """The modules of a name that are attributes of a package that is passed around."""
+    for path in model.tree.python_paths():
+        if name in path and module_symbol(path).name == name:
+            if (package := model.modules.parent(path)) and is_passed_around(model, package):
+                yield module_symbol(path)
 
 
 def _parameters(model: Model, name: str) -> set[Symbol]:

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping
 from migrate.analysis.dynamic import named_access
 from migrate.analysis.facts import Attribute, Call, Name
 from migrate.analysis.file import File
+from migrate.analysis.flow import Step
+from migrate.analysis.frameworks.pytest import fixture_rival
 from migrate.analysis.members import is_private
 from migrate.analysis.model import Model
 from migrate.analysis.modules import stem_of
@@ -16,6 +18,7 @@ from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import MODULE_ITSELF, NO_CLASS, Occurrence, Symbol
 from migrate.analysis.values import Class, Function
 from migrate.findings import Finding, Place
+from migrate.rename.stale import reached_as
 from migrate.rename.ways_out import KEEP_OR_FORCE
 
 _WAY_OUT = f"Rename the other one first, or choose another name. {KEEP_OR_FORCE}"
@@ -62,6 +65,11 @@ class Collisions:
                 )
             elif given and not (target.symbols & self._renames.keys()):
                 yield _finding("collision", place, f"this call would pass `{new}` twice")
+        elif one.role == "text" and one.target.unknown:
+            # `hasattr(x, "old")`, where `x` lacks the old name and has the new one.
+            for rival in sorted(reached_as(self._model, one, new) - self._renames.keys())[:1]:
+                related = (self._model.place_of(rival), f"the other `{new}`")
+                yield _finding("capture", place, f"as `{new}`, this would find another", related)
         elif one.role == "attribute" and is_private(new) and not is_private(one.name):
             owner = file.around(file.scope_of(one.expr), "class")
             if any(
@@ -90,6 +98,9 @@ class Collisions:
         if symbol.name in scope.bindings:
             yield from self._hidden_reads(file, symbol, new)
             yield from self._where_declared(file, symbol, new)
+        if rival := fixture_rival(self._model, file, symbol, new):
+            if rival not in self._renames:
+                yield self._clash(symbol, new, rival, "tests already ask for as another fixture")
         if scope.kind == "class":
             yield from self._of_member(Class(file, symbol.scope), symbol, new)
         elif scope.kind == "module":
@@ -181,22 +192,34 @@ class Collisions:
                 yield self._clash(
                     symbol, new, module_symbol(submodule), "is a module of this package"
                 )
+        yield from self._set_from_outside(symbol, new, module_symbol(file.path).name)
         # A module that gets it by `import *` may have been reading another thing of the new name.
-        importers = model.search.matching(r"import +\*", model.search.holding(new))
+        is_exposed = symbol.name[0] == "_" != new[0] and file.exports is None
+        holding = {*model.search.holding(new), *model.search.holding(symbol.name)}
+        importers = model.search.matching(r"import +\*", sorted(holding))
         for other in model.files.load(path for path in importers if path != file.path):
             stars = [
                 s
                 for s in other.stars
                 if symbol in model.names.starred(other, s, symbol.name).symbols
+                or (
+                    is_exposed and file.path in model.modules.resolve(other.path, s.module, s.level)
+                )
             ]
-            own = other.scopes[0].bindings.get(new, ())
-            if stars and not any(binding.at > stars[-1].at for binding in own):
+            rival = self._holder(other, 0, new)
+            own = other.scopes[0].bindings[rival.name] if rival else ()
+            if not stars or any(binding.at > stars[-1].at for binding in own):
+                continue
+            if rival and (is_exposed or rival.name != symbol.name):
+                if symbol not in model.origins([rival]):
+                    yield self._clash(symbol, new, rival, "would replace another by `import *`")
+            else:
                 for index in other.reads(new, 0)[:1]:
                     if type(read := other.exprs[index]) is Name:
                         yield self._captured(other, read, symbol, new)
 
     def _of_member(self, cls: Class, symbol: Symbol, new: str) -> Iterator[Finding]:
-        model, hierarchy = self._model, self._model.hierarchy
+        hierarchy = self._model.hierarchy
         if is_private(new):
             return
         olds = self._olds[new]
@@ -213,10 +236,13 @@ class Collisions:
             yield self._clash(symbol, new, None, f"would override {owner}")
         if not hierarchy.member(cls, new).symbols:
             yield from self._met_elsewhere(cls, symbol, new)
+        yield from self._set_from_outside(symbol, new, cls.body.name)
+
+    def _set_from_outside(self, symbol: Symbol, new: str, owner: str) -> Iterator[Finding]:
+        """`x.new = ...` and `getattr(x, "new")` on a class or module that does not declare it."""
+        model = self._model
         asking = model.search.matching(rf"attr\([^()]*[\"']{new}[\"']", model.search.holding(new))
-        near = [
-            p for p in {*model.search.storing(new), *asking} if model.search.holds(p, cls.body.name)
-        ]
+        near = [p for p in {*model.search.storing(new), *asking} if model.search.holds(p, owner)]
         for file in model.files.load(sorted(near)):
             for receiver, at in _undeclared_uses(file, new):
                 if (
@@ -225,17 +251,17 @@ class Collisions:
                         model.types.value(file, receiver), symbol.name
                     ).symbols
                 ):
-                    if not model.types.members.target(
-                        model.types.value(file, receiver), new
-                    ).symbols:
-                        related = (model.place_of(symbol), "the member to be renamed")
+                    rivals = model.types.members.target(model.types.value(file, receiver), new)
+                    if not any(map(model.exists, rivals.symbols)):
+                        related = (model.place_of(symbol), "the definition to be renamed")
                         message = f"`{new}` is set or looked for on such an object already"
                         yield _finding("collision", model.place(file.path, at), message, related)
 
     def _met_elsewhere(self, cls: Class, symbol: Symbol, new: str) -> Iterator[Finding]:
         """Code that gets such an object, and asks for `new` or expects it from an unknown base."""
         model = self._model
-        is_open = model.hierarchy.lineage(cls).is_open or model.hierarchy.unreadable_base(cls)
+        is_open = model.hierarchy.lineage(cls).is_open or bool(model.hierarchy.unreadable_base(cls))
+        is_open = is_open or bool(model.hierarchy.member(cls, "__getattr__").symbols)
         probe = rf"attr\([^()]*[\"']{new}[\"']"
         if not model.search.matching(
             rf"{probe}|\.{new}\b" if is_open else probe, model.search.holding(new)
@@ -274,12 +300,18 @@ class Collisions:
     def _of_parameter(self, function: Function, symbol: Symbol, new: str) -> Iterator[Finding]:
         """A keyword that `**kwargs` takes today would go to the renamed parameter."""
         model = self._model
-        paths = model.search.matching(rf"\b{new} *=", model.search.holding(new))
+        paths = model.search.matching(rf"\b{new}(?: *=|[\"'])", model.search.holding(new))
         owner = function.file.owner(function.scope)
         called = owner[-2] if function.body.name == "__init__" and owner[1:] else function.body.name
         for file in model.files.load(path for path in paths if model.search.holds(path, called)):
-            for index in file.facts.keywords.get(new, ()):
-                if symbol in model.types.keywords.target(file, index, symbol.name).symbols:
+            reached = {
+                index: model.types.keywords.target(file, index, symbol.name)
+                for index in file.facts.keywords.get(new, ())
+            }
+            for index in (index for index in file.facts.texts if file.text(index) == new):
+                reached[index] = model.strings.as_key([Step(file, index)], symbol.name)
+            for index, target in reached.items():
+                if symbol in target.symbols:
                     related = (model.place_of(symbol), "the parameter to be renamed")
                     message = f"the keyword `{new}` would go to the renamed parameter"
                     yield _finding("capture", Place(file.path, file.line(index)), message, related)
@@ -294,11 +326,27 @@ class Collisions:
             yield self._clash(symbol, new, module_symbol(there), "is a module already")
         elif is_top and (model.library.is_installed(new) or new in model.search.imported):
             yield self._clash(symbol, new, None, "would hide the library of that name")
-        elif package and not is_top and (rival := self._holder(package, 0, new)):
-            if rival.name != symbol.name and not any(
-                s.path == symbol.path for s in model.origins([rival])
-            ):
+        elif package and not is_top and (rival := self._in_package(package, new)):
+            # `from .pool import pool` hides the module, which harms only those who hold it.
+            is_own = any(s.path == symbol.path for s in model.origins([rival]))
+            if rival.name != symbol.name and (not is_own or self._is_held(symbol)):
                 yield self._clash(symbol, new, rival, "is a name in the package already")
+
+    def _is_held(self, module: Symbol) -> bool:
+        """Whether code gets the module itself from its package."""
+        model, name = self._model, module.name
+        uses = [one for one in model.references(name) if module in one.target.symbols]
+        return any(one.role != "import" for one in uses) or any(
+            name == (entry.name or (entry.alias and entry.module.rpartition(".")[2]))
+            for path in {one.path for one in uses}
+            for entry in model.files[path].facts.imports
+        )
+
+    def _in_package(self, package: File, name: str) -> Symbol | None:
+        starred = self._model.names.member(package.path, name).symbols - self._renames.keys()
+        return self._holder(package, 0, name) or min(
+            filter(self._model.exists, starred), default=None
+        )
 
     def _clash(self, symbol: Symbol, new: str, rival: Symbol | None, cause: str) -> Finding:
         related = [(self._model.place_of(rival), f"the other `{rival.name}`")] if rival else []
