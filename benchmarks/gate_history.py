@@ -38,9 +38,10 @@ def main() -> int:
             if args.label not in (None, label):
                 continue
             residual = judge(clone, commit, args.python)["residual"]
+            verdict = "fail" if residual else "pass"
             total[label] += 1
             passed[label] += not residual
-            print(f"{'fail' if residual else 'pass'}  {label:8}{name} {commit}  {about}", flush=True)
+            print(f"{verdict}  {label:8}{name} {commit}  {about}", flush=True)
             for left in residual[:4] if label == "pure" else ():
                 print(f"        {left['path']}:{left['line']}: {left['reason']}")
     for label in sorted(total):

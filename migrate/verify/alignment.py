@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -34,25 +35,24 @@ class Alignment:
         self.added: list[Statement] = []
         self.blocks: list[tuple[Block, Block]] = []
         self.successor: dict[Statement, Statement] = {}
-        self._closed: list[Pair] = []
+        self._closed: dict[File, list[Pair]] = defaultdict(list)
         self._line_up_modules(files)
 
     def add_untouched(self, file: File) -> None:
         """Take in a file that the change may affect without touching it."""
         self._line_up(file.body, file.body)
 
-    def open(self, words: Iterable[str], files: Iterable[File]) -> None:
-        """Line up the closed functions, of these old files, that hold any of the words."""
-        wanted, chosen = set(words), set(files)
+    def open(self, words: Iterable[str], file: File) -> None:
+        """Line up the closed functions, of an old file, that hold any of the words."""
+        wanted = set(words)
         if not wanted:
             return
         pattern = re.compile("|".join(map(re.escape, wanted)))
-        closed, self._closed = self._closed, []
-        for pair in closed:
-            if pair.old.file in chosen and pattern.search(pair.old.text):
+        for pair in self._closed.pop(file, ()):
+            if pattern.search(pair.old.text):
                 self._compare(pair, eagerly=True)
             else:
-                self._closed.append(pair)
+                self._closed[pair.old.file].append(pair)
 
     def _line_up_modules(self, files: Sequence[tuple[File | None, File | None]]) -> None:
         homes = {old: new for old, new in files if old and new}
@@ -74,10 +74,11 @@ class Alignment:
             else:
                 self.displaced.append(pair := Pair(before, after))
                 self._compare(pair, eagerly=True)
+        unmatched: dict[File, list[Statement]] = defaultdict(list)
+        for statement in (*pool.old, *pool.new):
+            unmatched[statement.file].append(statement)
         for old, new in homes.items():
-            rest = Matcher(
-                *([s for s in side if s.file in (old, new)] for side in (pool.old, pool.new))
-            )
+            rest = Matcher(unmatched[old], unmatched[new])
             match_loosely(rest)
             self._take(staying[old] + rest.pairs, eagerly=False)
         placed = set(self.successor.values())
@@ -106,7 +107,7 @@ class Alignment:
         old, new = pair.old, pair.new
         self.successor[old] = new
         if not eagerly and isinstance(old.node, FUNCTIONS) and _is_untouched(old, new):
-            self._closed.append(pair)
+            self._closed[pair.old.file].append(pair)
             return
         eagerly = eagerly or isinstance(old.node, FUNCTIONS)  # its closures share its variables
         same = old.outline.shape == new.outline.shape

@@ -26,9 +26,9 @@ def check_bindings(change: Change) -> None:
         if file not in change.counterpart:
             change.counterpart[file] = file
             alignment.add_untouched(file)
-        alignment.open(names, [file])
+        alignment.open(names, file)
     for file, names in _rebound_names(change).items():
-        alignment.open(names, [file])
+        alignment.open(names, file)
     _tie_nodes(change)
     change.forget_comparisons()
     leaves = Leaves(change)
@@ -106,10 +106,10 @@ def _affected_names(change: Change) -> dict[File, set[str]]:
         if file := base.file(path):
             affected.setdefault(file, set()).update([name], _importing(file, name))
             pending += ((path, n) for n in _module_names(base, file) if _differs(change, path, n))
-    seen = set(pending)
+    seen, moved = set(pending), {pair.old.name for pair in change.alignment.displaced}
     while pending:
         module, name = pending.pop()
-        for path in _users(base, module, name):
+        for path in _users(base, module, name, has_moved=name in moved):
             if (file := base.file(path)) is None:
                 continue
             names = {n for n in (name, *_importing(file, name)) if _differs(change, path, n)}
@@ -163,7 +163,7 @@ def _stars(version: Version, file: File) -> list[tuple[str, int]]:
     return [(str(star), star.position) for star in version.scopes.of_module(file).stars]
 
 
-def _users(version: Version, module: str, name: str) -> list[str]:
+def _users(version: Version, module: str, name: str, *, has_moved: bool) -> list[str]:
     """The files that may get a name from a module: by import, by attribute or by a star."""
     search = version.model.search
     stem, word = stem_of(module).rpartition("/")[2], re.escape(name)
@@ -177,7 +177,7 @@ def _users(version: Version, module: str, name: str) -> list[str]:
     by_star = rf"(?:{re.escape(stem)}|\.) +import *\*"
     starred = search.matching(by_star, version.star_importers)
     found = [*search.matching(by_name, holders), *starred]
-    if (own := version.member(module, name)) and own.is_defined_there:
+    if has_moved:
         # The module itself may have been passed on under another name.
         symbol = Symbol(module, 0, name)
         reads = (one for one in version.model.references(name) if one.role == "attribute")

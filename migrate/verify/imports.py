@@ -85,6 +85,10 @@ class _Imports:
         for load, entry in gained.items():
             if load.kind == "external" and not self._has_travelled(entry):
                 self._change.flag("import", entry.place, f"`{entry}` now runs on import", _KEEP)
+        staying = [load for load in was if load in now and _matters(load)]
+        only_drops = staying == [load for load in now if _matters(load)]
+        if only_drops and not any(map(self._has_travelled, dropped)):
+            return None
         if len(self._change.findings) == flagged and old:
             self._check_effects(old, new)
         self._check_cycles(new, [load.name for load in gained if load.kind == "module"])

@@ -108,7 +108,7 @@ class Introspection:
         return bool(self._version.model.search.matching(pattern, self._reader_paths()))
 
     def _is_handed_over(self, name: str) -> bool:
-        """Whether it is used as a value in a file that reads the trait, or imports one that does."""
+        """Whether it is a value in a file that reads the trait, or imports one that does."""
         search = self._version.model.search
         as_value = rf"[(\[{{,=:]\s*(?:\w+\.)*{re.escape(name)}\s*[,)\]}}\n]"
         for path in search.matching(as_value, search.holding(name)):

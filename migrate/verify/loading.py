@@ -112,7 +112,8 @@ class _Run:
         for entry in file.facts.imports:
             if entry.scope in outline.containers:
                 number = outline.statement_on(facts.line_of(entry.start))
-                if not (outline.is_for_type_checkers(number) or outline.is_script_code(number)):
+                is_for_typing = self._code.is_for_type_checkers(outline, number)
+                if not (is_for_typing or outline.is_script_code(number)):
                     self._reached[path] = entry.at
                     self._import(file, entry)
         self._reached.pop(path, None)

@@ -1,4 +1,4 @@
-"""Dotted paths in strings and configuration, for modules and definitions that now live elsewhere."""
+"""Dotted paths in strings and configuration, for code that now lives elsewhere."""
 
 from __future__ import annotations
 

@@ -109,6 +109,9 @@ class _Removals:
         return False
 
     def _module_fault(self, liveness: Liveness, file: File, symbol: Symbol) -> str:
+        folder, _, name = file.path.rpartition("/")
+        if name == "__init__.py" and self._change.head.modules.at(folder) == folder:
+            return "its package stays, and may now be imported or shipped differently"
         if file in self._emptied:  # its importers have been checked name by name
             holds = liveness.graph.loading.loaded(file.path)
             return next((f"it {hold.reason} ({liveness.place(hold)})" for hold in holds), "")

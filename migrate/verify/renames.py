@@ -12,11 +12,10 @@ from migrate.analysis.members import is_private, mangled
 from migrate.analysis.modules import stem_of
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.occurrences import occurrences
-from migrate.analysis.references import Families
 from migrate.analysis.symbols import MODULE_ITSELF, NO_CLASS, Data, Kind, Occurrence, Symbol
 from migrate.findings import Place
-from migrate.rename.selection import duck_twins
 from migrate.rename.stale import is_own_object
+from migrate.rename.twins import stand_ins
 from migrate.verify.change import FINISH, Change, Swap
 from migrate.verify.statements import FUNCTIONS, File
 
@@ -68,7 +67,7 @@ class Replay:
                 self._reject(swap, "which no rename explains")
 
     def _mangled_spellings(self) -> set[str]:
-        """How code outside a class spells its private members, if those or the class are renamed."""
+        """How outside code spells private members, where those or their class are renamed."""
         found = {mangled(r.owner[-1], r.old) for r in self.renames if r.owner and is_private(r.old)}
         tree = self._model.tree
         for rename in (rename for rename in self.renames if rename.kind == "class"):
@@ -92,7 +91,8 @@ class Replay:
 
     def _with_duck_twins(self, name: str, found: list[Occurrence]) -> list[Occurrence]:
         twins: dict[Symbol, set[Symbol]] = defaultdict(set)
-        for duck, *declared in duck_twins(self._model, name, found, Families(found)):
+        for duck, use in stand_ins(self._model, name, found):
+            declared = use.target.symbols
             twins[duck].update(declared)
             for symbol in declared:
                 twins[symbol].add(duck)
@@ -158,7 +158,7 @@ class Replay:
                     yield symbol
 
     def _makes_attribute(self, one: Occurrence) -> bool:
-        """Setting an attribute that no class defines makes one, unless the object is a library's."""
+        """Setting an attribute that no class defines makes one, if the object is ours."""
         return one.role == "keyword" or (one.is_store and is_own_object(self._model, one))
 
     def _rename(self, symbol: Symbol, new: str) -> Rename:
