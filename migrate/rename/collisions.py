@@ -5,6 +5,7 @@ from __future__ import annotations
 import keyword
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from migrate.analysis.dynamic import named_access
 from migrate.analysis.facts import Attribute, Call, Name
@@ -21,6 +22,7 @@ from migrate.findings import Finding, Place
 from migrate.rename.stale import reached_as
 from migrate.rename.ways_out import KEEP_OR_FORCE
 
+_FEW_FILES = 8  # among more, only those that name the class or module are worth parsing
 _WAY_OUT = f"Rename the other one first, or choose another name. {KEEP_OR_FORCE}"
 
 
@@ -242,17 +244,14 @@ class Collisions:
         """`x.new = ...` and `getattr(x, "new")` on a class or module that does not declare it."""
         model = self._model
         asking = model.search.matching(rf"attr\([^()]*[\"']{new}[\"']", model.search.holding(new))
-        near = [p for p in {*model.search.storing(new), *asking} if model.search.holds(p, owner)]
-        for file in model.files.load(sorted(near)):
+        near = sorted({*model.search.storing(new), *asking})
+        if len(near) > _FEW_FILES:
+            near = [path for path in near if model.search.holds(path, owner)]
+        for file in model.files.load(near):
             for receiver, at in _undeclared_uses(file, new):
-                if (
-                    symbol
-                    in model.types.members.target(
-                        model.types.value(file, receiver), symbol.name
-                    ).symbols
-                ):
-                    rivals = model.types.members.target(model.types.value(file, receiver), new)
-                    if not any(map(model.exists, rivals.symbols)):
+                reach = partial(model.types.members.target, model.types.value(file, receiver))
+                if symbol in reach(symbol.name).symbols:
+                    if not any(map(model.exists, reach(new).symbols)):
                         related = (model.place_of(symbol), "the definition to be renamed")
                         message = f"`{new}` is set or looked for on such an object already"
                         yield _finding("collision", model.place(file.path, at), message, related)
@@ -331,6 +330,8 @@ class Collisions:
             is_own = any(s.path == symbol.path for s in model.origins([rival]))
             if rival.name != symbol.name and (not is_own or self._is_held(symbol)):
                 yield self._clash(symbol, new, rival, "is a name in the package already")
+        elif parent and not is_top:
+            yield from self._set_from_outside(symbol, new, module_symbol(parent).name)
 
     def _is_held(self, module: Symbol) -> bool:
         """Whether code gets the module itself from its package."""
