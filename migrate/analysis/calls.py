@@ -14,6 +14,7 @@ from migrate.analysis.values import (
     ClassObject,
     Function,
     Instance,
+    Value,
     Values,
     just,
 )
@@ -46,6 +47,30 @@ class Calls:
                 is_all = is_all and (bool(calls) or not is_value)
             self._sites[symbol] = sites, is_all
         return self._sites[symbol]
+
+    def decorated(self, function: Function) -> Values | None:
+        """What a decorator is put on, unknown if it has other uses too. None for no decorator."""
+        model, file = self._model, function.file
+        symbol, maker = file.symbol(function.scope), file.enclosing(function.scope)
+        is_made = file.scopes[maker].kind == "function"
+        if is_made:  # `@retry(3)` applies the function that `retry` returns
+            own = file.reads(symbol.name, maker)
+            if not own or set(own) != set(file.scopes[maker].returned):
+                return None
+            symbol = file.symbol(maker)
+        paths = model.search.holding(symbol.name)
+        if len(paths) > _MAX_FILES or not model.search.matching(rf"@[\w.]*{symbol.name}\b", paths):
+            return None
+        found: set[Value] = set()
+        for user, read in model.reads(symbol.name, {symbol}, paths):
+            applied = set(calls_of(user, read)) if is_made else {read}
+            under = [n for n, s in enumerate(user.scopes) if applied.intersection(s.decorators)]
+            for number in under:
+                is_class = user.scopes[number].kind == "class"
+                found.add(ClassObject(Class(user, number)) if is_class else Function(user, number))
+            if not under or user.scopes[under[0]].decorators[-1] not in applied:
+                found |= UNKNOWN
+        return frozenset(found)
 
     def passed(self, function: Function, name: str) -> list[Site] | None:
         """What every caller gives for a parameter. None if some callers are not known."""

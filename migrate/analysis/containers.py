@@ -55,6 +55,13 @@ class Containers:
         """What indexing gives."""
         return union(map(self._looked_up, values)) if values else UNKNOWN
 
+    def field(self, values: Values, key: str | None) -> Values:
+        """What TypedDicts hold under a key. Nothing for any other value."""
+        is_typed = self._types.model.hierarchy.is_typed_dict
+        if key and values and all(isinstance(v, Instance) and is_typed(v.cls) for v in values):
+            return self._types.members.value(values, key)
+        return NOTHING
+
     def part(self, values: Values, index: int) -> Values:
         """What unpacking gives at one position."""
         return union(self._part(value, index) for value in values) if values else UNKNOWN

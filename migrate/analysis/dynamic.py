@@ -59,6 +59,7 @@ def named_access(file: File, call: Call) -> NamedAccess | None:
         return NamedAccess(func.value, args[:1], is_store)
     if called in _OBJECT_THEN_NAME or file.path_of(call.func).endswith("patch.object"):
         by_keyword = [k.value for k in call.keywords if k.name in ("attribute", "name")]
+        args = args or [k.value for k in call.keywords if k.name == "target"]
         if args and file.text(args[0]) is None and (names := args[1:2] or by_keyword):
             return NamedAccess(args[0], names, is_store)
     return None

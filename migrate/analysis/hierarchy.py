@@ -60,6 +60,20 @@ class Hierarchy:
     def is_protocol(self, cls: Class) -> bool:
         return any(cls.file.last_name(base) == "Protocol" for base in cls.body.bases)
 
+    def is_typed_dict(self, cls: Class) -> bool:
+        return any(base.endswith(".TypedDict") for base in self.lineage(cls).external)
+
+    def metaclasses(self, cls: Class) -> list[Class]:
+        """The project's metaclasses of a class, its own or inherited."""
+        return [
+            value.cls
+            for above in self.lineage(cls).classes
+            for keyword in above.body.keywords
+            if keyword.name == "metaclass"
+            for value in self._model.types.value(above.file, keyword.value)
+            if isinstance(value, ClassObject)
+        ]
+
     def has_fields(self, cls: Class) -> bool:
         """Whether the annotated names in a class's own body are its constructor's keywords."""
         decorators = self._model.decorators(cls.file, cls.scope)
@@ -104,6 +118,7 @@ class Hierarchy:
     def overridden(self, cls: Class, name: str) -> list[Symbol]:
         """The members that share a slot with `cls.name`, other than those of its subclasses."""
         others = [*self.lineage(cls).classes[1:], *self.mixed_in(cls, name)]
+        others += [meta for meta in self.metaclasses(cls) if name in (meta.body.attributes or ())]
         return [other.member(name) for other in others if other.defines(name)]
 
     def relatives(self, cls: Class, name: str) -> list[Class]:

@@ -232,12 +232,30 @@ class Inference:
         default = NOTHING if parameter.default is None else self.value(file, parameter.default)
         if self._hops_left and (promised & UNKNOWN or SOME_STRING in promised):
             self._hops_left -= 1
-            passed = self.model.calls.passed(function, name)
-            given = union(self.value(*where) for where in passed or ())
+            given = None if number else self._applied_to(function)
+            if given is None:
+                passed = self.model.calls.passed(function, name)
+                given = union(self.value(*where) for where in passed or ())
             self._hops_left += 1
             if given:
                 return given | default | (promised - UNKNOWN - {SOME_STRING})
         return promised | (default - UNKNOWN)
+
+    def _applied_to(self, function: Function) -> Values | None:
+        """The first argument of a decorator, or of a lambda that `sorted` or `map` calls."""
+        file, body = function.file, function.body
+        if body.kind != "lambda":
+            return self.model.calls.decorated(function)
+        for call in map(file.expr, file.parents(body.last)):
+            if type(call) is Call and type(func := file.expr(call.func)) in (Name, Attribute):
+                items = call.args[-1:]
+                if type(func) is Attribute:
+                    items = [func.value] if func.name == "sort" else []
+                is_key = any(k.name == "key" and k.value == body.last for k in call.keywords)
+                takers = ("sorted", "sort", "min", "max") if is_key else ("map", "filter")
+                if items and len(call.args) <= 2 - is_key and file.last_name(call.func) in takers:
+                    return self.containers.elements(self.value(file, items[0]))
+        return None
 
     def _receiver(self, function: Function) -> Values:
         file = function.file
@@ -257,6 +275,8 @@ class Inference:
             if isinstance(value, ClassObject):
                 is_enum = self.members.is_enum(value.cls)
                 found.append(just(Instance(value.cls, True) if is_enum else value))
+            elif held := self.containers.field(just(value), file.text(expr.index)):
+                found.append(held)
             elif isinstance(value, Function):  # `kernel[grid]`
                 found.append(just(value))
             elif isinstance(value, External) and value.dotted == "sys.modules":

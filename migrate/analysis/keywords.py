@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from migrate.analysis import frameworks
-from migrate.analysis.facts import Attribute, Call
+from migrate.analysis.facts import Attribute, Call, Name
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
 from migrate.analysis.symbols import (
@@ -19,6 +19,7 @@ from migrate.analysis.symbols import (
     loose_attribute,
 )
 from migrate.analysis.values import (
+    NOTHING,
     UNKNOWN,
     Class,
     ClassObject,
@@ -63,11 +64,39 @@ class KeywordTargets:
             if parameter.name == name and parameter.kind in ("either", "keyword"):
                 return Target.of(Symbol(function.file.path, function.scope, name))
             if parameter.kind == "**":
+                if (typed := self.unpacked_field(function, name)).symbols:
+                    return typed
                 starts = self._model.flow.from_parameter(function, parameter.name, ("key",))
                 return (
                     self._model.strings.as_key(starts, name) if starts else Target(outside=UNREAD)
                 )
         return NOWHERE
+
+    def unpacked_field(self, function: Function, name: str) -> Target:
+        """The field that a keyword is, by `**kwargs: Unpack[SomeTypedDict]`."""
+        body = function.body
+        hint = body.bindings[body.parameters[-1].name][0].annotation
+        if function.file.last_name(hint) != "Unpack":
+            return NOWHERE
+        kinds = self._types.declared(function.file, hint)
+        fields = [self._field(one.cls, name) for one in kinds if isinstance(one, Instance)]
+        starts = self._model.flow.from_parameter(function, body.parameters[-1].name, ("key",))
+        passed = Target(self._model.strings.as_key(starts, name).symbols)
+        return Target.union([*fields, passed])
+
+    def of_signature(self, file: File, index: int, name: str) -> Target:
+        """The parameter that a name is in `inspect.signature(f)`, its `bind` or `parameters`."""
+        expr = file.expr(index)
+        if type(expr) is Name:
+            homes = (file.scopes[home] for home in file.homes(expr.id, expr.scope, index))
+            bindings = (b for home in homes for b in home.bindings.get(expr.id, ()))
+            earlier = (b.value for b in bindings if b.kind == "assign" and b.value < index)
+            return Target.union(self.of_signature(file, one, name) for one in earlier)
+        if type(expr) is Call and file.last_name(expr.func) == "signature" and expr.args:
+            callees = self._model.deep_types.value(file, expr.args[0]) or UNKNOWN
+            return Target.union(self._of_callee(file, index, one, name) for one in callees)
+        inner = expr.func if type(expr) is Call else expr.value if type(expr) is Attribute else None
+        return ANY_PARAMETER if inner is None else self.of_signature(file, inner, name)
 
     def _of_callees(self, file: File, index: int, callees: Values, name: str) -> Target:
         found = Target.union(self._of_callee(file, index, callee, name) for callee in callees)
@@ -104,7 +133,7 @@ class KeywordTargets:
         hierarchy, members = self._model.hierarchy, self._types.members
         match callee:
             case Function():
-                return self.accepted(callee, name)
+                return self._through_decorators(callee, name)
             case Partial(inner=inner):
                 return Target.union(self._of_callee(file, index, one, name) for one in inner)
             case ClassObject(cls=cls, exact=exact):
@@ -118,16 +147,36 @@ class KeywordTargets:
                 if method in frameworks.SELF_METHODS | {"__init__", "__new__"}:
                     if (field := self._field(cls, name)).symbols:
                         return field
+                if method == "__init_subclass__":
+                    metas = (self._constructed(meta, name) for meta in hierarchy.metaclasses(cls))
+                    if (taken := Target.union(metas)).symbols:
+                        return taken
                 bases = hierarchy.lineage(cls).external
                 taker = next((b for b in bases if self._model.library.takes(b, name, method)), "")
                 return Target(outside=f"{taker}.{method}") if taker else NOWHERE
             case External(dotted=dotted):
                 return self._of_external(file, index, dotted, name)
+            case Foreign(dotted=dotted) if dotted.startswith("inspect.signature().bind"):
+                return self.of_signature(file, index, name)
             case Foreign(dotted="builtins.dict.update"):
                 return self._updated(file, index, name)
             case Foreign(dotted=dotted) if dotted.startswith("builtins."):
                 return Target(outside=AS_KEY if dotted.endswith(".format") else dotted)
         return self._of_unknown(file, index, callee, name)
+
+    def _through_decorators(self, function: Function, name: str) -> Target:
+        """The wrapper that a project's decorator returns gets the keyword first."""
+        own, file = self.accepted(function, name), function.file
+        if not function.body.decorators or self._model.keeps_function(function):
+            return own
+        made = (self._types.value(file, index) for index in function.body.decorators)
+        wrappers = self._types.results.of(NOTHING.union(*made))
+        taken = (
+            self.accepted(one, name)
+            for one in wrappers
+            if isinstance(one, Function) and name in one.body.bindings
+        )
+        return Target.union([own, *(Target(one.symbols) for one in taken)])
 
     def _constructed(self, cls: Class, name: str) -> Target:
         made = self._model.calls.constructors(cls)

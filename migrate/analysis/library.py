@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrate.analysis import frameworks
-from migrate.analysis.facts import Attribute, Call, Import, Name, Subscript, Text
+from migrate.analysis.facts import OPAQUE, Attribute, Call, Import, Name, Subscript, Text
 from migrate.analysis.file import File
 
 if TYPE_CHECKING:
@@ -103,6 +103,27 @@ class Library:
             for found in functions
             for parameter in found.file.scopes[found.scope].parameters
         )
+
+    def calls_with(self, dotted: str, method: str, keyword: str) -> bool:
+        """Whether a class, or one above it, gives a keyword to a method of this name."""
+        return any(
+            file.last_name(call) == method
+            for file, _, _ in self._ancestry(dotted)[0]
+            for call in file.facts.keywords.get(keyword, ())
+        )
+
+    def made_by(self, dotted: str) -> list[str]:
+        """The classes that a function is declared, or seen, to return. Empty if not sure."""
+        made = []
+        for file, module, scope in self._find(dotted):
+            body = file.scopes[scope]
+            calls = (getattr(file.expr(index), "func", OPAQUE) for index in body.returned)
+            for index in calls if body.returns == OPAQUE else [body.returns]:
+                found = self._classes(self._follow(_Found(file, module, 0), file.path_of(index), 0))
+                if not found:
+                    return []
+                made += [f"{one.module}.{one.file.scopes[one.scope].name}" for one in found]
+        return made
 
     def owner_of(self, name: str, keyword: str = "") -> str:
         """A class that the project may meet in a library and that has this member, if any.
@@ -208,7 +229,7 @@ class Library:
                     continue
                 module = _module_name(top, path)
                 is_near = len(sources) <= _SMALL_LIBRARY or module in imported
-                headers = re.findall(rb"\nclass ([A-Z]\w*)", data)
+                headers = re.findall(rb"\nclass (_?[A-Z]\w*)", b"\n" + data)
                 met = [n.decode() for n in headers if is_near or self._is_named(top, n.decode())]
                 file = self._file(path) if met else None
                 for scope in file.classes if file else ():

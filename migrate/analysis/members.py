@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from migrate.analysis import frameworks
 from migrate.analysis.containers import union
-from migrate.analysis.facts import OPAQUE, Attribute, Call, Display
+from migrate.analysis.facts import OPAQUE, Attribute, Call, Display, Subscript
 from migrate.analysis.file import File
-from migrate.analysis.symbols import ANYWHERE, NOWHERE, Symbol, Target
+from migrate.analysis.symbols import ANYWHERE, NOWHERE, Data, Symbol, Target
 from migrate.analysis.values import (
+    LOADED_RECORD,
     NOTHING,
     SOME_STRING,
     UNKNOWN,
@@ -45,12 +46,18 @@ if TYPE_CHECKING:
 _MAX_STORING_FILES = 8
 _MANGLED = re.compile(r"_([^_]\w*?)(__\w+)")
 _ENUMS = tuple(f"enum.{name}" for name in ("Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"))
+# These parts of the standard library hand out their own objects, never the project's.
+_SELF_CONTAINED = frozenset(
+    {"pathlib", "os", "re", "datetime", "time", "subprocess", "hashlib", "urllib", "tempfile"}
+    | {"logging", "threading", "socket", "uuid", "decimal", "shutil", "zipfile", "tarfile"}
+)
 _FIELD_TABLES = (
     "__dict__",
     "__annotations__",
     "__dataclass_fields__",
     "model_fields",
     "__fields__",
+    "__members__",
 )
 
 
@@ -113,6 +120,10 @@ class Members:
                 return Target.of(*(s for s in symbols if spelling.match(named(s.path))))
             case Instance(cls=cls, exact=exact) | ClassObject(cls=cls, exact=exact):
                 found = hierarchy.member(cls, name, exact)
+                if isinstance(receiver, ClassObject) and found.is_empty:
+                    found = Target.union(
+                        hierarchy.member(meta, name) for meta in hierarchy.metaclasses(cls)
+                    )
                 return self._missing(cls, name) if found.is_empty else found
             case Super(cls=cls):
                 mixed = Target.of(*(other.member(name) for other in hierarchy.mixed_in(cls, name)))
@@ -123,7 +134,8 @@ class Members:
                     return known
                 head, _, last = dotted.rpartition(".")
                 # A library's variable, such as `flask.g`, may carry the project's attributes.
-                is_object = last.islower() and library.module_has(dotted, name) is None
+                is_object = last.islower() and not dotted.startswith(("os.", "sys."))
+                is_object = is_object and library.module_has(dotted, name) is None
                 if is_object and head and library.module_has(head, last):
                     return ANYWHERE
                 return Target(outside=f"{dotted}.{name}")
@@ -131,16 +143,47 @@ class Members:
                 return self._on_external_instance(dotted, name)
             case Foreign(dotted=dotted) if not library.is_installed(dotted):
                 return Target(outside=f"{dotted}.{name}", unknown=True)
+            case Foreign(dotted=dotted) if self._types is self._model.deep_types:
+                return self._on_result(dotted, name)
             case Written() | Collection() | Row() | Keywords() | Namespace() | Spelling():
                 return self._on_external_instance(self._builtin_class(receiver), name)
             case FieldOf():
                 return Target(outside=f"dataclasses.Field.{name}")
         return ANYWHERE
 
+    def _on_result(self, dotted: str, name: str) -> Target:
+        """A member of what a library hands out. Its source is read only if it has the word."""
+        library = self._model.library
+        if dotted.partition(".")[0] in _SELF_CONTAINED and library.owner_of(name):
+            return Target(outside=f"{dotted}.{name}")
+        is_worthwhile = dotted.endswith("()") and library.may_be_passed(name)
+        made = library.made_by(dotted.removesuffix("()")) if is_worthwhile else []
+        return Target.union(self._on_external_instance(m, name) for m in made) if made else ANYWHERE
+
+    def _serves_keys(self, hook: Symbol) -> bool:
+        """Whether a `__getattr__` answers from a dict, and from nothing else."""
+        file = self._model.files[hook.path]
+        binding = file.scopes[hook.scope].bindings.get(hook.name, [None])[0]
+        if binding is None or binding.kind != "function":
+            return binding is not None and file.path_of(binding.value).startswith("dict.")
+        body = file.scopes[binding.value]
+        reads = [r for p in body.parameters[1:2] for r in file.reads(p.name, binding.value)]
+        users = [parent for read in reads for parent in file.parents(read)]
+        called = {file.last_name(user) for user in users if type(file.exprs[user]) is Call}
+        is_keyed = "get" in called or any(type(file.exprs[user]) is Subscript for user in users)
+        is_own = any(
+            getattr(e, "name", "") == "__dict__" for e in file.exprs[body.first : body.last]
+        )
+        return is_keyed and not is_own and all(c == "get" or c.endswith("Error") for c in called)
+
     def _missing(self, cls: Class, name: str) -> Target:
         hierarchy = self._model.hierarchy
-        if hierarchy.member(cls, "__getattr__").symbols:
-            return ANYWHERE
+        if hooks := hierarchy.member(cls, "__getattr__").symbols:
+            is_key = all(map(self._serves_keys, hooks))
+            return Target(outside=Data("a key of a dict")) if is_key else ANYWHERE
+        if hierarchy.lineage(cls).external == ("collections.namedtuple",):
+            if not hierarchy.lineage(cls).classes[-1].body.bindings:
+                return Target(outside=Data("a field of a named tuple that is listed elsewhere"))
         if name in dir(object) or name in _FIELD_TABLES:
             return Target(outside=f"builtins.object.{name}")
         base = hierarchy.unreadable_base(cls)
@@ -149,6 +192,8 @@ class Members:
     def _on_external_instance(self, dotted: str, name: str) -> Target:
         if (known := frameworks.attribute_target(self._model, dotted, name)) is not None:
             return known
+        if dotted == LOADED_RECORD:
+            return Target(outside=Data("a key of loaded data"))
         members, hierarchy = self._model.library.members(dotted), self._model.hierarchy
         if name in members.names:
             return Target(outside=f"{dotted}.{name}")

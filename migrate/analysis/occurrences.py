@@ -13,7 +13,7 @@ from migrate.analysis.file import File
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import NOWHERE, Occurrence, Symbol, Target
-from migrate.analysis.values import Class
+from migrate.analysis.values import Class, Function
 
 if TYPE_CHECKING:
     from migrate.analysis.model import Model
@@ -116,6 +116,10 @@ def _same_parameter(model: Model, file: File, symbol: Symbol) -> Target:
         return NOWHERE
     function, outside = file.symbol(symbol.scope), ""
     functions = {function}
+    for index in (getattr(file.expr(d), "func", d) for d in body.decorators):
+        if type(entry := file.expr(index)) is Attribute and entry.name == "register":
+            generics = model.types.value(file, entry.value)  # of `singledispatch`
+            functions.update(g.file.symbol(g.scope) for g in generics if isinstance(g, Function))
     is_method = file.scopes[function.scope].kind == "class"
     if (
         is_method
@@ -133,7 +137,11 @@ def _same_parameter(model: Model, file: File, symbol: Symbol) -> Target:
             takers = (
                 b
                 for b in bases
-                if b not in frameworks.KNOWN_MEMBERS and model.library.takes(b, name, body.name)
+                if b not in frameworks.KNOWN_MEMBERS
+                and (
+                    model.library.takes(b, name, body.name)
+                    or model.library.calls_with(b, body.name, name)
+                )
             )
             outside = next((f"{base}.{body.name}" for base in takers), "")
     symbols = []

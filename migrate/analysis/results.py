@@ -9,6 +9,7 @@ from migrate.analysis.containers import concatenated, formatted, union
 from migrate.analysis.facts import OPAQUE, Attribute, Call
 from migrate.analysis.file import File
 from migrate.analysis.values import (
+    LOADED_RECORD,
     NOTHING,
     SOME_STRING,
     UNKNOWN,
@@ -68,6 +69,9 @@ class Results:
             plain = Written | Collection | Keywords | Namespace | Spelling
             if receivers and all(isinstance(receiver, plain) for receiver in receivers):
                 return union(self._builtin_method(file, call, r, func.name) for r in receivers)
+            if func.name == "get" and call.args:
+                if held := self._types.containers.field(receivers, file.text(call.args[0])):
+                    return held
             if (known := frameworks.METHOD_RESULTS.get(func.name)) is not None:
                 return known
         found = []
@@ -187,6 +191,10 @@ class Results:
         if dotted in ("typing.cast", "typing_extensions.cast") and len(call.args) == 2:
             return types.as_declared(argument(1), types.declared(file, call.args[0]))
         match dotted.removeprefix("builtins."):
+            case "types.SimpleNamespace" if spread := [k for k in call.keywords if not k.name]:
+                sources = types.value(file, spread[0].value)
+                is_loaded = sources and all(isinstance(one, Foreign) for one in sources)
+                return just(ExternalInstance(LOADED_RECORD if is_loaded else dotted))
             case "super":
                 owner = file.around(file.scope_of(index), "class")
                 return UNKNOWN if owner is None else just(Super(Class(file, owner)))

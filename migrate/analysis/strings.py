@@ -18,11 +18,14 @@ from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.results import IMPORTERS
 from migrate.analysis.symbols import ANYWHERE, NOWHERE, Data, Symbol, Target
 from migrate.analysis.values import (
+    NOTHING,
     UNKNOWN,
     Class,
     ClassObject,
     Collection,
     External,
+    FieldName,
+    Foreign,
     Function,
     Instance,
     Keywords,
@@ -41,10 +44,15 @@ if TYPE_CHECKING:
 
 _DOTTED = re.compile(r"\.*\w+(?:[.:]\w+)*(?:\(\))?")
 _NAME_LIST = re.compile(r"[\w,\s]+")
-_ENTRY_POINT = re.compile(r"\s*[\w.-]+\s*=\s*(?=[\w.]+:)")
+_ENTRY_POINT = re.compile(r"(?m)^\s*[\w.-]+\s*=\s*([\w.]+:[\w.]+) *(?:\[.*\])? *$")
+_MOCKED = re.compile(r"\w+(?:\.\w+)*\.(?:return_value|side_effect)")
+_TAKE_MODULES = IMPORTERS | {"importlib.util.find_spec", "runpy.run_module"}
+_HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__delattr__")
+_TAKE_KEYWORDS = ("Thread", "Timer", "Process", "apply", "apply_async", "enter", "enterabs")
 _FILE_ENDINGS = frozenset({"py", "json", "yaml", "yml", "toml", "txt", "log", "csv", "html", "md"})
 _TITLED = frozenset({"TypeVar", "NewType", "ParamSpec", "TypeVarTuple", "TypeAliasType"})
 _TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
+_FILLING = ("format", "format_map", "substitute", "safe_substitute")
 _SERIALISERS = frozenset({"dump", "dumps", "safe_dump", "save", "packb", "post", "put", "send"})
 
 
@@ -72,6 +80,8 @@ class Strings:
             return Meaning()
         if value == name and (own := self._declared(file, index, name)):
             return Meaning(own)
+        if _MOCKED.fullmatch(value) and not offset and not self._path(file, index, name, offset):
+            return Meaning(ANYWHERE)
         if value != name and (path := self._path(file, index, name, offset)):
             return Meaning(path)
         if not (_NAME_LIST.fullmatch(value) or _DOTTED.fullmatch(value)):
@@ -100,6 +110,10 @@ class Strings:
             starts += model.flow.from_holder(Step(file, container, ("key",)))
         found = [self._of_table(value, name) for value in values]
         found.append(frameworks.key_target(model, file, container, name))
+        if any(isinstance(v, Foreign) and v.dotted.startswith("inspect.signature") for v in values):
+            found.append(model.types.keywords.of_signature(file, container, name))
+        if self._is_class_namespace(file, container):
+            found.append(ANYWHERE)
         if starts and (passed := self.as_key(starts, name)).outside != AS_KEY:
             found.append(passed)
         target = Target.union(found)
@@ -135,6 +149,17 @@ class Strings:
             values = model.types.members.value(values, word)
         yield from found
 
+    def _is_class_namespace(self, file: File, index: int) -> bool:
+        """Whether an expression is the body of a new class, as its metaclass gets it."""
+        scope = file.scope_of(index)
+        body = file.scopes[scope]
+        if body.name not in ("__new__", "__init__") or len(body.parameters) < 4:
+            return False
+        owner = Class(file, file.enclosing(scope))
+        bases = self._model.hierarchy.lineage(owner).external
+        is_meta = any(base == "builtins.type" or base.endswith("Meta") for base in bases)
+        return is_meta and file.path_of(index) == body.parameters[3].name
+
     def _origin(self, value: Value) -> list[Step]:
         if isinstance(value, Written) and self._model.types.containers.is_dict(value):
             return [Step(value.file, value.expr, ("key",))]
@@ -149,6 +174,10 @@ class Strings:
             return Target.union(self._in_namespace(owner, name) for owner in value.of or UNKNOWN)
         if isinstance(value, Instance) and model.hierarchy.derives_from(value.cls, _TYPED_DICTS):
             return Target(model.hierarchy.member(value.cls, name).symbols)
+        if isinstance(value, Keywords):
+            return model.types.keywords.unpacked_field(value.function, name)
+        if isinstance(value, External) and value.dotted == "sys.modules":
+            return Target.of(*map(module_symbol, model.modules.resolve("", name)))
         if isinstance(value, ClassObject) and model.types.members.is_enum(value.cls):
             return Target(model.hierarchy.member(value.cls, name).symbols)
         return NOWHERE
@@ -190,15 +219,17 @@ class Strings:
             return None
         is_braced = after[:1] in ("}", "!", ":", ".", "[")
         is_member = is_braced and re.search(r"(?<!\{)\{\w*(?:\.\w+|\[\w+\])*\.$", before)
-        is_key = before.endswith("%(") or (is_braced and re.search(r"(?<!\{)\{$", before))
+        is_key = before.endswith(("%(", "$")) or (is_braced and re.search(r"(?<!\{)\{$", before))
         if not (is_member or is_key):
             return None
         found = []
-        for use in self._model.flow.uses([Step(file, index)]):
+        uses = self._model.flow.uses([Step(file, index)])
+        templates = [Step(u.file, u.by) for u in uses if u.file.last_name(u.by) == "Template"]
+        for use in uses + self._model.flow.uses(templates):
             by, tables = use.file.exprs[use.by], []
             if type(by) is Operation and by.op == "%":
                 tables = by.operands[1:]
-            elif type(by) is Attribute and by.name in ("format", "format_map"):
+            elif type(by) is Attribute and by.name in _FILLING:
                 if is_member:
                     return ANYWHERE
                 for call in map(use.file.expr, calls_of(use.file, use.by)):
@@ -218,12 +249,17 @@ class Strings:
             texts = [s.text or "" for s in spellings if isinstance(s, Spelling)]
             if "" in texts and any(file.last_name(p) == "patch" for p in file.parents(wholes[0])):
                 return Target(frozenset(self._model.globals_named(name)), unknown=True)
+        for call in map(file.expr, file.parents(index) if value.startswith(".") else ()):
+            if type(call) is Call and file.last_name(call.func) in ("import_module", "find_spec"):
+                anchors = map(file.text, (*call.args[1:], *(k.value for k in call.keywords)))
+                texts = [anchor + value for anchor in anchors if anchor] or texts
         found = []
         for text in texts:
-            start = entry.end() if (entry := _ENTRY_POINT.match(text)) else 0
-            if text.endswith(value) and _DOTTED.fullmatch(text[start:].rstrip()):
+            entries = (entry.span(1) for entry in _ENTRY_POINT.finditer(text))
+            start, end = next((span for span in entries if span[0] <= offset < span[1]), (0, None))
+            if text.endswith(value) and _DOTTED.fullmatch(text[start:end].rstrip()):
                 wanted = len(text) - len(value) + offset - start
-                parts = self.dotted(file.path, text[start:].rstrip())
+                parts = self.dotted(file.path, text[start:end].rstrip())
                 found += [target for at, target in parts if at == wanted]
                 top = text.partition(".")[0]
                 if not found and top != text and top in self._model.search.imported:
@@ -254,12 +290,7 @@ class Strings:
         if use.how == "declared" and use.wrap[-1:] == ("key",):
             held = model.types.declared(file, use.by)
             for level in use.wrap[:-1]:
-                inner = (
-                    v.values if level == "value" else v.items
-                    for v in held
-                    if isinstance(v, Collection)
-                )
-                held = union(inner)
+                held = union(self._inside(value, level) for value in held)
             return Meaning(Target.union(self._of_table(value, name) for value in held))
         if use.how == "unpacked" and use.wrap == ("key",):
             return Meaning(model.types.keywords.target(file, use.by, name))
@@ -267,6 +298,16 @@ class Strings:
             return self._of_argument(use, by, name)
         if use.how == "index" and type(by) is Subscript and not use.wrap:
             return self._keyed(file, by.value, name, is_store=by.stored is not None)
+        if use.how == "stored" and use.wrap:
+            for scope, bound, _ in file.bound_to(use.by):
+                if bound in ("__slots__", "__match_args__"):
+                    return Meaning(
+                        model.types.members.target(just(Instance(Class(file, scope))), name)
+                    )
+        if use.how == "compared" and type(by) is Operation and len(use.wrap) < 2:
+            named = self._named_by(file, by.operands[by.operands[0] == use.held], name)
+            if use.wrap != ("value",) and (named.symbols or named.unknown):
+                return Meaning(named)
         if use.how == "compared" and type(by) is Operation and use.wrap in ((), ("key",)):
             other = by.operands[by.operands[0] == use.held]
             if use.wrap or by.op == "in":
@@ -275,8 +316,33 @@ class Strings:
                     if by.op == "in"
                     else self._same_keys(file, other, name)
                 )
-                return Meaning(found if found.symbols else NOWHERE)
+                return Meaning(found if found.symbols or found.any_parameter else NOWHERE)
         return Meaning()
+
+    def _inside(self, value: Value, level: str | int) -> Values:
+        """What a declared container holds. Of a TypedDict, that is any of its fields."""
+        model = self._model
+        if isinstance(value, Collection):
+            return value.values if level == "value" else value.items
+        if isinstance(value, Instance) and model.hierarchy.is_typed_dict(value.cls):
+            fields = model.calls.fields(value.cls)
+            return union(model.types.members.value(just(value), field) for field in fields)
+        return NOTHING
+
+    def _named_by(self, file: File, index: int, name: str) -> Target:
+        """The member that a string means if it is compared with the names of members."""
+        types, expr = self._model.types, file.expr(index)
+        scope = file.scopes[file.scope_of(index)]
+        owners = union(v.of for v in types.value(file, index) if isinstance(v, FieldName))
+        if type(expr) is Call and file.path_of(expr.func) == "dir":
+            owners = types.value(file, expr.args[0]) if expr.args else just(Module(file.path))
+        elif type(expr) is Attribute and expr.name == "name":
+            members = (v for v in types.value(file, expr.value) if isinstance(v, Instance))
+            owners |= {member for member in members if types.members.is_enum(member.cls)}
+        elif scope.name in _HOOKS and len(scope.parameters) > 1:
+            if file.path_of(index) == scope.parameters[1].name:
+                owners = just(Instance(Class(file, file.enclosing(file.scope_of(index)))))
+        return Target.union(self._in_namespace(owner, name) for owner in owners)
 
     def _same_keys(self, file: File, other: int, name: str) -> Target:
         """A dict that is compared with `asdict(x)` has the same keys."""
@@ -293,11 +359,17 @@ class Strings:
         func, called = file.expr(call.func), file.last_name(call.func)
         if (known := frameworks.argument_target(model, use, name)) is not None:
             return Meaning(known)
+        keyword = next((k.name for k in call.keywords if k.value == use.held), None)
         if use.wrap == ("key",):
             if type(func) is Attribute and called == "update":
                 return Meaning(self.key_of(file, func.value, name, is_store=True), True)
-            if any(k.name in ("kwargs", "update") and k.value == use.held for k in call.keywords):
+            if keyword in ("kwargs", "kwds", "update") or called in _TAKE_KEYWORDS:
                 return Meaning(self._for_callable_beside(file, call, name))
+            if file.path_of(call.func) == "type" and len(call.args) == 3:
+                bases = model.types.containers.elements(model.types.value(file, call.args[1]))
+                return Meaning(model.types.members.target(bases, name), True)
+        if use.wrap and keyword in ("spec", "spec_set"):  # a mock's attributes
+            return Meaning(ANYWHERE)
         if use.wrap:
             return Meaning(also="output" if called in _SERIALISERS else "")
         shape = named_access(file, call)
@@ -313,7 +385,7 @@ class Strings:
         if type(func) is Attribute and called in KEYED_METHODS:
             return self._keyed(file, func.value, name, is_store=called == "setdefault")
         callees = model.types.value(file, call.func)
-        if any(isinstance(one, External) and one.dotted in IMPORTERS for one in callees):
+        if any(isinstance(one, External) and one.dotted in _TAKE_MODULES for one in callees):
             return Meaning(Target.of(*map(module_symbol, model.modules.resolve(file.path, name))))
         return Meaning(also="lookup" if called == "getenv" else "")
 

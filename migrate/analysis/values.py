@@ -179,6 +179,7 @@ class FieldName(Value, frozen=True):
 NOTHING: Values = frozenset()
 UNKNOWN: Values = frozenset([Unknown()])
 SOME_STRING = Spelling((None,))
+LOADED_RECORD = "types.SimpleNamespace(**loaded)"  # as an ExternalInstance: its attributes are data
 
 
 def just(value: Value) -> Values:

@@ -89,7 +89,11 @@ class Computed:
                         for value in model.types.value(file, call):
                             if isinstance(value, SomeModule) and value.name.match(dotted):
                                 fits_new = value.name.match(dotted.removesuffix(symbol.name) + new)
-                                if value.name.fixed and (spelled or not fits_new):
+                                is_lost = value.name.fixed and (spelled or not fits_new)
+                                if is_lost and not (
+                                    value.name.parts[-1]
+                                    and self._is_rewritten(file, call, symbol.name)
+                                ):
                                     place = Place(file.path, file.line(call))
                                     yield self._finding(
                                         "error", place, symbol, "this import's computed name may be"

@@ -23,7 +23,11 @@ from migrate.workspace.settings import OWN_FILE, PYPROJECT
 _PATH_BEFORE = re.compile(r"(?<![\w./\\-])(?:\w+[.:])*\Z")
 _PATH_AFTER = re.compile(r"(?:[.:]\w+)*")
 _SETTING = re.compile(r"\s*(?:\{\s*)?(?:old|new|keep|alias[-_]only|rename)\s*=")
-_HISTORY = re.compile(r"(?i)(?:^|/)(?:change(?:log|s)|history|news|release[-_ ]?notes)\b")
+_TYPE_COMMENT = re.compile(r"# *type: *(?!ignore| )[^#]*\Z")
+_EXAMPLE = re.compile(r"\s*(?:>>>|\.\.\.) ")
+_HISTORY = re.compile(
+    r"(?i)(?:^|/)(?:change(?:log|s)|history|news|releases?(?:[-_ ]?notes)?(?=/)|release[-_ ]?notes)\b"
+)
 # Code in other languages has dotted names of its own.
 _FOREIGN_CODE = (
     ".js",
@@ -118,6 +122,8 @@ class Judge:
             )
         if mention.where == "other":
             return self._in_other_file(document, mention)
+        if self._is_code_in_prose(document, mention):
+            return self._respell(name)
         if mention.where != "string" or self._is_docstring(path, mention.at):
             return self._in_prose(document, mention)
         if self._is_file_name(document, mention):
@@ -127,6 +133,19 @@ class Judge:
         if self._is_in_alias_warning(document, mention):
             return self._respell(name)
         return Stays("data", "a flag" if mention.is_flag else "text in a string")
+
+    def _is_code_in_prose(self, document: Document, mention: Mention) -> bool:
+        """A type comment, or a document's doctest, that uses a renamed name of a module."""
+        name, before = mention.name, document.around(mention)[0]
+        if mention.where == "comment" and _TYPE_COMMENT.search(before):
+            symbols = self._model.names.member(document.path, name).symbols
+            return not before.endswith(".") and not symbols.isdisjoint(self._selection.renames)
+        if mention.where != "document" or not _EXAMPLE.match(before) or before.endswith("."):
+            return False
+        imports = re.finditer(rf">>> from ([\w.]+) import .*\b{name}\b(?! as)", document.text.text)
+        modules = (m for i in imports for m in self._model.modules.resolve(document.path, i[1]))
+        found = (self._model.names.member(module, name).symbols for module in modules)
+        return self._entry.prose and any(self._selection.renames.keys() & some for some in found)
 
     def _in_prose(self, document: Document, mention: Mention) -> str | Stays:
         if not self._entry.prose:

@@ -15,6 +15,7 @@ from migrate.rename.computed import Computed
 from migrate.rename.outsiders import Outsiders
 from migrate.rename.reflection import Reflection
 from migrate.rename.spelled import Respell, Spellings
+from migrate.rename.titles import Titles
 from migrate.rename.ways_out import KEEP
 
 _HOLDS_DATA = ("field", "attribute", "class attribute", "local", "parameter")
@@ -58,6 +59,7 @@ def _hazards(
         Computed(model, renames, spellings),
         Reflection(model, renames, spellings),
     )
+    titles = Titles(model, renames, spellings)
     by_name: defaultdict[str, list[Symbol]] = defaultdict(list)
     for symbol in sorted(renames):
         by_name[symbol.name].append(symbol)
@@ -80,6 +82,7 @@ def _hazards(
             elif symbol.scope >= 0 and symbol.path not in model.files.failures:
                 kind = model.kind(symbol)
                 yield from outsiders.of_definition(symbol, renames[symbol])
+                yield from titles.of_definition(symbol)
                 if kind == "class":
                     yield from computed.of_class(symbol, renames[symbol])
                 if kind in ("parameter", "field"):

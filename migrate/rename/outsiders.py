@@ -4,16 +4,28 @@ from __future__ import annotations
 
 import posixpath
 import re
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 
 from migrate.analysis import frameworks
 from migrate.analysis.calls import calls_of
 from migrate.analysis.dynamic import REGISTERING
-from migrate.analysis.facts import OPAQUE, Call, Template, Text, children
+from migrate.analysis.facts import (
+    OPAQUE,
+    Attribute,
+    Call,
+    Template,
+    Text,
+    children,
+    column_of,
+    line_of,
+)
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step, Use
+from migrate.analysis.frameworks.torch import is_saved_store
 from migrate.analysis.model import Model
+from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import Occurrence, Symbol
 from migrate.analysis.values import Class, External, Foreign, Function
@@ -34,6 +46,7 @@ _TEMPLATES = (
     ".txt",
     "_t",
 )
+_TRANSIENT = re.compile(r"persistent\s*=\s*False\s*[,)]")
 _OBJECT = re.compile(r"[\w)\]]\.\Z|import \Z")
 _STORED = f"Migrate the stored data first, or map the old key when it is loaded. {KEEP_OR_FORCE}"
 
@@ -64,12 +77,18 @@ class Outsiders:
                     )
         if scope.kind == "class":
             yield from self._of_member(Class(file, symbol.scope), symbol, kind)
+        elif scope.kind == "module" and model.library.may_be_passed(symbol.name):
+            yield from self._read_from_module(symbol)
         elif kind == "parameter":
             yield from self._named_beside(file, symbol, scope.decorators)
             yield from self._of_callback(Function(file, symbol.scope), symbol)
 
     def of_use(self, one: Occurrence) -> Iterator[Finding]:
         file, place = self._model.files[one.path], self._model.place(one.path, one.at)
+        store = file.expr(one.expr)
+        if one.role == "attribute" and one.is_store and type(store) is Attribute:
+            if is_saved_store(self._model, file, store):
+                yield _checkpoint_key(place, one.name)
         if one.role != "text":
             return
         calls = [
@@ -77,11 +96,8 @@ class Outsiders:
             for c in map(file.expr, file.parents(one.expr))
             if type(c) is Call and file.last_name(c.func) in REGISTERING
         ]
-        if any(all(keyword.name != "persistent" for keyword in call.keywords) for call in calls):
-            message = (
-                f"`{one.name}` is a key in every saved checkpoint (`state_dict`) of this module"
-            )
-            yield Finding("error", "stored-key", place, message, _STORED)
+        if not all(self._is_transient(file, call) for call in calls):
+            yield _checkpoint_key(place, one.name)
         if one.also == "lookup" and self._spellings.respell is None:
             message = (
                 f"this string names `{one.name}`, and is also looked up in data that keeps "
@@ -99,6 +115,13 @@ class Outsiders:
                 f"this string names `{one.name}` and is a key too, so output will show the new name"
             )
             yield Finding("warning", "output", place, message, "Check whatever reads that output.")
+
+    def _is_transient(self, file: File, call: Call) -> bool:
+        """Whether a buffer is registered with `persistent=False`. Facts keep no truth values."""
+        source = self._model.files.source(file.path)
+        spots = (k.at for k in call.keywords if k.name == "persistent")
+        starts = (source.offset(line_of(at), column_of(at)) for at in spots)
+        return any(_TRANSIENT.match(source.code, start) for start in starts)
 
     def of_name(self, name: str, symbols: list[Symbol]) -> Iterator[Finding]:
         """Source in strings, and templates."""
@@ -268,6 +291,32 @@ class Outsiders:
                     )
                     return
 
+    def _read_from_module(self, symbol: Symbol) -> Iterator[Finding]:
+        """A library may look a name up in a module that it is given, as it does in settings."""
+        model, module = self._model, module_symbol(symbol.path)
+        paths = model.search.matching(
+            rf"[(=,] *{module.name}[,)]", model.search.holding(module.name)
+        )
+        for file, read in model.reads(module.name, {module}, paths):
+            for call in map(file.expr, file.parents(read)):
+                for callee in model.types.value(file, call.func) if type(call) is Call else ():
+                    dotted = callee.dotted if isinstance(callee, External | Foreign) else ""
+                    if dotted.partition(".")[0] in ("", "pytest", "mock", *sys.stdlib_module_names):
+                        continue
+                    if model.library.is_installed(dotted) and model.library.may_use(
+                        dotted, symbol.name
+                    ):
+                        related = ((model.place_of(symbol), "the definition to be renamed"),)
+                        message = f"the module goes to {dotted}, which may use its `{symbol.name}`"
+                        yield Finding(
+                            "error",
+                            "external",
+                            Place(file.path, file.line(read)),
+                            message,
+                            KEEP,
+                            related,
+                        )
+
     def _of_callback(self, function: Function, symbol: Symbol) -> Iterator[Finding]:
         """A library may call a function that it is given with keywords of its own choice."""
         model, file, name = self._model, function.file, symbol.name
@@ -284,6 +333,18 @@ class Outsiders:
             ):
                 calls = map(other.expr, other.parents(read))
                 given += [(other, c.func) for c in calls if type(c) is Call and c.func != read]
+        if function.body.kind == "lambda":
+            calls = map(file.expr, file.parents(function.body.last))
+            given += [(file, call.func) for call in calls if type(call) is Call]
+        owner = Class(file, file.enclosing(function.scope))
+        if owner.body.kind == "class" and model.library.may_be_passed(f".{function.body.name}("):
+            pattern = re.compile(rf"\.{function.body.name}\([^()]*\b{name}=".encode())
+            for use in model.flow.instances(owner):
+                func = getattr(use.file.exprs[use.by], "func", OPAQUE)
+                callees = model.types.value(use.file, func) if use.how == "argument" else ()
+                libraries = (one.dotted for one in callees if isinstance(one, External | Foreign))
+                if any(model.library.matches(dotted, pattern) for dotted in libraries):
+                    given.append((use.file, func))
         for other, func in given:
             while type(call := other.expr(func)) is Call:
                 func = call.func
@@ -320,3 +381,8 @@ def _pastes_into_code(use: Use) -> bool:
     return (
         type(before) is Text and before.role == "data" and bool(_OBJECT.search(before.value))
     ) or (type(after) is Text and after.role == "data" and after.value.startswith("("))
+
+
+def _checkpoint_key(place: Place, name: str) -> Finding:
+    message = f"`{name}` is a key in every saved checkpoint (`state_dict`) of this module"
+    return Finding("error", "stored-key", place, message, _STORED)

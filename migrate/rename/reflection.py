@@ -88,7 +88,10 @@ class Reflection:
             paths += [above.file.path for above in model.hierarchy.lineage(cls).classes]
             if is_traced:
                 paths += model.search.holding(cls.body.name)
+            if any(one.is_external for one in self._spellings.of(symbol.name)):
+                yield from self._parsed_into(cls, symbol)
             if model.hierarchy.derives_from(cls, _TYPED_DICTS):
+                yield from self._untraced_keys(symbol)
                 yield from self._of_typed_dict(cls, symbol)
         words = ("locals(", "vars()") if len(paths) == 1 else _REFLECTING
         for file in model.files.load(
@@ -218,6 +221,10 @@ class Reflection:
                         *staying[:1],
                     )
                     return
+            if use.how == "receiver" and use.file.last_name(use.by) == "update":
+                for update in calls_of(use.file, use.by):
+                    for given in getattr(use.file.exprs[update], "args", ()):
+                        yield from self._filled(use.file, update, given, symbol)
         leaves = not is_dict or any(
             use.how in ("lost", "argument", "compared") and use.file.last_name(use.by) != "print"
             for use in uses
@@ -242,6 +249,38 @@ class Reflection:
                 message,
                 "Check whatever reads that output.",
             )
+
+    def _parsed_into(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
+        """`parse_args(namespace=settings)` sets each flag on the project's own object."""
+        model = self._model
+        if model.search.matching(
+            r"_args\([^()]*(?:namespace|,)", model.search.holding(cls.body.name)
+        ):
+            for use in model.flow.instances(cls):
+                called = use.file.last_name(use.by) if use.how == "argument" else ""
+                if called in ("parse_args", "parse_known_args") and model.flag_named(symbol.name):
+                    place = Place(use.file.path, use.file.line(use.by))
+                    yield self._finding("error", place, symbol, "a flag is parsed into")
+
+    def _untraced_keys(self, symbol: Symbol) -> Iterator[Finding]:
+        """A TypedDict's key may be meant where a dict of no known kind is asked for it."""
+        model = self._model
+        for one in self._spellings.of(symbol.name):
+            if one.file is None or one.expr < 0:
+                continue
+            for parent in one.file.parents(one.expr):
+                user, called = one.file.exprs[parent], one.file.last_name(parent)
+                keyed = (
+                    one.file.expr(user.func)
+                    if type(user) is Call and called in KEYED_METHODS
+                    else user
+                )
+                is_unknown = isinstance(keyed, Subscript | Attribute) and (
+                    model.deep_types.value(one.file, keyed.value) & UNKNOWN
+                )
+                if is_unknown or called == "itemgetter":
+                    cause = "annotate this dict with its type: it may be the TypedDict that has"
+                    yield self._finding("error", one.place, symbol, cause)
 
     def _of_typed_dict(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
         """A TypedDict that describes loaded data cannot choose its keys."""

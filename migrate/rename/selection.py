@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from migrate.analysis.members import is_private, mangled
@@ -14,9 +14,12 @@ from migrate.findings import Finding
 from migrate.rename import stale
 from migrate.rename.retired import Retired
 from migrate.rename.shapes import settled
+from migrate.rename.twins import with_stand_ins
 from migrate.rename.ways_out import FORCE, KEEP_OR_FORCE
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.settings import RenameEntry
+
+_MAX_FILES_FOR_TWINS = 20
 
 Spot = tuple[str, int]  # a path, and a position in it
 
@@ -93,16 +96,21 @@ class Selector:
     def _families(self, name: str, wanted: Iterable[Symbol] = ()) -> list[list[Occurrence]]:
         model = self._model
         found = [settled(model, o) for o in model.references(name) if not self._retired.covers(o)]
+        if wanted or self._may_part(found):
+            found = with_stand_ins(model, name, found)
         families = Families(found)
         families.join(wanted)
-        if wanted:
-            for twins in duck_twins(self._model, name, found, families):
-                families.join(twins)
         groups: defaultdict[object, list[Occurrence]] = defaultdict(list)
         for one in found:
             symbols = one.target.symbols
             groups[families.leader(next(iter(symbols))) if symbols else one].append(one)
         return list(groups.values())
+
+    def _may_part(self, found: list[Occurrence]) -> bool:
+        """Whether some uses of a name may stay while others change. If not, twins do not matter."""
+        is_limited = self._entry.only or self._model.project.settings.vendored
+        is_rare = len({one.path for one in found}) <= _MAX_FILES_FOR_TWINS
+        return bool(is_limited) or (is_rare and any(one.target.outside for one in found))
 
     def _is_definition(self, one: Occurrence) -> bool:
         """Setting an attribute that no class defines makes one, if the object is the project's."""
@@ -200,21 +208,6 @@ class Selector:
             f"Annotate the object with its class. {KEEP_OR_FORCE}",
             ((self._model.place(first.path, first.at), "the project's definition"),),
         )
-
-
-def duck_twins(
-    model: Model, name: str, found: list[Occurrence], families: Families
-) -> Iterator[list[Symbol]]:
-    """An object may be used in place of the class that an annotation names, as fakes are."""
-    classes = model.classes_defining(name)
-    if len({families.leader(cls.member(name)) for cls in classes}) < 2:
-        return
-    reads = {(one.path, one.expr): one for one in found if one.role == "attribute"}
-    for cls in classes:
-        for use in model.flow.instances(cls):
-            one = reads.get((use.file.path, use.by))
-            if one and use.how == "receiver" and not use.wrap:
-                yield [cls.member(name), *one.target.symbols]
 
 
 def outside_reason(pin: Occurrence) -> Stays:

@@ -76,7 +76,8 @@ class Spellings:
         }
         defining = {(one.path, one.line) for one in found if one.role == "definition"}
         embedded = re.compile(
-            rf"[\"']{name}[\"']\s*:|^\s*{name}\s*[:=]\s*\S|^--{name}$", re.MULTILINE
+            rf"[\"']{name}[\"']\s*:|\":\s*\"{name}\"|^\s*{name}\s*[:=]\s*\S|^--{name}$",
+            re.MULTILINE,
         )
         for file in model.files.load(model.search.holding(name)):
             for index in file.facts.texts:

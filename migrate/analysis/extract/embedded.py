@@ -14,6 +14,7 @@ CLASS_FACTORIES = frozenset(
     {"namedtuple", "NamedTuple", "TypedDict", "make_dataclass"}
     | {"Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"}
 )
+_LISTING_KEYWORDS = ("field_names", "fields", "names")
 _OPENING = re.compile(rb"[a-zA-Z]{0,2}(\"\"\"|'''|\"|')")
 _PROMPT = re.compile(rb"([ \t]*(?:[rR]?\"\"\"|[rR]?''')?)(>>>|\.\.\.)(?: |$)")
 
@@ -79,6 +80,11 @@ def listed_names(b: Builder, node: ast.expr) -> Iterator[tuple[str, int]]:
         for item in node.elts:
             is_pair = isinstance(item, ast.Tuple | ast.List) and item.elts
             yield from listed_names(b, item.elts[0] if is_pair else item)  # type: ignore[attr-defined]
+    elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add):
+        for side in (node.left, node.right):
+            yield from () if isinstance(side, ast.Constant) else listed_names(b, side)
+    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        yield from listed_names(b, node.func.value) if node.func.attr == "split" else ()
     elif isinstance(node, ast.Dict):
         for key in filter(None, node.keys):
             yield from listed_names(b, key)
@@ -87,13 +93,14 @@ def listed_names(b: Builder, node: ast.expr) -> Iterator[tuple[str, int]]:
 def made_class(b: Builder, node: ast.Call, index: int) -> int:
     """The class that a call like `namedtuple("P", "x y")` makes; else the call itself."""
     title, call = node.args[0] if node.args else None, b.exprs[index]
-    if len(node.args) < 2 or not isinstance(title, ast.Constant) or type(title.value) is not str:
+    fields = [*node.args[1:], *(k.value for k in node.keywords if k.arg in _LISTING_KEYWORDS)]
+    if not fields or not isinstance(title, ast.Constant) or type(title.value) is not str:
         return index
     assert isinstance(call, Call)
     at = position(title.lineno, title.col_offset + 1)
     name = title.value if title.value.isidentifier() else ""
     scope, outer = b.open_scope("class", name, at, node.lineno, node.end_lineno or 0)
     scope.bases = (call.func,)
-    for field, where in listed_names(b, node.args[1]):
+    for field, where in listed_names(b, fields[0]):
         b.bind(field, "declare", where, OPAQUE)
     return b.add(Definition(b.close_scope(outer), index))

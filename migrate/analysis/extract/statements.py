@@ -170,7 +170,7 @@ def _pattern(b: Builder, node: ast.pattern, subject: int) -> int:
     """Bind a pattern's captures; return what is known of the value that it matches."""
     match node:
         case ast.MatchValue():
-            visit(b, node.value)
+            b.add(Operation("==", [subject, visit(b, node.value)]))
         case ast.MatchClass():
             subject = b.add(Derived("instance", visit(b, node.cls)))
             after = end_of(node.cls)
@@ -241,9 +241,12 @@ def _class(b: Builder, node: ast.ClassDef) -> None:
     generic = _open_generic(b, node)
     bases = tuple(_base(b, base) for base in node.bases)
     named = keywords(b, node.keywords)
-    for keyword in named:  # these go to the bases' `__init_subclass__`
+    metaclass = [keyword.value for keyword in named if keyword.name == "metaclass"]
+    for keyword in named:  # these go to the metaclass and to the bases' `__init_subclass__`
         if keyword.name != "metaclass":
             hook = b.add(Attribute(bases[0] if bases else OPAQUE, "__init_subclass__", keyword.at))
+            if metaclass:
+                hook = b.add(Operation("or", [*metaclass, hook] if bases else metaclass))
             add_call(b, hook, [], keyword.at, (keyword,))
     at = b.find_word(node.name, start_of(node) + 5)
     scope, outer = b.open_scope("class", node.name, at, _first_line(node), node.end_lineno or 0)

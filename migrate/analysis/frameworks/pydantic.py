@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from migrate.analysis.model import Model
 
 _BASES = "pydantic.BaseModel pydantic.v1.BaseModel pydantic_settings.BaseSettings sqlmodel.SQLModel"
+_DATACLASS = "pydantic.dataclasses.dataclass"
 _NAMING_FIELDS = ("validator", "field_validator", "field_serializer")
 _MEMBERS = """model_config model_fields model_computed_fields model_extra model_fields_set
     model_construct model_copy model_dump model_dump_json model_json_schema model_post_init
@@ -26,9 +27,13 @@ def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
     cls = Class(file, symbol.scope)
     if cls.body.kind != "class" or symbol.name.startswith("_"):
         return None
-    if not model.is_field(cls, symbol.name) or not model.hierarchy.derives_from(
-        cls, _BASES.split()
-    ):
+    methods = (b.value for b in cls.body.bindings.get(symbol.name, ()) if b.kind == "function")
+    if any("pydantic.computed_field" in model.decorators(file, method) for method in methods):
+        return "a key of the data that this pydantic model writes"
+    if not model.is_field(cls, symbol.name):
+        return None
+    is_dataclass = _DATACLASS in model.decorators(file, cls.scope)
+    if not is_dataclass and not model.hierarchy.derives_from(cls, _BASES.split()):
         return None
     calls = (file.expr(binding.value) for binding in cls.body.bindings[symbol.name])
     has_alias = any(k.name == "alias" for call in calls for k in getattr(call, "keywords", ()))
@@ -46,7 +51,7 @@ def _argument_target(model: Model, use: Use, name: str) -> Target | None:
 
 
 FRAMEWORK = Framework(
-    field_decorators="pydantic.dataclasses.dataclass",
+    field_decorators=_DATACLASS,
     field_bases=_BASES,
     self_methods="model_copy model_construct model_validate model_validate_json parse_obj",
     dumping_methods="model_dump",

@@ -58,6 +58,22 @@ def _fixtures(model: Model, user: File, name: str) -> Target:
     return Target(frozenset(near or far), outside)
 
 
+def fixture_rival(model: Model, file: File, symbol: Symbol, new: str) -> Symbol | None:
+    """A test's parameter that would get this fixture, were it called `new`."""
+    bindings = file.scopes[symbol.scope].bindings.get(symbol.name, ())
+    if not any(b.kind == "function" and _is_fixture(file, b.value) for b in bindings):
+        return None
+    folder, base = posixpath.split(file.path)
+    start = f"{folder}/".lstrip("/") if base == "conftest.py" else file.path
+    for user in model.files.load(p for p in model.search.holding(new) if p.startswith(start)):
+        for number, scope in enumerate(user.scopes):
+            asks = any(p.name == new and p.default is None for p in scope.parameters)
+            if asks and (_is_test(user, number) or _is_fixture(user, number)):
+                if not _is_parametrized(model, new):
+                    return Symbol(user.path, number, new)
+    return None
+
+
 def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | None:
     scope, name = file.scopes[symbol.scope], symbol.name
     if any(p.name == name and p.default is None and p.kind != "*" for p in scope.parameters):

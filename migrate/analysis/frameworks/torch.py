@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from migrate.analysis.facts import OPAQUE, Attribute, Call, Derived, Subscript
 from migrate.analysis.frameworks.framework import Framework
 from migrate.analysis.values import (
     Class,
@@ -12,6 +13,7 @@ from migrate.analysis.values import (
     Function,
     Instance,
     Value,
+    Written,
     just,
 )
 
@@ -61,6 +63,27 @@ def _is_saved(model: Model, value: Value) -> bool:
     return model.library.derives_from(value.dotted, set(_MODULES))
 
 
+def _is_called(file: File, index: int) -> bool:
+    """Whether a value is called, or one of its items is, as in `for layer in self.layers`."""
+    for parent in file.parents(index):
+        expr = file.exprs[parent]
+        if type(expr) is Call and expr.func == index:
+            return True
+        if type(expr) is Derived or (type(expr) is Subscript and expr.value == index):
+            named = (r for scope, name, _ in file.bound_to(parent) for r in file.reads(name, scope))
+            if any(_is_called(file, item) for item in (parent, *named) if item > index):
+                return True
+    return False
+
+
+def is_saved_store(model: Model, file: File, store: Attribute) -> bool:
+    """Whether `x.name = value` puts a parameter or a submodule on a module."""
+    held = model.types.value(file, OPAQUE if store.stored is None else store.stored)
+    return any(_is_saved(model, value) for value in held) and any(
+        _is_saved(model, owner) for owner in model.types.value(file, store.value)
+    )
+
+
 def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
     cls = Class(file, symbol.scope)
     if symbol.name not in (cls.body.attributes or ()) or not _is_module(model, cls):
@@ -68,12 +91,9 @@ def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
     held = model.deep_types.members.value(just(Instance(cls, True)), symbol.name)
     # Whatever it holds, an attribute that is called like a layer is most likely one.
     is_called = (
-        not all(isinstance(value, ExternalInstance | Instance) for value in held)
+        not all(isinstance(value, ExternalInstance | Instance | Written) for value in held)
         and any(
-            cls.body.first <= index < cls.body.last
-            and any(
-                getattr(file.exprs[parent], "func", None) == index for parent in file.parents(index)
-            )
+            cls.body.first <= index < cls.body.last and _is_called(file, index)
             for index in file.facts.attributes.get(symbol.name, ())
         )
         and not any(isinstance(value, Function) for value in held)

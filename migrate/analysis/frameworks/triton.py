@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from migrate.analysis.facts import Name
+from migrate.analysis.facts import Name, Subscript
 from migrate.analysis.frameworks.framework import Framework
 from migrate.analysis.symbols import Symbol, Target
 
@@ -46,7 +46,7 @@ def _kernels_near(model: Model, file: File, name: str) -> Target:
 
 def _argument_target(model: Model, use: Use, name: str) -> Target | None:
     file, called = use.file, use.file.last_name(use.by)
-    if called in _TUNERS:
+    if called in _TUNERS or (called == "jit" and model.search.holds(file.path, "triton")):
         own = _parameters([file], name, use.by)
         return own if own.symbols else _kernels_near(model, file, name)
     if called == "Config" and use.wrap == ("key",) and model.search.holds(file.path, "triton"):
@@ -65,6 +65,12 @@ def _key_target(model: Model, file: File, container: int, name: str) -> Target |
         scope = file.scopes[home]
         if any(parameter.name == expr.id for parameter in scope.parameters):
             is_callback = scope.kind == "lambda" or "grid" in scope.name.lower()
+            # `kernel[size](...)` shows that `size` is a grid.
+            users = (p for read in file.facts.names.get(scope.name, ()) for p in file.parents(read))
+            is_callback = is_callback or any(
+                type(user := file.exprs[p]) is Subscript and file.path_of(user.index) == scope.name
+                for p in users
+            )
             if is_callback or expr.id.lower() in ("meta", "nargs", "named_args"):
                 return _kernels_near(model, file, name)
     return None
