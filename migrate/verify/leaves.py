@@ -10,7 +10,7 @@ from migrate.findings import Place
 from migrate.verify.alignment import Pair
 from migrate.verify.change import FINISH, Change, Role, Swap, TextChange
 from migrate.verify.scopes import Binding, bound_by, moment
-from migrate.verify.statements import DEFINITIONS, Chain, Leaf, Statement, Text, Word
+from migrate.verify.statements import DEFINITIONS, Chain, File, Leaf, Statement, Text, Word
 from migrate.verify.versions import Meaning, Origin, Version
 
 _OWN_MODULE = frozenset({"__name__", "__file__", "__package__", "__spec__", "__path__", "__doc__"})
@@ -101,8 +101,8 @@ class Leaves:
                 return
         before, after = variable(change.base, pair.old, old), variable(change.head, pair.new, new)
         # Another binding may have gone as dead. If the variable is read, that read is checked.
-        kept = tuple(s for s in before.sources if isinstance(s, Binding) and not self._is_gone(s))
-        own = tuple(source for source in after.sources if isinstance(source, Binding))
+        kept = tuple(s for s in _made_in(pair.old.file, before) if not self._is_gone(s))
+        own = _made_in(pair.new.file, after)
         is_field = isinstance(pair.old.node, ast.AnnAssign) and not pair.old.node.value
         if is_field or change.is_unsettled(before, after):
             return
@@ -261,6 +261,11 @@ class Leaves:
 def meaning_of(version: Version, statement: Statement, chain: Chain) -> Meaning:
     root = chain.nodes[0]
     return version.resolve(version.scopes.of_node(statement, root), chain.names, moment(root))
+
+
+def _made_in(file: File, meaning: Meaning) -> tuple[Binding, ...]:
+    bindings = (source for source in meaning.sources if isinstance(source, Binding))
+    return tuple(b for b in bindings if b.statement and b.statement.file is file)
 
 
 def _offset(statement: Statement, node: Any, name: str) -> int:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.search import word_pattern
 from migrate.findings import Finding, Place
 from migrate.rename.hazards import hazards
@@ -37,6 +39,8 @@ def check_safety(
             return not any(place in removed or moved.starts_at(place) for place in places)
         if finding.rule in _ABOUT_STRINGS and finding.place in reworded:
             return False
+        if finding.rule == "generated-source" and _is_out_of_reach(change, replay, finding):
+            return False
         alike = [finding.place, *(place for place, part in finding.related if part == "here too")]
         return any(place not in removed and not _has_followed(change, place) for place in alike)
 
@@ -65,6 +69,19 @@ def _report_stale_uses(change: Change, replay: Replay, deprecations: Deprecation
             message = f"`{one.name}` is now `{rename.new}`"
             message += ", and this may refer to it" if one.target.is_doubtful else ""
             change.flag("stale-use", place, message, FINISH, related=related)
+
+
+def _is_out_of_reach(change: Change, replay: Replay, finding: Finding) -> bool:
+    """Source in another file cannot get at the globals of a script that no other file names."""
+    model = change.base.model
+    symbols = [rename.symbol for rename in replay.renames if f"`{rename.old}`" in finding.message]
+    return bool(symbols) and all(
+        symbol.scope == 0
+        and symbol.path != finding.place.path
+        and not re.search(rb"globals\(|vars\(|locals\(|__name__", model.tree.read(symbol.path))
+        and set(model.search.holding(module_symbol(symbol.path).name)) <= {symbol.path}
+        for symbol in symbols
+    )
 
 
 def _has_followed(change: Change, place: Place) -> bool:

@@ -190,7 +190,8 @@ class Version:
 
     def _variable(self, scope: Scope, name: str, at: Moment | None) -> Meaning:
         home = scope.home(name, at)
-        found = self._bound(home, name, at if scope.runs_with(home) else None)
+        # A generator may read long after it is made, so only the body's own reads are in line.
+        found = self._bound(home, name, at if scope.runs_with(home) else None, scope is home)
         if found and not (found.too_early and not home.parent and hasattr(builtins, name)):
             return found
         if home.parent and not found:
@@ -198,7 +199,9 @@ class Version:
         slot = None if hasattr(builtins, name) else (scope.file.path, name)
         return Meaning((Origin("unbound", name),), slot=slot)
 
-    def _bound(self, home: Scope, name: str, at: Moment | None) -> Meaning | None:
+    def _bound(
+        self, home: Scope, name: str, at: Moment | None, in_line: bool = False
+    ) -> Meaning | None:
         own = home.bindings.get(name, [])
         found = sorted(
             [*((binding, self._binding(binding)) for binding in own), *self._starred(home, name)],
@@ -207,6 +210,8 @@ class Version:
         if not found:
             return None
         kept = [pair for index, pair in enumerate(found) if not _is_overwritten(found, index)]
+        if in_line and at and len(kept) > 1 and all(_always_runs(b) for b, _ in found):
+            kept = [pair for pair in found if pair[0].since <= at][-1:] or kept
         every = [source for _, meaning in kept for source in meaning.sources]
         sources = dict.fromkeys(reversed(every))
         return Meaning(
@@ -254,6 +259,19 @@ class Version:
         wanted = Origin("module", module)
         entries = (entry for block in file.body.walk() for entry in block.imports)
         return any(wanted in self.loads(entry) for entry in entries if not entry.typing_only)
+
+
+def _always_runs(binding: Binding) -> bool:
+    """Whether it runs once with its module, so that later reads there see no earlier binding."""
+    if isinstance(entry := binding.site, Import):
+        return entry.block.parent is None and not entry.typing_only and entry.name != "*"
+    statement = binding.statement
+    return bool(
+        statement
+        and statement.block.parent is None
+        and binding.site in (statement.node, statement.target)
+        and statement.name
+    )
 
 
 def _is_overwritten(found: list[tuple[Binding, Meaning]], index: int) -> bool:
