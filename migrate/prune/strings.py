@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -109,6 +110,10 @@ class Strings:
                 and all(found)
             ):
                 return ""  # the path is another definition's
+            module = value.removesuffix(f".{name}")
+            is_standard = module in sys.stdlib_module_names and not found and module != value
+            if is_standard and model.library.module_has(module, name):
+                return ""
             is_data = value == name and self._is_only_data(file, index, name)
             return "" if is_data else "is spelled by the string here"
         is_code = any(name in re.split(r"\W+", names) for names in _IMPORT.findall(value))

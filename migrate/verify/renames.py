@@ -14,6 +14,7 @@ from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.occurrences import occurrences
 from migrate.analysis.symbols import MODULE_ITSELF, NO_CLASS, Data, Kind, Occurrence, Symbol
 from migrate.findings import Place
+from migrate.rename.shapes import settled
 from migrate.rename.stale import is_own_object
 from migrate.rename.twins import stand_ins
 from migrate.verify.change import FINISH, Change, Swap
@@ -141,7 +142,7 @@ class Replay:
             or not swaps
             or not all(_is_local(swap) for swap in swaps if swap.role != "variable")
         ):
-            return model.references(name)
+            return [settled(model, one) for one in model.references(name)]
         files = model.files.load({swap.file.path for swap in swaps if swap.role != "variable"})
         return [one for file in files for one in occurrences(model, file, name)]
 
