@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from migrate.analysis.facts import (
@@ -165,24 +166,25 @@ class File:
 
     def parents(self, index: int) -> list[int]:
         """The expressions made from this one."""
-        return self._parents.get(index, [])
+        first, others = self._parents
+        return [first[index], *others.get(index, ())] if index >= 0 and first[index] else []
 
     def bound_to(self, index: int) -> list[tuple[int, str, Binding]]:
         """The scope, name and binding of each variable that is assigned this expression."""
         return self._bound.get(index, [])
 
     @cached_property
-    def _parents(self) -> dict[int, list[int]]:
-        found = defaultdict(list)
+    def _parents(self) -> tuple[Sequence[int], dict[int, list[int]]]:
+        """Each expression's first parent, or 0; and the few further ones. Lists would be huge."""
+        first, others = array("I", [0]) * len(self.exprs), defaultdict(list)
         for index, expr in enumerate(self.exprs):
-            if type(expr) is Name or type(expr) is Text:
-                continue
-            if type(expr) is Attribute and expr.stored is None:
-                found[expr.value].append(index)
-            else:
+            if type(expr) is not Name:
                 for child in children(expr):
-                    found[child].append(index)
-        return found
+                    if child >= 0 and first[child]:
+                        others[child].append(index)
+                    elif child >= 0:
+                        first[child] = index
+        return first, others
 
     @cached_property
     def _bound(self) -> dict[int, list[tuple[int, str, Binding]]]:
@@ -220,7 +222,7 @@ class File:
         pending = [binding.value for binding in bindings if binding.kind == "assign"]
         for read in self.reads("__all__", 0):
             for method in self.parents(read):
-                if self.last_name(method) in ("append", "extend", "insert"):
+                if self.last_name(method) in ("append", "extend", "insert", "remove"):
                     pending += self.parents(method)
         found: dict[str, list[int]] = {}
         seen = set()
@@ -231,7 +233,8 @@ class File:
                 continue
             seen.add(index)
             if type(expr) is Text:
-                found.setdefault(expr.value, []).append(index)
+                for word in expr.value.replace(",", " ").split():
+                    found.setdefault(word, []).append(index)
             elif type(expr) is Name:
                 others = self.scopes[0].bindings.get(expr.id, ())
                 pending += [other.value for other in others if other.kind == "assign"]

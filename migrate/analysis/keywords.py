@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from migrate.analysis import frameworks
-from migrate.analysis.facts import Attribute, Call, Name
+from migrate.analysis.facts import Attribute, Call, Definition, Name
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
 from migrate.analysis.symbols import (
@@ -119,7 +119,8 @@ class KeywordTargets:
         return any(isinstance(one, External) and takes(one.dotted, name) for one in callees)
 
     def _handed(self, file: File, index: int, call: Call, name: str) -> list[Target]:
-        given = [self._types.value(file, arg) for arg in call.args if file.path_of(arg)]
+        named = (arg for arg in call.args if type(file.expr(arg)) in (Name, Attribute, Definition))
+        given = [self._types.value(file, arg) for arg in named]
         callables = [
             one
             for values in given
@@ -197,6 +198,14 @@ class KeywordTargets:
         assert type(call) is Call
         if dotted in frameworks.REPLACING_CALLS and call.args:
             return self._types.members.target(self._types.value(file, call.args[0]), name)
+        if dotted in ("functools.partial", "functools.partialmethod") and call.args:
+            callees = self._types.value(file, call.args[0]) or UNKNOWN
+            if not all(isinstance(one, Function | ClassObject) for one in callees):
+                is_library = all(isinstance(one, External | Foreign | Inherited) for one in callees)
+                return Target(outside=dotted) if is_library else ANY_PARAMETER
+            return Target.union(self._of_callee(file, index, one, name) for one in callees)
+        if dotted == "operator.methodcaller" and call.args and (method := file.text(call.args[0])):
+            return Target.union(self._of_namesakes(file, index, method, name))
         if dotted in frameworks.RECORD_CLASSES and not self._model.library.takes(dotted, name):
             return Target(frozenset([loose_attribute(name)]))
         if dotted in ("builtins.dict", "collections.OrderedDict"):

@@ -125,6 +125,24 @@ class Library:
                 made += [f"{one.module}.{one.file.scopes[one.scope].name}" for one in found]
         return made
 
+    def held_by(self, dotted: str) -> list[str]:
+        """The classes that an attribute of a class is declared, or seen, to hold."""
+        owner, _, name = dotted.rpartition(".")
+        held = []
+        for file, module, scope in self._ancestry(owner)[0]:
+            body = file.scopes[scope]
+            stores = map(file.expr, (body.attributes or {}).get(name, ()))
+            bindings = body.bindings.get(name, ())
+            given = [(b.annotation, b.value if b.kind == "assign" else OPAQUE) for b in bindings]
+            given += [(s.annotation, s.stored or 0) for s in stores if type(s) is Attribute]
+            for hint, value in given:
+                index = getattr(file.expr(value), "func", OPAQUE) if hint == OPAQUE else hint
+                found = self._classes(self._follow(_Found(file, module, 0), file.path_of(index), 0))
+                if not found:
+                    return []
+                held += [f"{one.module}.{one.file.scopes[one.scope].name}" for one in found]
+        return held
+
     def owner_of(self, name: str, keyword: str = "") -> str:
         """A class that the project may meet in a library and that has this member, if any.
 

@@ -156,8 +156,8 @@ class Members:
         library = self._model.library
         if dotted.partition(".")[0] in _SELF_CONTAINED and library.owner_of(name):
             return Target(outside=f"{dotted}.{name}")
-        is_worthwhile = dotted.endswith("()") and library.may_be_passed(name)
-        made = library.made_by(dotted.removesuffix("()")) if is_worthwhile else []
+        classes_of = library.made_by if dotted.endswith("()") else library.held_by
+        made = classes_of(dotted.removesuffix("()")) if library.may_be_passed(name) else []
         return Target.union(self._on_external_instance(m, name) for m in made) if made else ANYWHERE
 
     def _serves_keys(self, hook: Symbol) -> bool:

@@ -78,7 +78,8 @@ class Strings:
             return Meaning(field)
         if text.role == "message":
             return Meaning()
-        if value == name and (own := self._declared(file, index, name)):
+        is_listed = value == name or index in (file.exports or {}).get(name, ())
+        if is_listed and (own := self._declared(file, index, name)):
             return Meaning(own)
         if _MOCKED.fullmatch(value) and not offset and not self._path(file, index, name, offset):
             return Meaning(ANYWHERE)

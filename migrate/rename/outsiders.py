@@ -28,7 +28,7 @@ from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import Occurrence, Symbol
-from migrate.analysis.values import Class, External, Foreign, Function
+from migrate.analysis.values import Class, External, Foreign, Function, Inherited, just
 from migrate.findings import Finding, Level, Place
 from migrate.rename.spelled import Spellings
 from migrate.rename.ways_out import FORCE, KEEP, KEEP_OR_FORCE
@@ -185,6 +185,8 @@ class Outsiders:
     @cached_property
     def _runs_source(self) -> bool:
         model = self._model
+        if "timeit" in model.search.imported:
+            return True
         for word in ("exec", "eval", "compile"):
             paths = model.search.matching(rf"{word}\((?<![\w.]{word}\()(?<!def {word}\()")
             for file in filter(None, map(model.files.get, paths)):
@@ -272,9 +274,14 @@ class Outsiders:
             return
         for use in model.flow.instances(cls):
             call = use.file.exprs[use.by]
-            if use.how != "argument" or type(call) is not Call:
+            if use.how == "stored" and use.file.path_of(use.by).startswith("sys.std"):
+                callees = just(External("builtins.print"))
+            elif use.how == "argument" and type(call) is Call:
+                callees = model.types.value(use.file, call.func)
+            else:
                 continue
-            for callee in model.types.value(use.file, call.func):
+            above = (model.hierarchy.lineage(c.cls) for c in callees if isinstance(c, Inherited))
+            for callee in (*callees, *(External(base) for a in above for base in a.external)):
                 if not isinstance(callee, External | Foreign):
                     continue
                 is_guess = not model.library.is_installed(callee.dotted)

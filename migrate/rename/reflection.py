@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import OPAQUE, Attribute, Call, Subscript
 from migrate.analysis.file import File
-from migrate.analysis.flow import KEYED_METHODS, Step
+from migrate.analysis.flow import KEYED_METHODS, Step, Use
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Data, Symbol, Target
 from migrate.analysis.values import (
@@ -225,6 +225,13 @@ class Reflection:
                 for update in calls_of(use.file, use.by):
                     for given in getattr(use.file.exprs[update], "args", ()):
                         yield from self._filled(use.file, update, given, symbol)
+            if use.how == "argument" and self._sets_attributes(use, name):
+                yield self._finding("error", place, symbol, "an attribute gets its name from")
+        scope = file.scopes[file.around(file.scope_of(index), "function") or 0]
+        near = {e.name for e in file.exprs[scope.first : scope.last] if type(e) is Attribute}
+        if not is_dict and "upper" in near and near & {"environ", "getenv"}:
+            cause = "an environment variable's name may be made of"
+            yield self._finding("error", place, symbol, cause)
         leaves = not is_dict or any(
             use.how in ("lost", "argument", "compared") and use.file.last_name(use.by) != "print"
             for use in uses
@@ -249,6 +256,14 @@ class Reflection:
                 message,
                 "Check whatever reads that output.",
             )
+
+    def _sets_attributes(self, use: Use, name: str) -> bool:
+        """Whether a dict goes into `x.__dict__.update`, and a read of the attribute would stay."""
+        method = use.file.path_of(getattr(use.file.exprs[use.by], "func", OPAQUE))
+        return method.endswith(".__dict__.update") and any(
+            one.role == "attribute" and one.target.symbols.isdisjoint(self._renames)
+            for one in self._model.references(name)
+        )
 
     def _parsed_into(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
         """`parse_args(namespace=settings)` sets each flag on the project's own object."""

@@ -76,7 +76,8 @@ class Spellings:
         }
         defining = {(one.path, one.line) for one in found if one.role == "definition"}
         embedded = re.compile(
-            rf"[\"']{name}[\"']\s*:|\":\s*\"{name}\"|^\s*{name}\s*[:=]\s*\S|^--{name}$",
+            rf"[\"']{name}[\"']\s*:|\":\s*\"{name}\"|^\s*{name}\s*[:=]\s*\S|^--{name}$"
+            rf"|\?P<{name}>|(?i:select)\b.*\b{name}\b",
             re.MULTILINE,
         )
         for file in model.files.load(model.search.holding(name)):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from migrate.analysis.model import Model
 
 _PARSED = just(ExternalInstance("argparse.Namespace"))
+_RUNNERS = ("typer.run", "fire.Fire", "tyro.cli")  # make flags of a function's parameters
 _LIBRARIES = ("click.", "typer.", "rich_click.", "cyclopts.")
 
 
@@ -27,7 +28,9 @@ def _attribute_target(model: Model, dotted: str, name: str) -> Target | None:
 def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | None:
     scope = file.scopes[symbol.scope]
     if any(parameter.name == symbol.name for parameter in scope.parameters):
-        if any(name.startswith(_LIBRARIES) for name in model.decorators(file, symbol.scope)):
+        users = (p for read in file.facts.names.get(scope.name, ()) for p in file.parents(read))
+        is_run = any(file.path_of(getattr(file.exprs[p], "func", p)) in _RUNNERS for p in users)
+        if is_run or any(d.startswith(_LIBRARIES) for d in model.decorators(file, symbol.scope)):
             return Target(outside=Data("a command's flag or argument"))
         return None
     for binding in scope.bindings.get(symbol.name, ()):

@@ -101,7 +101,7 @@ def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | Non
     if not any(_is_fixture(file, function) for function in functions):
         return None
     is_asked_for = model.search.matching(rf"(?<!def )\b{name}\b", model.search.holding(name))
-    if is_asked_for or "autouse" in _fixture_options(file, functions[0]):
+    if is_asked_for or {"autouse", "name"} & _fixture_options(file, functions[0]).keys():
         return Target(_fixtures(model, file, name).symbols)
     return Target(outside="a fixture that only a plugin could ask for")
 
