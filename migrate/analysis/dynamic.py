@@ -9,7 +9,6 @@ from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import OPAQUE, Attribute, Call, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS
-from migrate.analysis.survey import ACCESS_PATTERNS
 from migrate.analysis.values import UNKNOWN, Namespace, Values
 
 if TYPE_CHECKING:
@@ -24,7 +23,6 @@ _NAME_ONLY = frozenset({"attrgetter", "methodcaller"})
 REGISTERING = frozenset({"register_buffer", "register_parameter", "register_module", "add_module"})
 _ON_RECEIVER = REGISTERING | {"get_submodule", "get_parameter", "get_buffer"}
 _TABLES = ("vars", "globals", "locals", "__dict__")
-MAY_HOLD_ACCESS = "|".join(ACCESS_PATTERNS)
 
 
 class NamedAccess(NamedTuple):

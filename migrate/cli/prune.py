@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -24,6 +24,10 @@ Api = Annotated[
         help="What outside code may use. Default: public in a built package, else exported.",
     ),
 ]
+
+
+def chosen(level: ApiLevel | None) -> Literal["public", "exported", "none"] | None:
+    return None if level is None else level.value
 
 
 def prune_dead(
@@ -58,10 +62,9 @@ def prune_dead(
 
     with Session("prune-dead", root, output, verbose) as session:
         project = session.open(python, no_cache, writes=not (check or diff))
-        level = api_level.value if api_level else None
         with without_collection(for_good=True):
             plan = api.plan_prune(
-                project, symbols or (), api=level, since=since, edits=diff or not check
+                project, symbols or (), api=chosen(api_level), since=since, edits=diff or not check
             )
         if plan.changes or plan.refusals or not plan.report.data["removed"]:
             rule = "dead" if check else None

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from migrate.cli import options
-from migrate.cli.prune import Api
+from migrate.cli.prune import Api, chosen
 from migrate.cli.session import Session
 
 
@@ -31,5 +31,5 @@ def why(
     with Session("why", root, output, verbose) as session:
         project = session.open(python, no_cache)
         with without_collection(for_good=True):
-            report = api.why(project, symbol, api=api_level.value if api_level else None)
+            report = api.why(project, symbol, api=chosen(api_level))
         session.show(report)

@@ -175,7 +175,7 @@ class Exposure:
 
     def _makers(self, symbol: Symbol) -> set[str]:
         """The members through which a class may give an object of its own: `C.create`, `C.RED`."""
-        found = set()
+        found: set[str] = set()
         for origin in self._model.origins([symbol]):
             file = self._model.files.get(origin.path) if origin.scope >= 0 else None
             for body in self._code.outline(origin.path).bodies(origin, "class") if file else ():

@@ -26,6 +26,8 @@ from migrate.prune.roots import Roots
 from migrate.prune.strings import Strings
 from migrate.workspace.text import decode
 
+_MAX_FILES_TO_TRY = 30
+
 
 class Graph:
     def __init__(
@@ -162,7 +164,7 @@ class Graph:
             yield from self._type_comments(symbol)
         is_tool = self.roots.is_tool(outline, symbol)
         if not is_tool:
-            yield from self._unparsed(symbol.name)
+            yield from self._unparsed(symbol)
         if is_tool or self._is_for_own_use(outline, symbol):
             # Others take such a name from where it is defined, unless they patch this file's.
             yield from self.reflection.holds(symbol)
@@ -238,9 +240,19 @@ class Graph:
                 line = code.count("\n", 0, found.start()) + 1
                 yield Hold(None, Level.UNPROVEN, symbol.path, line, "is named by this type comment")
 
-    def _unparsed(self, name: str) -> Iterator[Hold]:
+    def _unparsed(self, symbol: Symbol) -> Iterator[Hold]:
+        name = symbol.name
         files, tree = self._model.files, self._model.tree
         paths = self._model.search.holding(name)
+        if (
+            len(paths) > _MAX_FILES_TO_TRY
+            and not symbol.scope
+            and self.code.outline(symbol.path).is_import(symbol)
+        ):
+            # A file that takes a name from here names this module too.
+            paths = sorted(
+                {*paths}.intersection(self.code.holding(module_symbol(symbol.path).name))
+            )
         files.load(paths)
         for path in filter(files.failures.__contains__, paths) if files.failures else ():
             text = "" if tree.is_oversized(path) else decode(tree.read(path), python=True).text
@@ -280,4 +292,4 @@ class Graph:
             yield Hold(None, Level.UNPROVEN, path, 0, "may be loaded by a framework")
         yield from self.loading.loaded(path)
         yield from self.loading.mentions(path)
-        yield from self._unparsed(stem)
+        yield from self._unparsed(module_symbol(path))

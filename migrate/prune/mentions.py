@@ -7,8 +7,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from migrate.analysis.search import word_pattern
-from migrate.analysis.symbols import MODULE_ITSELF, Symbol
+from migrate.analysis.symbols import Symbol
 from migrate.analysis.syntax.lexer import scan
 from migrate.findings import Finding, Place
 from migrate.prune.liveness import Liveness
@@ -24,20 +23,22 @@ def left_mentions(
 ) -> Iterator[Finding]:
     """Their lines are those of the files after the removal."""
     model, gone = liveness.model, set(removed)
+    documents = liveness.graph.documents
     after = model.tree.with_changes(changes)
-    wanted: defaultdict[str, list[tuple[Symbol, re.Pattern[str]]]] = defaultdict(list)
+    wanted: defaultdict[str, list[tuple[Symbol, str]]] = defaultdict(list)
     for symbol in sorted(gone):
         name, python = symbol.name, model.search.holding(symbol.name)
         is_unique = len(python) <= _MAX_FILES and not _has_namesake(liveness, name, gone)
-        whole = word_pattern(name)
         owner = re.split(r"[.:]", model.describe(symbol))[-2:][0]
-        qualified = re.compile(rf"\b{re.escape(owner)}[.:]{re.escape(name)}\b")
-        as_code = re.compile(rf"`(?:[\w.~]*[.~])?{re.escape(name)}\b|\b{re.escape(name)}\(")
-        plain = whole if _DISTINCTIVE.search(name) else as_code
-        for path in (*python, *liveness.graph.documents.holding(name)):
-            if is_unique or path == symbol.path:
-                wanted[path].append((symbol, plain))
-            if symbol.scope != MODULE_ITSELF or "." in model.describe(symbol):
+        word = re.escape(name)
+        qualified = rf"\b{re.escape(owner)}[.:]{word}\b"
+        as_code = rf"`(?:[\w.~]*[.~])?{word}\b|\b{word}\("
+        plain = rf"{word}(?<!\w{word})\b" if _DISTINCTIVE.search(name) else as_code
+        paths = {*python, *documents.holding(name)}
+        for path in paths if is_unique else [symbol.path]:
+            wanted[path].append((symbol, plain))
+        if not is_unique or plain is as_code:
+            for path in paths & {*model.search.holding(owner), *documents.holding(owner)}:
                 wanted[path].append((symbol, qualified))
     for path, patterns in sorted(wanted.items()):
         if path not in after or after.is_oversized(path):
@@ -48,7 +49,7 @@ def left_mentions(
             (s, m.end() - 1)
             for s, pattern in patterns
             if s.name in text
-            for m in pattern.finditer(text)
+            for m in re.finditer(pattern, text, re.ASCII)
         ]
         if hits and is_code:
             layout = scan(text)

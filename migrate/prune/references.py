@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from migrate.analysis.facts import Attribute, Import, Name
@@ -14,6 +15,8 @@ from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol, Target
 from migrate.analysis.values import Module
 from migrate.prune.code import Code
+
+_FEW_FILES = 6
 
 
 class Read(NamedTuple):
@@ -84,7 +87,7 @@ class References:
         self._code, self._model = code, code.model
         self._attributes: dict[str, Attributes] = {}
         self._unique: set[str] = set()
-        self._importers: dict[str, dict[Symbol | None, list[Importer]]] = {}
+        self._importers: dict[Symbol | str, dict[Symbol | None, list[Importer]]] = {}
         self._by_name: dict[str, dict[str, list[Import]]] = {}
         self._loaders: dict[tuple[str, bool], dict[str, list[Importer]]] = {}
 
@@ -149,9 +152,13 @@ class References:
 
     def importers(self, symbol: Symbol) -> list[Importer]:
         """The imports that take a module's name straight from it, or through star imports."""
-        if symbol.name not in self._importers:
+        paths = self._model.search.holding(symbol.name)
+        # Unless all is parsed anyway, a name such as `torch` is not worth reading each file for.
+        is_common = len(paths) > _FEW_FILES and not self._model.search.parsed
+        key = symbol if is_common else symbol.name
+        if key not in self._importers:
             found: dict[Symbol | None, list[Importer]] = defaultdict(list)
-            for file in self._model.files.load(self._model.search.holding(symbol.name)):
+            for file in self._model.files.load(self._may_import(symbol) if is_common else paths):
                 for entry in self._entries(file).get(symbol.name, ()):
                     if entry.name == symbol.name:
                         target = self._model.names.imported(file, entry)
@@ -159,8 +166,8 @@ class References:
                             found[one].append(Importer(file, entry, True))
                         if target.unknown:
                             found[None].append(Importer(file, entry, False))
-            self._importers[symbol.name] = found
-        known = self._importers[symbol.name]
+            self._importers[key] = found
+        known = self._importers[key]
         return [*known.get(symbol, ()), *known.get(None, ())]
 
     def aliases(self, symbol: Symbol) -> list[Symbol]:
@@ -187,6 +194,26 @@ class References:
                             found[loaded].append(Importer(file, entry, True))
             self._loaders[stem, as_names] = found
         return self._loaders[stem, as_names].get(module, [])
+
+    def _may_import(self, symbol: Symbol) -> list[str]:
+        """The files with a `from` import of a name out of a module that could have it."""
+        search = self._model.search
+        modules = [symbol.path, *(file.path for file in self._code.starring(symbol)), *self._lazy]
+        stems = "|".join(sorted({re.escape(module_symbol(module).name) for module in modules}))
+        names = r"(?:\((?:[^)#]|#.*)*?|(?:.|\\\r?\n)*?)"
+        source = rf"from[\s\\]*(?:[\w.]*(?:{stems})|\.+)[\s\\]*import[\s\\]*"
+        paths = search.holding(symbol.name)
+        notebooks = [path for path in paths if path.endswith(".ipynb")]
+        return sorted(
+            {*search.matching(source + names + re.escape(symbol.name), paths), *notebooks}
+        )
+
+    @cached_property
+    def _lazy(self) -> list[str]:
+        """The modules that may have a `__getattr__`, and so hand out any name."""
+        search = self._model.search
+        hook = r"__getattr__(?: *[,=)]|\s*$|\((?!\s*(?:self|cls)\b))"
+        return search.matching(f"(?m){hook}", search.holding("__getattr__"))
 
     def _may_be_attribute(self, symbol: Symbol) -> bool:
         """Most imports of `time` or `torch` are spared a look at every attribute of that name."""

@@ -14,7 +14,6 @@ from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
-from migrate.analysis.survey import ACCESS_PATTERNS
 from migrate.analysis.symbols import Symbol
 from migrate.analysis.values import (
     UNKNOWN,
@@ -149,7 +148,7 @@ class Reflection:
         """The files that may hold a computed name."""
         search = self._model.search
         found = set(self._code.holding(*_LISTERS, *_EVALUATORS))
-        return sorted(found.union(*map(search.matching, ACCESS_PATTERNS)))
+        return sorted(found.union(search.accessing))
 
     @cached_property
     def _fragments(self) -> dict[str, set[str]]:
