@@ -142,8 +142,14 @@ class Calls:
     def constructors(self, cls: Class) -> Iterator[Function]:
         hierarchy = self._model.hierarchy
         for special in ("__new__", "__init__"):
-            for above in hierarchy.lineage(cls).classes:
+            classes = hierarchy.lineage(cls).classes
+            for above in classes:
                 bindings = [b for b in above.body.bindings.get(special, ()) if b.kind == "function"]
+                if bindings and above != cls:  # a base that is defined twice may be either
+                    same = above.file.symbol(above.scope)
+                    twins = (c for c in classes if c != above and c.file.symbol(c.scope) == same)
+                    found = (b for twin in twins for b in twin.body.bindings.get(special, ()))
+                    bindings += [binding for binding in found if binding.kind == "function"]
                 if bindings:
                     yield from (Function(above.file, binding.value, True) for binding in bindings)
                     break
