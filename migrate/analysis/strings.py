@@ -279,6 +279,13 @@ class Strings:
         if target.is_empty or (isinstance(target.outside, Data) and not target.symbols):
             return Meaning()
         also = {meaning.also for meaning in meanings}
+        # `{k: getattr(x, k) for k in names}` makes a key that another literal may ask for.
+        keyed = [use for use in uses if use.wrap == ("key",)]
+        naming = [u for u, m in zip(uses, meanings, strict=True) if m.target.symbols]
+        if naming and all(use.how == "argument" and not use.wrap for use in naming):
+            asked = ((u.file, u.file.exprs[u.by]) for u in keyed if u.how == "indexed")
+            if any(type(by) is Subscript and file.text(by.index) == name for file, by in asked):
+                also.add("lookup")
         return Meaning(
             target._replace(outside="") if target.outside == AS_KEY else target,
             any(meaning.is_store for meaning in meanings),

@@ -26,7 +26,8 @@ _SETTING = re.compile(r"\s*(?:\{\s*)?(?:old|new|keep|alias[-_]only|rename)\s*=")
 _TYPE_COMMENT = re.compile(r"# *type: *(?!ignore| )[^#]*\Z")
 _EXAMPLE = re.compile(r"\s*(?:>>>|\.\.\.) ")
 _HISTORY = re.compile(
-    r"(?i)(?:^|/)(?:change(?:log|s)|history|news|releases?(?:[-_ ]?notes)?(?=/)|release[-_ ]?notes)\b"
+    r"(?i)(?:^|/)(?:change(?:log|s)|history|news|releases?(?:[-_ ]?notes)?(?=/)"
+    r"|release[-_ ]?notes)\b"
 )
 # Code in other languages has dotted names of its own.
 _FOREIGN_CODE = (
