@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from migrate.analysis import frameworks
 from migrate.analysis.facts import OPAQUE, Attribute, Call, Import, Name, Subscript, Text
 from migrate.analysis.file import File
+from migrate.analysis.search import words_in
 
 if TYPE_CHECKING:
     from migrate.analysis.model import Model
@@ -34,6 +35,8 @@ _COMPILED = {
     for name, value in vars(module).items()
     if isinstance(value, type) and not name.startswith("_")
 }
+_CLASS_NAME = re.compile(rb"\nclass (_?[A-Z]\w*)")
+_QUALIFIED = re.compile(rb"\.([A-Z]\w*)")
 _PREFIX = re.compile(r"(_?[a-z]+_)(?:%s|\{\w*\})?")
 
 
@@ -62,6 +65,9 @@ class Library:
         self._members: dict[str, Members] = {}
         self._owners: dict[str, list[tuple[str, _Found | None]]] = {}
         self._mentioned: dict[str, bool] = {}
+        self._searched: dict[str, list[tuple[str, _Found]]] = {}
+        self._met: dict[str, dict[Path, bytes]] = {}
+        self._beside: dict[str, set[bytes]] = {}
         self._near: dict[str, dict[Path, bytes]] = {}
         self._sources: dict[str, dict[Path, bytes]] = {}
 
@@ -235,29 +241,55 @@ class Library:
             self._near[top] = _contents(paths)
         return self._near[top]
 
-    def _search(self, name: str) -> Iterator[tuple[str, _Found]]:
-        word = re.escape(name.encode())
-        defines = re.compile(rb"(?:def |self\.)%s\b|\n[ \t]+%s *[:=]" % (word, word))
-        imported = self._model.search.imported
+    def _search(self, name: str) -> list[tuple[str, _Found]]:
+        if name not in self._searched:
+            self._searched[name] = list(self._classes_with(name))
+        return self._searched[name]
+
+    def _classes_with(self, name: str) -> Iterator[tuple[str, _Found]]:
+        word = name.encode()
+        defines = re.compile(
+            rb"%s(?:(?<=def %s)\b|(?<=self\.%s)\b|(?<=\s%s) *[:=])" % ((word,) * 4)
+        )
+        is_common = name.strip("_").count("_") < _MAX_COMMON_WORDS
         for top in self._imported:
-            is_common = name.strip("_").count("_") < _MAX_COMMON_WORDS
-            sources = self._package_sources(top) if is_common else self._near_sources(top)
+            near = self._near_sources(top)
+            sources = self._met_sources(top) if is_common else near
             for path, data in sources.items():
-                if name.encode() not in data or not defines.search(data):
+                if word not in data or not defines.search(data) or not (file := self._file(path)):
                     continue
                 module = _module_name(top, path)
-                is_near = len(sources) <= _SMALL_LIBRARY or module in imported
-                headers = re.findall(rb"\nclass (_?[A-Z]\w*)", b"\n" + data)
-                met = [n.decode() for n in headers if is_near or self._is_named(top, n.decode())]
-                file = self._file(path) if met else None
-                for scope in file.classes if file else ():
-                    assert file is not None
-                    if file.scopes[scope].name in met and file.has_member(scope, name):
-                        yield f"{module}.{file.scopes[scope].name}", _Found(file, module, scope)
+                for scope in file.classes:
+                    title = file.scopes[scope].name
+                    is_met = path in near or title.encode() in self._words_beside(top)
+                    is_outer = not file.scopes[scope].parent and title.lstrip("_")[:1].isupper()
+                    if is_met and is_outer and file.has_member(scope, name):
+                        yield f"{module}.{title}", _Found(file, module, scope)
 
-    def _is_named(self, top: str, name: str) -> bool:
-        search = self._model.search
-        return any(search.holds(path, top) for path in search.holding(name))
+    def _met_sources(self, top: str) -> dict[Path, bytes]:
+        """The near sources, and those that define a class which the project names."""
+        if top not in self._met:
+            near = self._near_sources(top)
+            self._met[top] = {
+                path: data
+                for path, data in self._package_sources(top).items()
+                if path in near
+                or not self._words_beside(top).isdisjoint(_CLASS_NAME.findall(b"\n" + data))
+            }
+        return self._met[top]
+
+    def _words_beside(self, top: str) -> set[bytes]:
+        """The words that may name a library's class: what follows its name, or is imported."""
+        if top not in self._beside:
+            tree = self._model.tree
+            naming = re.compile(rb"%s[\w.]*+(?: import (?:\([^)]*|[^\n]*))?" % top.encode())
+            paths = (p for p in self._model.search.containing(top) if not tree.is_oversized(p))
+            words = self._beside[top] = set()
+            for data in map(tree.read, paths):
+                found = words_in(b" ".join(naming.findall(data)))
+                # `nn.Linear`, after `from torch import nn` or `import torch.nn as nn`.
+                words.update(found, _QUALIFIED.findall(data) if found else ())
+        return self._beside[top]
 
     def _package_paths(self, top: str) -> Iterator[Path]:
         for place in self._locate(top):

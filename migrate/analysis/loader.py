@@ -18,10 +18,12 @@ from migrate.analysis.file import File
 from migrate.analysis.syntax.parse import ParseFailure, parse
 from migrate.analysis.syntax.source import Source, read_source
 from migrate.errors import RefusedError
-from migrate.workspace.parallel import parallel_map
+from migrate.workspace.parallel import Background, parallel_map
 from migrate.workspace.project import Project
 
 _PARALLEL_BYTES = 200_000
+_AHEAD_BYTES = 5_000_000  # more is better shared among all cores
+_Parsed = tuple[str, bytes | ParseFailure]
 _DECODER = msgspec.msgpack.Decoder(Facts)
 _RECURSION_LIMIT = 20_000
 
@@ -32,6 +34,7 @@ class Loader:
         self._files: dict[str, File | None] = {}
         self._sources: dict[str, Source] = {}
         self._by_content: dict[str, Facts] = like._by_content if like else {}
+        self._ahead: tuple[set[str], Background[list[_Parsed]]] | None = None
         self.failures: dict[str, ParseFailure] = {}  # of the files asked for so far
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
@@ -50,6 +53,10 @@ class Loader:
     def load(self, paths: Iterable[str]) -> list[File]:
         """Those of the files that parse."""
         wanted = list(paths)
+        if self._ahead and not self._ahead[0].isdisjoint(wanted):
+            (_, parsing), self._ahead = self._ahead, None
+            for key, result in parsing.result():
+                self._remember(key, result)
         jobs: dict[str, tuple[str, bytes]] = {}
         for path in wanted:
             if path not in self._files:
@@ -61,6 +68,22 @@ class Loader:
                         jobs[path] = path, data
         self._parse(sorted(jobs.values(), key=lambda job: -len(job[1])))
         return [file for path in wanted if (file := self._files[path])]
+
+    @contextmanager
+    def loading_ahead(self, paths: Iterable[str]) -> Iterator[None]:
+        """Have another core parse files that will be asked for."""
+        jobs = [(path, data) for path in paths if (data := self._read(path)) is not None]
+        jobs = [job for job in jobs if self._recall(_key(*job)) is None]
+        if not _PARALLEL_BYTES < sum(len(data) for _, data in jobs) < _AHEAD_BYTES:
+            yield
+            return
+        parsing = Background(lambda: [(_key(*job), _packed_facts(job)) for job in jobs])
+        self._ahead = {path for path, _ in jobs}, parsing
+        try:
+            yield
+        finally:
+            self._ahead = None
+            parsing.close()
 
     def source(self, path: str) -> Source:
         if path not in self._sources:

@@ -19,6 +19,7 @@ BY_PATH = "is named by its path here"
 
 _PROSE = re.compile(
     r"(?i)\.(mdx?|markdown|rst|adoc|tex|pot?|svg|css|lock|log|patch|diff|map|sarif)$"
+    r"|(^|/)\.git(hub|lab)/(issue|pull_request|merge_request|discussion)_templates?/"
     r"|(?<!entry_points)(?<!CMakeLists)\.txt$"
     r"|(^|/)(readme|changes|changelog|history|news|licen[cs]e|notice|authors|todo|pkg-info)[^/.]*$"
 )

@@ -262,9 +262,12 @@ class Collisions:
         is_open = model.hierarchy.lineage(cls).is_open or bool(model.hierarchy.unreadable_base(cls))
         is_open = is_open or bool(model.hierarchy.member(cls, "__getattr__").symbols)
         probe = rf"attr\([^()]*[\"']{new}[\"']"
-        if not model.search.matching(
+        asking = model.search.matching(
             rf"{probe}|\.{new}\b" if is_open else probe, model.search.holding(new)
-        ):
+        )
+        if model.search.is_large:  # following every object of a class would read much of the tree
+            asking = [path for path in asking if model.search.holds(path, cls.body.name)]
+        if not asking:
             return
         for use in model.flow.instances(cls):
             by = use.file.expr(use.by)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from migrate.rename.aliases.uses import Use
 
 _WARNS = re.compile(r"deprecationwarning|futurewarning|@[\w.]*deprecat|warn\w*\([^()]*deprecat")
+_OURS = re.compile(r"_warn_renamed|Deprecated alias(?: of |,|[ \t]*[\r\n]|\Z)")
 _SIGN = re.compile(rb"eprecat|DEPRECAT|FutureWarning")
 
 
@@ -99,7 +100,7 @@ class Retired:
 
 def _may_hold_alias(text: str, needles: list[str]) -> bool:
     """Looking costs a parse. A hand-written alias warns near its name; ours need not."""
-    if "_warn_renamed" in text or "Deprecated alias" in text:
+    if _OURS.search(text):
         return True
     lower = text.lower()
     signs = _WARNS.finditer(lower)

@@ -94,7 +94,7 @@ def verify(comparison: Comparison, options: Options | None = None) -> Report:
         python = _python_paths(project.tree, head, [p for p in comparison.paths if p not in links])
         deprecations = set_aliases_aside(project, head, python)
         base = Version(Model(replace(project, tree=deprecations.base)), Parsed())
-        with base.model.search.looking_ahead():
+        with base.model.search.looking_ahead(), base.model.files.loading_ahead(python):
             change, failures = _line_up(base, deprecations, python, options)
             steps = _check_python(change, deprecations, options)
         _check_python_files(change, project.tree, written)
