@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal
 
@@ -35,9 +38,28 @@ __all__ = [
     "why",
 ]
 
+_limit_lock = threading.Lock()
+_limits_found: list[int] = []  # one for each call that is running
+
+
+@contextmanager
+def _restoring_recursion_limit() -> Iterator[None]:
+    """Analysis raises the limit. The last call to end puts back what the first one found."""
+    with _limit_lock:
+        _limits_found.append(sys.getrecursionlimit())
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            limit = _limits_found.pop()
+            if not _limits_found:
+                sys.setrecursionlimit(limit)
+
+
 # Each function imports its work when it is called, so that a command loads only its own.
 
 
+@_restoring_recursion_limit()
 def plan_rename(
     project: Project, entries: Sequence[RenameEntry] | None = None, *, record: bool = False
 ) -> Plan:
@@ -60,6 +82,7 @@ def plan_rename(
     return replace(plan, changes=tuple(changes.values()))
 
 
+@_restoring_recursion_limit()
 def plan_aliases(project: Project, *, expire: str | None = None, force: bool = False) -> Plan:
     """List the deprecated aliases, or plan to remove those due by a version (or "all")."""
     from migrate.rename.aliases.plan import plan_aliases as planner
@@ -67,6 +90,7 @@ def plan_aliases(project: Project, *, expire: str | None = None, force: bool = F
     return planner(project, expire=expire, force=force)
 
 
+@_restoring_recursion_limit()
 def plan_prune(
     project: Project,
     symbols: Sequence[str] = (),
@@ -84,6 +108,7 @@ def plan_prune(
     return planner(project, symbols, api=api, since=since, edits=edits)
 
 
+@_restoring_recursion_limit()
 def why(
     project: Project, symbol: str, *, api: Literal["public", "exported", "none"] | None = None
 ) -> Report:
@@ -100,6 +125,7 @@ def diff(project: Project, plan: Plan) -> bytes:
     return as_patch(plan.changes, project.tree.modes, prefix=repository_prefix(project.tree.root))
 
 
+@_restoring_recursion_limit()
 def apply(project: Project, plan: Plan, formatter: str | None = None) -> tuple[str, ...]:
     """Write a plan, and return the paths that changed.
 

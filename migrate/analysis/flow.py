@@ -118,6 +118,13 @@ class Flow:
                 )
         return self.uses(starts)
 
+    def class_object(self, cls: Class) -> list[Use]:
+        """What is done with a class itself."""
+        symbol = cls.file.symbol(cls.scope)
+        paths = self._model.search.holding(symbol.name)
+        near = paths if len(paths) <= self._max_files else [symbol.path]
+        return self.uses(Step(*read) for read in self._model.reads(symbol.name, {symbol}, near))
+
     def _next(self, step: Step) -> Iterator[Step | Use]:
         file, index = step.file, step.expr
         for scope, name, binding in file.bound_to(index):

@@ -134,6 +134,7 @@ class Inference:
             for value in found
             if isinstance(value, Function | Written | Keywords | Spelling)
             or (isinstance(value, Instance | ClassObject) and value.exact)
+            or (isinstance(value, External) and value.dotted.isidentifier())  # a library's module
         )
         kept = promised.union(made)
         is_spelled = found and all(isinstance(value, Spelling) for value in found)

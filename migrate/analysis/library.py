@@ -6,9 +6,11 @@ import builtins
 import collections
 import datetime
 import io
+import math
 import os
 import re
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -37,6 +39,7 @@ _COMPILED = {
 }
 _CLASS_NAME = re.compile(rb"\nclass (_?[A-Z]\w*)")
 _QUALIFIED = re.compile(rb"\.([A-Z]\w*)")
+_COMPILED_MODULES = {module.__name__: module for module in (math, os, sys, time)}
 _PREFIX = re.compile(r"(_?[a-z]+_)(?:%s|\{\w*\})?")
 
 
@@ -86,6 +89,19 @@ class Library:
             for star in file.stars:
                 answers.append(self.module_has(_absolute(file, module, star), name, hops + 1))
         return any(answers) or (None if None in answers else False)
+
+    def modules_having(self, name: str) -> list[str]:
+        """The modules that the project may import and that have a name."""
+        imported, word = self._model.search.imported, name.encode()
+        found = {m for m in self._imported if name in dir(_COMPILED_MODULES.get(m))}
+        binds = re.compile(rb"(?m)^(?:def |async def |class |from .*[ (]| {4})?%s\b" % word)
+        for top in self._imported if self.may_be_passed(name) else ():
+            for path, data in self._near_sources(top).items():
+                if word in data and binds.search(data):
+                    module = _module_name(top, path)
+                    if module in imported or module.rpartition(".")[0] in imported:
+                        found.add(module)
+        return [] if name.startswith("__") else sorted(found)
 
     def members(self, dotted: str) -> Members:
         if dotted not in self._members:

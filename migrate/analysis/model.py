@@ -18,6 +18,7 @@ from migrate.analysis.library import Library
 from migrate.analysis.loader import Loader
 from migrate.analysis.modules import Modules
 from migrate.analysis.namespaces import Namespaces
+from migrate.analysis.passed_modules import PassedModules
 from migrate.analysis.references import references
 from migrate.analysis.search import Search
 from migrate.analysis.strings import Strings
@@ -34,6 +35,7 @@ class Model:
         self.files: Loader = Loader(project, like.files if like else None)
         self.search = Search(project.tree)
         self.library = Library(self, project.libraries)
+        self.passed_modules = PassedModules(self)
         self.names = Namespaces(self)
         self.hierarchy = Hierarchy(self)
         self.types = Inference(self)

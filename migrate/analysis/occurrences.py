@@ -95,7 +95,7 @@ def _in_twin(model: Model, file: File, symbol: Symbol) -> list[Symbol]:
 
 def _same_slot(model: Model, cls: Class, name: str) -> Target:
     hierarchy = model.hierarchy
-    symbols = hierarchy.overridden(cls, name)
+    symbols, outside = hierarchy.overridden(cls, name), hierarchy.library_owner(cls, name)
     if hierarchy.is_protocol(cls):
         needed = [member for member in cls.body.bindings if not member.startswith("__")]
         symbols += [
@@ -103,9 +103,8 @@ def _same_slot(model: Model, cls: Class, name: str) -> Target:
             for other in model.classes_defining(name)
             if all(not hierarchy.member(other, member).is_empty for member in needed)
         ]
-    return Target(
-        frozenset(symbols), hierarchy.library_owner(cls, name), hierarchy.lineage(cls).is_open
-    )
+        outside = outside or model.passed_modules.owner_of(name, needed)
+    return Target(frozenset(symbols), outside, hierarchy.lineage(cls).is_open)
 
 
 def _same_parameter(model: Model, file: File, symbol: Symbol) -> Target:

@@ -41,9 +41,7 @@ def _members(model: Model, name: str, found: list[Occurrence]) -> set[Symbol]:
         if not s.scope and not model.exists(s)
     }
     # With no member of that name anywhere, the receiver can only be a module.
-    alone = bool(variables) and not (
-        members or model.library.owner_of(name) or model.flag_named(name)
-    )
+    alone = bool(variables) and not (members or _doubt(model, name))
     if alone:
         members.update(_submodules(model, name))
     return members | {
@@ -73,8 +71,14 @@ def _spelled_out(
 ) -> Occurrence:
     is_definition, doubt = one.role == "definition", ""
     if one.target.unknown and has_members and not is_definition:
-        doubt = model.library.owner_of(one.name) or model.flag_named(one.name)
+        doubt = _doubt(model, one.name)
     return one._replace(target=widened(one.target, is_definition), doubt=doubt)
+
+
+def _doubt(model: Model, name: str) -> str:
+    """What an unknown receiver may have under a name, if it is not the project's."""
+    library_member = model.library.owner_of(name) or model.passed_modules.owner_of(name)
+    return library_member or model.flag_named(name)
 
 
 def _widened(

@@ -53,7 +53,11 @@ _FILE_ENDINGS = frozenset({"py", "json", "yaml", "yml", "toml", "txt", "log", "c
 _TITLED = frozenset({"TypeVar", "NewType", "ParamSpec", "TypeVarTuple", "TypeAliasType"})
 _TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
 _FILLING = ("format", "format_map", "substitute", "safe_substitute")
-_SERIALISERS = frozenset({"dump", "dumps", "safe_dump", "save", "packb", "post", "put", "send"})
+_SERIALISERS = frozenset(
+    {"dump", "dumps", "safe_dump", "dump_all", "save", "pack", "packb", "post", "put", "send"}
+    | {"send_json", "send_pyobj", "jsonify", "JSONResponse", "urlencode", "writerow", "writerows"}
+    | {"encode", "str", "repr", "print", "pprint", "pformat"}
+)
 
 
 class Meaning(NamedTuple):
@@ -66,6 +70,8 @@ class Strings:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._active: set[tuple[Step, str]] = set()
+        # By key: each call met so far that serialises a dict, and what the key refers to.
+        self.written_out: dict[str, dict[tuple[File, int], frozenset[Symbol]]] = {}
 
     def meaning(self, file: File, index: int, name: str, offset: int) -> Meaning:
         """What the word at an offset of a string refers to. An empty target means data."""
@@ -95,9 +101,14 @@ class Strings:
         self._active.update((start, name) for start in fresh)
         try:
             uses = self._model.flow.uses(fresh)
-            found = Target.union(self._of_use(use, name).target for use in uses)
+            meanings = [self._of_use(use, name) for use in uses]
         finally:
             self._active.difference_update((start, name) for start in fresh)
+        found = Target.union(meaning.target for meaning in meanings)
+        for use, meaning in zip(uses, meanings, strict=True):
+            if meaning.also == "output" and use.how == "argument":
+                calls, call = self.written_out.setdefault(name, {}), (use.file, use.by)
+                calls[call] = found.symbols.union(calls.get(call, ()))
         return Target(outside=AS_KEY) if fresh and found.is_empty else found
 
     def key_of(self, file: File, container: int, name: str, *, is_store: bool = False) -> Target:

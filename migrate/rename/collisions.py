@@ -42,6 +42,7 @@ class Collisions:
             yield self._clash(symbol, new, None, "would have a special meaning to Python")
         elif symbol.scope == MODULE_ITSELF:
             yield from self._of_module(symbol, new)
+            yield from self._where_starred(symbol, new, is_exposed=False)
         elif symbol.scope == NO_CLASS:
             yield from self._of_loose_attribute(symbol, new)
         elif file := self._model.files.get(symbol.path):
@@ -171,7 +172,8 @@ class Collisions:
             if file.around(read.scope, "class") != file.around(homes[0], "class"):
                 yield _finding("capture", place, f"Python would mangle `{new}` inside this class")
         for symbol in one.target.symbols:
-            if symbol.path != file.path and symbol.scope == 0:  # it comes from a star import
+            is_module = symbol.scope == MODULE_ITSELF and bool(file.stars)
+            if symbol.path != file.path and (is_module or not symbol.scope):  # from a star import
                 others = model.names.lookup(file, new, 0, len(file.exprs)).symbols
                 if rival := next(
                     (s for s in others if model.exists(s) and s not in self._renames), None
@@ -180,8 +182,10 @@ class Collisions:
                     yield _finding(
                         "capture", place, f"this module gets another `{new}` too", *related
                     )
-                elif new.startswith("_") and one.name not in (
-                    model.files[symbol.path].exports or ()
+                elif (
+                    not is_module
+                    and new.startswith("_")
+                    and one.name not in (model.files[symbol.path].exports or ())
                 ):
                     yield _finding(
                         "capture", place, f"`import *` would no longer bring `{new}` here"
@@ -195,17 +199,22 @@ class Collisions:
                     symbol, new, module_symbol(submodule), "is a module of this package"
                 )
         yield from self._set_from_outside(symbol, new, module_symbol(file.path).name)
-        # A module that gets it by `import *` may have been reading another thing of the new name.
         is_exposed = symbol.name[0] == "_" != new[0] and file.exports is None
+        yield from self._where_starred(symbol, new, is_exposed=is_exposed)
+
+    def _where_starred(self, symbol: Symbol, new: str, *, is_exposed: bool) -> Iterator[Finding]:
+        """A module that gets it by `import *` may be reading another thing of the new name."""
+        model = self._model
         holding = {*model.search.holding(new), *model.search.holding(symbol.name)}
         importers = model.search.matching(r"import +\*", sorted(holding))
-        for other in model.files.load(path for path in importers if path != file.path):
+        for other in model.files.load(path for path in importers if path != symbol.path):
             stars = [
                 s
                 for s in other.stars
                 if symbol in model.names.starred(other, s, symbol.name).symbols
                 or (
-                    is_exposed and file.path in model.modules.resolve(other.path, s.module, s.level)
+                    is_exposed
+                    and symbol.path in model.modules.resolve(other.path, s.module, s.level)
                 )
             ]
             rival = self._holder(other, 0, new)

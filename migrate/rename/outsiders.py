@@ -30,6 +30,7 @@ from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import Occurrence, Symbol
 from migrate.analysis.values import Class, External, Foreign, Function, Inherited, just
 from migrate.findings import Finding, Level, Place
+from migrate.rename.handed_classes import HandedClasses
 from migrate.rename.spelled import Spellings
 from migrate.rename.ways_out import FORCE, KEEP, KEEP_OR_FORCE
 
@@ -55,6 +56,7 @@ class Outsiders:
     def __init__(self, model: Model, spellings: Spellings) -> None:
         self._model, self._spellings = model, spellings
         self._read: dict[str, frozenset[Symbol]] = {}
+        self._classes = HandedClasses(model)
 
     def of_definition(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         model = self._model
@@ -89,6 +91,7 @@ class Outsiders:
         if one.role == "attribute" and one.is_store and type(store) is Attribute:
             if is_saved_store(self._model, file, store):
                 yield _checkpoint_key(place, one.name)
+            yield from self._named_with_object(file, one.expr, store)
         if one.role != "text":
             return
         calls = [
@@ -116,6 +119,24 @@ class Outsiders:
             )
             yield Finding("warning", "output", place, message, "Check whatever reads that output.")
 
+    def _named_with_object(self, file: File, index: int, store: Attribute) -> Iterator[Finding]:
+        """After `user.size = 1`, the string in `read("size", user)` most likely names it."""
+        owner, scope = file.path_of(store.value), file.scope_of(index)
+        for spelled in self._spellings.of(store.name) if owner else ():
+            if spelled.file is not file or file.text(spelled.expr) != store.name:
+                continue
+            for call in map(file.expr, file.parents(spelled.expr)):
+                if type(call) is not Call or file.last_name(call.func) == "print":
+                    continue
+                given = map(file.path_of, children(call)[1:])
+                if owner in given and file.scope_of(spelled.expr) == scope:
+                    message = f"this string goes with `{owner}`, and may name its `{store.name}`"
+                    related = ((self._model.place(file.path, store.at), "it is set here"),)
+                    way_out = f"--strings rewrites it too. {KEEP_OR_FORCE}"
+                    yield Finding(
+                        "error", "computed-name", spelled.place, message, way_out, related
+                    )
+
     def _is_transient(self, file: File, call: Call) -> bool:
         """Whether a buffer is registered with `persistent=False`. Facts keep no truth values."""
         source = self._model.files.source(file.path)
@@ -124,8 +145,15 @@ class Outsiders:
         return any(_TRANSIENT.match(source.code, start) for start in starts)
 
     def of_name(self, name: str, symbols: list[Symbol]) -> Iterator[Finding]:
-        """Source in strings, and templates."""
+        """Source in strings, templates, and dicts that are written out."""
         model = self._model
+        for (file, call), reached in model.strings.written_out.get(name, {}).items():
+            if not reached.isdisjoint(symbols):
+                message = f"`{name}` is a key of this dict, so output will show the new name"
+                place = Place(file.path, file.line(call))
+                yield Finding(
+                    "warning", "output", place, message, "Check whatever reads that output."
+                )
         outer = [s for s in symbols if model.kind(s) not in ("local", "parameter", "module")]
         related = ((model.place_of((outer or symbols)[0]), "the definition to be renamed"),)
         if self._spellings.respell is None:
@@ -210,6 +238,8 @@ class Outsiders:
             yield Finding(level, "external", model.place_of(symbol), message, way_out)
         elif not name.startswith("_"):
             yield from self._handed_to_library(cls, symbol)
+            if kind != "field":
+                yield from self._classes.of_member(cls, symbol, is_read=self._is_read(symbol))
         is_attrs = any(d.startswith("attr") for d in model.decorators(file, cls.scope))
         if kind == "field" and is_attrs and name.startswith("_"):
             for one in model.references(name.lstrip("_")):

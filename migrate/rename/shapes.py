@@ -19,6 +19,7 @@ def settled(model: Model, one: Occurrence) -> Occurrence:
     if not used:
         return one
     theirs = model.library.owner_with(one.name, used)
+    theirs = theirs or model.passed_modules.owner_of(one.name, used).rpartition(".")[0]
     is_ours = any(_has_all(model, symbol, used) for symbol in one.target.symbols)
     if is_ours and not theirs:
         return one._replace(doubt="")

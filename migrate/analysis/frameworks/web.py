@@ -8,10 +8,12 @@ from migrate.analysis.frameworks.framework import Framework
 from migrate.analysis.symbols import Data, Symbol, Target
 
 if TYPE_CHECKING:
+    from migrate.analysis.facts import Scope
     from migrate.analysis.file import File
     from migrate.analysis.model import Model
 
 _ROUTES = frozenset({"route", "api_route", "get", "post", "put", "patch", "delete", "websocket"})
+_ROUTING = r"urlpatterns|add_url_rule|\b(?:django|flask|werkzeug|quart|bottle|sanic|tornado)"
 
 
 def _is_settings(path: str) -> bool:
@@ -34,15 +36,28 @@ def _is_route(file: File, scope: int) -> bool:
     )
 
 
+def _filled_from_pattern(model: Model, function: Scope, name: str) -> Target | None:
+    search = model.search
+    paths = search.matching(rf"<(?:\w+:)?{name}>", search.holding(name))
+    if not paths:
+        return None
+    is_view = any(parameter.name == "request" for parameter in function.parameters[:2])
+    if is_view or search.matching(_ROUTING, paths):
+        return Target(outside=Data("a part of a URL pattern"))
+    # A dispatcher may unpack the groups into a method that it picks at run time.
+    if search.matching(rf"\?P<{name}>", paths):
+        if search.matching(r"[(,{]\s*\*\*", search.holding("groupdict")):
+            return Target(outside=Data("a regular expression's group, which `**` may pass"))
+    return None
+
+
 def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | None:
     scope, name = file.scopes[symbol.scope], symbol.name
     if any(parameter.name == name for parameter in scope.parameters):
         if _is_route(file, symbol.scope):
             return Target(outside=Data("a parameter of a web request"))
-        if scope.parameters[0].name in ("request", "self") and model.search.matching(
-            rf"<(?:\w+:)?{name}>", model.search.holding(name)
-        ):
-            return Target(outside=Data("a part of a URL pattern"))
+        if scope.parameters[0].name in ("request", "self"):
+            return _filled_from_pattern(model, scope, name)
     elif symbol.scope == 0 and name.isupper() and _is_settings(file.path):
         if model.library.module_has("django.conf.global_settings", name):
             return Target(outside="a setting of Django")
