@@ -41,6 +41,25 @@ def words_in(data: bytes) -> set[bytes]:
     return set(data.translate(_WORDS_ONLY).split())
 
 
+def _word_index(tree: Tree) -> dict[bytes, list[str]]:
+    found = defaultdict(list)
+    for path in tree.python_paths():
+        if tree.is_oversized(path):
+            continue
+        data = tree.read(path)
+        if data.startswith(WIDE_MARKS):
+            data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
+        words = words_in(data)
+        if path.endswith(".ipynb"):
+            words |= words_in(data.replace(b"\\n", b" ").replace(b"\\t", b" "))
+        for word in words:
+            found[word].append(path)
+    for path in filter(tree.is_oversized, tree.python_paths()):
+        for paths in found.values():  # it cannot be split, so it may hold any word
+            paths.append(path)
+    return found
+
+
 @cache
 def _defining(name: str) -> re.Pattern[bytes]:
     """All but plain reads: a `def`, a target, an import, or a word in a list like `__slots__`."""
@@ -65,7 +84,7 @@ class Search:
 
     def holding(self, name: str) -> list[str]:
         """The Python files that hold a whole word."""
-        is_busy = len(self._holding) >= _SEARCHES_WORTH_AN_INDEX
+        is_busy = self.parsed or len(self._holding) >= _SEARCHES_WORTH_AN_INDEX
         if is_busy and name.isascii() and name.isidentifier():
             return self._index.get(name.encode(), [])
         if name not in self._holding:
@@ -90,13 +109,15 @@ class Search:
 
     @contextmanager
     def looking_ahead(
-        self, needles: Sequence[str] = (), holding: Sequence[str] = ()
+        self, needles: Sequence[str] = (), holding: Sequence[str] = (), *, words: bool = False
     ) -> Iterator[None]:
         """Have other cores survey the tree meanwhile. `holding` is a search already made: the files
-        that hold one of the lower-case `needles` in any case.
+        that hold one of the lower-case `needles` in any case. `words` is for work that asks for
+        many words.
         """
         self._folded[tuple(needles)] = list(holding)
-        for index in (class_headers, foreign_stores, imported_names, accessing_paths):
+        surveys = (class_headers, foreign_stores, imported_names, accessing_paths)
+        for index in (*surveys, _word_index) if words else surveys:
             self._ahead[index] = Background(partial(index, self._tree), worthwhile=self.is_large)
         try:
             yield
@@ -175,22 +196,7 @@ class Search:
 
     @cached_property
     def _index(self) -> dict[bytes, list[str]]:
-        found = defaultdict(list)
-        for path in self._tree.python_paths():
-            if self._tree.is_oversized(path):
-                continue
-            data = self._tree.read(path)
-            if data.startswith(WIDE_MARKS):
-                data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
-            words = words_in(data)
-            if path.endswith(".ipynb"):
-                words |= words_in(data.replace(b"\\n", b" ").replace(b"\\t", b" "))
-            for word in words:
-                found[word].append(path)
-        for path in filter(self._tree.is_oversized, self._tree.python_paths()):
-            for paths in found.values():  # it cannot be split, so it may hold any word
-                paths.append(path)
-        return found
+        return self._surveyed(_word_index)
 
     @cached_property
     def _headers(self) -> Headers:

@@ -8,7 +8,8 @@ from migrate.analysis.facts import Attribute, Import, Name, Text, line_of
 from migrate.analysis.file import File
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
-from migrate.prune.evidence import Exposed, Level
+from migrate.analysis.values import External
+from migrate.prune.evidence import Exposed, Hold, Level, Node
 from migrate.prune.liveness import Liveness
 
 # A cycle that is larger than this is left to a sweep.
@@ -53,16 +54,16 @@ class Cascade:
 
     def _release(self, start: Symbol) -> bool:
         """Let a definition go if all that holds it goes, or is in a cycle with it."""
-        liveness, group, is_api = self._liveness, {start: None}, False
+        liveness, group = self._liveness, {start: None}
+        exposures: list[Node | None] = []
         holders: dict[Symbol, set[Symbol]] = {}
         pending = [start]
-        while pending:
-            symbol = pending.pop()
-            holders[symbol] = set()
-            for hold in liveness.graph.holds(symbol, Level.UNPROVEN):
+        for symbol, holds in self._cheapest_first(pending):
+            holders.setdefault(symbol, set())
+            for hold in holds:
                 source = hold.source
                 if hold.kind == "api":
-                    is_api = is_api or source is None or not liveness.is_dead(source)
+                    exposures.append(source)
                 elif source is None or isinstance(source, Exposed):
                     return False
                 elif self._within(source, self.going) or self._within(source, group):
@@ -78,12 +79,35 @@ class Cascade:
                         return False
         if not self._is_all_downstream(holders):
             return False
-        if is_api:
+        if None in exposures or not all(map(liveness.is_dead, filter(None, exposures))):
             if not self._is_import(start):
                 self.stopped_at_api.append(start)
             return False
         self.going.update(group)
         return True
+
+    def _cheapest_first(self, pending: list[Symbol]) -> Iterator[tuple[Symbol, Iterable[Hold]]]:
+        """Ever more of the holds on each symbol, and at last all. `pending` may grow meanwhile.
+
+        A near use mostly keeps a symbol, which spares a search for a name such as `torch`.
+        """
+        graph, imports, doubted = self._liveness.graph, list[Symbol](), list[Symbol]()
+        begun: list[tuple[Symbol, Iterator[Hold]]] = []
+        while pending or begun or imports or doubted:
+            if pending and self._is_import(pending[-1]):
+                imports.append(symbol := pending.pop())
+                yield symbol, graph.by_variable(symbol)
+            elif begun and not (pending and self._model.search.is_large):
+                # In a large project, a holder is looked at before the search for more goes on.
+                symbol, holds = begun[-1]
+                if (hold := next(holds, None)) is None:
+                    begun.pop()
+                yield symbol, [hold] if hold else []
+            elif pending or imports:
+                doubted.append(symbol := (pending or imports).pop())
+                begun.append((symbol, graph.holds(symbol, Level.TESTED)))
+            else:
+                yield (symbol := doubted.pop()), graph.holds(symbol, Level.UNPROVEN)
 
     def _is_all_downstream(self, holders: dict[Symbol, set[Symbol]]) -> bool:
         """Dead code that has nothing to do with what goes stays, and so does what it uses."""
@@ -136,13 +160,18 @@ class Cascade:
             if entry.name not in (None, "*"):
                 yield from sorted(self._model.names.imported(file, entry).symbols)
 
+    def _is_library(self, file: File, index: int) -> bool:
+        """What a library has is not the project's to remove, and is slow to read."""
+        values = self._model.types.value(file, index)
+        return bool(values) and all(isinstance(value, External) for value in values)
+
     def _in_span(self, file: File, span: range) -> Iterator[Symbol]:
         model = self._model
         for index in span:
             expr, name = file.exprs[index], ""
             if type(expr) is Name:
                 yield from sorted(model.names.of_name(file, index).symbols)
-            elif type(expr) is Attribute:
+            elif type(expr) is Attribute and not self._is_library(file, expr.value):
                 target = model.types.members.of_attribute(file, index)
                 yield from sorted(target.symbols)
                 name = expr.name if target.unknown else ""

@@ -70,6 +70,11 @@ class Graph:
             if level == Level.UNPROVEN:
                 yield from self._once((symbol, True), self._doubts)
 
+    def by_variable(self, symbol: Symbol) -> Iterator[Hold]:
+        """The holds that come first, and take no search of the project."""
+        for file, index, _ in self.references.variable_reads(symbol):
+            yield from self.code.holds_at(file, index, "is used here", kind="use")
+
     def _once(
         self, key: tuple[Symbol, bool], find: Callable[[Symbol], Iterator[Hold]]
     ) -> Iterator[Hold]:
@@ -107,8 +112,7 @@ class Graph:
     def _firm(self, symbol: Symbol) -> Iterator[Hold]:
         code, path = self.code, symbol.path
         outline = code.outline(path)
-        for file, index, _ in self.references.variable_reads(symbol):
-            yield from code.holds_at(file, index, "is used here", kind="use")
+        yield from self.by_variable(symbol)
         line = outline.line(symbol)
         yield from self.roots.kept(symbol, line)
         yield from self._by_nature(outline, symbol, line)

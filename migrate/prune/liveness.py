@@ -56,6 +56,13 @@ class Liveness:
     def is_dead(self, node: Node) -> bool:
         return not self.solver.reaches(node, Level.UNPROVEN)
 
+    def is_unheld(self, symbol: Symbol, dead: Collection[Symbol] = ()) -> bool:
+        """Whether only it and dead code hold it. Unlike `is_dead`, this asks nothing of its class,
+        whose chain up to a root may lead through much of the project.
+        """
+        sources = (hold.source for hold in self.graph.holds(symbol, Level.UNPROVEN))
+        return all(s is not None and (s == symbol or s in dead or self.is_dead(s)) for s in sources)
+
     def verdict(self, symbol: Symbol, *, shortest: bool = False) -> Verdict:
         if self.is_dead(symbol):
             return Verdict(Level.DEAD, ())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from migrate.analysis.calls import calls_of
@@ -35,7 +35,7 @@ class _Loader(NamedTuple):
     file: File
     expr: int
     may_load: Callable[[str], bool] | None  # None: any module, for all that is known
-    is_open: bool  # what it loads is searched, or handed on
+    is_open: Callable[[], bool]  # what it loads is searched, or handed on; costly to tell
 
 
 class Loading:
@@ -46,6 +46,7 @@ class Loading:
         self._values: dict[str, list[Use]] = {}
         self._named: dict[str, list[Hold]] = {}
         self._spelled: dict[str, bool] = {}
+        self._open: dict[tuple[File, int], bool] = {}
 
     def opened(self, module: str) -> list[Hold]:
         """The doubts about every public name of a module."""
@@ -60,7 +61,7 @@ class Loading:
 
     def loaded(self, module: str, *, only_open: bool = False) -> Iterator[Hold]:
         for loader in self._loaders:
-            if loader.may_load and (loader.is_open or not only_open) and loader.may_load(module):
+            if loader.may_load and loader.may_load(module) and (not only_open or loader.is_open()):
                 reason = "is in a module that may be loaded here, by a computed name"
                 yield from self._code.holds_at(loader.file, loader.expr, reason, Level.UNPROVEN)
 
@@ -190,14 +191,10 @@ class Loading:
             for p in tables
             if getattr(file.exprs[p], "stored", 0) is None and type(file.exprs[p]) is Subscript
         ]
-        any_open = False
         calls = list(_calls(file, (*_BY_NAME, *_BY_PATH)))
         for index in (*calls, *lookups):
             by_path = file.last_name(index) in _BY_PATH
-            starts = list(_calls(file, ("module_from_spec",))) if by_path else []
-            uses = self._code.flow.uses(Step(file, start) for start in starts or [index])
-            is_open = any(map(self._opens, uses)) or (by_path and not starts)
-            any_open = any_open or is_open
+            is_open = partial(self._is_open, file, index)
             values = model.deep_types.value(file, index)
             for value in values:
                 if isinstance(value, Module):
@@ -208,8 +205,20 @@ class Loading:
                 yield _Loader(file, index, None, is_open)
         scopes = {file.scope_of(index) for index in calls}
         listings = [i for i in _calls(file, _LISTERS) if calls and _is_near(file, i, scopes)]
+
+        def any_open() -> bool:
+            return not calls or any(self._is_open(file, index) for index in (*calls, *lookups))
+
         for index in (*_calls(file, _WALKERS), *listings):
-            yield _Loader(file, index, self._walked(file), any_open or not calls)
+            yield _Loader(file, index, self._walked(file), any_open)
+
+    def _is_open(self, file: File, index: int) -> bool:
+        if (file, index) not in self._open:
+            by_path = file.last_name(index) in _BY_PATH
+            starts = list(_calls(file, ("module_from_spec",))) if by_path else []
+            uses = self._code.flow.uses(Step(file, start) for start in starts or [index])
+            self._open[file, index] = (by_path and not starts) or any(map(self._opens, uses))
+        return self._open[file, index]
 
     def _fitting(self, file: File, index: int, spelling: Spelling) -> Callable[[str], bool] | None:
         names = self._model.modules.name

@@ -50,7 +50,8 @@ def plan_prune(
     with without_collection():
         model = Model(project)
         if symbols:
-            return _targeted(model, symbols, api, edits)
+            with model.search.looking_ahead(words=True):
+                return _targeted(model, symbols, api, edits)
         base = None if since is None else _base_model(model, since)
         liveness = Liveness(model, api)
         found = sweep(liveness)
@@ -83,7 +84,7 @@ def _targeted(model: Model, spelled: Sequence[str], api: Api | None, edits: bool
     named = [symbol for one in spelled for symbol in named_definitions(model, one)]
     named = with_contents(Liveness(model, api), [*named, *_modules_inside(model, named)])
     liveness = Liveness(model, api, named=named)
-    if held := [symbol for symbol in named if not liveness.is_dead(symbol)]:
+    if held := [s for s in named if not (liveness.is_unheld(s) or liveness.is_dead(s))]:
         modules = {symbol.path for symbol in held if symbol.scope == MODULE_ITSELF}
         held = [s for s in held if s.scope == MODULE_ITSELF or s.path not in modules]
         findings = tuple(proof.refusal(liveness, symbol) for symbol in held)
@@ -144,7 +145,8 @@ def _plan(
             [module_symbol(path)] if cut.is_whole else sorted(cut.symbols, key=model.place_of)
         )
     ]
-    proofs = [proof.Proof(liveness, symbol) for symbol in removed]
+    gone = set(going)
+    proofs = [proof.Proof(liveness, symbol, gone) for symbol in removed]
     findings = [
         *(one.finding() for one in proofs),
         *notes,

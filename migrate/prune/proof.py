@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
 from migrate.findings import Finding, Place
@@ -33,10 +33,10 @@ def entry(liveness: Liveness, symbol: Symbol, reason: str) -> dict[str, object]:
 class Proof:
     """Why one definition is dead."""
 
-    def __init__(self, liveness: Liveness, symbol: Symbol) -> None:
+    def __init__(self, liveness: Liveness, symbol: Symbol, dead: Collection[Symbol] = ()) -> None:
         self._liveness, self.symbol = liveness, symbol
         self._outer = liveness.graph.container(symbol)
-        if self._outer is not None and not liveness.is_dead(self._outer):
+        if self._outer and (liveness.is_unheld(symbol, dead) or not liveness.is_dead(self._outer)):
             self._outer = None
         holds = [] if self._outer else liveness.holds(symbol)
         self.referrers = [

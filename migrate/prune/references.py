@@ -16,7 +16,7 @@ from migrate.analysis.symbols import Symbol, Target
 from migrate.analysis.values import Module
 from migrate.prune.code import Code
 
-_FEW_FILES = 6
+_FEW_FILES, _MANY_FILES = 6, 30
 
 
 class Read(NamedTuple):
@@ -62,7 +62,11 @@ class Attributes:
         return self._known
 
     def _all(self) -> Iterator[tuple[File, int]]:
-        for file in self._code.files(self._code.model.search.holding(self._name)):
+        search = self._code.model.search
+        paths = search.holding(self._name)
+        if len(paths) > _MANY_FILES and not search.parsed:  # the likely ones may settle it
+            paths = [*dict.fromkeys(search.matching(rf"\.{self._name}\b", paths) + paths)]
+        for file in self._code.files(paths):
             for index in file.facts.attributes.get(self._name, ()):
                 yield file, index
 
@@ -200,7 +204,7 @@ class References:
         search = self._model.search
         modules = [symbol.path, *(file.path for file in self._code.starring(symbol)), *self._lazy]
         stems = "|".join(sorted({re.escape(module_symbol(module).name) for module in modules}))
-        names = r"(?:\((?:[^)#]|#.*)*?|(?:.|\\\r?\n)*?)"
+        names = r"(?:\((?:[^)#]|#[^\r\n]*+)*?|(?:.|\\\r?\n)*?)"
         source = rf"from[\s\\]*(?:[\w.]*(?:{stems})|\.+)[\s\\]*import[\s\\]*"
         paths = search.holding(symbol.name)
         notebooks = [path for path in paths if path.endswith(".ipynb")]

@@ -41,7 +41,8 @@ _EVALUATORS = ("eval", "exec")
 _FEW_FILES = 60  # with computed names; so few are all read, whatever the question
 # The fixed part of a computed name: it borders on a field, or on an underscore.
 _FRAGMENT = re.compile(
-    rb"""["'](\w+)(?:[{%]|["'] *\+)|["'](\w+_)["']|(?:[}"']|%s)(_\w+)["']|\}(\w+)["']"""
+    rb"""["'}%](?=\w)(?:(?<=["'])(\w++)(?:[{%]|["'] *\+|(?<=\w_)["'])"""
+    rb"""|(?:(?<!%)|(?<=%)s)(_\w++)["']|(?<=\})(\w++)["'])"""
 )
 
 
