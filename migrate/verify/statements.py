@@ -399,6 +399,9 @@ def _take_strings(value: ast.expr) -> list[ast.Constant]:
     """Move the strings out of a list, or of a sum of lists, leaving what is computed."""
     if isinstance(value, ast.BinOp):
         return _take_strings(value.left) + _take_strings(value.right)
+    match value:
+        case ast.Call(ast.Attribute(ast.Constant(str(names)) as text, "split"), [], []):
+            return [ast.copy_location(ast.Constant(name), text) for name in names.split()]
     if not isinstance(value, ast.List | ast.Tuple):
         return []
     strings = [item for item in value.elts if isinstance(item, ast.Constant)]

@@ -16,9 +16,11 @@ from migrate.verify.change import Change, Role, Swap, TextChange
 from migrate.verify.other_files import is_prose
 from migrate.verify.versions import Version
 from migrate.verify.vocabulary import differing
+from migrate.workspace.settings import OWN_FILE, PYPROJECT
 from migrate.workspace.text import decode
 
 _COMMENT = re.compile(r"\s*(?:#|//|;)")
+_COMMENT_OR_RECORD = re.compile(r"\s*(?:#|old\s*=)")  # a recorded rename spells the old path
 
 
 def note_relocations(change: Change) -> None:
@@ -162,7 +164,8 @@ def _lines_with(
     text = decode(version.tree.read(path), python=is_python).text
     if not is_python:
         lines = enumerate(text.split("\n"), 1)
-        return [n for n, line in lines if pattern.search(line) and not _COMMENT.match(line)]
+        idle = _COMMENT_OR_RECORD if path in (PYPROJECT, OWN_FILE) else _COMMENT
+        return [n for n, line in lines if pattern.search(line) and not idle.match(line)]
     quoted = (m for m in pattern.finditer(text) if re.match(r"[\w.:]*\\?[\"']", text[m.end() :]))
     starts = [m.start() for m in quoted if re.search(r"(?:[\"']|= ?)\Z", text[: m.start()][-2:])]
     layout = scan(text) if starts else None

@@ -122,8 +122,21 @@ class Version:
             self._members[module, name] = fallback  # what a cycle of imports gets
             file = self.file(module) if self.model.search.holds(module, name, "*") else None
             found = self._bound(self.scopes.of_module(file), name, None) if file else None
-            self._members[module, name] = found or fallback
+            self._members[module, name] = found or fallback or (file and self._lazy(file, name))
         return self._members[module, name]
+
+    def _lazy(self, file: File, name: str) -> Meaning | None:
+        """What a module's `__getattr__` loads, if its strings name the thing and its module."""
+        if "__getattr__" not in self.scopes.of_module(file).bindings:
+            return None
+        if not re.search(rf"[\"']{name}[\"']", file.code):
+            return None
+        homes = [symbol.path for symbol in self.model.globals_named(name, imports=False)]
+        if len(homes) != 1:
+            return None
+        last = re.escape(stem_of(homes[0]).rpartition("/")[2])
+        is_named = re.search(rf"[\"'.]{last}[\"':]", file.code)
+        return self.member(homes[0], name) if is_named else None
 
     def imported(self, entry: Import) -> Meaning:
         """What an import binds its name to."""

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-_NAME = re.compile(r"([A-Za-z0-9_]+|[^\W\x00-\x7f]+)")
-_SPELLING = re.compile(r"([A-Za-z0-9_]+(?:-[A-Za-z0-9_]+)*|[^\W\x00-\x7f]+)")
+# Latin, Greek and Cyrillic letters join a name. Chinese text only stands beside one.
+_JOINED = r"[A-Za-z0-9_\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0386-\u052f]+"
+_NAME = re.compile(rf"({_JOINED}|[^\W\x00-\x7f]+)")
+_SPELLING = re.compile(rf"({_JOINED}(?:-{_JOINED})*|[^\W\x00-\x7f]+)")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\x00-\x7f]+")
 
 Words = tuple[str, ...]

@@ -7,6 +7,12 @@ from pathlib import Path
 import pytest
 
 WRITERS = ("rename", "aliases", "prune-dead")
+# The gate leaves these to a person, and docs/verify.md says so.
+LEFT_TO_A_PERSON = {
+    "stale-uses-after-a-merge",  # code that failed now works, which is a change of behaviour
+    "submodule-as-a-variable-follows-its-module",
+    "variable-set-on-a-module-from-outside",
+}
 
 
 def commands(case):
@@ -49,4 +55,5 @@ def test_it_passes_the_gate(case, folder, cli, commit, monkeypatch):
         commit()
         assert cli(command).status == 0
         done = cli(["verify", "HEAD", *matching_options(shlex.split(command), case["files"])])
-        assert done.status == 0, f"{command}\n{done.out}{done.err}"
+        expected = int(case["name"] in LEFT_TO_A_PERSON)
+        assert done.status == expected, f"{command}\n{done.out}{done.err}"
