@@ -122,12 +122,12 @@ class Version:
             self._members[module, name] = fallback  # what a cycle of imports gets
             file = self.file(module) if self.model.search.holds(module, name, "*") else None
             found = self._bound(self.scopes.of_module(file), name, None) if file else None
-            self._members[module, name] = found or fallback or (file and self._lazy(file, name))
+            self._members[module, name] = found or fallback or self._lazy(file, name)
         return self._members[module, name]
 
-    def _lazy(self, file: File, name: str) -> Meaning | None:
+    def _lazy(self, file: File | None, name: str) -> Meaning | None:
         """What a module's `__getattr__` loads, if its strings name the thing and its module."""
-        if "__getattr__" not in self.scopes.of_module(file).bindings:
+        if file is None or "__getattr__" not in self.scopes.of_module(file).bindings:
             return None
         if not re.search(rf"[\"']{name}[\"']", file.code):
             return None
