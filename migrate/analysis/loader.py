@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -127,7 +128,7 @@ class Loader:
     def _recall(self, key: str) -> Facts | None:
         if key not in self._by_content and (stored := self._project.cache.get("facts", key)):
             try:
-                self._by_content[key] = _DECODER.decode(stored)
+                self._by_content[key] = _unpacked(stored)
             except msgspec.DecodeError:
                 return None
         return self._by_content.get(key)
@@ -138,7 +139,7 @@ class Loader:
         if self._project.cache.folder is not None:
             packed = result if isinstance(result, bytes) else msgspec.msgpack.encode(result)
             self._project.cache.put("facts", key, packed)
-        self._by_content[key] = _DECODER.decode(result) if isinstance(result, bytes) else result
+        self._by_content[key] = _unpacked(result) if isinstance(result, bytes) else result
         return self._by_content[key]
 
 
@@ -168,6 +169,19 @@ def _facts(job: tuple[str, bytes]) -> Facts | ParseFailure:
 def _packed_facts(job: tuple[str, bytes]) -> bytes | ParseFailure:
     facts = _facts(job)
     return facts if isinstance(facts, ParseFailure) else msgspec.msgpack.encode(facts)
+
+
+def _unpacked(packed: bytes) -> Facts:
+    """Decoding makes a string for each use of a name. Sharing them saves a tenth of the room."""
+    facts = _DECODER.decode(packed)
+    exprs: list[Any] = facts.exprs
+    for name, indexes in facts.names.items():
+        for index in indexes:
+            exprs[index].id = name
+    for name, indexes in facts.attributes.items():
+        for index in indexes:
+            exprs[index].name = name
+    return facts
 
 
 def _key(path: str, data: bytes) -> str:

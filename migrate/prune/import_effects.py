@@ -28,6 +28,7 @@ class ImportEffects:
         self._packages: dict[str, list[str]] = {}
         self._own: dict[str, bool] = {}
         self._loads: dict[tuple[str, bool], list[str]] = {}
+        self._entries: dict[tuple[str, bool], list[tuple[int, list[str]]]] = {}
         self._reaches: dict[str, bool] = {}
         self._silenced: dict[str, set[int]] = {}
 
@@ -124,17 +125,16 @@ class ImportEffects:
         edited = {path for path, _ in gone}
         found, wave = {without, *starts}, [module for module in starts if module != without]
         while wave:
-            self._model.files.load(m for m in wave if not m.startswith(LIBRARY))
-            loaded = [
-                module
-                for path in wave
-                for module in (
-                    self._read_imports(path, True, gone)
-                    if path in edited
-                    else self._imports(path, surely=True)
-                )
-            ]
-            wave = [module for module in dict.fromkeys(loaded) if module not in found]
+            unread = [module for module in wave if (module, True) not in self._loads]
+            self._model.files.load(m for m in unread if not m.startswith(LIBRARY))
+            loaded: set[str] = set()
+            for path in wave:
+                if path in edited:
+                    for at, modules in self._running(path, surely=True):
+                        loaded.update(() if (path, at) in gone else modules)
+                else:
+                    loaded.update(self._imports(path, surely=True))
+            wave = sorted(loaded - found)
             found.update(wave)
         return found
 
@@ -153,19 +153,27 @@ class ImportEffects:
 
     def _imports(self, module: str, *, surely: bool) -> list[str]:
         if (module, surely) not in self._loads:
-            self._loads[module, surely] = list(self._read_imports(module, surely, set()))
+            self._loads[module, surely] = [
+                *dict.fromkeys(m for _, ms in self._running(module, surely=surely) for m in ms)
+            ]
         return self._loads[module, surely]
 
-    def _read_imports(self, module: str, surely: bool, gone: set[tuple[str, int]]) -> Iterator[str]:
+    def _running(self, module: str, *, surely: bool) -> list[tuple[int, list[str]]]:
+        """The place of each import that runs with a module, and what it loads."""
+        if (module, surely) not in self._entries:
+            self._entries[module, surely] = list(self._read_imports(module, surely))
+        return self._entries[module, surely]
+
+    def _read_imports(self, module: str, surely: bool) -> Iterator[tuple[int, list[str]]]:
         if module.startswith(LIBRARY) or self._model.files.get(module) is None:
             return
         outline = self._code.outline(module)
         for entry in outline.file.facts.imports:
-            if entry.scope in outline.containers and (module, entry.at) not in gone:
+            if entry.scope in outline.containers:
                 number = outline.statement_on(line_of(entry.start))
                 is_nested = outline.statements[number].parent >= 0
                 if not (is_nested and (surely or self._code.is_for_type_checkers(outline, number))):
-                    yield from self.loaded_by(module, entry)
+                    yield entry.at, self.loaded_by(module, entry)
 
     def _acts(self, module: str) -> bool:
         """Whether a module's own statements have an effect."""

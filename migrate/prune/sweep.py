@@ -35,9 +35,10 @@ class Sweep:
 
 def sweep(liveness: Liveness) -> Sweep:
     model, graph = liveness.model, liveness.graph
-    files = model.files.load(model.tree.python_paths())
-    model.search.parsed = frozenset(file.path for file in files)
-    graph.reflection.read_all()
+    with model.search.looking_ahead(words=True):
+        files = model.files.load(model.tree.python_paths())
+        model.search.parsed = frozenset(file.path for file in files)
+        graph.reflection.read_all()
     if model.search.is_large:
         graph.references.note_unique_names(files)
 

@@ -131,3 +131,20 @@ def test_the_search_agrees_with_a_fixed_point():
             assert solver.level(node) == right[node]
             if right[node]:
                 assert len(solver.shortest_chain(node)) <= len(list(solver.steps(node)))
+
+
+def test_pruning_one_method_of_a_large_project_leaves_unrelated_files_unread(root, monkeypatch):
+    for number in range(320):
+        (root / f"user{number}.py").write_text("import math\n\nmath.e\n")
+    (root / "pool.py").write_text(
+        "import math\nimport heapq\n\n\ndef _top(x):\n    return heapq.nlargest(1, x)\n\n\n"
+        "class Pool:\n    def drain(self, x):\n        return _top(x), math.e\n\n"
+        "    def fill(self):\n        return math.e\n\n\ndef start():\n    Pool().fill()\n\n\n"
+        "start()\n"
+    )
+    model = Model(project := api.open_project(root, cache=False))
+    monkeypatch.setattr("migrate.prune.plan.Model", lambda _: model)
+    plan = api.plan_prune(project, ["Pool.drain"], api="none", edits=False)
+    gone = [entry["symbol"] for entry in plan.report.data["removed"]]
+    assert gone == ["pool:heapq", "pool:_top", "pool:Pool.drain"]
+    assert len(model.files._files) < 10
