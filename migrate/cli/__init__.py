@@ -9,10 +9,15 @@ def main() -> int:
 
     prefer_own_code()
 
+    import gc
     import sys
 
+    # A run is short and most objects live to its end: collecting often, or at exit, frees little.
+    gc.set_threshold(200_000)
     try:
         from migrate.cli.app import run
     except KeyboardInterrupt:
         return INTERRUPTED
-    return run(sys.argv[1:])
+    status = run(sys.argv[1:])
+    gc.freeze()
+    return status

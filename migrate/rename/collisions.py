@@ -254,7 +254,7 @@ class Collisions:
         model = self._model
         asking = model.search.matching(rf"attr\([^()]*[\"']{new}[\"']", model.search.holding(new))
         near = sorted({*model.search.storing(new), *asking})
-        if len(near) > _FEW_FILES:
+        if len(near) > _FEW_FILES or model.search.is_large:
             near = [path for path in near if model.search.holds(path, owner)]
         for file in model.files.load(near):
             for receiver, at in _undeclared_uses(file, new):
@@ -275,7 +275,8 @@ class Collisions:
             rf"{probe}|\.{new}\b" if is_open else probe, model.search.holding(new)
         )
         if model.search.is_large:  # following every object of a class would read much of the tree
-            asking = [path for path in asking if model.search.holds(path, cls.body.name)]
+            made = f"{cls.body.name}("
+            asking = [p for p in asking if p == cls.file.path or model.search.holds(p, made)]
         if not asking:
             return
         for use in model.flow.instances(cls):
