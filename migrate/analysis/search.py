@@ -26,7 +26,7 @@ from migrate.workspace.tree import Tree
 
 _Index = TypeVar("_Index")
 _LARGE_TREE = 300  # Python files; below this, a second process costs more than it saves
-_SEARCHES_WORTH_AN_INDEX = 20  # one pass that splits every file costs about as much
+_SEARCHES_WORTH_AN_INDEX = 45  # one pass that splits every file costs about as much
 _WORDS_ONLY = bytes(b if re.fullmatch(rb"\w", bytes([b])) else 32 for b in range(256))
 
 
