@@ -59,7 +59,7 @@ def as_report(
         ),
         *(f"moved {move.old} → {move.new}" for move in steps.moves),
         *(f"removed {removal.symbol}" for removal in steps.removals),
-        *(f"{alias['change']} alias {alias['old']} → {alias['new']}" for alias in aliases),
+        *(f"{a['change']} alias {a['old']} → {a['new']} in {a['path']}" for a in aliases),
         *(f"not read: {path}" for path in steps.ignored),
     ]
     data = {
