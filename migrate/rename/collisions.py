@@ -29,6 +29,7 @@ _WAY_OUT = f"Rename the other one first, or choose another name. {KEEP_OR_FORCE}
 class Collisions:
     def __init__(self, model: Model, renames: Mapping[Symbol, str]) -> None:
         self._model, self._renames = model, renames
+        self._star_importers: dict[tuple[str, str], list[str]] = {}
         self._taken: dict[Symbol, list[Symbol]] = defaultdict(list)  # by what each becomes
         self._olds: dict[str, set[str]] = defaultdict(set)  # the names that become each new one
         for symbol, new in renames.items():
@@ -205,8 +206,11 @@ class Collisions:
     def _where_starred(self, symbol: Symbol, new: str, *, is_exposed: bool) -> Iterator[Finding]:
         """A module that gets it by `import *` may be reading another thing of the new name."""
         model = self._model
-        holding = {*model.search.holding(new), *model.search.holding(symbol.name)}
-        importers = model.search.matching(r"import +\*", sorted(holding))
+        names = symbol.name, new
+        if names not in self._star_importers:
+            holding = {path for name in names for path in model.search.holding(name)}
+            self._star_importers[names] = model.search.matching(r"import +\*", sorted(holding))
+        importers = self._star_importers[names]
         for other in model.files.load(path for path in importers if path != symbol.path):
             stars = [
                 s

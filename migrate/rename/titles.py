@@ -31,6 +31,7 @@ _WAY_OUT = f"Give it that name explicitly there, or change the data with it. {KE
 class Titles:
     def __init__(self, model: Model, renames: Mapping[Symbol, str], spellings: Spellings) -> None:
         self._model, self._renames, self._spellings = model, renames, spellings
+        self._testing: dict[str, list[str]] = {}  # by name, its users that test affixes at all
 
     def of_definition(self, symbol: Symbol) -> Iterator[Finding]:
         model = self._model
@@ -104,7 +105,11 @@ class Titles:
         cls = Class(home, symbol.scope)
         above = model.hierarchy.lineage(cls).classes if symbol.scope else ()
         paths = {home.path, *(one.file.path for one in above)}
-        paths.update(one.path for one in model.references(old))
+        if old not in self._testing:
+            users = model.files.load({one.path for one in model.references(old)})
+            tests = {"startswith", "endswith"}
+            self._testing[old] = [f.path for f in users if not tests.isdisjoint(f.facts.attributes)]
+        paths.update(self._testing[old])
         for file in model.files.load(sorted(paths)):
             for method in ("startswith", "endswith"):
                 test = getattr(str, method)
