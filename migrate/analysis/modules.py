@@ -113,6 +113,8 @@ class Modules:
 
     def _beside_script(self, importer: str, rest: str) -> list[str]:
         """A script inside a package imports its neighbours without the package's name."""
+        if importer not in self._tree:  # asked for the project as a whole
+            return []
         found = self._under([posixpath.dirname(importer)], rest)
         top = rest.partition("/")[0]
         if not found or found == [importer] or top in sys.stdlib_module_names:
