@@ -176,3 +176,9 @@ DISPLAY_HOOKS = re.compile(r"_asdict|_[a-z]\w*[a-z]_")
 APPLICATION_NAMES = re.compile(
     r"(?:create_|make_|celery_|[aw]sgi_)?app|application|celery|lambda_handler"
 )
+# A loader reaches the import system inside a spec, by ways that flow does not see.
+IMPORT_HOOKS = frozenset(
+    {"find_spec", "find_module", "find_loader", "find_distributions", "invalidate_caches"}
+    | {"create_module", "exec_module", "load_module", "module_repr", "iter_modules"}
+    | {"get_resource_reader", "get_code", "get_source", "get_data", "get_filename", "is_package"}
+)
