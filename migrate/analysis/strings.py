@@ -51,7 +51,7 @@ _HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__delattr__")
 _TAKE_KEYWORDS = ("Thread", "Timer", "Process", "apply", "apply_async", "enter", "enterabs")
 _FILE_ENDINGS = frozenset({"py", "json", "yaml", "yml", "toml", "txt", "log", "csv", "html", "md"})
 _TITLED = frozenset({"TypeVar", "NewType", "ParamSpec", "TypeVarTuple", "TypeAliasType"})
-_TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
+TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
 _FILLING = ("format", "format_map", "substitute", "safe_substitute")
 _SERIALISERS = frozenset(
     {"dump", "dumps", "safe_dump", "dump_all", "save", "pack", "packb", "post", "put", "send"}
@@ -184,7 +184,7 @@ class Strings:
         model = self._model
         if isinstance(value, Namespace):
             return Target.union(self._in_namespace(owner, name) for owner in value.of or UNKNOWN)
-        if isinstance(value, Instance) and model.hierarchy.derives_from(value.cls, _TYPED_DICTS):
+        if isinstance(value, Instance) and model.hierarchy.derives_from(value.cls, TYPED_DICTS):
             return Target(model.hierarchy.member(value.cls, name).symbols)
         if isinstance(value, Keywords):
             return model.types.keywords.unpacked_field(value.function, name)

@@ -10,6 +10,7 @@ from migrate.analysis.facts import OPAQUE, Attribute, Call, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS, Step, Use
 from migrate.analysis.model import Model
+from migrate.analysis.strings import TYPED_DICTS
 from migrate.analysis.symbols import Data, Symbol, Target
 from migrate.analysis.values import (
     UNKNOWN,
@@ -37,7 +38,6 @@ _REFLECTING = ("vars(", "asdict(", "model_dump(", "fields(", "__dict__")
 _LOADERS = re.compile(
     r"(?:json|yaml|toml|tomllib|tomli|msgpack|pickle|csv)\b.*(?:load|Reader)|\.json\(\)"
 )
-_TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
 _WAY_OUT = f"Map the old key to the new name there, or change the data with it. {KEEP_OR_FORCE}"
 
 
@@ -90,7 +90,7 @@ class Reflection:
                 paths += model.search.holding(cls.body.name)
             if any(one.is_external for one in self._spellings.of(symbol.name)):
                 yield from self._parsed_into(cls, symbol)
-            if model.hierarchy.derives_from(cls, _TYPED_DICTS):
+            if model.hierarchy.derives_from(cls, TYPED_DICTS):
                 yield from self._untraced_keys(symbol)
                 yield from self._of_typed_dict(cls, symbol)
         words = ("locals(", "vars()") if len(paths) == 1 else _REFLECTING
