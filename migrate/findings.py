@@ -44,3 +44,8 @@ class Report:
     summary: tuple[str, ...] = ()  # a few lines, such as one for each renamed identifier
     findings: tuple[Finding, ...] = ()
     data: Mapping[str, object] = field(default_factory=dict)  # the command's own JSON keys
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 file" or "2,400 files"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

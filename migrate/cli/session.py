@@ -18,8 +18,7 @@ import typer
 from migrate.cli.console import ProgressBar, emit, is_terminal, wants_colour
 from migrate.cli.options import ReportFormat
 from migrate.errors import MigrateError, RefusedError
-from migrate.findings import Report
-from migrate.report.groups import counted
+from migrate.findings import Report, counted
 from migrate.report.terminal import diff_lines
 from migrate.report.text import as_text
 

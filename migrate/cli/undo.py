@@ -6,8 +6,7 @@ from typer import Option
 
 from migrate.cli import options
 from migrate.cli.session import Session
-from migrate.findings import Finding, Place, Report
-from migrate.report.groups import counted
+from migrate.findings import Finding, Place, Report, counted
 
 
 def undo(

@@ -13,7 +13,7 @@ from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
 from migrate.errors import MigrateError
-from migrate.findings import Finding, Place, Report
+from migrate.findings import Finding, Place, Report, counted
 from migrate.prune import proof
 from migrate.prune.cascade import Cascade, with_contents
 from migrate.prune.cuts import Cut, cuts, worth_removing
@@ -23,7 +23,6 @@ from migrate.prune.memory import without_collection
 from migrate.prune.outline import Outline
 from migrate.prune.remembered import Remembered
 from migrate.prune.sweep import Sweep, newly_dead, sweep
-from migrate.report.groups import counted
 from migrate.workspace.changes import FileChange, Plan
 from migrate.workspace.git import GitError, git, resolve_commit
 from migrate.workspace.project import Project

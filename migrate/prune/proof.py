@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
-from migrate.findings import Finding, Place
+from migrate.findings import Finding, Place, counted
 from migrate.prune.evidence import Level
 from migrate.prune.exposure import MAX_HOPS
 from migrate.prune.liveness import Liveness, Verdict
-from migrate.report.groups import counted
 
 _MAX_NAMESAKES = 5
 

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from migrate.findings import Finding, Place, Report
+from migrate.findings import Finding, Place, Report, counted
 from migrate.workspace.changes import FileChange
 from migrate.workspace.settings import RenameEntry
 
@@ -31,8 +31,8 @@ def as_report(entries: Sequence[RenameEntry], outcomes: Sequence[Outcome]) -> Re
     counts = Counter((old, new) for _, old, new in edits).most_common()
     width = min(max((len(old) + len(new) for (old, new), _ in counts), default=0) + 3, 60)
     summary = [
-        f"{f'{old} → {new}':<{width}}  {_count(count, 'place')}, "
-        f"{_count(len(files[old, new]), 'file')}"
+        f"{f'{old} → {new}':<{width}}  {counted(count, 'place')}, "
+        f"{counted(len(files[old, new]), 'file')}"
         for (old, new), count in counts
     ]
     way_out = "`migrate rename`, without --check, makes these edits."
@@ -42,12 +42,10 @@ def as_report(entries: Sequence[RenameEntry], outcomes: Sequence[Outcome]) -> Re
     asked = (
         f"{entries[0].old} → {entries[0].new}"
         if len(entries) == 1
-        else _count(len(entries), "rename")
+        else counted(len(entries), "rename")
     )
     touched = len({place.path for place, _, _ in edits})
-    extent = (
-        f"{_count(len(counts), 'name')}, {_count(len(edits), 'place')}, {_count(touched, 'file')}"
-    )
+    extent = f"{counted(len(counts), 'name')}, {counted(len(edits), 'place')}, {counted(touched, 'file')}"
     if not edits:
         is_moved = any(outcome.changes for outcome in outcomes)
         extent = "deprecated aliases are in use" if is_moved else "nothing to rename"
@@ -64,10 +62,6 @@ def as_report(entries: Sequence[RenameEntry], outcomes: Sequence[Outcome]) -> Re
     return Report(
         "rename", f"{asked}: {extent}", tuple(summary), tuple(dict.fromkeys(findings)), data
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _forced(finding: Finding) -> Finding:

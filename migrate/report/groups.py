@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from migrate.findings import Finding, Level
+from migrate.findings import Finding, Level, counted
 
 LEVELS: tuple[Level, ...] = ("error", "warning", "note")
 SHOWN_WHOLE = 40  # a group this small is listed in full
@@ -76,10 +76,6 @@ def summary_lines(summary: Sequence[str], verbose: bool) -> list[str]:
         *summary[:SHOWN_WHOLE],
         f"and {len(summary) - SHOWN_WHOLE:,} more. --verbose lists all.",
     ]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _varied_first(findings: Sequence[Finding]) -> tuple[Finding, ...]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
 from migrate.analysis.search import word_pattern
-from migrate.findings import Finding, Place, Report
+from migrate.findings import Finding, Place, Report, counted
 from migrate.verify.change import SPLIT, Change
 from migrate.verify.deprecations import Deprecations
 from migrate.verify.diffs import statement_diff
@@ -28,6 +28,14 @@ class Steps:
     removals: Sequence[Removal]
     deprecations: Deprecations
     ignored: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Renamed:
+    old: str
+    new: str
+    places: int
+    files: int
 
 
 def is_mechanical(report: Report) -> bool:
@@ -54,7 +62,7 @@ def as_report(
     ]
     summary = [
         *(
-            f"{r['old']} → {r['new']}, {_count(r['places'], 'place')}, {_count(r['files'], 'file')}"
+            f"{r.old} → {r.new}, {counted(r.places, 'place')}, {counted(r.files, 'file')}"
             for r in renames
         ),
         *(f"moved {move.old} → {move.new}" for move in steps.moves),
@@ -65,7 +73,7 @@ def as_report(
     data = {
         "base": commit,
         "changed_files": list(paths),
-        "renames": renames,
+        "renames": [asdict(rename) for rename in renames],
         "removed": list(steps.removals),
         "moved": list(steps.moves),
         "aliases": aliases,
@@ -90,9 +98,9 @@ def _judged(report: Report) -> Report:
     paths = report.data["changed_files"]
     assert isinstance(paths, list)
     if errors:
-        headline = f"Not mechanical: {_count(len({f.place for f in errors}), 'place')} to read."
+        headline = f"Not mechanical: {counted(len({f.place for f in errors}), 'place')} to read."
     elif paths:
-        headline = f"Mechanical: every change in {_count(len(paths), 'file')} is accounted for."
+        headline = f"Mechanical: every change in {counted(len(paths), 'file')} is accounted for."
     else:
         headline = "Mechanical: nothing differs from the base."
     residual = [
@@ -120,7 +128,7 @@ def _findings(change: Change, deprecations: Deprecations) -> Iterator[Finding]:
         yield replace(finding, place=deprecations.as_written(finding.place), related=related)
 
 
-def _renames(change: Change, replay: Replay) -> Iterator[dict[str, str | int]]:
+def _renames(change: Change, replay: Replay) -> Iterator[Renamed]:
     places: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for old, new in change.files:
         if old and new and old.source.text.text != new.source.text.text:
@@ -135,8 +143,4 @@ def _renames(change: Change, replay: Replay) -> Iterator[dict[str, str | int]]:
     names = {(rename.old, rename.new) for rename in replay.renames if rename.kind != "module"}
     for name, now in sorted(names, key=lambda pair: (-places[pair].total(), pair)):
         found = +places[name, now]
-        yield {"old": name, "new": now, "places": found.total(), "files": len(found)}
-
-
-def _count(number: object, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        yield Renamed(name, now, found.total(), len(found))

@@ -104,7 +104,3 @@ def different(
 
 def _at(place: Place) -> str:
     return "" if place == NOWHERE else f"{place}: "
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, takewhile, zip_longest
 
-from migrate.findings import Finding, Place
+from migrate.findings import Finding, Place, counted
 
 from .comparison import (
     Comparison,
     Difference,
-    counted,
     different,
     require_repeatable,
     run_both,

@@ -7,12 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from migrate.errors import MigrateError
-from migrate.findings import Finding, Place
+from migrate.findings import Finding, Place, counted
 
 from .comparison import (
     Comparison,
     Difference,
-    counted,
     different,
     require_repeatable,
     run_both,
