@@ -45,7 +45,8 @@ def as_report(entries: Sequence[RenameEntry], outcomes: Sequence[Outcome]) -> Re
         else counted(len(entries), "rename")
     )
     touched = len({place.path for place, _, _ in edits})
-    extent = f"{counted(len(counts), 'name')}, {counted(len(edits), 'place')}, {counted(touched, 'file')}"
+    sizes = (len(counts), "name"), (len(edits), "place"), (touched, "file")
+    extent = ", ".join(counted(*size) for size in sizes)
     if not edits:
         is_moved = any(outcome.changes for outcome in outcomes)
         extent = "deprecated aliases are in use" if is_moved else "nothing to rename"
