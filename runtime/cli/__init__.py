@@ -1,5 +1,6 @@
 """The command line. `diff`, `capture-sizes` and `--help` work without torch."""
 
+import shlex
 import sys
 from importlib.util import find_spec
 
@@ -7,7 +8,14 @@ from ..errors import EngineError
 from .files import show_capture_sizes, show_diff
 from .parser import build_parser
 
-_EXTRA = ("torch", "numpy", "safetensors", "tokenizers", "huggingface_hub")
+_EXTRA = {
+    "torch": "torch>=2.11",
+    "numpy": "numpy>=1.26",
+    "safetensors": "safetensors>=0.4",
+    "tokenizers": "tokenizers>=0.20,<1",
+    "huggingface_hub": "huggingface-hub>=0.30",
+}
+_TRITON = "triton>=3.6"  # only a GPU needs it
 
 
 def main(argv: list[str] | None = None, prog: str = "python -m runtime") -> int:
@@ -31,13 +39,26 @@ def main(argv: list[str] | None = None, prog: str = "python -m runtime") -> int:
 
 
 def _require_extra(command: str) -> None:
-    for package in _EXTRA:
-        try:
-            found = find_spec(package)
-        except ImportError:
-            found = None
-        if found is None:
-            raise EngineError(
-                f"`{command}` needs {package}, which is not installed. It comes with the "
-                "`runtime` extra: run `pip install '.[runtime]'` in a checkout of this project"
-            )
+    missing = [package for package in _EXTRA if not _is_installed(package)]
+    if not missing:
+        return
+    # By package, since this project is not on PyPI and its source may be gone.
+    requirements = [_EXTRA[package] for package in missing]
+    if sys.platform == "linux" and not _is_installed("triton"):
+        requirements.append(_TRITON)
+    installer = (
+        [sys.executable, "-m", "pip", "install"]
+        if _is_installed("pip")
+        else ["uv", "pip", "install", "--python", sys.executable]
+    )
+    raise EngineError(
+        f"`{command}` needs the `runtime` extra, and {missing[0]} is not installed. Run:\n"
+        f"  {shlex.join(installer + requirements)}"
+    )
+
+
+def _is_installed(package: str) -> bool:
+    try:
+        return find_spec(package) is not None
+    except ImportError:
+        return False

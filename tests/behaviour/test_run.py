@@ -208,8 +208,9 @@ def test_the_base_cannot_import_a_module_that_only_the_change_has(repository, en
     assert f"No module named '{module}'" in finding.message
 
 
-def test_the_users_own_sitecustomize_still_runs(repository, environment):
+def test_the_users_own_sitecustomize_still_runs(repository, environment, monkeypatch):
     python, site = environment
+    monkeypatch.setenv("PYTHONPATH", str(site))  # or Debian's own sitecustomize would come first
     (site / "sitecustomize.py").write_text("mark = 1")
     command = f"{python} -c 'import sitecustomize; print(sitecustomize.mark)'"
     assert run(repository.trees({"main.py": ""}), command).identical

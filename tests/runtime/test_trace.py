@@ -1,7 +1,9 @@
 import json
+import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -123,3 +125,14 @@ def test_without_torch_diff_works_and_the_rest_names_the_extra(recorded):
     assert run("diff", recorded, recorded).returncode == 0
     refused = run("generate")
     assert refused.returncode == 2 and "`runtime` extra" in refused.stderr
+    assert "install" in refused.stderr and "'torch>=2.11'" in refused.stderr
+
+
+def test_the_hint_for_a_missing_extra_names_all_of_it(command, monkeypatch):
+    monkeypatch.setattr("runtime.cli.find_spec", lambda package: None)
+    monkeypatch.setattr(sys, "platform", "linux")
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    extra = {line.partition(";")[0] for line in project["optional-dependencies"]["runtime"]}
+    hint = shlex.split(command("generate")[2].splitlines()[-1])
+    assert hint[:5] == ["uv", "pip", "install", "--python", sys.executable]
+    assert set(hint[5:]) == extra
