@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from migrate.analysis.facts import Attribute, Call, Derived, Display, Mapping, Operation, Subscript
@@ -46,6 +46,7 @@ def union(many: Iterable[Values]) -> Values:
 class Containers:
     def __init__(self, types: Inference) -> None:
         self._types = types
+        self._spreading: set[Values] = set()
 
     def elements(self, values: Values) -> Values:
         """What iterating gives."""
@@ -99,7 +100,7 @@ class Containers:
                     found = [self._item(file, item) for item in expr.items]
                 elif isinstance(expr, Mapping):
                     found = [
-                        self.elements(self._types.value(file, spread))
+                        self._spread(self.elements, self._types.value(file, spread))
                         if key is None
                         else self._types.value(file, key)
                         for key, spread in zip(expr.keys, expr.values, strict=True)
@@ -123,7 +124,7 @@ class Containers:
     def _looked_up(self, value: Value) -> Values:
         if isinstance(value, Written) and isinstance(expr := value.file.exprs[value.expr], Mapping):
             found = [
-                self.looked_up(held) if key is None else held
+                self._spread(self.looked_up, held) if key is None else held
                 for key, held in zip(
                     expr.keys, (self._types.value(value.file, v) for v in expr.values), strict=True
                 )
@@ -149,8 +150,18 @@ class Containers:
     def _item(self, file: File, index: int) -> Values:
         expr = file.expr(index)
         if isinstance(expr, Derived) and expr.how == "star":
-            return self.elements(self._types.value(file, expr.value))
+            return self._spread(self.elements, self._types.value(file, expr.value))
         return self._types.value(file, index)
+
+    def _spread(self, contents: Callable[[Values], Values], source: Values) -> Values:
+        """What `*source` or `**source` adds. In `xs = [*xs, x]`, a container adds to itself."""
+        if source in self._spreading:
+            return UNKNOWN
+        self._spreading.add(source)
+        try:
+            return contents(source)
+        finally:
+            self._spreading.remove(source)
 
     def _added_later(self, written: Written) -> Values:
         """Unknown, unless nothing that is done with the container could add to it."""
