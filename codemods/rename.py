@@ -28,13 +28,16 @@ class _Respell(cst.CSTTransformer):
     """Changes the nth Name of each spelling. libcst visits in the order of the source."""
 
     def __init__(self, wanted: Mapping[tuple[str, int], str]) -> None:
-        self._wanted = wanted
+        self._wanted = dict(wanted)
         self._seen: dict[str, int] = {}
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        return bool(self._wanted)
 
     def leave_Name(self, original_node: cst.Name, updated_node: cst.Name) -> cst.Name:
         old = original_node.value
         number = self._seen[old] = self._seen.get(old, -1) + 1
-        new = self._wanted.get((old, number))
+        new = self._wanted.pop((old, number), None)
         return updated_node if new is None else updated_node.with_changes(value=new)
 
 

@@ -70,6 +70,7 @@ class Flow:
         self, model: Model, max_steps: int = _MAX_STEPS, max_files: int = _MAX_FILES
     ) -> None:
         self._model, self._max_steps, self._max_files = model, max_steps, max_files
+        self._instances: dict[Class, list[Use]] = {}
 
     def uses(self, starts: Iterable[Step]) -> list[Use]:
         pending, found = list(starts), []
@@ -107,6 +108,11 @@ class Flow:
 
     def instances(self, cls: Class) -> list[Use]:
         """What is done with the objects that the project makes of a class."""
+        if cls not in self._instances:
+            self._instances[cls] = self.uses(self._made(cls))
+        return self._instances[cls]
+
+    def _made(self, cls: Class) -> list[Step]:
         starts = [
             Step(file, call)
             for file, call in self._model.calls.sites(cls.file.symbol(cls.scope))[0]
@@ -116,7 +122,7 @@ class Flow:
                 starts += self.from_parameter(
                     Function(cls.file, number), scope.parameters[0].name, ()
                 )
-        return self.uses(starts)
+        return starts
 
     def class_object(self, cls: Class) -> list[Use]:
         """What is done with a class itself."""

@@ -249,7 +249,8 @@ class KeywordTargets:
             return self._updated(file, index, name)
         search = self._model.search
         if search.matching(
-            rf"\b{method.name}(?: *: *[^\n]*Callable| += )", search.holding(method.name)
+            rf"{method.name}(?<!\w{method.name})(?: *: *[^\n]*Callable| += )",
+            search.holding(method.name),
         ):
             return ANY_PARAMETER
         return Target(outside=getattr(callee, "dotted", f"a library's {method.name}"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -29,11 +28,15 @@ from migrate.workspace.project import Project
 
 
 class Model:
-    def __init__(self, project: Project, like: Model | None = None) -> None:
-        """`like` is a model of another version of the tree, whose parsed files are shared."""
+    def __init__(
+        self, project: Project, like: Model | None = None, search: Search | None = None
+    ) -> None:
+        """`like` is a model of another version of the tree, whose parsed files are shared.
+        `search` is one of this tree that is under way already.
+        """
         self.project, self.tree = project, project.tree
         self.files: Loader = Loader(project, like.files if like else None)
-        self.search = Search(project.tree)
+        self.search = search or Search(project.tree)
         self.library = Library(self, project.libraries)
         self.passed_modules = PassedModules(self)
         self.names = Namespaces(self)
@@ -47,7 +50,6 @@ class Model:
         self.strings = Strings(self)
         self._references: dict[str, list[Occurrence]] = {}
         self._definers: dict[str, list[Class]] = {}
-        self._flags: dict[str, str] = {}
         self._decorators: dict[tuple[File, int], list[str]] = {}
 
     @cached_property
@@ -207,16 +209,8 @@ class Model:
 
     def flag_named(self, name: str) -> str:
         """The command-line flag whose parsed value is the attribute `name`, if there is one."""
-        if name not in self._flags:
-            self._flags[name] = self._flag_named(name)
-        return self._flags[name]
-
-    def _flag_named(self, name: str) -> str:
-        word = re.escape(name).replace("_", "[-_]")
-        flag = rf"[\"']--{word}[\"']|(?:dest *= *|add_argument\(\s*)[\"']{word}[\"']"
-        near = self.tree.holding(name.split("_")[-1].encode(), self.tree.python_paths())
-        paths = self.search.matching(flag, self.search.matching("add_argument|add_option", near))
-        return Data(f"the flag --{name.replace('_', '-')} ({paths[0]})") if paths else ""
+        path = self.search.flags.parsed.get(name)
+        return Data(f"the flag --{name.replace('_', '-')} ({path})") if path else ""
 
     def _decorator(self, file: File, index: int) -> str:
         while type(expr := file.expr(index)) is Call:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import TYPE_CHECKING
@@ -96,16 +97,17 @@ def _widened(
 def is_passed_around(model: Model, module: str) -> bool:
     """Whether a module may be the value of a variable, so that an unknown receiver could be it."""
     symbol, dotted = module_symbol(module), model.modules.name(module)
-    package = dotted.rpartition(".")[0]
+    package, name = dotted.rpartition(".")[0], re.escape(symbol.name)
     computed = (
         rf"|{package}\.[{{%\"']|(?:iter_modules|walk_packages)\([\w.]*{package.rpartition('.')[2]}"
     )
     paths = model.search.holding(symbol.name)
-    loading = model.search.matching("import_module|__import__|sys.modules")
+    loading = model.search.matching("import(?:_module|__)") + model.search.matching("sys.modules")
     if model.search.matching(rf"[\"']{dotted}[\"']" + (computed if package else ""), loading):
         return True
     bare = model.search.matching(
-        rf"(?<!import )(?<!from )\b{symbol.name}\b(?! *[.(=]| import)| {symbol.name} as ", paths
+        rf"{name}(?:(?<!import {name})(?<!from {name})(?<!\w{name})\b(?! *[.(=]| import)| as )",
+        paths,
     )
     return any(
         file.bound_to(read)

@@ -13,10 +13,13 @@ from functools import cache, cached_property, partial
 from typing import Any, TypeVar
 
 from migrate.analysis.survey import (
+    Accesses,
     ClassName,
+    Flags,
     Headers,
-    accessing_paths,
     class_headers,
+    command_line_flags,
+    computed_accesses,
     foreign_stores,
     imported_names,
 )
@@ -76,16 +79,18 @@ class Search:
         self._tree = tree
         self._holding: dict[str, list[str]] = {}
         self._folded: dict[tuple[str, ...], list[str]] = {}
+        self._containing: dict[str, list[str]] = {}
+        self._holds: dict[tuple[str, tuple[str, ...]], bool] = {}
         self._matching: dict[tuple[str, tuple[str, ...]], list[str]] = {}
         self._definers: dict[tuple[str, str], bool] = {}
         self.parsed: frozenset[str] = frozenset()  # their facts are at hand, and quicker to ask
         self._ahead: dict[object, Background[Any]] = {}
+        self._later: list[Callable[[Tree], object]] = []
         self._families: dict[str, list[ClassName]] = {}
 
     def holding(self, name: str) -> list[str]:
         """The Python files that hold a whole word."""
-        is_busy = self.parsed or len(self._holding) >= _SEARCHES_WORTH_AN_INDEX
-        if is_busy and name.isascii() and name.isidentifier():
+        if self._has_index and name.isascii() and name.isidentifier():
             return self._index.get(name.encode(), [])
         if name not in self._holding:
             word = re.escape(name.encode())
@@ -97,11 +102,14 @@ class Search:
 
     def containing(self, text: str) -> list[str]:
         """The Python files that hold a text, also as part of a word."""
-        paths: Sequence[str] = self._tree.python_paths()
-        for needles, found in self._folded.items():
-            if any(needle in text.lower() for needle in needles):
-                paths = sorted(set(found).intersection(paths))
-        return self._tree.holding(text.encode(), paths)
+        if text not in self._containing:
+            known = [found for part, found in self._containing.items() if part in text]
+            paths = min(known, key=len, default=self._tree.python_paths())
+            for needles, found in self._folded.items():
+                if any(needle in text.lower() for needle in needles):
+                    paths = sorted(set(found).intersection(paths))
+            self._containing[text] = self._tree.holding(text.encode(), paths)
+        return list(self._containing[text])
 
     @property
     def is_large(self) -> bool:
@@ -116,18 +124,23 @@ class Search:
         many words.
         """
         self._folded[tuple(needles)] = list(holding)
-        surveys = (class_headers, foreign_stores, imported_names, accessing_paths)
-        for index in (*surveys, _word_index) if words else surveys:
-            self._ahead[index] = Background(partial(index, self._tree), worthwhile=self.is_large)
+        # These are needed last. They wait until resolving begins, which leaves a core free.
+        self._later = [command_line_flags, computed_accesses]
+        self._start([class_headers, foreign_stores, imported_names, *[_word_index] * words])
         try:
             yield
         finally:
+            self._later = []
             while self._ahead:
                 self._ahead.popitem()[1].close()
 
     def holds(self, path: str, *needles: str) -> bool:
-        if path not in self._tree:
-            return False
+        key = path, needles
+        if key not in self._holds:
+            self._holds[key] = path in self._tree and self._is_held(path, needles)
+        return self._holds[key]
+
+    def _is_held(self, path: str, needles: tuple[str, ...]) -> bool:
         if path.endswith(".py") and not self._tree.is_oversized(path):
             data = self._tree.read(path)
             if all(map(str.isascii, needles)) and not data.startswith(WIDE_MARKS):
@@ -190,9 +203,20 @@ class Search:
         return self._surveyed(imported_names)
 
     @cached_property
-    def accessing(self) -> list[str]:
+    def accessing(self) -> dict[str, Accesses]:
         """The files that may pick an attribute by a computed name."""
-        return self._surveyed(accessing_paths)
+        return self._surveyed(computed_accesses)
+
+    @cached_property
+    def flags(self) -> Flags:
+        return self._surveyed(command_line_flags)
+
+    @property
+    def _has_index(self) -> bool:
+        """Whether the index of words is at hand, or by now worth the wait."""
+        if self.parsed or "_index" in vars(self) or len(self._holding) >= _SEARCHES_WORTH_AN_INDEX:
+            return True
+        return _word_index in self._ahead and self._ahead[_word_index].is_ready
 
     @cached_property
     def _index(self) -> dict[bytes, list[str]]:
@@ -207,5 +231,11 @@ class Search:
         return self._surveyed(foreign_stores)
 
     def _surveyed(self, index: Callable[[Tree], _Index]) -> _Index:
+        later, self._later = self._later, []
+        self._start(later)
         ahead: Background[_Index] | None = self._ahead.pop(index, None)
         return ahead.result() if ahead else index(self._tree)
+
+    def _start(self, indexes: Sequence[Callable[[Tree], object]]) -> None:
+        for index in indexes:
+            self._ahead[index] = Background(partial(index, self._tree), worthwhile=self.is_large)

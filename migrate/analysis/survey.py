@@ -1,4 +1,8 @@
-"""Indexes of a whole tree, each made by one pass of a regular expression over its bytes."""
+"""Indexes of a whole tree, each made by passes of regular expressions over its bytes.
+
+A pattern that starts with a literal is fast, the more so if its first letter is rare. Several here
+start in the middle of a word for that reason, and look behind for the rest.
+"""
 
 from __future__ import annotations
 
@@ -13,25 +17,46 @@ from migrate.workspace.tree import Tree
 _WORD = rb"[\w\x80-\xff]+"
 _WORDS = re.compile(_WORD)
 _CLASS = re.compile(rb"class +(%s)(?:\[[^\n]*\])? *(?::|\((?=(.{0,3000}?)\) *:))" % _WORD, re.S)
-_IMPORT_AS = re.compile(rb" as +(%s)" % _WORD)
-_ALIAS = re.compile(rb"\n[ \t]*+(_*+[A-Z]\w*+)(?: *: *\w+)? *= *([^\n]*)")
+_IMPORT_AS = re.compile(rb"as (?<= as ) *(%s)" % _WORD)
+_ALIAS = re.compile(rb"\n *+(?![a-z])[ \t]*+(_*+[A-Z]\w*+)(?: *: *\w+)? *= *([^\n]*)")
 _FOREIGN_STORE = re.compile(
-    rb"\.(?<!\bself\.)([\w\x80-\xff]++)(?: *+=[^=]|(?=(?:, *+[\w.]++)++ = ))"
+    rb"\.(?<!\bself\.)([\w\x80-\xff]++)(?=[ =,])(?: *+=[^=]|(?=(?:, *+[\w.]++)++ = ))"
 )
 _SET_BY_NAME = re.compile(rb"setattr\(\s*[^,]+,\s*[\"'](%s)[\"']" % _WORD)
-_IMPORT = re.compile(rb"import[ (]")
+_IMPORT = re.compile(rb"import[ (][^\n]{0,200}")
 _IMPORTED = re.compile(rb"[ \t]*(?:from +([\w.]+) +import|import +([\w., ]+))")
 # Finds every file in which `dynamic.accesses` finds a name that is not a literal.
-ACCESS_PATTERNS = (
-    r"attr(?:getter|ibute__|(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)]))",
-    r"als\(\)",
-    r"vars\(",
-    "__dict__",
-    "methodcaller",
-    r"patch\.object\(\s*+(?![\w.]+,\s*[\"'])",
+_ACCESS_PATTERNS = (
+    rb"attr(?:getter|ibute__|(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)]))",
+    rb"\(\)(?<=als\(\))",
+    rb"vars\(",
+    rb"__dict__",
+    rb"hodcaller",
+    rb"ject\((?<=patch\.object\()\s*+(?![\w.]+,\s*[\"'])",
 )
+_BY_VARIABLE = re.compile(rb"attr(?<=(?:get|set|has|del)attr)\([\w.]+, *\w+[,)]")
+_PIECE = re.compile(
+    rb"""["'}%](?=\w)(?:(?<=[}%])|(?<=\+.)|(?<=\+ .)|(?=_)"""  # after a field, a `+` or a joint
+    rb"""|(?=\w++(?:[{%]|["'] *\+|(?<=_)["'])))"""  # or before one
+    rb"""(\w++)(?=[{%"'])"""
+)
+_QUOTED_FLAG = re.compile(rb"""--(?<=["']--)([\w\x80-\xff-]++)(?=["'])""")
+_PARSER = re.compile(rb"dd_(?<=add_)(?:argument|option)")
+_DESTINATION = re.compile(rb"""(?:dest *= *|add_argument\(\s*)["']([\w\x80-\xff-]++)["']""")
 
 ClassName = tuple[str, str]  # path, name
+
+
+class Accesses(NamedTuple):
+    """How a file seems to pick attributes by computed names."""
+
+    pieces: set[str]  # the words in its strings that may be the fixed part of one
+    by_variable: list[int]  # the lines on which a plain variable is the name
+
+
+class Flags(NamedTuple):
+    quoted: dict[str, list[str]]  # by each string such as "--max-bs", the files that hold it
+    parsed: dict[str, str]  # by each attribute that a parser sets, the first file that declares it
 
 
 class Headers(NamedTuple):
@@ -78,16 +103,34 @@ def foreign_stores(tree: Tree) -> dict[str, list[str]]:
     return found
 
 
-def accessing_paths(tree: Tree) -> list[str]:
-    """The files that fit ACCESS_PATTERNS, which are faster one by one than as alternatives."""
-    patterns = [re.compile(pattern.encode()) for pattern in ACCESS_PATTERNS]
-    return [path for path, data in _sources(tree) if any(p.search(data) for p in patterns)]
+def computed_accesses(tree: Tree) -> dict[str, Accesses]:
+    """The files that may pick an attribute by a computed name."""
+    patterns = [*map(re.compile, _ACCESS_PATTERNS)]  # faster one by one than as alternatives
+    found = {}
+    for path, data in _sources(tree):
+        if any(pattern.search(data) for pattern in patterns):
+            pieces = set(map(_text, _PIECE.findall(data)))
+            pieces |= {piece[1:] for piece in pieces if piece[0] in "sd"}  # `%s` and `%d`
+            lines = [data.count(b"\n", 0, site.start()) + 1 for site in _BY_VARIABLE.finditer(data)]
+            found[path] = Accesses(pieces, lines)
+    return found
+
+
+def command_line_flags(tree: Tree) -> Flags:
+    flags = Flags(defaultdict(list), {})
+    for path, data in _sources(tree):
+        words = set(_QUOTED_FLAG.findall(data))
+        for word in words:
+            flags.quoted[f"--{_text(word)}"].append(path)
+        for word in words.union(_DESTINATION.findall(data)) if _PARSER.search(data) else ():
+            flags.parsed.setdefault(_text(word).replace("-", "_"), path)
+    return flags
 
 
 def imported_names(tree: Tree) -> frozenset[str]:
     """The dotted names in absolute import statements."""
     lines = {
-        data[data.rfind(b"\n", 0, hit.start()) + 1 : hit.end() + 200].partition(b"\n")[0]
+        data[data.rfind(b"\n", 0, hit.start()) + 1 : hit.end()]
         for _, data in _sources(tree)
         for hit in _IMPORT.finditer(data)
     }
@@ -100,7 +143,7 @@ def _aliases(tree: Tree, bases: set[bytes]) -> Iterator[tuple[bytes, bytes]]:
     for _, data in _sources(tree):
         for match in _IMPORT_AS.finditer(data):
             if match[1] in bases:
-                before = _WORDS.findall(data, max(match.start() - 200, 0), match.start())
+                before = _WORDS.findall(data, max(match.start() - 200, 0), match.start() - 1)
                 yield from ((original, match[1]) for original in before[-1:])
         for alias, value in _ALIAS.findall(data):
             if alias in bases:

@@ -26,7 +26,6 @@ from migrate.rename.spelled import Spellings
 from migrate.rename.ways_out import KEEP_OR_FORCE
 from migrate.rename.words import split_words
 
-_BY_VARIABLE = re.compile(rb"attr(?<=(?:get|set|has|del)attr)\([\w.]+, *\w+[,)]")
 _LISTS_FIELDS = r"fields\(|_fields\b|_fields__|__annotations__"
 _WAY_OUT = f"Spell the names out there, so that they can follow. {KEEP_OR_FORCE}"
 
@@ -62,7 +61,7 @@ class Computed:
             near |= self._near(symbol, is_exposed)
         paths = near.intersection(self._model.search.accessing)
         for path, fragments in self._fragments.items() if shared else ():
-            if any(self._may_build(path, fragment, shared) for fragment in fragments):
+            if any(self._may_build(path, part, shared) for part in fragments if part in name):
                 paths.add(path)
         for file in model.files.load(sorted(paths)):
             for access in accesses(model.types, file, is_wanted):
@@ -71,12 +70,8 @@ class Computed:
     @cached_property
     def unbounded(self) -> list[Place]:
         """Where a variable picks an attribute. Found by looks, since it is only counted."""
-        found = []
-        for path in self._model.search.accessing:
-            data = b"" if self._model.tree.is_oversized(path) else self._model.tree.read(path)
-            starts = (site.start() for site in _BY_VARIABLE.finditer(data))
-            found += [Place(path, data.count(b"\n", 0, start) + 1) for start in starts]
-        return found
+        accessing = self._model.search.accessing
+        return [Place(path, line) for path in accessing for line in accessing[path].by_variable]
 
     def of_module(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         """A module that is imported by a computed name, as plugins are."""
@@ -150,28 +145,15 @@ class Computed:
     @cached_property
     def _fragments(self) -> dict[str, set[str]]:
         """By file, what may be the fixed part of a computed name that holds a renamed word."""
-        tree = self._model.tree
-        words = {word.text for symbol in self._renames for word in split_words(symbol.name)}
-        starts = "|".join(map(re.escape, sorted(words)))
-        pattern = re.compile(rf"([\"'}}%])[sd]??(_*(?:{starts})\w*)(?=([{{%]|[\"'] *\+?))".encode())
-        found = {}
-        for path in self._model.search.accessing:
-            data = b"" if tree.is_oversized(path) else tree.read(path)
-            found[path] = {
-                match[2].decode()
-                for match in pattern.finditer(data)
-                if match[1] in b"}%"
-                or match[3].endswith((b"{", b"%", b"+"))
-                or match[2].strip(b"_") != match[2]
-                or data.endswith((b"+", b"+ "), 0, match.start())
-            }
-        return found
+        words = tuple({word.text for symbol in self._renames for word in split_words(symbol.name)})
+        return {
+            path: {piece for piece in found.pieces if piece.lstrip("_").startswith(words)}
+            for path, found in self._model.search.accessing.items()
+        }
 
     def _may_build(self, path: str, fragment: str, symbols: list[Symbol]) -> bool:
         """Whether a file is worth parsing for a fragment. One that fits the new name seldom is."""
         name, search = symbols[0].name, self._model.search
-        if fragment not in name:
-            return False
         if any(fragment not in self._renames[symbol] for symbol in symbols):
             return True
         if any(search.holds(path, self._owner(symbol)) for symbol in symbols):

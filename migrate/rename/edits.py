@@ -24,7 +24,7 @@ class _Line(NamedTuple):
     """A logical line in which identifiers change. Its comments and strings are changed already."""
 
     code: str
-    wanted: dict[tuple[str, int], str]
+    wanted: tuple[tuple[tuple[str, int], str], ...]
     expected: str
 
 
@@ -52,7 +52,7 @@ class _Rewrite:
             in_text = [splice for mention, splice in splices.items() if mention.where != "code"]
             wanted = _ordinals(document, start, {m.offset: new for m, new in found})
             self.lines[start, end] = _Line(
-                _apply(code, in_text), wanted, _apply(code, splices.values())
+                _apply(code, in_text), tuple(wanted.items()), _apply(code, splices.values())
             )
 
 
@@ -60,13 +60,14 @@ def file_changes(
     model: Model, edits: Mapping[Document, list[tuple[Mention, str]]], moves: Mapping[str, str]
 ) -> list[FileChange]:
     rewritten = {document: _Rewrite(document, chosen) for document, chosen in edits.items()}
-    lines = [line for rewrite in rewritten.values() for line in rewrite.lines.values()]
+    lines = list({line for rewrite in rewritten.values() for line in rewrite.lines.values()})
     if lines:
         importlib.import_module("codemods.rename")  # once, before the workers fork
-    results = iter(parallel_map(_renamed, lines, worthwhile=len(lines) > _PARALLEL_LINES))
+    results = parallel_map(_renamed, lines, worthwhile=len(lines) > _PARALLEL_LINES)
+    after = dict(zip(lines, results, strict=True))
     changes = {}
     for document, rewrite in rewritten.items():
-        renamed = [(*span, next(results)) for span in rewrite.lines]
+        renamed = [(*span, after[line]) for span, line in rewrite.lines.items()]
         changes[document.path] = document.text.encode(
             _apply(document.text.text, rewrite.text + renamed)
         )
@@ -114,7 +115,7 @@ def _ordinals(document: Document, start: int, chosen: dict[int, str]) -> dict[tu
 def _renamed(line: _Line) -> str:
     from codemods.rename import rename_in_line
 
-    renamed = rename_in_line(line.code, line.wanted)
+    renamed = rename_in_line(line.code, dict(line.wanted))
     if renamed is None or len(renamed) != len(line.expected):
         return line.expected  # libcst cannot take the line, or drops odd white space from it
     if renamed != line.expected:

@@ -13,6 +13,7 @@ from typing import Literal
 from migrate.analysis.facts import position
 from migrate.analysis.model import Model
 from migrate.analysis.syntax.lexer import Layout, scan
+from migrate.analysis.syntax.positions import line_starts
 from migrate.analysis.syntax.source import Source
 from migrate.findings import Place
 from migrate.workspace.text import Text, decode
@@ -81,7 +82,7 @@ class Document:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in _LINE_END.finditer(self.text.text))]
+        return line_starts(self.text.text)
 
     def _mentions(self, needles: list[str], is_wanted: Callable[[str], bool]) -> Iterator[Mention]:
         source, text, seen = self.source, self.text.text, set()

@@ -11,6 +11,8 @@ from migrate.workspace.changes import FileChange, Plan
 from migrate.workspace.project import Project
 from migrate.workspace.settings import RenameEntry
 
+_MANY_FILES = 100  # resolving a name in so many asks for enough other words to pay for an index
+
 
 def plan_rename(
     project: Project, entries: Sequence[RenameEntry], *, recorded: bool = False
@@ -23,12 +25,20 @@ def plan_rename(
         request = Request(tree, entry, recorded=recorded)
         if request.is_idle:
             continue
-        # Loading the analysis takes longer than all the rest of a clean check.
-        from migrate.rename.steps import carry_out
-
-        for outcome in carry_out(replace(project, tree=tree), request):
+        for outcome in _carried_out(replace(project, tree=tree), request):
             outcomes.append(outcome)
             for change in outcome.changes:
                 changes[change.path] = replace(changes.get(change.path, change), after=change.after)
     left = (change for _, change in sorted(changes.items()) if change.before != change.after)
     return Plan(as_report(entries, outcomes), tuple(left))
+
+
+def _carried_out(project: Project, request: Request) -> list[Outcome]:
+    """The analysis takes longer to load than a clean check to run, so it loads only now."""
+    from migrate.analysis.search import Search
+
+    search, is_wide = Search(project.tree), len(request.python_paths) > _MANY_FILES
+    with search.looking_ahead(request.respell.needles, request.paths, words=is_wide):
+        from migrate.rename.steps import carry_out  # while other cores survey the tree
+
+        return carry_out(project, request, search)

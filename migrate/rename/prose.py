@@ -13,6 +13,7 @@ from migrate.rename.selection import Selection, Stays
 
 _QUALIFIER = re.compile(r"(\w+)(?:\(\))?(?:\.|::?|/)\Z")
 _IMPORT = re.compile(r"\bfrom +([\w.]+) +import\b")
+_OPEN_CALL = re.compile(r"\b(\w+)\([^()]*\Z")
 _MARKED_BEFORE = re.compile(
     r"(?:[`.\"'(\[{=*]|:(?:param|type|ivar|cvar|var|arg|keyword)\b[^:]*|>>>.*)\Z"
 )
@@ -26,6 +27,7 @@ class Prose:
         for symbol in selection.renames:
             self._renamed[symbol.name].append(symbol)
         self._in_file: defaultdict[tuple[str, str], list[tuple[int, bool]]] = defaultdict(list)
+        self._described: dict[Symbol, list[str]] = {}
         self._kept: set[str] = set()
         self._outside: set[str] = set()
         for one in selection.changing:
@@ -78,8 +80,9 @@ class Prose:
 
     def _is_qualified(self, before: str, after: str, symbols: list[Symbol]) -> bool:
         qualifier, imported = _QUALIFIER.search(before), _IMPORT.search(before)
+        calling = _OPEN_CALL.findall(before) if after.startswith("=") else None
         for symbol in symbols:
-            *owners, _ = re.split("[.:]", self._model.describe(symbol))
+            owners = self._owners(symbol)
             is_module = symbol.scope == MODULE_ITSELF
             if qualifier and owners and qualifier[1] == owners[-1]:
                 return True
@@ -93,13 +96,14 @@ class Prose:
                 return True
             # `pad(width=3)` and `Pool(size=3)` qualify a parameter.
             called = [name for name in owners[-2:] if name != "__init__"][-1:]
-            if (
-                symbol.scope > 0
-                and after.startswith("=")
-                and re.search(rf"\b{called[0]}\([^()]*\Z", before)
-            ):
+            if symbol.scope > 0 and called == calling:
                 return True
         return False
+
+    def _owners(self, symbol: Symbol) -> list[str]:
+        if symbol not in self._described:
+            self._described[symbol] = re.split("[.:]", self._model.describe(symbol))[:-1]
+        return self._described[symbol]
 
     def _is_inside(self, document: Document, mention: Mention, symbols: list[Symbol]) -> bool:
         """Whether it stands in one of the family's own definitions."""

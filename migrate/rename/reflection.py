@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 
 from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import OPAQUE, Attribute, Call, Subscript
@@ -45,6 +46,7 @@ class Reflection:
     def __init__(self, model: Model, renames: Mapping[Symbol, str], spellings: Spellings) -> None:
         self._model, self._renames, self._spellings = model, renames, spellings
         self._unpackers: dict[str, set[str]] = {}
+        self._uses_of_keys = cache(lambda file, at: model.flow.uses([Step(file, at, ("key",))]))
 
     def of_keyword(self, symbol: Symbol) -> Iterator[Finding]:
         """A parameter or field that `**` fills from a dict whose keys will not follow."""
@@ -204,7 +206,7 @@ class Reflection:
     def _exposed(self, file: File, index: int, symbol: Symbol, is_dict: bool) -> Iterator[Finding]:
         model, name = self._model, symbol.name
         place = model.place(file.path, file.line(index) << 32)
-        uses = model.flow.uses([Step(file, index, ("key",))]) if is_dict else []
+        uses = self._uses_of_keys(file, index) if is_dict else []
         for use in uses:
             if use.how == "unpacked" and use.wrap == ("key",):
                 target = model.types.keywords.target(use.file, use.by, name)

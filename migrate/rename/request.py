@@ -5,6 +5,7 @@ from __future__ import annotations
 import keyword
 import re
 from fnmatch import fnmatchcase
+from functools import cache
 
 from migrate.errors import MigrateError
 from migrate.rename.words import Respelling
@@ -26,6 +27,7 @@ class Request:
             ):
                 raise MigrateError(f"--only {path}: the project has no such file or folder.")
         self.respell = Respelling(old, new, exact=self.by_symbol or entry.exact)
+        self.is_wanted = cache(self._is_wanted)
         self.paths = tree.holding_folded(self.respell.needles)
         python = set(tree.python_paths())
         self.python_paths = [path for path in self.paths if path in python]
@@ -36,7 +38,7 @@ class Request:
         has_others = set(self.paths) - {"pyproject.toml", "migrate.toml"}
         return not has_others and not self.by_symbol
 
-    def is_wanted(self, name: str) -> bool:
+    def _is_wanted(self, name: str) -> bool:
         """Whether a word may have to change, if only as the mangled form of a name that does."""
         old = self.respell.old
         is_mangled = name.startswith("_") and (name.endswith(old) or name.startswith(f"_{old}__"))

@@ -2,37 +2,34 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
+from migrate.analysis.facts import line_of
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Occurrence
 from migrate.findings import Finding
+from migrate.rename.aliases.signs import ALIAS_SIGN, may_hold_alias
+from migrate.rename.mentions import Document
 from migrate.rename.request import Request
 from migrate.workspace.changes import FileChange
-from migrate.workspace.text import decode
 
 if TYPE_CHECKING:
     from migrate.rename.aliases.find import Alias
     from migrate.rename.aliases.uses import Use
 
-_WARNS = re.compile(r"deprecationwarning|futurewarning|@[\w.]*deprecat|warn\w*\([^()]*deprecat")
-_OURS = re.compile(r"_warn_renamed|Deprecated alias(?: of |,|[ \t]*[\r\n]|\Z)")
-_SIGN = re.compile(rb"eprecat|DEPRECAT|FutureWarning")
-
 
 class Retired:
-    def __init__(self, model: Model, request: Request) -> None:
+    def __init__(self, model: Model, request: Request, documents: list[Document]) -> None:
         self._model, self._request = model, request
-        paths, needles = request.python_paths, request.respell.needles
         self._by_path: dict[str, list[Alias]] = {}
-        for path in model.tree.holding(_SIGN, (p for p in paths if not model.tree.is_oversized(p))):
-            text = decode(model.tree.read(path), python=True).text
-            if _may_hold_alias(text, needles):
+        python = {document.path: document for document in documents if document.source}
+        for path in model.tree.holding(ALIAS_SIGN, python):
+            lines = {line_of(m.at) for m in python[path].mentions if m.where != "comment"}
+            if may_hold_alias(model.files[path], model.files.source(path), lines):
                 from migrate.rename.aliases.find import find_aliases
 
-                self._by_path[path] = find_aliases(path, text)
+                self._by_path[path] = find_aliases(path, python[path].text.text)
 
     @property
     def aliases(self) -> list[Alias]:
@@ -96,13 +93,3 @@ class Retired:
     def _is_meant(self, alias: Alias) -> bool:
         old, new = (name.rpartition(".")[2] for name in (alias.old, alias.new))
         return self._request.respell(old) == new and not self._request.is_kept(old)
-
-
-def _may_hold_alias(text: str, needles: list[str]) -> bool:
-    """Looking costs a parse. A hand-written alias warns near its name; ours need not."""
-    if _OURS.search(text):
-        return True
-    lower = text.lower()
-    signs = _WARNS.finditer(lower)
-    near = (lower[max(sign.start() - 1500, 0) : sign.end() + 1500] for sign in signs)
-    return any(needle in window for window in near for needle in needles)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from migrate.analysis.facts import Text
@@ -44,6 +43,7 @@ class Spellings:
     def __init__(self, model: Model, respell: Respell | None) -> None:
         self._model, self.respell = model, respell
         self._found: dict[str, list[Spelled]] = {}
+        self._ending_in: dict[tuple[str, ...], list[str]] = {}
 
     def of(self, name: str) -> list[Spelled]:
         if name not in self._found:
@@ -56,17 +56,13 @@ class Spellings:
         self, name: str, endings: tuple[str, ...], pattern: str = ""
     ) -> Iterator[Spelled]:
         tree = self._model.tree
-        paths = [
-            p for p in tree.text_paths() if p.lower().endswith(endings) and p not in _OWN_SETTINGS
-        ]
-        for path in tree.holding(name.encode(), paths):
+        if endings not in self._ending_in:
+            paths = (path for path in tree.text_paths() if path not in _OWN_SETTINGS)
+            self._ending_in[endings] = [path for path in paths if path.lower().endswith(endings)]
+        for path in tree.holding(name.encode(), self._ending_in[endings]):
             text = "" if tree.is_oversized(path) else decode(tree.read(path), python=False).text
             if found := (re.compile(pattern) if pattern else word_pattern(name)).search(text):
                 yield Spelled(Place(path, text.count("\n", 0, found.end()) + 1), is_external=True)
-
-    @cached_property
-    def _with_flags(self) -> list[str]:
-        return self._model.search.matching(r"--(?<=[\"']--)\w")
 
     def _in_code(self, name: str) -> Iterator[Spelled]:
         model = self._model
@@ -99,6 +95,6 @@ class Spellings:
             if one.role == "keyword" and isinstance(one.target.outside, Data):
                 yield Spelled(model.place(one.path, one.at), model.files[one.path])
         flag = f"--{name.replace('_', '-')}"
-        for file in model.files.load(p for p in self._with_flags if model.search.holds(p, flag)):
+        for file in model.files.load(model.search.flags.quoted.get(flag, ())):
             for index in (index for index in file.facts.texts if file.text(index) == flag):
                 yield Spelled(Place(file.path, file.line(index)), file, index, True)

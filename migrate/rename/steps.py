@@ -9,6 +9,7 @@ from dataclasses import replace
 from migrate.analysis.loader import without_collection
 from migrate.analysis.lookup import UnknownSymbolError, find_symbols
 from migrate.analysis.model import Model
+from migrate.analysis.search import Search
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
 from migrate.findings import Finding, Place
 from migrate.rename.edits import file_changes, module_moves
@@ -28,21 +29,22 @@ from migrate.workspace.project import Project
 _MANY_EDITS = 1000  # from here on they take long enough to wait for the checks, and use all cores
 
 
-def carry_out(project: Project, request: Request) -> list[Outcome]:
+def carry_out(project: Project, request: Request, search: Search) -> list[Outcome]:
     """New uses of aliases move to the new names first, so that the rename never meets one."""
-    model = Model(project)
-    with without_collection(), model.search.looking_ahead(request.respell.needles, request.paths):
-        retired = Retired(model, request)
+    model = Model(project, search=search)
+    with without_collection():
+        documents = _documents(model, request)
+        retired = Retired(model, request, documents)
         moved = Outcome(request.entry, *retired.moved_uses())
         if moved.changes:
             model = Model(replace(project, tree=project.tree.with_changes(moved.changes)), model)
-            retired = Retired(model, request)
-        return [moved, _rename(model, request, retired)]
+            documents = _documents(model, request)
+            retired = Retired(model, request, documents)
+        return [moved, _rename(model, request, retired, documents)]
 
 
-def _rename(model: Model, request: Request, retired: Retired) -> Outcome:
+def _rename(model: Model, request: Request, retired: Retired, documents: list[Document]) -> Outcome:
     entry = request.entry
-    documents = _documents(model, request)
     selection = _select(model, request, retired, documents)
     readable = [document for document in documents if document.path not in model.files.failures]
     fates = Judge(model, request, selection, retired).judge(readable)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import select
 import signal
 import sys
 import warnings
@@ -61,6 +62,15 @@ class Background(Generic[Result]):
             with suppress(OSError), warnings.catch_warnings():
                 warnings.simplefilter("ignore", DeprecationWarning)  # of a progress bar's thread
                 self._fork()
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether the other process has done the work, so that `result` will not wait for it."""
+        if self._child is None or self._owner != os.getpid():
+            return False
+        pipe = select.poll()
+        pipe.register(self._child[1])
+        return bool(pipe.poll(0))
 
     def result(self) -> Result:
         """If the other process failed, the work is done here, and fails in the open."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -18,10 +17,7 @@ from codemods.aliases.spec import AliasError, AliasSpec, Setting
 from codemods.aliases.write import altered_line, set_aliases
 from codemods.remove import Removals, remove
 from migrate.rename.aliases.files import source_of
-
-# Every file with an alias holds this.
-ALIAS_SIGN = re.compile(rb"[dD]eprecat|DEPRECAT|FutureWarning")
-_SIGN = re.compile(ALIAS_SIGN.pattern.decode())
+from migrate.rename.aliases.signs import SIGN_IN_TEXT
 
 
 @dataclass(frozen=True)
@@ -60,7 +56,7 @@ class Alias:
 
 def find_aliases(path: str, text: str) -> list[Alias]:
     """The aliases of one Python file, by line. A file that does not parse has none."""
-    if path.endswith(".ipynb") or not _SIGN.search(text):
+    if path.endswith(".ipynb") or not SIGN_IN_TEXT.search(text):
         return []
     try:
         return sorted(_aliases(path, source_of(text)), key=lambda alias: alias.line)

@@ -10,8 +10,9 @@ from migrate.analysis.model import Model
 from migrate.findings import Finding, Level, Place, Report
 from migrate.rename.aliases.due import EVERY, is_due, parse_version
 from migrate.rename.aliases.files import as_finding, setting_for, source_of
-from migrate.rename.aliases.find import ALIAS_SIGN, Alias, find_aliases, without_aliases
+from migrate.rename.aliases.find import Alias, find_aliases, without_aliases
 from migrate.rename.aliases.rewrite import offset_of, rewritten
+from migrate.rename.aliases.signs import ALIAS_SIGN
 from migrate.rename.aliases.uses import Use, Uses, tail
 from migrate.rename.aliases.versions import overwritten_edits
 from migrate.workspace.changes import FileChange, Plan
