@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 from migrate.analysis.facts import (
@@ -25,6 +24,7 @@ from migrate.analysis.facts import (
 from migrate.analysis.symbols import Symbol
 
 _RUN_IN_PLACE = ("class", "comprehension", "generic")
+_PLACED = (Name, Attribute, Call, Subscript, Text)
 
 
 class File:
@@ -33,6 +33,8 @@ class File:
         self.facts = facts
         self.exprs = facts.exprs
         self.scopes = facts.scopes
+        self._parents: dict[int, list[int]] = {}
+        self._linked: set[int] = set()
 
     def __repr__(self) -> str:
         return f"File({self.path!r})"
@@ -72,14 +74,14 @@ class File:
 
     def scope_of(self, index: int) -> int:
         """The innermost scope whose body holds an expression."""
-        number = bisect_right(self.scopes, index, key=lambda scope: scope.first) - 1
+        number = bisect_right(self._scope_starts, index) - 1
         while number > 0 and index >= self.scopes[number].last:
             number -= 1
         return max(number, 0)
 
     def line(self, index: int) -> int:
         expr = self.expr(index)
-        if isinstance(expr, Name | Attribute | Call | Subscript | Text):
+        if isinstance(expr, _PLACED):
             return line_of(expr.at)
         if isinstance(expr, Definition):
             return self.scopes[expr.scope].first_line
@@ -122,6 +124,11 @@ class File:
 
     def homes(self, name: str, scope: int, time: int) -> tuple[int, ...]:
         """The scopes whose binding a read may get. 0 stands for stars and builtins too."""
+        home, here = scope, self.scopes[scope]
+        while home and name not in here.bindings and not here.outer:
+            home, here = here.parent, self.scopes[here.parent]
+        if not home or (home == scope and here.kind == "function" and not here.outer):
+            return (home,)  # nearly all reads are of a global or of a plain local
         for home in self.visible_scopes(name, scope):
             bindings = self.scopes[home].bindings.get(name)
             if bindings is None:
@@ -159,32 +166,53 @@ class File:
         """The Name expressions that may read a scope's variable."""
         return [
             index
-            for index in self.facts.names.get(name, ())
+            for index in self.inside(home, self.facts.names.get(name, []))
             if type(expr := self.exprs[index]) is Name
             and home in self.homes(name, expr.scope, index)
         ]
 
+    def inside(self, scope: int, indexes: list[int]) -> list[int]:
+        """Those of some ordered expressions that stand in a scope's body."""
+        body = self.scopes[scope]
+        return indexes[bisect_left(indexes, body.first) : bisect_left(indexes, body.last)]
+
+    def outside_of(self, kinds: tuple[str, ...], span: range, scope: int) -> Iterator[int]:
+        """The expressions in a span of a scope, less those in inner scopes of some kinds."""
+        at, starts = span.start, self._scope_starts
+        for number in range(
+            max(scope + 1, bisect_left(starts, at)), bisect_left(starts, span.stop)
+        ):
+            inner = self.scopes[number]
+            if inner.first >= at and inner.kind in kinds:
+                yield from range(at, inner.first)
+                at = inner.last
+        yield from range(at, span.stop)
+
     def parents(self, index: int) -> list[int]:
         """The expressions made from this one."""
-        first, others = self._parents
-        return [first[index], *others.get(index, ())] if index >= 0 and first[index] else []
+        if index >= 0 and index not in self._parents:
+            function = self.around(self.scope_of(index), "function") or 0
+            if function not in self._linked:
+                self._link(function)
+        return self._parents.get(index, [])
 
     def bound_to(self, index: int) -> list[tuple[int, str, Binding]]:
         """The scope, name and binding of each variable that is assigned this expression."""
         return self._bound.get(index, [])
 
-    @cached_property
-    def _parents(self) -> tuple[Sequence[int], dict[int, list[int]]]:
-        """Each expression's first parent, or 0; and the few further ones. Lists would be huge."""
-        first, others = array("I", [0]) * len(self.exprs), defaultdict(list)
-        for index, expr in enumerate(self.exprs):
-            if type(expr) is not Name:
+    def _link(self, function: int) -> None:
+        """Note the parents in one function, or outside all. Few functions are ever asked about."""
+        self._linked.add(function)
+        body = self.scopes[function]
+        for index in self.outside_of(("function",), range(body.first, body.last), function):
+            if type(expr := self.exprs[index]) is not Name:
                 for child in children(expr):
-                    if child >= 0 and first[child]:
-                        others[child].append(index)
-                    elif child >= 0:
-                        first[child] = index
-        return first, others
+                    if child >= 0:
+                        self._parents.setdefault(child, []).append(index)
+
+    @cached_property
+    def _scope_starts(self) -> list[int]:
+        return [scope.first for scope in self.scopes]
 
     @cached_property
     def _bound(self) -> dict[int, list[tuple[int, str, Binding]]]:

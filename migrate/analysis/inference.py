@@ -97,10 +97,7 @@ class Inference:
 
     def of_target(self, target: Target) -> Values:
         """What a variable of a module, or an import of one, may hold."""
-        found = union(map(self.of_symbol, target.symbols))
-        if target.outside:
-            found |= just(External(target.outside))
-        return found | UNKNOWN if target.unknown else found
+        return _beyond(target).union(*map(self.of_symbol, target.symbols))
 
     def of_symbol(self, symbol: Symbol) -> Values:
         if symbol.scope == MODULE_ITSELF:
@@ -117,11 +114,13 @@ class Inference:
         return self._symbols[symbol]
 
     def of_bindings(self, file: File, scope: int, name: str, bindings: list[Binding]) -> Values:
-        found = union(self._binding(file, scope, name, binding) for binding in bindings)
+        found = union([self._binding(file, scope, name, binding) for binding in bindings])
         everywhere = file.scopes[scope].bindings[name]
         hints = [
             b.annotation for b in everywhere if b.annotation != OPAQUE and b.kind != "parameter"
         ]
+        if not hints:
+            return found
         return self.as_declared(found, union(self.declared(file, hint) for hint in hints))
 
     @staticmethod
@@ -189,7 +188,7 @@ class Inference:
         if expr.id == "__name__":
             return just(Spelling((self.model.modules.name(file.path),)))
         target = self.model.names.of_name(file, index)
-        found = self.of_target(target._replace(symbols=frozenset()))
+        found = _beyond(target)
         for symbol in target.symbols:
             is_here = symbol.path == file.path and symbol.scope >= 0
             bindings = file.scopes[symbol.scope].bindings.get(expr.id) if is_here else None
@@ -331,3 +330,9 @@ class Inference:
         if isinstance(value, ExternalInstance) and value.dotted.startswith("io."):
             return just(value)
         return UNKNOWN
+
+
+def _beyond(target: Target) -> Values:
+    """What a target may be, apart from the project's definitions."""
+    found = just(External(target.outside)) if target.outside else NOTHING
+    return found | UNKNOWN if target.unknown else found

@@ -10,6 +10,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -60,16 +61,19 @@ class LibraryReader:
         top = dotted.partition(".")[0]
         return top in sys.stdlib_module_names or bool(top and self._locate(top))
 
+    def is_module(self, dotted: str) -> bool:
+        """Whether a name is that of a module with source or a stub, or of a folder of them."""
+        return bool(self._locate(dotted))
+
     def module_has(self, module: str, name: str, hops: int = 0) -> bool | None:
         """None if the module cannot be read."""
         files = self._read(module)
         if not files or hops > _MAX_HOPS or any(len(file.stars) > _MAX_STARS for file in files):
             return None
-        answers: list[bool | None] = [bool(self._locate(f"{module}.{name}"))]
-        for file in files:
-            answers.append(name in file.scopes[0].bindings)
-            for star in file.stars:
-                answers.append(self.module_has(_absolute(file, module, star), name, hops + 1))
+        if self.is_module(f"{module}.{name}") or any(name in f.scopes[0].bindings for f in files):
+            return True
+        starred = (_absolute(file, module, star) for file in files for star in file.stars)
+        answers = {self.module_has(other, name, hops + 1) for other in starred}
         return any(answers) or (None if None in answers else False)
 
     def members(self, dotted: str) -> Members:
@@ -233,8 +237,22 @@ class LibraryReader:
         if not found and not scope:
             found += [Found(f, f"{module}.{name}", 0) for f in self._read(f"{module}.{name}")]
             for star in file.stars if len(file.stars) <= _MAX_STARS else ():
-                found += self._find(f"{_absolute(file, module, star)}.{name}", hops + 1)
+                if self._may_bind(starred := _absolute(file, module, star), name):
+                    found += self._find(f"{starred}.{name}", hops + 1)
         return found
+
+    def _may_bind(self, module: str, name: str) -> bool:
+        """Whether a module is worth parsing for a name. Generated stubs run to megabytes."""
+        word = re.escape(name.encode())
+        after = b"|".join(
+            b"(?<=%s %s)" % (key, word) for key in (b"def", b"class", b"import", b"as")
+        )
+        binds = re.compile(rb"%s\b(?:%s|\s*[,=:)#\r\n])" % (word, after))
+        for path in self._locate(module):
+            with suppress(OSError):
+                if b"import *" in (data := path.read_bytes()) or binds.search(data):
+                    return True
+        return self.is_module(f"{module}.{name}")
 
     def _read(self, module: str) -> list[File]:
         paths = (path for path in self._locate(module) if path.suffix in (".py", ".pyi"))

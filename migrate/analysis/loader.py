@@ -47,13 +47,21 @@ class Loader:
 
     def __getitem__(self, path: str) -> File:
         """A file that is known to parse, such as a symbol's."""
-        file = self.get(path)
+        file = self._files.get(path) or self.get(path)
         assert file is not None, path
         return file
+
+    def is_parsed(self, path: str) -> bool:
+        return self._files.get(path) is not None
 
     def load(self, paths: Iterable[str]) -> list[File]:
         """Those of the files that parse."""
         wanted = list(paths)
+        if unread := [path for path in wanted if path not in self._files]:
+            self._load(unread)
+        return [file for path in wanted if (file := self._files[path])]
+
+    def _load(self, wanted: list[str]) -> None:
         if self._ahead and not self._ahead[0].isdisjoint(wanted):
             (_, parsing), self._ahead = self._ahead, None
             for key, result in parsing.result():
@@ -68,7 +76,6 @@ class Loader:
                     else:
                         jobs[path] = path, data
         self._parse(sorted(jobs.values(), key=lambda job: -len(job[1])))
-        return [file for path in wanted if (file := self._files[path])]
 
     @contextmanager
     def loading_ahead(self, paths: Iterable[str]) -> Iterator[None]:

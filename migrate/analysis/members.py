@@ -34,6 +34,7 @@ from migrate.analysis.values import (
     SomeModule,
     Spelling,
     Super,
+    Unknown,
     Value,
     Values,
     Written,
@@ -86,13 +87,13 @@ class Members:
         return self.target(self._types.value(file, expr.value), expr.name)
 
     def target(self, receivers: Values, name: str) -> Target:
-        if (parts := _MANGLED.fullmatch(name)) and is_private(parts[2]):
+        if name[:1] == "_" and (parts := _MANGLED.fullmatch(name)) and is_private(parts[2]):
             owners = self._model.classes_defining(parts[2])
             found = [c.member(parts[2]) for c in owners if mangled(c.body.name, parts[2]) == name]
             if found:
                 return Target.of(*found)
         # In a union, a class that lacks the member is one that the code has ruled out.
-        found_in = Target.union(self._target(receiver, name) for receiver in receivers)
+        found_in = Target.union([self._target(receiver, name) for receiver in receivers])
         return ANYWHERE if found_in.is_empty else found_in
 
     def value(self, receivers: Values, name: str) -> Values:
@@ -109,6 +110,8 @@ class Members:
     def _target(self, receiver: Value, name: str) -> Target:
         hierarchy, library = self._model.hierarchy, self._model.library
         match receiver:
+            case Unknown():
+                return ANYWHERE
             case Module(path=path):
                 found = self._model.names.member(path, name)
                 if found.unknown:
@@ -134,10 +137,9 @@ class Members:
                     return known
                 head, _, last = dotted.rpartition(".")
                 # A library's variable, such as `flask.g`, may carry the project's attributes.
-                is_object = last.islower() and not dotted.startswith(("os.", "sys."))
-                is_object = is_object and library.module_has(dotted, name) is None
-                if is_object and head and library.module_has(head, last):
-                    return ANYWHERE
+                if last.islower() and not dotted.startswith(("os.", "sys.")):
+                    if library.is_module(head) and not library.is_module(dotted):
+                        return ANYWHERE
                 return Target(outside=f"{dotted}.{name}")
             case ExternalInstance(dotted=dotted):
                 return self._on_external_instance(dotted, name)

@@ -46,7 +46,8 @@ class Modules:
         self._resolved: dict[tuple[str, str], list[str]] = {}
         # Each is asked again and again of the same few thousand files.
         self.name, self.parent = cache(self._name), cache(self._parent)
-        self.resolve = cache(self._resolve)
+        self.resolve, self.at = cache(self._resolve), cache(self._at)
+        self._top_parent = cache(self._find_top_parent)
 
     def _name(self, path: str) -> str:
         """The dotted name under which a module is imported."""
@@ -58,7 +59,7 @@ class Modules:
             root = root if root in self._declared_roots else next(above, root)
         return stem_of(path).removeprefix(f"{root}/" if root else "").replace("/", ".")
 
-    def at(self, stem: str) -> str | None:
+    def _at(self, stem: str) -> str | None:
         """The module at a path without its ending."""
         for suffix in _SUFFIXES:
             if (path := (stem + suffix).lstrip("/")) in self._tree:
@@ -66,9 +67,10 @@ class Modules:
         return stem if stem in self._folders else None
 
     def submodule(self, module: str, name: str) -> str | None:
-        is_package = module in self._folders or posixpath.basename(module).startswith("__init__.")
-        folder = module if module in self._folders else posixpath.dirname(module)
-        return self.at(_join(folder, name)) if is_package else None
+        if module in self._folders:
+            return self.at(_join(module, name))
+        folder, _, base = module.rpartition("/")
+        return self.at(_join(folder, name)) if base.startswith("__init__.") else None
 
     def _parent(self, module: str) -> str | None:
         return self.at(posixpath.dirname(stem_of(module)))
@@ -84,19 +86,19 @@ class Modules:
         if level:
             folders = list(_folders_up(importer))[level - 1 : level]
             return [found for f in folders if (found := self.at(_join(f, rest))) is not None]
-        key = posixpath.dirname(importer), dotted
+        outside = self._top_parent(importer)
+        key = importer.rpartition("/")[0] if outside is None else outside, rest
         if key not in self._resolved:
-            self._resolved[key] = self._absolute(importer, rest)
+            self._resolved[key] = self._absolute(*key)
         return self._resolved[key] or self._beside_script(importer, rest)
 
-    def _absolute(self, importer: str, rest: str) -> list[str]:
+    def _absolute(self, folder: str, rest: str) -> list[str]:
+        """`folder` holds the importer, or the outermost package around it."""
         top = rest.partition("/")[0]
         if top in sys.stdlib_module_names:
             shadows = self._under(self._declared_roots, rest)
             return [module for module in shadows if module not in self._folders]
-        outside = self._top_parent(importer)
-        own = list(_folders_up(importer if outside is None else _join(outside, "_")))
-        nearest = self._under(own, rest)
+        nearest = self._under(list(_folders_up(_join(folder, "_"))), rest)
         for found in (
             [module for module in nearest if module not in self._folders][:1],
             self._under(self._declared_roots, rest),
@@ -115,12 +117,11 @@ class Modules:
         """A script inside a package imports its neighbours without the package's name."""
         if importer not in self._tree:  # asked for the project as a whole
             return []
-        found = self._under([posixpath.dirname(importer)], rest)
-        top = rest.partition("/")[0]
-        if not found or found == [importer] or top in sys.stdlib_module_names:
+        found, top = self.at(_join(importer.rpartition("/")[0], rest)), rest.partition("/")[0]
+        if not found or found == importer or top in sys.stdlib_module_names:
             return []
         is_script = any(self._tree.holding(mark, [importer]) for mark in (b"__main__", b"sys.path"))
-        return found if is_script and not self._is_installed(top) else []
+        return [found] if is_script and not self._is_installed(top) else []
 
     def _has_package(self, folder: str, rest: str) -> bool:
         top = folder.removesuffix(rest) + rest.partition("/")[0]
@@ -129,7 +130,7 @@ class Modules:
     def _under(self, roots: list[str], rest: str) -> list[str]:
         return [found for root in roots if (found := self.at(_join(root, rest)))]
 
-    def _top_parent(self, path: str) -> str | None:
+    def _find_top_parent(self, path: str) -> str | None:
         """The folder that holds the outermost package around a file."""
         top = None
         for folder in _folders_up(path):

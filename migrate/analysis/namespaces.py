@@ -99,7 +99,7 @@ class Namespaces:
             return Target(outside=f"{star.module}.{name}") if may_have else NOWHERE
         targets = []
         for module in modules:
-            if not self._model.search.holds(module, name, "*", "__all__"):
+            if not self._may_hold(module, name, "*", "__all__"):
                 continue
             source = self._model.files.get(module)
             if source is None or self._is_exported(source, name):
@@ -107,6 +107,10 @@ class Namespaces:
                 listed = source is not None and name in (source.exports or ())
                 targets.append(found if listed else found._replace(unknown=False))
         return Target.union(targets)
+
+    def _may_hold(self, module: str, *words: str) -> bool:
+        """A look at the bytes spares a parse; with the facts at hand it spares nothing."""
+        return self._model.files.is_parsed(module) or self._model.search.holds(module, *words)
 
     def _is_loaded_by(self, package: File, submodule: str) -> bool:
         """One that is named like a builtin hides it only if the package itself imports it."""
@@ -129,7 +133,7 @@ class Namespaces:
 
     def _member(self, module: str, name: str) -> Target:
         target = NOWHERE
-        if self._model.search.holds(module, name, "*", "__getattr__"):
+        if self._may_hold(module, name, "*", "__getattr__"):
             file = self._model.files.get(module)
             if file is None:
                 target = Target.of(Symbol(module, 0, name))
@@ -145,7 +149,7 @@ class Namespaces:
 
     def _hides(self, package: str, submodule: str, name: str) -> bool:
         """`from .x import x` leaves the function, not the module, as the package's `x`."""
-        file = self._model.files.get(package) if self._model.search.holds(package, name) else None
+        file = self._model.files.get(package) if self._may_hold(package, name) else None
         return file is not None and any(
             entry.bound == name
             and not entry.scope

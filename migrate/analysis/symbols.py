@@ -62,6 +62,9 @@ class Target(NamedTuple):
 
     @staticmethod
     def union(targets: Iterable[Target]) -> Target:
+        targets = [*targets]
+        if len(targets) == 1 and targets[0].outside != UNREAD:
+            return targets[0]
         symbols: set[Symbol] = set()
         outside, unknown, any_parameter = "", False, False
         for target in targets:
@@ -76,7 +79,7 @@ class Target(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        return not (self.symbols or self.outside or self.is_doubtful)
+        return not (self.symbols or self.outside or self.unknown or self.any_parameter)
 
     @property
     def is_doubtful(self) -> bool:

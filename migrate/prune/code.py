@@ -18,9 +18,11 @@ from migrate.prune.evidence import Hold, HoldKind, Level
 from migrate.prune.import_effects import ImportEffects
 from migrate.prune.outline import ASSIGNMENTS, DEFINITIONS, IMPORTS, Outline
 from migrate.prune.paths import Paths
+from migrate.prune.texts import Texts
 
 _FIRST_BATCH, _LARGEST_BATCH = 2, 128
 _NEAR_STEPS, _NEAR_FILES = 300, 4
+_TYPE_COMMENT = re.compile(r"# type:(?! *ignore)([^#]*)")
 _TYPE_CHECKING = re.compile(r"(\s*)if\s+(?:\w+\.)?TYPE_CHECKING\s*:")
 
 
@@ -30,11 +32,13 @@ class Code:
         self.model = model
         self.paths = Paths(model.project)
         self.effects = Effects(model)
+        self.texts = Texts(model)
         # In a large project most values go everywhere, and following them tells nothing.
         self.flow = Flow(model, _NEAR_STEPS, _NEAR_FILES) if model.search.is_large else model.flow
         self.import_effects = ImportEffects(self)
         self._doomed = doomed_modules
         self._rows: dict[str, list[str]] = {}
+        self._type_comments: dict[str, dict[str, int]] = {}
         self._outlines: dict[str, Outline] = {}
         self._effects: dict[tuple[str, int], str] = {}
         self._families: dict[Class, list[Class]] = {}
@@ -57,6 +61,17 @@ class Code:
             self._rows[path] = re.split(r"\r\n|\r|\n", self.model.files.source(path).code)
         return self._rows[path]
 
+    def type_comments(self, path: str) -> dict[str, int]:
+        """The words in a file's `# type:` comments, each with its first line."""
+        if path not in self._type_comments:
+            found = self._type_comments[path] = {}
+            rows = self.rows(path) if self.model.search.holds(path, "# type:") else []
+            for line, row in enumerate(rows, 1):
+                for comment in _TYPE_COMMENT.findall(row) if "# type:" in row else ():
+                    for word in re.findall(r"\w+", comment):
+                        found.setdefault(word, line)
+        return self._type_comments[path]
+
     def is_for_type_checkers(self, outline: Outline, number: int) -> bool:
         """Whether a statement stands in the first branch of an `if TYPE_CHECKING:`."""
         statement = outline.statements[number]
@@ -70,6 +85,12 @@ class Code:
 
     def holding(self, *words: str) -> list[str]:
         return sorted({path for word in words for path in self.model.search.holding(word)})
+
+    def likely(self, word: str, hint: str) -> list[str]:
+        """The files that hold a word. To spare parsing, just those that fit the pattern `hint`."""
+        search = self.model.search
+        paths = search.holding(word)
+        return paths if search.parsed else search.matching(hint, paths)
 
     def holds_at(
         self,

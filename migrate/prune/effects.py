@@ -285,12 +285,4 @@ class Effects:
 
 def _run(file: File, span: range, scope: int) -> Iterator[int]:
     """The expressions in a span that run with `scope`: not the bodies of its definitions."""
-    at = span.start
-    if span:
-        for inner in file.scopes[scope + 1 :]:
-            if inner.first >= span.stop:
-                break
-            if inner.first >= at and inner.kind not in ("comprehension", "generic"):
-                yield from range(at, inner.first)
-                at = inner.last
-    yield from range(at, span.stop)
+    return file.outside_of(("class", "function", "lambda", "doctest"), span, scope)

@@ -41,6 +41,7 @@ class Exposure:
         self._references, self._roots = references, roots
         self._api = api or code.model.project.settings.api
         self._known: dict[tuple[Symbol, int | None], Iterator[Hold]] = {}  # each copy starts anew
+        self._classes: dict[Symbol, bool] = {}
         self._levels: dict[str, Api] = {}
 
     def api_of(self, path: str) -> Api:
@@ -72,11 +73,14 @@ class Exposure:
                 hops = node.hops + (counts and hold.reason == _HANDED_OUT)
                 if hops > MAX_HOPS:
                     continue
-                hold = hold._replace(source=hold.source._replace(hops=hops))
+                if hops:
+                    hold = Hold(Exposed(hold.source.symbol, hold.source.part, hops), *hold[1:])
             yield hold
 
     def _is_class(self, symbol: Symbol) -> bool:
-        return any(self._model.kind(origin) == "class" for origin in self._model.origins([symbol]))
+        if symbol not in self._classes:
+            self._classes[symbol] = "class" in map(self._model.kind, self._model.origins([symbol]))
+        return self._classes[symbol]
 
     def _holds(self, symbol: Symbol, part: int | None) -> Iterator[Hold]:
         outline = self._code.outline(symbol.path)

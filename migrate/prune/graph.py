@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Iterator
 
 from migrate.analysis.facts import line_of
@@ -237,12 +236,8 @@ class Graph:
         )
 
     def _type_comments(self, symbol: Symbol) -> Iterator[Hold]:
-        if self._model.search.holds(symbol.path, "# type:"):
-            code = self._model.files.source(symbol.path).code
-            found = re.search(rf"# type:(?! *ignore)[^#\n]*\b{re.escape(symbol.name)}\b", code)
-            if found:
-                line = code.count("\n", 0, found.start()) + 1
-                yield Hold(None, Level.UNPROVEN, symbol.path, line, "is named by this type comment")
+        if line := self.code.type_comments(symbol.path).get(symbol.name):
+            yield Hold(None, Level.UNPROVEN, symbol.path, line, "is named by this type comment")
 
     def _unparsed(self, symbol: Symbol) -> Iterator[Hold]:
         name = symbol.name

@@ -220,9 +220,7 @@ class ImportEffects:
         if len(self._with_packages(file.path)) < 2:
             return False
         read = rf"\.{re.escape(symbol.name)}\b(?! import)"
-        for user in self._code.files(
-            model.search.matching(read, model.search.holding(symbol.name))
-        ):
+        for user in self._code.files(self._code.likely(symbol.name, read)):
             reads = user.facts.attributes.get(symbol.name, ())
             if reads and not any(
                 file.path in self.loaded_by(user.path, e) for e in user.facts.imports

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from migrate.analysis.calls import calls_of
 from migrate.analysis.dynamic import named_access
-from migrate.analysis.facts import Attribute, Call, Operation, Subscript, Text
+from migrate.analysis.facts import Attribute, Call, Operation, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step, Use
 from migrate.analysis.modules import stem_of
@@ -25,6 +25,7 @@ from migrate.prune.reflection import is_bounded
 
 _BY_NAME = ("import_module", "__import__", "importorskip", "run_module", "resolve_name")
 _BY_PATH = ("spec_from_file_location", "SourceFileLoader", "run_path", "load_source")
+_DOTTED = re.compile(r"\w+(\.\w+)+")
 _WALKERS = ("iter_modules", "walk_packages")
 _LISTERS = ("listdir", "scandir", "glob", "rglob", "iterdir", "walk", "find_modules")
 # These are given a module's name, and use no name in it that the code does not show.
@@ -90,35 +91,28 @@ class Loading:
             rf"(?<![\w.]){dotted}\b|\b{re.escape(stem)}\.py\b|^\.+{re.escape(stem)}\b"
         )
         reason = "is named here"
-        for file in self._code.files(model.search.holding(stem)):
-            for index in file.facts.texts:
-                text = file.exprs[index]
-                is_near = type(text) is Text and text.role == "data" and stem in text.value
-                if is_near and pattern.search(file.text(index) or ""):
-                    yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
+        for file, index, text in self._code.texts.holding(_last_word(stem)):
+            if text.role == "data" and pattern.search(text.value):
+                yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
         for path, line in self._documents.matching(stem, pattern):
             yield Hold(None, Level.UNPROVEN, path, line, reason)
 
     def _spellings(self, module: str, dotted: str) -> Iterator[tuple[File, int]]:
-        search, base = self._model.search, posixpath.basename(module)
-        stem = module_symbol(module).name
+        base, stem = posixpath.basename(module), module_symbol(module).name
         word = re.escape(stem)
         quoted = (
             rf"{word}(?:\.py|(?<=\.{word}))[\"']" if "." in dotted else rf"{word}(?:\.py)?[\"']"
         )
-        for file in self._model.files.load(search.matching(quoted, search.holding(stem))):
-            for index in file.facts.texts:
-                text = file.exprs[index]
-                if type(text) is not Text or text.role != "data" or stem not in text.value:
-                    continue
-                last = text.value.rpartition("=")[2].strip()
-                is_path = last.endswith(base) and f"/{module}".endswith(f"/{last.lstrip('./')}")
-                is_name = last == dotted or (
-                    re.fullmatch(r"\w+(\.\w+)+", last)
-                    and module in self._model.modules.resolve(file.path, last)
-                )
-                if (is_path or is_name) and self._is_given_away(file, index, "." in last):
-                    yield file, index
+        for file, index, text in self._code.texts.holding(_last_word(stem), quoted):
+            last = text.value.rpartition("=")[2].strip()
+            if text.role != "data" or not last.endswith((stem, base)):
+                continue
+            is_path = last.endswith(base) and f"/{module}".endswith(f"/{last.lstrip('./')}")
+            is_name = last == dotted or (
+                _DOTTED.fullmatch(last) and module in self._model.modules.resolve(file.path, last)
+            )
+            if (is_path or is_name) and self._is_given_away(file, index, "." in last):
+                yield file, index
 
     def _is_given_away(self, file: File, index: int, is_distinctive: bool) -> bool:
         for parent in file.parents(index):
@@ -286,12 +280,17 @@ class Loading:
 
     def _is_spelled(self, package: str) -> bool:
         if package not in self._spelled:
-            dotted, search = self._model.modules.name(package), self._model.search
-            word, paths = re.escape(dotted), search.holding(module_symbol(package).name)
-            self._spelled[package] = bool(
-                search.matching(rf"{word}(?<=[\"'/]{word})/?[\"']", paths)
+            dotted, stem = self._model.modules.name(package), module_symbol(package).name
+            texts = self._code.texts.holding(_last_word(stem), rf"{re.escape(stem)}/?[\"']")
+            self._spelled[package] = any(
+                f"/{text.value}".removesuffix("/").endswith(f"/{dotted}") for _, _, text in texts
             ) or any(self._documents.naming(package, dotted))
         return self._spelled[package]
+
+
+def _last_word(stem: str) -> str:
+    """A file's name, such as `make-docs`, need not be one word."""
+    return ["", *re.findall(r"\w+", stem)][-1]
 
 
 def _calls(file: File, names: tuple[str, ...]) -> Iterator[int]:

@@ -37,14 +37,26 @@ class Outline:
                 self.containers[number] = Symbol(file.path, home, body.name)
         self.made: dict[Symbol, list[int]] = {}  # the statements that make each definition
         self.makes: defaultdict[int, list[Symbol]] = defaultdict(list)
+        self._bodies: dict[int, int] = {}
+        self._imported: set[str] = set()
         for scope in self.containers:
             for name, bindings in file.scopes[scope].bindings.items():
-                if scope == 0 or any(b.kind in ("function", "class") for b in bindings):
-                    symbol = Symbol(file.path, scope, name)
-                    numbers = [n for b in bindings if not b.from_inner for n in self._of(scope, b)]
-                    self.made[symbol] = numbers
-                    for number in dict.fromkeys(numbers):
-                        self.makes[number].append(symbol)
+                self._note(Symbol(file.path, scope, name), bindings)
+
+    def _note(self, symbol: Symbol, bindings: list[Binding]) -> None:
+        kinds = {binding.kind for binding in bindings}
+        if symbol.scope and kinds.isdisjoint(("function", "class")):
+            return
+        if kinds == {"import"}:
+            self._imported.add(symbol.name)
+        numbers = self.made[symbol] = []
+        for binding in bindings:
+            for number in () if binding.from_inner else self._of(symbol.scope, binding):
+                if number not in numbers:
+                    self.makes[number].append(symbol)
+                numbers.append(number)
+                if binding.kind in ("function", "class"):
+                    self._bodies[number] = binding.value
 
     def bindings(self, symbol: Symbol) -> list[Binding]:
         return self.file.scopes[symbol.scope].bindings.get(symbol.name, [])
@@ -56,19 +68,17 @@ class Outline:
 
     def body_of(self, number: int) -> int:
         """The scope of a `def` or `class` statement."""
-        line, scopes = self.statements[number].first_line, self.file.scopes
-        bodies = (body for symbol in self.makes[number] for body in self.bodies(symbol))
-        return next(body for body in bodies if scopes[body].first_line == line)
+        return self._bodies[number]
 
     def imports(self, symbol: Symbol) -> list[Import]:
         entries = self.file.facts.imports
         return [entries[b.value] for b in self.bindings(symbol) if b.kind == "import"]
 
     def is_import(self, symbol: Symbol) -> bool:
-        return symbol.scope == 0 and all(b.kind == "import" for b in self.bindings(symbol))
+        return symbol.scope == 0 and (symbol.name in self._imported or symbol not in self.made)
 
     def line(self, symbol: Symbol) -> int:
-        return min((line_of(binding.at) for binding in self.bindings(symbol)), default=1)
+        return min([line_of(binding.at) for binding in self.bindings(symbol)], default=1)
 
     def statement_at(self, index: int) -> int:
         """The innermost statement that holds an expression."""
@@ -135,7 +145,7 @@ class Outline:
                 yield child
 
     def is_doctest(self, index: int) -> bool:
-        return any(index in span for span in self._doctests)
+        return bool(self._doctests) and any(index in span for span in self._doctests)
 
     @cached_property
     def listed(self) -> dict[str, list[int]]:

@@ -190,7 +190,7 @@ class References:
         if (stem, as_names) not in self._loaders:
             found, paths = defaultdict(list), search.holding(stem)
             if as_names:  # most files only take names from it, and need not be parsed
-                paths = search.matching(rf"{re.escape(stem)}(?:[ \t]*[,)#;\r\n\\]| as |$)", paths)
+                paths = self._code.likely(stem, rf"{re.escape(stem)}(?:[ \t]*[,)#;\r\n\\]| as |$)")
             for file in self._model.files.load(paths):
                 for entry in self._entries(file).get(stem, ()):
                     if not as_names or entry.name in (None, stem):

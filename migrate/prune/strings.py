@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
 
 from migrate.analysis.dynamic import named_access
@@ -26,18 +25,14 @@ _SPELLING = re.compile(
 _READS_NO_NAME = frozenset({"print", "len", "dumps", "dump", "str", "repr", "write", "join"})
 _FIELD = re.compile(r"\{[\w\[\]]*\.([\w.]+)")  # of `str.format`
 _IMPORT = re.compile(r"from [\w.]+ import (\([^)]*|[^;\n]*)")
-_WORD = re.compile(r"\w+")
-_EXAMPLE = re.compile(r"(?m)^[ \t]+from ([\w.]+) import (\([\w\s,]*\)|[\w, ]+)$")
 _NEAR = 8  # expressions between a string and the call that it is an argument of
 
 
 class Strings:
     def __init__(self, code: Code, reflection: Reflection) -> None:
         self._code, self._model, self._reflection = code, code.model, reflection
-        self._texts: dict[str, dict[str, list[tuple[int, Text]]]] = {}
         self._referring: dict[str, list[tuple[File, int, Target, str]]] = {}
         self._doubts: dict[tuple[File, int, str], str] = {}
-        self._holding: dict[str, list[tuple[File, int, Text]]] = {}
 
     def uses(self, symbol: Symbol) -> Iterator[Hold]:
         """Strings that surely refer to it: `getattr(x, "name")`, and its dotted path."""
@@ -50,7 +45,7 @@ class Strings:
 
     def paths(self, symbol: Symbol) -> Iterator[Hold]:
         """Strings that end in its dotted path, other than to patch it."""
-        for file, index, text in self._with(symbol.name):
+        for file, index, text in self._code.texts.holding(symbol.name):
             is_last = text.value != symbol.name and text.value.rstrip("()").endswith(symbol.name)
             if is_last and text.role == "data":
                 is_patch = any(
@@ -62,7 +57,7 @@ class Strings:
 
     def _find_referring(self, name: str) -> Iterator[tuple[File, int, Target, str]]:
         model = self._model
-        for file, index, text in self._with(name):
+        for file, index, text in self._code.texts.holding(name):
             if text.role in ("message", "docstring"):
                 continue
             if text.value != name:
@@ -79,7 +74,7 @@ class Strings:
                 mangled(self._model.files[symbol.path].scopes[symbol.scope].name, names[0])
             )
         for name in names:
-            for file, index, text in self._with(name):
+            for file, index, text in self._code.texts.holding(name):
                 if within and file.path != within and not self._is_patched(file, index, name):
                     continue
                 if (file, index, name) not in self._doubts:
@@ -133,36 +128,6 @@ class Strings:
             or (use.how == "argument" and use.file.last_name(use.by) in _READS_NO_NAME)
             for use in uses
         )
-
-    def _with(self, name: str) -> list[tuple[File, int, Text]]:
-        if name not in self._holding:
-            found = [
-                (file, index, text)
-                for file in self._model.files.load(self._model.search.holding(name))
-                for index, text in self._texts_of(file).get(name, ())
-            ]
-            self._holding[name] = found
-        return self._holding[name]
-
-    def _texts_of(self, file: File) -> dict[str, list[tuple[int, Text]]]:
-        """A file's strings by the words that they hold; of a docstring, those it imports."""
-        if file.path not in self._texts:
-            found = self._texts[file.path] = defaultdict(list)
-            for index in file.facts.texts:
-                text = file.exprs[index]
-                assert type(text) is Text
-                if text.role == "docstring":
-                    examples = _EXAMPLE.findall(text.value) if " import " in text.value else ()
-                    for module, names in examples:
-                        if self._model.modules.resolve(file.path, module):
-                            for word in _WORD.findall(names):
-                                found[word].append((index, text))
-                elif text.value.isidentifier():
-                    found[text.value].append((index, text))
-                elif text.role != "message" or "{" in text.value:
-                    for word in set(_WORD.findall(text.value)):
-                        found[word].append((index, text))
-        return self._texts[file.path]
 
 
 def _is_own_global(file: File, index: int) -> bool:

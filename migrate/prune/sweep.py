@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from migrate.analysis.facts import Name
 from migrate.analysis.file import File
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol
 from migrate.prune.evidence import Hold, Level
 from migrate.prune.liveness import Liveness
-from migrate.prune.outline import is_special
+from migrate.prune.outline import Outline, is_special
 from migrate.prune.solver import Conclusions
 from migrate.workspace.parallel import Background, cores
 from migrate.workspace.project import Progress, no_progress
@@ -38,6 +40,8 @@ def sweep(liveness: Liveness) -> Sweep:
     with model.search.looking_ahead(words=True):
         files = model.files.load(model.tree.python_paths())
         model.search.parsed = frozenset(file.path for file in files)
+        for file in files:
+            graph.code.texts.read(file)
         graph.reflection.read_all()
     if model.search.is_large:
         graph.references.note_unique_names(files)
@@ -86,10 +90,10 @@ def _judge(liveness: Liveness, files: list[File], progress: Progress) -> Sweep:
         if code.paths.frozen(file.path):
             continue
         outline, is_test = code.outline(file.path), code.paths.is_test(file.path)
+        imports, dead = [], []
         for symbol in outline.made:
             if outline.is_import(symbol):
-                if liveness.is_dead(symbol):
-                    found.dead.append(symbol)
+                imports.append(symbol)
                 continue
             if is_special(symbol.name):
                 continue
@@ -97,15 +101,34 @@ def _judge(liveness: Liveness, files: list[File], progress: Progress) -> Sweep:
             if level == Level.LIVE or (outer is not None and liveness.level(outer) == level):
                 continue
             if level == Level.DEAD:
-                found.dead.append(symbol)
+                dead.append(symbol)
             elif level == Level.UNPROVEN:
                 found.unproven.append(symbol)
             elif not is_test:
                 found.only_tested.append(symbol)
+        found.dead += [*filter(liveness.is_dead, _unread(outline, imports, dead)), *dead]
         is_module = file.path.endswith(".py") and not file.path.endswith("__init__.py")
         if is_module and liveness.is_dead(module_symbol(file.path)):
             found.unreached_modules.append(file.path)
     return found
+
+
+def _unread(outline: Outline, imports: list[Symbol], dead: list[Symbol]) -> Iterator[Symbol]:
+    """The imports that no code which plainly stays reads. The rest need no proof."""
+    file, statements = outline.file, outline.statements
+    going = (statements[number] for symbol in dead for number in outline.made[symbol])
+    spans = [range(statement.first, statement.last) for statement in going]
+    spans += [
+        outline.test_of(n) for n, statement in enumerate(statements) if statement.kind == "If"
+    ]
+    for symbol in imports:
+        for index in file.facts.names.get(symbol.name, ()):
+            read = file.exprs[index]
+            if type(read) is Name and 0 in file.homes(symbol.name, read.scope, index):
+                if not any(index in span for span in spans):
+                    break
+        else:
+            yield symbol
 
 
 def newly_dead(now: Liveness, before: Liveness, dead: list[Symbol]) -> list[Symbol]:

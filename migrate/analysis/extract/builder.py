@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 import re
 import unicodedata
 from collections import defaultdict
 from functools import cached_property
+from typing import Any
 
 from migrate.analysis.facts import (
     OPAQUE,
@@ -27,12 +27,15 @@ from migrate.analysis.facts import (
 _WORD_OR_COMMENT = re.compile(rb"#.*|[\w\x80-\xff]+")
 
 
-def start_of(node: ast.AST) -> int:
-    return position(node.lineno, node.col_offset)  # type: ignore[attr-defined]
+# Extraction spells `position` out, and shuns comprehensions: each call shows in a sweep's time.
+def start_of(node: Any) -> int:
+    at: int = node.lineno << 32 | node.col_offset
+    return at
 
 
-def end_of(node: ast.AST) -> int:
-    return position(node.end_lineno, node.end_col_offset)  # type: ignore[attr-defined]
+def end_of(node: Any) -> int:
+    at: int = node.end_lineno << 32 | node.end_col_offset
+    return at
 
 
 class Builder:
@@ -47,6 +50,7 @@ class Builder:
         self.keywords: defaultdict[str, list[int]] = defaultdict(list)
         self.texts: list[int] = []
         self.scope = 0
+        self.here = self.scopes[0]
         self.block: list[Binding] = []  # the bindings whose `until` is still open
         self.role: TextRole = "data"
         self._nonlocals: list[tuple[int, str]] = []
@@ -68,6 +72,8 @@ class Builder:
     def find_word(self, word: str, start: int) -> int:
         """The position of an identifier that the tree does not place, at or after `start`."""
         line, column = start >> 32, start & 0xFFFFFFFF
+        if self.lines[line - 1].startswith(b" %s(" % word.encode(), column):
+            return start + 1
         for number in range(line, len(self.lines) + 1):
             for found in _WORD_OR_COMMENT.finditer(self.lines[number - 1], column):
                 if unicodedata.normalize("NFKC", found[0].decode(errors="replace")) == word:
@@ -81,13 +87,17 @@ class Builder:
         now = len(self.exprs)
         binding = Binding(kind, at, value, now, now, annotation)
         self.block.append(binding)
-        self.scopes[self.scope].bindings.setdefault(name, []).append(binding)
+        bindings = self.here.bindings
+        if name in bindings:
+            bindings[name].append(binding)
+        else:
+            bindings[name] = [binding]
 
     def narrow(self, subject: int, kind: BindingKind, value: int) -> None:
         """Note what a name, or a path such as `a.b`, holds for the rest of the block."""
         path = self.path_of(subject)
         if path:
-            scope, now = self.scopes[self.scope], len(self.exprs)
+            scope, now = self.here, len(self.exprs)
             if scope.narrowings is None:
                 scope.narrowings = {}
             binding = Binding(kind, 0, value, now, now)
@@ -116,19 +126,22 @@ class Builder:
         self, kind: ScopeKind, name: str, at: int, first_line: int, last_line: int
     ) -> tuple[Scope, list[Binding]]:
         scope = Scope(kind, name, self.scope, at, first_line, last_line, len(self.exprs))
-        self.scope = len(self.scopes)
+        self.scope, self.here = len(self.scopes), scope
         self.scopes.append(scope)
         return scope, self.open_block()
 
     def close_scope(self, outer: list[Binding]) -> int:
         index = self.scope
         self.close_block(outer)
-        self.scopes[index].last = len(self.exprs)
-        self.scope = self.scopes[index].parent
+        self.here.last = len(self.exprs)
+        self.enter(self.here.parent)
         return index
 
+    def enter(self, scope: int) -> None:
+        self.scope, self.here = scope, self.scopes[scope]
+
     def declare_outer(self, name: str, is_global: bool) -> None:
-        scope = self.scopes[self.scope]
+        scope = self.here
         if self.scope:
             scope.outer = {**(scope.outer or {}), name: 0}
             if not is_global:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -60,18 +61,20 @@ def last_name(node: ast.AST) -> str:
     return node.id if type(node) is ast.Name else ""
 
 
-def visit(b: Builder, node: ast.AST) -> int:
-    if type(node) is ast.Name:  # half of all nodes, so it skips the dispatch
-        index = len(b.exprs)
-        b.exprs.append(Name(node.id, node.lineno << 32 | node.col_offset, b.scope))
-        b.names[node.id].append(index)
-        return index
-    return _VISITORS.get(type(node), _operands)(b, node)
+def visit(b: Builder, node: Any) -> int:
+    return _VISITORS[type(node)](b, node)
+
+
+def visit_all(b: Builder, nodes: list[ast.expr]) -> list[int]:
+    found = []
+    for node in nodes:
+        found.append(_VISITORS[type(node)](b, node))
+    return found
 
 
 def visit_as(b: Builder, node: ast.AST, role: TextRole) -> int:
     outer, b.role = b.role, role
-    index = visit(b, node)
+    index = _VISITORS[type(node)](b, node)
     b.role = outer
     return index
 
@@ -87,30 +90,42 @@ def _operands(b: Builder, node: ast.AST) -> int:
     return OPAQUE
 
 
-def _attribute(b: Builder, node: ast.Attribute, stored: int | None = None) -> int:
-    value, name = visit(b, node.value), node.attr
-    width = len(name) if name.isascii() else len(name.encode())
-    at = node.end_lineno << 32 | max(node.end_col_offset - width, 0)  # type: ignore[operator]
-    index = len(b.exprs)
-    b.exprs.append(Attribute(value, name, at, stored))
+def _name(b: Builder, node: ast.Name) -> int:
+    name, exprs = node.id, b.exprs
+    index = len(exprs)
+    exprs.append(Name(name, node.lineno << 32 | node.col_offset, b.scope))
+    b.names[name].append(index)
+    return index
+
+
+def _attribute(b: Builder, node: Any, stored: int | None = None) -> int:
+    inner, name, exprs = node.value, node.attr, b.exprs
+    value = _VISITORS[type(inner)](b, inner)
+    column = node.end_col_offset - (len(name) if name.isascii() else len(name.encode()))
+    at = node.end_lineno << 32 | (column if column > 0 else 0)
+    index = len(exprs)
+    exprs.append(Attribute(value, name, at, stored))
     b.attributes[name].append(index)
     return index
 
 
 def _call(b: Builder, node: ast.Call) -> int:
-    outer, called = b.role, last_name(node.func)
+    outer, callee = b.role, node.func
+    called = last_name(callee)
     # A message's text may pass through `format`; the arguments of any other call are data.
     formats = outer == "message" and (called == "format" or called[:1].isupper())
     b.role = "message" if formats else "data"
-    func = visit(b, node.func)
+    func = _VISITORS[type(callee)](b, callee)
     if called in _MESSAGE_CALLS:
         b.role = "message"
-    if called in _TYPE_FIRST_CALLS and node.args:
-        args = [annotation(b, node.args[0]), *(visit(b, arg) for arg in node.args[1:])]
-    elif called == "TypeVar" and node.args:
+    if not node.args:
+        args = []
+    elif called in _TYPE_FIRST_CALLS:
+        args = [annotation(b, node.args[0]), *visit_all(b, node.args[1:])]
+    elif called == "TypeVar":
         args = [visit(b, node.args[0]), *(annotation(b, arg) for arg in node.args[1:])]
     else:
-        args = [visit(b, arg) for arg in node.args]
+        args = visit_all(b, node.args)
     named = keywords(b, node.keywords, called) if node.keywords else ()
     b.role = outer
     index = add_call(b, func, args, node.lineno << 32 | node.col_offset, named)
@@ -130,15 +145,16 @@ def add_call(b: Builder, func: int, args: list[int], at: int, named: tuple[Keywo
 def keywords(b: Builder, nodes: list[ast.keyword], called: str = "") -> tuple[Keyword, ...]:
     found = []
     for node in nodes:
-        if node.arg in _MESSAGE_KEYWORDS:
-            value = visit_as(b, node.value, "message")
-        elif node.arg is None:  # the keys of `**{...}` are keywords, even in a message
-            value = visit_as(b, node.value, "data")
+        name, given = node.arg, node.value
+        if name in _MESSAGE_KEYWORDS:
+            value = visit_as(b, given, "message")
+        elif name is None:  # the keys of `**{...}` are keywords, even in a message
+            value = visit_as(b, given, "data")
         elif called == "TypeVar":
-            value = annotation(b, node.value)
+            value = annotation(b, given)
         else:
-            value = visit(b, node.value)
-        found.append(Keyword(node.arg, value, node.lineno << 32 | node.col_offset))
+            value = _VISITORS[type(given)](b, given)
+        found.append(Keyword(name, value, node.lineno << 32 | node.col_offset))
     return tuple(found)
 
 
@@ -199,7 +215,9 @@ def _binary(b: Builder, node: ast.BinOp) -> int:
 
 
 def _compare(b: Builder, node: ast.Compare) -> int:
-    operands = [visit_as(b, operand, "data") for operand in (node.left, *node.comparators)]
+    outer, b.role = b.role, "data"
+    operands = visit_all(b, [node.left, *node.comparators])
+    b.role = outer
     if op := _COMPARISONS.get(type(node.ops[0])):
         b.add(Operation(op, operands))
     return SCALAR
@@ -211,7 +229,7 @@ def _unary(b: Builder, node: ast.UnaryOp) -> int:
 
 
 def _either(b: Builder, node: ast.BoolOp) -> int:
-    return b.add(Operation("or", [visit(b, value) for value in node.values]))
+    return b.add(Operation("or", visit_all(b, node.values)))
 
 
 def _conditional(b: Builder, node: ast.IfExp) -> int:
@@ -220,7 +238,7 @@ def _conditional(b: Builder, node: ast.IfExp) -> int:
 
 
 def _display(b: Builder, node: ast.List | ast.Tuple | ast.Set) -> int:
-    return b.add(Display(_DISPLAYS[type(node)], [visit(b, item) for item in node.elts]))
+    return b.add(Display(_DISPLAYS[type(node)], visit_all(b, node.elts)))
 
 
 def _mapping(b: Builder, node: ast.Dict) -> int:
@@ -258,10 +276,10 @@ def _comprehension(b: Builder, node: Any) -> int:
 
 
 def _walrus(b: Builder, node: ast.NamedExpr) -> int:
-    value, inner = visit(b, node.value), b.scope
-    while b.scopes[b.scope].kind == "comprehension":
-        b.scope = b.scopes[b.scope].parent
-    home, b.scope = b.scope, inner
+    value = visit(b, node.value)
+    home = inner = b.scope
+    while b.scopes[home].kind == "comprehension":
+        home = b.scopes[home].parent
     if home != inner:
         scope = b.scopes[inner]
         scope.outer = {**(scope.outer or {}), node.target.id: home}
@@ -278,7 +296,7 @@ def _lambda(b: Builder, node: ast.Lambda) -> int:
     defaults = parameter_defaults(b, node.args)
     _, outer = b.open_scope("lambda", "", start_of(node), node.lineno, node.end_lineno or 0)
     bind_parameters(b, node.args, defaults, {})
-    b.scopes[b.scope].returned = (visit_as(b, node.body, "data"),)
+    b.here.returned = (visit_as(b, node.body, "data"),)
     return b.add(Definition(b.close_scope(outer)))
 
 
@@ -290,22 +308,26 @@ def _yield(b: Builder, node: ast.Yield | ast.YieldFrom) -> int:
     value = NONE if node.value is None else visit(b, node.value)
     if type(node) is ast.YieldFrom:
         value = b.add(Derived("element", value))
-    b.scopes[b.scope].yielded += (value,)
+    b.here.yielded += (value,)
     return OPAQUE
 
 
 def all_parameters(args: ast.arguments) -> list[tuple[ast.arg, ParameterKind]]:
-    found: list[tuple[ast.arg, ParameterKind]] = [(a, "positional") for a in args.posonlyargs]
-    found += [(a, "either") for a in args.args]
+    found: list[tuple[ast.arg, ParameterKind]] = [(a, "either") for a in args.args]
+    if args.posonlyargs:
+        found[:0] = [(a, "positional") for a in args.posonlyargs]
     if args.vararg:
         found.append((args.vararg, "*"))
-    found += [(a, "keyword") for a in args.kwonlyargs]
+    if args.kwonlyargs:
+        found += [(a, "keyword") for a in args.kwonlyargs]
     if args.kwarg:
         found.append((args.kwarg, "**"))
     return found
 
 
 def parameter_defaults(b: Builder, args: ast.arguments) -> dict[str, int]:
+    if not args.defaults and not args.kw_defaults:
+        return {}
     positional = args.posonlyargs + args.args
     pairs = [
         *zip(positional[len(positional) - len(args.defaults) :], args.defaults, strict=True),
@@ -324,7 +346,7 @@ def bind_parameters(
         parameters.append(Parameter(name, kind, default))
         value = OPAQUE if default is None else default
         b.bind(name, "parameter", start_of(arg), value, annotations.get(name, OPAQUE))
-    b.scopes[b.scope].parameters = tuple(parameters)
+    b.here.parameters = tuple(parameters)
 
 
 def assign(b: Builder, target: ast.expr, value: int, declared: int = OPAQUE) -> None:
@@ -353,7 +375,7 @@ def assign(b: Builder, target: ast.expr, value: int, declared: int = OPAQUE) -> 
 
 
 def _note_own_attribute(b: Builder, receiver: str, name: str, index: int) -> None:
-    scope = b.scopes[b.scope]
+    scope = b.here
     while receiver not in scope.bindings and scope.parent > 0:
         scope = b.scopes[scope.parent]
     if scope.kind != "function" or not scope.parameters or scope.parameters[0].name != receiver:
@@ -367,7 +389,9 @@ def _note_own_attribute(b: Builder, receiver: str, name: str, index: int) -> Non
         owner.attributes.setdefault(name, []).append(index)
 
 
-_VISITORS: dict[type, Callable[[Builder, Any], int]] = {
+_VISITORS: dict[type, Callable[[Builder, Any], int]] = defaultdict(lambda: _operands)
+_VISITORS |= {
+    ast.Name: _name,
     ast.Attribute: _attribute,
     ast.Call: _call,
     ast.Constant: _constant,

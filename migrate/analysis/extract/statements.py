@@ -18,6 +18,7 @@ from migrate.analysis.extract.expressions import (
     last_name,
     parameter_defaults,
     visit,
+    visit_all,
     visit_as,
 )
 from migrate.analysis.facts import (
@@ -32,6 +33,7 @@ from migrate.analysis.facts import (
     Operation,
     Statement,
 )
+from migrate.analysis.syntax.newer import TYPE_ALIAS
 
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 _Guards = list[tuple[int, int]]  # subject, classes
@@ -46,9 +48,9 @@ def extract(tree: ast.Module, code: str) -> Facts:
 
 
 def _run(b: Builder, body: Iterable[ast.stmt]) -> None:
-    if b.scopes[b.scope].kind not in ("module", "class"):
+    if b.here.kind not in ("module", "class"):
         for node in body:
-            _VISITORS[type(node).__name__](b, node)
+            _VISITORS[type(node)](b, node)
         return
     parent = len(b.statements) - 1
     while parent >= 0 and b.statements[parent].last >= 0:
@@ -58,7 +60,7 @@ def _run(b: Builder, body: Iterable[ast.stmt]) -> None:
         lines = _first_line(node), node.end_lineno or 0
         statement = Statement(kind, b.scope, parent, *lines, len(b.exprs), -1)
         b.statements.append(statement)
-        _VISITORS[kind](b, node)
+        _VISITORS[type(node)](b, node)
         statement.last = len(b.exprs)
 
 
@@ -70,7 +72,8 @@ def _first_line(node: ast.stmt) -> int:
 def _block(b: Builder, body: list[ast.stmt], guards: Iterable[tuple[int, int]] = ()) -> None:
     if body:
         outer = b.open_block()
-        _guard(b, guards)
+        if guards:
+            _guard(b, guards)
         _run(b, body)
         b.close_block(outer)
 
@@ -107,7 +110,7 @@ def _if(b: Builder, node: ast.If) -> None:
 
 
 def _assert(b: Builder, node: ast.Assert) -> None:
-    b.scopes[b.scope].acts = True
+    b.here.acts = True
     holds, _ = _condition(b, node.test)
     if node.msg is not None:
         visit_as(b, node.msg, "message")
@@ -120,7 +123,7 @@ def _for(b: Builder, node: ast.For) -> None:
     assign(b, node.target, element)
     _run(b, node.body)
     b.close_block(outer)
-    b.scopes[b.scope].loops += ((start, len(b.exprs)),)
+    b.here.loops += ((start, len(b.exprs)),)
     _block(b, node.orelse)
 
 
@@ -128,7 +131,7 @@ def _while(b: Builder, node: ast.While) -> None:
     start = len(b.exprs)
     holds, _ = _condition(b, node.test)
     _block(b, node.body, holds)
-    b.scopes[b.scope].loops += ((start, len(b.exprs)),)
+    b.here.loops += ((start, len(b.exprs)),)
     _block(b, node.orelse)
 
 
@@ -220,7 +223,7 @@ def _open_generic(b: Builder, node: Any) -> list[Binding] | None:
 
 
 def _function(b: Builder, node: ast.FunctionDef) -> None:
-    decorators = tuple(visit(b, decorator) for decorator in node.decorator_list)
+    decorators = tuple(visit_all(b, node.decorator_list))
     defaults = parameter_defaults(b, node.args)
     generic = _open_generic(b, node)
     annotations = {arg.arg: annotation(b, arg.annotation) for arg, _ in all_parameters(node.args)}
@@ -237,7 +240,7 @@ def _function(b: Builder, node: ast.FunctionDef) -> None:
 
 
 def _class(b: Builder, node: ast.ClassDef) -> None:
-    decorators = tuple(visit(b, decorator) for decorator in node.decorator_list)
+    decorators = tuple(visit_all(b, node.decorator_list))
     generic = _open_generic(b, node)
     bases = tuple(_base(b, base) for base in node.bases)
     named = keywords(b, node.keywords)
@@ -274,7 +277,7 @@ def _assign(b: Builder, node: ast.Assign) -> None:
     value = visit(b, node.value)
     for target in node.targets:
         assign(b, target, value)
-        if b.scopes[b.scope].kind == "class" and last_name(target) == "__slots__":
+        if b.here.kind == "class" and last_name(target) == "__slots__":
             for name, at in embedded.listed_names(b, node.value):
                 b.bind(name, "declare", at, OPAQUE)
 
@@ -290,7 +293,7 @@ def _annotated(b: Builder, node: ast.AnnAssign) -> None:
 
 
 def _augmented(b: Builder, node: ast.AugAssign) -> None:
-    b.scopes[b.scope].acts = True
+    b.here.acts = True
     operands = [visit(b, node.target), visit(b, node.value)]
     value = b.add(Operation("|" if type(node.op) is ast.BitOr else "+", operands))
     if type(node.target) is ast.Name:
@@ -305,28 +308,29 @@ def _expression(b: Builder, node: ast.Expr) -> None:
         visit(b, value)
         return
     visit_as(b, value, "docstring")
-    if ">>>" in value.value and b.scopes[b.scope].kind != "doctest":
-        inner, b.scope = b.scope, 0  # examples run in a copy of the module's globals
+    if ">>>" in value.value and b.here.kind != "doctest":
+        inner = b.scope
+        b.enter(0)  # examples run in a copy of the module's globals
         _, outer = b.open_scope("doctest", "", start_of(node), node.lineno, node.end_lineno or 0)
         _run(b, embedded.doctest_statements(b, value))
         b.close_scope(outer)
-        b.scope = inner
+        b.enter(inner)
 
 
 def _return(b: Builder, node: ast.Return) -> None:
     if node.value is not None:
-        b.scopes[b.scope].returned += (visit(b, node.value),)
+        b.here.returned += (visit(b, node.value),)
 
 
 def _raise(b: Builder, node: ast.Raise) -> None:
-    b.scopes[b.scope].acts = True
+    b.here.acts = True
     for part in (node.exc, node.cause):
         if part is not None:
             visit_as(b, part, "message")
 
 
 def _delete(b: Builder, node: ast.Delete) -> None:
-    b.scopes[b.scope].acts = True
+    b.here.acts = True
     for target in node.targets:
         visit(b, target)
 
@@ -355,26 +359,25 @@ def _outer(b: Builder, node: ast.Global | ast.Nonlocal) -> None:
         at += len(name.encode())
 
 
-# By name, since the classes of newer statements do not exist in every Python.
-_VISITORS: dict[str, Callable[[Builder, Any], None]] = {
-    "Assign": _assign,
-    "AnnAssign": _annotated,
-    "AugAssign": _augmented,
-    "Expr": _expression,
-    "Return": _return,
-    "Raise": _raise,
-    "Delete": _delete,
-    "Assert": _assert,
-    "If": _if,
-    "While": _while,
-    "Match": _match,
-    "ClassDef": _class,
-    "TypeAlias": _type_alias,
-    **dict.fromkeys(("For", "AsyncFor"), _for),
-    **dict.fromkeys(("With", "AsyncWith"), _with),
-    **dict.fromkeys(("Try", "TryStar"), _try),
-    **dict.fromkeys(("FunctionDef", "AsyncFunctionDef"), _function),
-    **dict.fromkeys(("Import", "ImportFrom"), _import),
-    **dict.fromkeys(("Global", "Nonlocal"), _outer),
-    **dict.fromkeys(("Pass", "Break", "Continue"), lambda builder, node: None),
+_VISITORS: dict[type, Callable[[Builder, Any], None]] = {
+    ast.Assign: _assign,
+    ast.AnnAssign: _annotated,
+    ast.AugAssign: _augmented,
+    ast.Expr: _expression,
+    ast.Return: _return,
+    ast.Raise: _raise,
+    ast.Delete: _delete,
+    ast.Assert: _assert,
+    ast.If: _if,
+    ast.While: _while,
+    ast.Match: _match,
+    ast.ClassDef: _class,
+    TYPE_ALIAS: _type_alias,
+    **dict.fromkeys((ast.For, ast.AsyncFor), _for),
+    **dict.fromkeys((ast.With, ast.AsyncWith), _with),
+    **dict.fromkeys((ast.Try, ast.TryStar), _try),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), _function),
+    **dict.fromkeys((ast.Import, ast.ImportFrom), _import),
+    **dict.fromkeys((ast.Global, ast.Nonlocal), _outer),
+    **dict.fromkeys((ast.Pass, ast.Break, ast.Continue), lambda builder, node: None),
 }

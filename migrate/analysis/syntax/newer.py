@@ -31,7 +31,7 @@ def _node_class(name: str, base: type[ast.AST], *fields: str) -> Any:
     return getattr(ast, name, None) or type(name, (base,), attributes)
 
 
-_TYPE_ALIAS = _node_class("TypeAlias", ast.stmt, "name", "type_params", "value")
+TYPE_ALIAS = _node_class("TypeAlias", ast.stmt, "name", "type_params", "value")
 _PARAMETER_CLASSES = {
     "": _node_class("TypeVar", ast.AST, "name", "bound", "default_value"),
     "*": _node_class("TypeVarTuple", ast.AST, "name", "default_value"),
@@ -105,7 +105,7 @@ class _Grafter:
             elif isinstance(node, ast.Assign) and start in aliases:
                 name = aliases.pop(start)
                 target = self._at(ast.Name(self.code[slice(*name)], ast.Store()), *name)
-                alias = _TYPE_ALIAS(name=target, type_params=[], value=node.value)
+                alias = TYPE_ALIAS(name=target, type_params=[], value=node.value)
                 node = ast.copy_location(alias, node)
             if isinstance(node, ast.AsyncFunctionDef):
                 start = bare.index("def", start)

@@ -1,0 +1,65 @@
+"""The strings in the project's code, by the words that they hold."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from migrate.analysis.facts import Text
+from migrate.analysis.file import File
+from migrate.analysis.model import Model
+
+_WORD = re.compile(r"\w+")
+_EXAMPLE = re.compile(r"(?m)^[ \t]+from ([\w.]+) import (\([\w\s,]*\)|[\w, ]+)$")
+
+
+class Found(NamedTuple):
+    file: File
+    expr: int
+    text: Text
+
+
+class Texts:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._by_word: defaultdict[str, list[tuple[File, int]]] = defaultdict(list)
+        self._read: set[File] = set()
+        self._found: dict[tuple[str, str], list[Found]] = {}
+
+    def holding(self, word: str, hint: str = "") -> list[Found]:
+        """Of a docstring only its imports count, and of a message only one with fields.
+
+        Strings may be left out if their file does not fit the pattern `hint`.
+        """
+        model, key = self._model, (word, hint)
+        if key not in self._found:
+            if len(self._read) < len(model.search.parsed) or not model.search.parsed:
+                paths = model.search.holding(word)
+                for file in model.files.load(model.search.matching(hint, paths) if hint else paths):
+                    self.read(file)
+            places = sorted(self._by_word.get(word, ()), key=lambda at: (at[0].path, at[1]))
+            self._found[key] = [Found(file, n, file.exprs[n]) for file, n in places]  # type: ignore[arg-type]
+        return self._found[key]
+
+    def read(self, file: File) -> None:
+        if file in self._read:
+            return
+        self._read.add(file)
+        for index in file.facts.texts:
+            text = file.exprs[index]
+            assert type(text) is Text
+            value = text.value
+            if text.role == "docstring":
+                examples = _EXAMPLE.findall(value) if " import " in value else ()
+                own = (
+                    n for module, n in examples if self._model.modules.resolve(file.path, module)
+                )
+                words = _WORD.findall(" ".join(own))
+            elif value.isidentifier():
+                words = [value]
+            else:
+                words = _WORD.findall(value) if text.role != "message" or "{" in value else []
+            place = file, index
+            for word in set(words) if len(words) > 1 else words:
+                self._by_word[word].append(place)
