@@ -87,6 +87,7 @@ class Search:
         self._ahead: dict[object, Background[Any]] = {}
         self._later: list[Callable[[Tree], object]] = []
         self._families: dict[str, list[ClassName]] = {}
+        self._lines: dict[str, frozenset[ClassName]] = {}
 
     def holding(self, name: str) -> list[str]:
         """The Python files that hold a whole word."""
@@ -180,18 +181,28 @@ class Search:
             self._families[name] = list(found)
         return self._families[name]
 
-    def other_ancestors(self, where: ClassName) -> set[ClassName]:
+    def other_ancestors(self, where: ClassName) -> frozenset[ClassName]:
         """All classes that the header of a class with several bases leads up to, name by name."""
         headers = self._headers
-        found: set[ClassName] = set()
-        pending = [where] if where in headers.several else []
-        while pending:
-            for base in headers.bases[pending.pop()]:
-                for name in (base, *headers.originals.get(base, ())):
-                    fresh = [above for above in headers.called.get(name, ()) if above not in found]
-                    found.update(fresh)
+        bases = headers.bases[where] if where in headers.several else ()
+        return frozenset().union(*map(self._ancestors, bases))
+
+    def _ancestors(self, name: str) -> frozenset[ClassName]:
+        """The classes called `name`, and all that their headers lead up to."""
+        if name not in self._lines:
+            headers = self._headers
+            found: set[ClassName] = set()
+            pending, seen = [name], {name}
+            while pending:
+                base = pending.pop()
+                for spelled in (base, *headers.originals.get(base, ())):
+                    called = headers.called.get(spelled, ())
+                    found.update(called)
+                    fresh = {above for one in called for above in headers.bases[one]} - seen
+                    seen |= fresh
                     pending += fresh
-        return found
+            self._lines[name] = frozenset(found)
+        return self._lines[name]
 
     def storing(self, name: str) -> list[str]:
         """The files that may set the attribute on something other than `self`."""
