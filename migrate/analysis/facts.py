@@ -140,7 +140,9 @@ Expr = (
     | Definition
 )
 
-BindingKind = Literal["assign", "declare", "parameter", "function", "class", "import", "guard"]
+BindingKind = Literal[
+    "assign", "declare", "parameter", "function", "class", "import", "guard", "affix"
+]
 
 
 class Binding(_Fact):
@@ -205,6 +207,7 @@ class Scope(_Fact):
     outer: dict[str, int] | None = None  # `global` and `nonlocal` names, with the scope meant
     # Assignments to paths such as `a.b`, and `isinstance` guards on paths and names.
     narrowings: dict[str, list[Binding]] | None = None
+    affixes: dict[str, list[Binding]] | None = None  # the `startswith` or `endswith` calls passed
     attributes: dict[str, list[int]] | None = None  # of a class: stores to `self.x` and `cls.x`
     # Its body does what no expression shows: it raises, asserts, deletes or updates in place.
     acts: bool = False

@@ -34,8 +34,9 @@ _PASSING = frozenset({"copy", "deepcopy", "cast", "dict", "OrderedDict", "Mappin
 _LISTING = frozenset({"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter", "chain"})
 KEYED_METHODS = frozenset({"get", "pop", "setdefault"})
 
-# How the value is held, outermost first: as an item, a dict's key or value, or a tuple's nth part.
-Wrap = tuple[Literal["item", "key", "value"] | int, ...]
+# How the value is held, outermost first: as an item, a dict's key or value, a tuple's nth part,
+# or as what a class or function makes.
+Wrap = tuple[Literal["item", "key", "value", "maker"] | int, ...]
 How = Literal[
     "argument",  # of the call `by`
     "unpacked",  # with `**` into the call `by`
@@ -47,6 +48,9 @@ How = Literal[
     "declared",  # to be of the annotation `by`
     "stored",  # in the attribute or item `by`, or in the class attribute that `by` is the value of
     "lost",  # it goes where it cannot be followed
+    # Only prune's flow of objects reports these. `by` is the scope of the function or class.
+    "returned",
+    "inherited",
 ]
 
 
@@ -75,12 +79,11 @@ class Flow:
     def uses(self, starts: Iterable[Step]) -> list[Use]:
         pending, found = list(starts), []
         seen = set(pending)
-        while pending:
-            step = pending.pop()
-            if len(seen) > self._max_steps or len(step.wrap) > 4 or len(step.calls) > 6:
+        for done, step in enumerate(pending):  # the nearest first, should the steps run out
+            if done > self._max_steps or len(step.wrap) > 4 or len(step.calls) > 6:
                 found.append(_use("lost", step, step.expr))
                 continue
-            for result in self._next(step):
+            for result in self.onward(step):
                 if isinstance(result, Use):
                     found.append(result)
                 elif result not in seen:
@@ -131,7 +134,7 @@ class Flow:
         near = paths if len(paths) <= self._max_files else [symbol.path]
         return self.uses(Step(*read) for read in self._model.reads(symbol.name, {symbol}, near))
 
-    def _next(self, step: Step) -> Iterator[Step | Use]:
+    def onward(self, step: Step) -> Iterator[Step | Use]:
         file, index = step.file, step.expr
         for scope, name, binding in file.bound_to(index):
             if binding.annotation != OPAQUE:

@@ -197,7 +197,7 @@ class Inference:
                 found |= self.of_bindings(file, symbol.scope, expr.id, bindings)
             else:
                 found |= self.of_symbol(symbol)
-        return found
+        return narrowing.with_affix(self, file, index, found) if SOME_STRING in found else found
 
     def _binding(self, file: File, scope: int, name: str, binding: Binding) -> Values:
         match binding.kind:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from migrate.analysis import frameworks
+from migrate.analysis.frameworks import liveness
 from migrate.analysis.library_reader import COMPILED, Found, LibraryReader
 from migrate.analysis.search import words_in
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _MAX_COMMON_WORDS = 4  # a longer name is looked for only in the modules that the project imports
 _SMALL_LIBRARY = 60  # files; a project may meet any class of a library this small without naming it
+_HUGE_LIBRARY = 1000  # files
+_SEARCHES_WORTH_SPLITTING = 40
 _CLASS_NAME = re.compile(rb"\nclass (_?[A-Z]\w*)")
 _QUALIFIED = re.compile(rb"\.([A-Z]\w*)")
 _COMPILED_MODULES = {module.__name__: module for module in (math, os, sys, time)}
@@ -37,6 +40,9 @@ class Library(LibraryReader):
         self._searched: dict[str, list[tuple[str, Found]]] = {}
         self._met: dict[str, dict[Path, bytes]] = {}
         self._beside: dict[str, set[bytes]] = {}
+        self._askers: dict[tuple[str, str], str] = {}
+        self._texts: dict[str, bytes] = {}
+        self._words: dict[str, set[bytes]] = {}
         self._near: dict[str, dict[Path, bytes]] = {}
         self._sources: dict[str, dict[Path, bytes]] = {}
 
@@ -91,13 +97,46 @@ class Library(LibraryReader):
         sources = self._package_sources(dotted.partition(".")[0]).values()
         return any(name.encode() in data and asks.search(data) for data in sources)
 
+    def asking_for(self, name: str, dotted: str = "") -> str:
+        """A library whose source uses a member of this name on some object other than `self`.
+
+        It is the one that holds `dotted`, or any that the project imports.
+        """
+        key = name, dotted.partition(".")[0]
+        if key not in self._askers:
+            word = re.escape(name.encode())
+            asks = re.compile(rb"%s\b(?:(?<=\.%s)(?<!self\.%s)|(?<=[\"']%s)[\"'])" % ((word,) * 4))
+            tops = [key[1]] if dotted else self._imported
+            likely = (top for top in tops if self._may_hold(top, name.encode()))
+            self._askers[key] = next((top for top in likely if asks.search(self._text(top))), "")
+        return self._askers[key]
+
+    def _may_hold(self, top: str, word: bytes) -> bool:
+        if len(self._askers) < _SEARCHES_WORTH_SPLITTING or not word.isascii():
+            return word in self._text(top)
+        if top not in self._words:
+            self._words[top] = words_in(self._text(top))
+        return word in self._words[top]
+
+    def _text(self, top: str) -> bytes:
+        """A library's sources in one piece; of a known or a huge one, just the near ones."""
+        if top not in self._texts:
+            is_far = top in liveness.INCURIOUS or any(
+                islice(self._package_paths(top), _HUGE_LIBRARY, None)
+            )
+            sources = self._near_sources(top) if is_far else self._package_sources(top)
+            self._texts[top] = b"\n".join(sources.values())
+        return self._texts[top]
+
     def matches(self, dotted: str, pattern: re.Pattern[bytes]) -> bool:
         """Whether any source file of a library holds a pattern."""
         return any(map(pattern.search, self._package_sources(dotted.partition(".")[0]).values()))
 
     def consulted(self) -> set[Path]:
         """The files and folders that the answers so far rest on."""
-        return set(self._files).union(*self._sources.values(), *self._locations.values())
+        return set(self._files).union(
+            *self._sources.values(), *self._near.values(), *self._locations.values()
+        )
 
     def passes(self, dotted: str, keyword: str) -> bool:
         """Whether the library that holds `dotted` gives this keyword to a callable that it gets."""

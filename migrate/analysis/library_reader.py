@@ -30,6 +30,7 @@ COMPILED = {
     for name, value in vars(module).items()
     if isinstance(value, type) and not name.startswith("_")
 }
+_STAR = re.compile(rb"import \*")
 _PREFIX = re.compile(r"(_?[a-z]+_)(?:%s|\{\w*\})?")
 
 
@@ -147,6 +148,14 @@ class LibraryReader:
             for file, _, scope in self._ancestry(dotted)[0]
         )
 
+    def holds(self, module: str, pattern: re.Pattern[bytes]) -> bool:
+        """Whether the text of one module fits a pattern."""
+        for path in self._locate(module):
+            with suppress(OSError):
+                if pattern.search(path.read_bytes()):
+                    return True
+        return False
+
     def source_of(self, module: str) -> list[File]:
         return self._read(module)
 
@@ -248,11 +257,8 @@ class LibraryReader:
             b"(?<=%s %s)" % (key, word) for key in (b"def", b"class", b"import", b"as")
         )
         binds = re.compile(rb"%s\b(?:%s|\s*[,=:)#\r\n])" % (word, after))
-        for path in self._locate(module):
-            with suppress(OSError):
-                if b"import *" in (data := path.read_bytes()) or binds.search(data):
-                    return True
-        return self.is_module(f"{module}.{name}")
+        is_bound = self.holds(module, _STAR) or self.holds(module, binds)
+        return is_bound or self.is_module(f"{module}.{name}")
 
     def _read(self, module: str) -> list[File]:
         paths = (path for path in self._locate(module) if path.suffix in (".py", ".pyi"))

@@ -1,13 +1,13 @@
-"""What the latest assignment or `isinstance` test says of a name or a path such as `a.b`."""
+"""What the latest assignment or test says of a name or a path such as `a.b`."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from migrate.analysis.containers import union
+from migrate.analysis.containers import concatenated, union
 from migrate.analysis.facts import Attribute, Binding, Call, Name
 from migrate.analysis.file import File
-from migrate.analysis.values import NOTHING, UNKNOWN, Instance, Values
+from migrate.analysis.values import NOTHING, SOME_STRING, UNKNOWN, Instance, Values, Written
 
 if TYPE_CHECKING:
     from migrate.analysis.inference import Inference
@@ -47,6 +47,26 @@ def of_path(types: Inference, file: File, index: int) -> Values:
         found = types.value(file, latest.value)
     found |= union(types.value(file, binding.value) for binding in later)
     return NOTHING if found & UNKNOWN else found
+
+
+def with_affix(types: Inference, file: File, index: int, found: Values) -> Values:
+    """What a variable holds, once a `startswith` or `endswith` test has narrowed any string."""
+    name = file.exprs[index]
+    assert type(name) is Name
+    scope = file.scopes[name.scope]
+    changes = scope.bindings.get(name.id, ())
+    for test in (scope.affixes or {}).get(name.id, ()):
+        end = max((b for a, b in scope.loops if test.since <= a <= index < b), default=index)
+        is_stale = any(test.since < one.since <= end or one.from_inner for one in changes)
+        if test.since <= index < test.until and changes and not is_stale:
+            call = file.exprs[test.value]
+            assert type(call) is Call
+            given = types.value(file, call.args[0])
+            if all(isinstance(one, Written) for one in given):
+                given = types.containers.elements(given)
+            pieces = [given, UNKNOWN][:: 1 if file.last_name(call.func) == "startswith" else -1]
+            return found - {SOME_STRING} | concatenated(pieces)
+    return found
 
 
 def _since(binding: Binding) -> int:

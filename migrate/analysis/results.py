@@ -220,6 +220,8 @@ class Results:
             case "zip":
                 parts = tuple(containers.elements(argument(n)) for n in range(len(call.args)))
                 return just(Collection("list", just(Row(parts))))
+            case "dir":
+                return just(Collection("list", just(SOME_STRING)))
             case "str":
                 return just(SOME_STRING)
             case "staticmethod" | "classmethod":

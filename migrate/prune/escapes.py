@@ -4,69 +4,119 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrate.analysis.calls import calls_of
 from migrate.analysis.dynamic import named_access
 from migrate.analysis.facts import Attribute, Call
-from migrate.analysis.flow import Step, Use
+from migrate.analysis.flow import Use
 from migrate.analysis.frameworks import liveness
 from migrate.analysis.symbols import Symbol
 from migrate.analysis.values import Class, Function, Instance
 from migrate.prune.code import Code
 from migrate.prune.evidence import Hold, Level
-from migrate.prune.handing import Handover, handover
+from migrate.prune.handing import UNSEEN, Handover
+from migrate.prune.journeys import Exit, Journeys
+from migrate.prune.listings import may_list
+from migrate.prune.references import References
 from migrate.prune.reflection import may_spell
 
-_MAX_FILES = 12  # that name a class; one that is used more widely is followed in its own file
-_MAX_SUBCLASSES = 8
+_MAX_HOLDERS = 10  # classes that hold an object, or hold those; with more, it counts as lost
 
 
 class Escapes:
-    def __init__(self, code: Code) -> None:
-        self._code, self._model = code, code.model
-        self._origins: dict[Class, list[Step]] = {}
-        self._uses: dict[Class, list[tuple[Use, Handover | None]]] = {}
+    def __init__(self, code: Code, references: References) -> None:
+        self._code, self._model, self._references = code, code.model, references
+        self._journeys = Journeys(code.model)
 
     def holds(self, symbol: Symbol) -> Iterator[Hold]:
-        model, name = self._model, symbol.name
-        cls = Class(model.files[symbol.path], symbol.scope)
-        is_public, is_protocol = not name.startswith("_"), name in liveness.PROTOCOL_MEMBERS
-        is_wide = len(model.search.descendants(cls.body.name)) > _MAX_SUBCLASSES
-        if is_protocol and (is_wide or len(model.search.holding(cls.body.name)) > _MAX_FILES):
-            reason = "has a name that libraries call, and its objects go too far to follow"
-            yield Hold(None, Level.UNPROVEN, symbol.path, cls.body.first_line, reason)
-        for one in [cls] if is_wide else [cls, *model.hierarchy.subclasses(cls)]:
-            for use, given in self._uses_of(one):
-                reason = self._reason(use, cls, name)
-                if given and (is_protocol or (given.is_curious and is_public)):
-                    reason = f"may be called by {given.to}, which gets a `{one.body.name}` here"
-                if reason:
-                    at = use.held if use.held >= 0 and use.how != "declared" else use.by
-                    yield from self._code.holds_at(use.file, at, reason, Level.UNPROVEN)
-                elif use.how == "declared" and not use.wrap:
-                    yield from self._as_other_class(use, cls, name)
+        cls, name = Class(self._model.files[symbol.path], symbol.scope), symbol.name
+        journey, title = self._journeys.of(cls), cls.body.name
+        for way in journey.exits:
+            if reason := self._asked_by(way.given, name):
+                yield from self._at(way, cls, f"{reason}, which gets a `{title}` here")
+        for use in journey.uses:
+            if reason := self._probed(use, title, name):
+                yield from self._code.holds_at(use.file, use.held, reason, Level.UNPROVEN)
+            elif use.how == "declared" and not use.wrap:
+                yield from self._as_other_class(use, cls, name)
+        if self._may_stand_in(cls):
+            reason = f"may be used here, as a `{title}` can take the place of another object"
+            for (file, index, _), _ in self._references.named(name).resolved():
+                yield from self._code.holds_at(file, index, reason, Level.UNPROVEN, "guess")
+        yield from self._inside_others(cls, name)
 
     def stand_ins(self, cls: Class) -> Iterator[Symbol]:
         """The names of modules that give a class's members: it, its subclasses, their objects."""
-        is_wide = len(self._model.search.descendants(cls.body.name)) > _MAX_SUBCLASSES
-        for one in [cls] if is_wide else [cls, *self._model.hierarchy.subclasses(cls)]:
+        for one in self._journeys.with_subclasses(cls):
             yield one.file.symbol(one.scope)
-            for file, index, _, _ in self._starts(one):
+            for file, index, _, _ in self._journeys.starts(one):
                 if type(file.exprs[index]) is Call:
                     bound = (name for scope, name, _ in file.bound_to(index) if scope == 0)
                     yield from (Symbol(file.path, 0, name) for name in bound)
                     if index in file.returners:
                         yield file.symbol(file.returners[index])
 
-    def _reason(self, use: Use, cls: Class, name: str) -> str:
-        file, by = use.file, use.file.expr(use.by)
-        if use.wrap:
-            return ""
+    def _at(self, way: Exit, cls: Class, reason: str) -> Iterator[Hold]:
+        if way.expr >= 0:
+            return self._code.holds_at(way.file, way.expr, reason, Level.UNPROVEN)
+        return iter([Hold(None, Level.UNPROVEN, cls.file.path, cls.body.first_line, reason)])
+
+    def _asked_by(self, given: Handover, name: str) -> str:
+        """Why whoever gets an object may use a member, if they may."""
+        if name in liveness.PROTOCOL_MEMBERS or (given.is_curious and not name.startswith("_")):
+            return f"may be called by {given.to}"
+        asker = self._model.library.asking_for(name, given.library)
+        return asker and f"has a name that `{asker}` uses, and may be called by {given.to}"
+
+    def _may_stand_in(self, cls: Class) -> bool:
+        """A class in a test is as likely as not a fake, put in place in one of many ways."""
+        if self._code.paths.is_test(cls.file.path):
+            return True
+        borrowed = (
+            value
+            for bindings in cls.body.bindings.values()
+            for binding in bindings
+            if binding.kind == "assign" and "." in cls.file.path_of(binding.value)
+            for value in self._model.types.value(cls.file, binding.value)
+        )
+        return any(isinstance(value, Function) for value in borrowed) or any(
+            way.given.stands_in for way in self._journeys.of(cls).exits
+        )
+
+    def _inside_others(self, cls: Class, name: str) -> Iterator[Hold]:
+        """Whoever gets an object also gets what it holds and what its methods return."""
+        journeys, title = self._journeys, cls.body.name
+        holders = journeys.of(cls).holders
+        for outer, member in holders if not name.startswith("_") else ():
+            for way in journeys.of(outer).exits if not member.startswith("_") else ():
+                if way.given.is_curious:
+                    reason = f"may be called by {way.given.to}, which gets a `{title}` in "
+                    yield from self._at(way, outer, f"{reason}a `{outer.body.name}` here")
+        if not holders or not (unseen := self._asked_by(UNSEEN, name)):
+            return
+        around = list(dict.fromkeys(outer for outer, _ in holders))
+        for outer in around:
+            if len(around) > _MAX_HOLDERS or self._has_library_base(outer):
+                yield from self._at(Exit(UNSEEN, cls.file, -1), cls, unseen)
+                return
+            for way in journeys.of(outer).exits:
+                if reason := self._asked_by(way.given, name):
+                    inside = f"which gets a `{title}` in a `{outer.body.name}` here"
+                    yield from self._at(way, outer, f"{reason}, {inside}")
+            around += dict.fromkeys(c for c, _ in journeys.of(outer).holders if c not in around)
+
+    def _has_library_base(self, cls: Class) -> bool:
+        external = self._model.hierarchy.lineage(cls).external
+        return any(base not in liveness.PLAIN_BASES for base in external)
+
+    def _probed(self, use: Use, title: str, name: str) -> str:
+        model, file, by = self._model, use.file, use.file.expr(use.by)
         if use.how == "receiver" and type(by) is Attribute and by.name == name:
-            return f"may be used here, where a `{cls.body.name}` stands in for another class"
+            return f"may be used here, where a `{title}` stands in for another class"
         shape = named_access(file, by) if use.how == "argument" and type(by) is Call else None
         if shape and shape.receiver == use.held and not shape.is_store:
-            if any(may_spell(self._model, file, index, name) for index in shape.names):
-                return f"may be picked by name here, from a `{cls.body.name}`"
+            if any(may_spell(model, file, index, name) for index in shape.names):
+                return f"may be picked by name here, from a `{title}`"
+        if may_list(model, use, name):
+            return f"may be found here, among the members of `{title}`"
         return ""
 
     def _as_other_class(self, use: Use, cls: Class, name: str) -> Iterator[Hold]:
@@ -84,59 +134,3 @@ class Escapes:
             for member in hierarchy.member(other, name).symbols:
                 reason = f"may be called, as its class stands in for `{other.body.name}` here"
                 yield Hold(member, Level.UNPROVEN, use.file.path, use.file.line(use.by), reason)
-
-    def _uses_of(self, cls: Class) -> list[tuple[Use, Handover | None]]:
-        if cls not in self._uses:
-            uses = self._code.flow.uses(self._starts(cls))
-            uses.sort(key=lambda use: (use.file.path, use.by, use.held))
-            self._uses[cls] = [(use, handover(self._model, use)) for use in uses]
-        return self._uses[cls]
-
-    def _starts(self, cls: Class) -> list[Step]:
-        if cls not in self._origins:
-            self._origins[cls] = self._find_starts(cls)
-        return self._origins[cls]
-
-    def _find_starts(self, cls: Class) -> list[Step]:
-        """The class itself, the objects made of it, and `self` and `cls` in its methods."""
-        model, symbol = self._model, cls.file.symbol(cls.scope)
-        paths = model.search.holding(symbol.name)
-        reads = model.reads(
-            symbol.name, {symbol}, paths if len(paths) <= _MAX_FILES else [symbol.path]
-        )
-        starts = [Step(file, read) for file, read in reads]
-        for bindings in cls.body.bindings.values():
-            for binding in bindings:
-                method = Function(cls.file, binding.value) if binding.kind == "function" else None
-                if (
-                    method
-                    and method.body.parameters
-                    and method.body.parameters[0].name in ("self", "cls")
-                ):
-                    starts += self._code.flow.from_parameter(
-                        method, method.body.parameters[0].name, ()
-                    )
-        made = [
-            Step(start.file, call)
-            for start in starts
-            if start.file.path_of(start.expr) != "self"
-            for call in calls_of(start.file, start.expr)
-        ]
-        # `Class.create()` most often makes one too.
-        made += [
-            Step(start.file, call)
-            for start in starts
-            for member in start.file.parents(start.expr)
-            if self._is_factory(cls, start.file.last_name(member))
-            for call in calls_of(start.file, member)
-        ]
-        return [*starts, *made]
-
-    def _is_factory(self, cls: Class, name: str) -> bool:
-        return any(
-            above.file.last_name(decorator) == "classmethod"
-            for above in self._model.hierarchy.lineage(cls).classes
-            for binding in above.body.bindings.get(name, ())
-            if binding.kind == "function"
-            for decorator in above.file.scopes[binding.value].decorators
-        )

@@ -46,7 +46,7 @@ class Graph:
         self.exposure = Exposure(self.code, self.references, self.roots, api)
         self._strings = Strings(self.code, self.reflection)
         self._inheritance = Inheritance(self.code)
-        self._escapes = Escapes(self.code)
+        self._escapes = Escapes(self.code, self.references)
         self._given: dict[Class, list[Hold]] = {}
         self.complete: dict[tuple[Symbol, bool], list[Hold]] = {}  # the firm ones, and the doubts
 
@@ -188,6 +188,7 @@ class Graph:
                 yield from self._named_to_others(Class(outline.file, symbol.scope))
             return
         yield from self.roots.conventions(symbol, line)
+        yield from self.loading.back_doors.to_name(symbol, line)
         modules = [path, *(file.path for file in code.starring(symbol))]
         for file, index, is_sure in self.references.attribute_reads(symbol):
             if not is_sure:

@@ -31,41 +31,85 @@ _CONTAINER_METHODS = frozenset(
     {*dir(list), *dir(dict), *dir(set), *dir(str), "appendleft", "put", "put_nowait"}
     | {"debug", "info", "warning", "error", "exception", "set_result"}
 )
+_REPLACING = frozenset({"patch", "object", "multiple", "setattr", "__setattr__", "setitem"})
+_MOCKED = frozenset({"return_value", "side_effect", "wraps", "__class__", "__bases__"})
 
 
 class Handover(NamedTuple):
     to: str  # in words
-    is_curious: bool  # it may use any public member; else just those of the usual protocols
+    is_curious: bool = False  # it may use any public member; else those that libraries ask for
+    library: str = ""  # the one that gets it, if that is known
+    stands_in: bool = False  # it may take the place of an object of any other class
+
+
+UNSEEN = Handover("code that the analysis cannot follow")
 
 
 def handover(model: Model, use: Use) -> Handover | None:
     """None if the value stays in the project's code, or goes where no member is looked at."""
+    if use.how == "inherited":
+        return Handover("a class whose bases are computed", stands_in=True)
+    if use.how == "returned":
+        return None
     file, by = use.file, use.file.expr(use.by)
     if use.how == "lost":
         function = file.returners.get(use.held)
         if function is not None and (caller := _outside_caller(model, file, function)):
             return _to(caller)
-        return Handover("code that the analysis cannot follow", False)
+        return UNSEEN
     if use.how == "stored":
         if isinstance(by, Attribute | Subscript) and by.stored == use.held:
+            if type(by) is Attribute and by.name in _MOCKED:
+                return Handover(f"`{by.name}`", stands_in=True)
             return _among(model, model.types.value(file, by.value), is_store=True)
         scope = file.scope_of(use.held)
         is_class = file.scopes[scope].kind == "class"
         return _through_base(model, Class(file, scope)) if is_class else None
-    if use.how not in ("argument", "unpacked") or type(by) is not Call:
+    if use.how in ("argument", "unpacked") and type(by) is Call:
+        return _to_callee(model, use, by)
+    return None
+
+
+def _to_callee(model: Model, use: Use, call: Call) -> Handover | None:
+    file, called = use.file, use.file.last_name(call.func)
+    shape = named_access(file, call)
+    if shape and use.held == shape.receiver:
         return None
-    if (shape := named_access(file, by)) and use.held == shape.receiver:
-        return None
-    callees = model.types.value(file, by.func)
+    if _replaces(file, call, use.held):
+        owner = shape and _among(model, model.types.value(file, shape.receiver), is_store=True)
+        return (owner or Handover(f"`{called}`"))._replace(stands_in=True)
+    callees = model.types.value(file, call.func)
     if found := _among(model, callees):
-        return found
+        # As in `Thread(target=lib.run, args=(x,))`, it may be meant for another argument.
+        others = (*call.args, *(k.value for k in call.keywords)) if not found.is_curious else ()
+        runners = (_among(model, _functions(model, file, index)) for index in others)
+        return next((runner for runner in runners if runner and runner.is_curious), found)
     if callees & UNKNOWN and not any(model.calls.receiving(file, use.by, use.held)):
-        called, is_method = file.last_name(by.func), type(file.expr(by.func)) is Attribute
+        is_method = type(file.expr(call.func)) is Attribute
         is_foreign = is_method and called not in _CONTAINER_METHODS
         is_foreign = is_foreign and not called.startswith("assert")
         is_foreign = is_foreign and not model.classes_defining(called)
         return Handover(f"the unknown `{called or 'function'}`", is_foreign)
     return None
+
+
+def _functions(model: Model, file: File, index: int) -> Values:
+    """The libraries' functions that an argument plainly names."""
+    values = model.types.value(file, index) if file.path_of(index) else ()
+    return frozenset(v for v in values if isinstance(v, External) and v.dotted.islower())
+
+
+def _replaces(file: File, call: Call, given: int) -> bool:
+    """Whether a call puts an argument where code counts on something else."""
+    path = file.path_of(call.func)
+    called = path.rpartition(".")[2]
+    if called in _REPLACING:
+        return "patch" in path or "setattr" in called
+    if path in ("type", "types.new_class"):
+        return len(call.args) > 1
+    return path.endswith(".__dict__.update") or any(
+        keyword.value == given and keyword.name in _MOCKED for keyword in call.keywords
+    )
 
 
 def _among(model: Model, values: Values, *, is_store: bool = False) -> Handover | None:
@@ -89,10 +133,10 @@ def _through_base(model: Model, cls: Class) -> Handover | None:
 def _to(dotted: str) -> Handover | None:
     plain = dotted.replace("()", "")
     if plain in liveness.CURIOUS:
-        return Handover(f"`{dotted}`", True)
+        return Handover(f"`{dotted}`", True, plain)
     if plain in _BLIND or (plain.startswith("builtins.") and plain not in _CALLS_PROTOCOLS):
         return None
-    return Handover(f"`{dotted}`", plain not in liveness.INCURIOUS)
+    return Handover(f"`{dotted}`", plain not in liveness.INCURIOUS, plain)
 
 
 def _outside_caller(model: Model, file: File, function: int) -> str:

@@ -77,8 +77,6 @@ class Inheritance:
             return "is abstract, and so decides which classes can be made"
         if model.hierarchy.is_protocol(cls):
             return "is a member of a protocol, and so decides which classes match it"
-        if name in liveness.IMPORT_HOOKS:
-            return "has a name that Python's import system calls on finders and loaders"
         if liveness.DISPLAY_HOOKS.fullmatch(name):
             return "has a name of the kind that libraries look for on any object"
         is_class = any(binding.kind == "class" for binding in cls.body.bindings[name])

@@ -16,10 +16,12 @@ from migrate.analysis.flow import Step, Use
 from migrate.analysis.modules import stem_of
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.values import Module, SomeModule, Spelling
+from migrate.prune.back_doors import BackDoors
 from migrate.prune.code import Code
 from migrate.prune.documents import Documents
 from migrate.prune.evidence import Hold, Level
 from migrate.prune.handing import handover
+from migrate.prune.listings import listed_names
 from migrate.prune.references import References
 from migrate.prune.reflection import is_bounded
 
@@ -43,6 +45,7 @@ class Loading:
     def __init__(self, code: Code, references: References, documents: Documents) -> None:
         self._code, self._model = code, code.model
         self._references, self._documents = references, documents
+        self.back_doors = BackDoors(code, references)
         self._opened: dict[str, list[Hold]] = {}
         self._values: dict[str, list[Use]] = {}
         self._named: dict[str, list[Hold]] = {}
@@ -53,6 +56,7 @@ class Loading:
         """The doubts about every public name of a module."""
         if module not in self._opened:
             found = [*self.named(module), *self.loaded(module, only_open=True)]
+            found += self.back_doors.to_module(module)
             for use in self._uses(module):
                 if to := self._opens(use):
                     reason = f"is in a module that is handed to {to} here"
@@ -94,6 +98,7 @@ class Loading:
         for file, index, text in self._code.texts.holding(_last_word(stem)):
             if text.role == "data" and pattern.search(text.value):
                 yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
+        yield from self.back_doors.misdirected(module)
         for path, line in self._documents.matching(stem, pattern):
             yield Hold(None, Level.UNPROVEN, path, line, reason)
 
@@ -161,6 +166,10 @@ class Loading:
                 return "" if all(map(is_bounded, names)) else "a lookup by a computed name"
             if file.path_of(by.func) == "vars":
                 return "`vars`"
+            if file.path_of(by.func) == "dir":
+                return "" if is_bounded(listed_names(self._model, file, use.by)) else "`dir`"
+        if use.how == "stored" and file.path_of(getattr(by, "value", -1)) == "sys.modules":
+            return "the import system, under another name,"
         given = handover(self._model, use)
         return given.to if given and (given.is_curious or use.how == "lost") else ""
 

@@ -199,6 +199,11 @@ class References:
             self._loaders[stem, as_names] = found
         return self._loaders[stem, as_names].get(module, [])
 
+    def imports_of(self, word: str) -> Iterator[tuple[File, Import]]:
+        """The imports that take a name, or whose module's name ends in it."""
+        for file in self._model.files.load(self._model.search.holding(word)):
+            yield from ((file, entry) for entry in self._entries(file).get(word, ()))
+
     def _may_import(self, symbol: Symbol) -> list[str]:
         """The files with a `from` import of a name out of a module that could have it."""
         search = self._model.search

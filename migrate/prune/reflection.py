@@ -9,9 +9,8 @@ from functools import cache, cached_property
 
 from migrate.analysis.calls import calls_of
 from migrate.analysis.dynamic import Access, accesses
-from migrate.analysis.facts import Attribute, Call, Operation, Subscript
+from migrate.analysis.facts import Call
 from migrate.analysis.file import File
-from migrate.analysis.flow import KEYED_METHODS
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol
@@ -34,6 +33,7 @@ from migrate.analysis.values import (
 )
 from migrate.prune.code import Code
 from migrate.prune.evidence import Hold, Level
+from migrate.prune.listings import is_gone_through, listed_names
 
 _LISTERS = ("getmembers", "getmembers_static")
 _TABLES = ("vars", "globals", "locals", "__dict__")
@@ -95,13 +95,10 @@ class Reflection:
     @cached_property
     def runs_strings(self) -> bool:
         """Whether the project calls `exec`, `eval` or `compile`."""
-        search = self._model.search
         return any(
             name in file.facts.names
             for name in (*_EVALUATORS, "compile")
-            for file in self._code.files(
-                search.matching(rf"{name}\((?<![.\w]{name}\()", search.holding(name))
-            )
+            for file in self._code.files(self._calling(name))
         )
 
     def read_all(self) -> None:
@@ -148,8 +145,14 @@ class Reflection:
     def _paths(self) -> list[str]:
         """The files that may hold a computed name."""
         search = self._model.search
-        found = set(self._code.holding(*_LISTERS, *_EVALUATORS))
+        found = set(self._code.holding(*_LISTERS))
+        for name in (*_EVALUATORS, "dir"):
+            found.update(self._calling(name))
         return sorted(found.union(search.accessing))
+
+    def _calling(self, builtin: str) -> list[str]:
+        search = self._model.search
+        return search.matching(rf"{builtin}\((?<![.\w]{builtin}\()", search.holding(builtin))
 
     @cached_property
     def _fragments(self) -> dict[str, set[str]]:
@@ -211,6 +214,11 @@ class Reflection:
     def _others(self, file: File) -> Iterator[Access]:
         """Places that go through all of a namespace, and those that evaluate a string in one."""
         types, facts = self._model.types, file.facts
+        for mention in facts.names.get("dir", ()):
+            for index in calls_of(file, mention):
+                for listed in getattr(file.exprs[index], "args", ()):
+                    names = listed_names(self._model, file, index)
+                    yield Access(file, index, types.value(file, listed), names, False)
         for word in (*_LISTERS, *_TABLES, *_EVALUATORS):
             for mention in (*facts.names.get(word, ()), *facts.attributes.get(word, ())):
                 for index in [mention] if word == "__dict__" else calls_of(file, mention):
@@ -221,9 +229,7 @@ class Reflection:
                         is_own = len(args) == 1 and mention in facts.names.get(word, ())
                         if is_own and file.text(args[0]) is None:
                             yield Access(file, index, just(Module(file.path)), UNKNOWN, False)
-                    elif not all(
-                        _is_keyed(file, index, parent) for parent in file.parents(index) or [-1]
-                    ):
+                    elif is_gone_through(file, index):
                         tables = (
                             v.of for v in types.value(file, index) if isinstance(v, Namespace)
                         )
@@ -236,10 +242,3 @@ class Reflection:
 
 def _is_open(receivers: Values) -> bool:
     return any(isinstance(one, Unknown | Foreign | SomeModule) for one in receivers)
-
-
-def _is_keyed(file: File, table: int, parent: int) -> bool:
-    expr = file.expr(parent)
-    if type(expr) is Attribute:
-        return expr.name in KEYED_METHODS or expr.name == "update"
-    return (type(expr) is Subscript and expr.value == table) or type(expr) is Operation

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -25,6 +26,8 @@ from migrate.analysis.facts import (
 )
 
 _WORD_OR_COMMENT = re.compile(rb"#.*|[\w\x80-\xff]+")
+
+Guard = tuple[int, BindingKind, int]  # what is tested, how, and against what
 
 
 # Extraction spells `position` out, and shuns comprehensions: each call shows in a sweep's time.
@@ -95,14 +98,19 @@ class Builder:
 
     def narrow(self, subject: int, kind: BindingKind, value: int) -> None:
         """Note what a name, or a path such as `a.b`, holds for the rest of the block."""
-        path = self.path_of(subject)
-        if path:
+        if path := self.path_of(subject):
             scope, now = self.here, len(self.exprs)
-            if scope.narrowings is None:
-                scope.narrowings = {}
             binding = Binding(kind, 0, value, now, now)
             self.block.append(binding)
-            scope.narrowings.setdefault(path, []).append(binding)
+            if kind == "affix":
+                table = scope.affixes = scope.affixes or {}
+            else:
+                table = scope.narrowings = scope.narrowings or {}
+            table.setdefault(path, []).append(binding)
+
+    def guard(self, guards: Iterable[Guard]) -> None:
+        for guard in guards:
+            self.narrow(*guard)
 
     def path_of(self, index: int) -> str:
         expr = self.exprs[index] if index >= 0 else None

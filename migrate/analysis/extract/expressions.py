@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from migrate.analysis.extract import embedded
-from migrate.analysis.extract.builder import Builder, end_of, start_of
+from migrate.analysis.extract.builder import Builder, Guard, end_of, start_of
 from migrate.analysis.facts import (
     FIRST_INDEX,
     NONE,
@@ -81,6 +81,29 @@ def visit_as(b: Builder, node: ast.AST, role: TextRole) -> int:
 
 def annotation(b: Builder, node: ast.expr | None) -> int:
     return OPAQUE if node is None else visit_as(b, node, "annotation")
+
+
+def condition(b: Builder, node: ast.expr) -> tuple[list[Guard], list[Guard]]:
+    """Visit a test; return what it tells when it holds, and when it fails."""
+    if type(node) is ast.UnaryOp and type(node.op) is ast.Not:
+        holds, fails = condition(b, node.operand)
+        return fails, holds
+    if type(node) is ast.BoolOp:
+        is_and, outer, passed = type(node.op) is ast.And, b.open_block(), []
+        for value in node.values:
+            if guards := condition(b, value)[not is_and]:
+                passed += guards
+                b.guard(guards)
+        b.close_block(outer)
+        return (passed, []) if is_and else ([], passed)
+    index = visit(b, node)
+    if type(node) is ast.Call and type(call := b.exprs[index]) is Call:
+        called, func = last_name(node.func), b.exprs[max(call.func, 0)]
+        if called == "isinstance" and len(call.args) == 2:
+            return [(call.args[0], "guard", call.args[1])], []
+        if called in ("startswith", "endswith") and type(func) is Attribute and len(call.args) == 1:
+            return [(func.value, "affix", index)], []
+    return [], []
 
 
 def _operands(b: Builder, node: ast.AST) -> int:
@@ -261,8 +284,8 @@ def _comprehension(b: Builder, node: Any) -> int:
     for number, clause in enumerate(node.generators):
         source = visit(b, clause.iter) if number else first
         assign(b, clause.target, b.add(Derived("element", source)))
-        for condition in clause.ifs:
-            visit(b, condition)
+        for test in clause.ifs:
+            b.guard(condition(b, test)[0])
     made: Mapping | Display
     if type(node) is ast.DictComp:
         made = Mapping([visit(b, node.key)], [visit(b, node.value)])

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from migrate.analysis.extract import embedded, own_aliases
-from migrate.analysis.extract.builder import Builder, end_of, start_of
+from migrate.analysis.extract.builder import Builder, Guard, end_of, start_of
 from migrate.analysis.extract.expressions import (
     add_call,
     all_parameters,
     annotation,
     assign,
     bind_parameters,
+    condition,
     keywords,
     last_name,
     parameter_defaults,
@@ -26,7 +27,6 @@ from migrate.analysis.facts import (
     OPAQUE,
     Attribute,
     Binding,
-    Call,
     Derived,
     Facts,
     Import,
@@ -36,7 +36,6 @@ from migrate.analysis.facts import (
 from migrate.analysis.syntax.newer import TYPE_ALIAS
 
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
-_Guards = list[tuple[int, int]]  # subject, classes
 
 
 def extract(tree: ast.Module, code: str) -> Facts:
@@ -69,52 +68,29 @@ def _first_line(node: ast.stmt) -> int:
     return int(decorators[0].lineno) if decorators else node.lineno
 
 
-def _block(b: Builder, body: list[ast.stmt], guards: Iterable[tuple[int, int]] = ()) -> None:
+def _block(b: Builder, body: list[ast.stmt], guards: Iterable[Guard] = ()) -> None:
     if body:
         outer = b.open_block()
         if guards:
-            _guard(b, guards)
+            b.guard(guards)
         _run(b, body)
         b.close_block(outer)
 
 
-def _guard(b: Builder, guards: Iterable[tuple[int, int]]) -> None:
-    for subject, classes in guards:
-        b.narrow(subject, "guard", classes)
-
-
-def _condition(b: Builder, node: ast.expr) -> tuple[_Guards, _Guards]:
-    """Visit a test; return what `isinstance` tells when it holds, and when it fails."""
-    if type(node) is ast.UnaryOp and type(node.op) is ast.Not:
-        holds, fails = _condition(b, node.operand)
-        return fails, holds
-    if type(node) is ast.BoolOp:
-        parts = [_condition(b, value) for value in node.values]
-        if type(node.op) is ast.And:
-            return [guard for holds, _ in parts for guard in holds], []
-        return [], [guard for _, fails in parts for guard in fails]
-    index = visit(b, node)
-    if type(node) is ast.Call and last_name(node.func) == "isinstance":
-        call = b.exprs[index]
-        if type(call) is Call and len(call.args) == 2:
-            return [(call.args[0], call.args[1])], []
-    return [], []
-
-
 def _if(b: Builder, node: ast.If) -> None:
-    holds, fails = _condition(b, node.test)
+    holds, fails = condition(b, node.test)
     _block(b, node.body, holds)
     _block(b, node.orelse, fails)
     if not node.orelse and isinstance(node.body[-1], _LEAVES):
-        _guard(b, fails)
+        b.guard(fails)
 
 
 def _assert(b: Builder, node: ast.Assert) -> None:
     b.here.acts = True
-    holds, _ = _condition(b, node.test)
+    holds, _ = condition(b, node.test)
     if node.msg is not None:
         visit_as(b, node.msg, "message")
-    _guard(b, holds)
+    b.guard(holds)
 
 
 def _for(b: Builder, node: ast.For) -> None:
@@ -129,7 +105,7 @@ def _for(b: Builder, node: ast.For) -> None:
 
 def _while(b: Builder, node: ast.While) -> None:
     start = len(b.exprs)
-    holds, _ = _condition(b, node.test)
+    holds, _ = condition(b, node.test)
     _block(b, node.body, holds)
     b.here.loops += ((start, len(b.exprs)),)
     _block(b, node.orelse)

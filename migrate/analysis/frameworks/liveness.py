@@ -59,7 +59,7 @@ _STANDARD = Habits(
     quiet_modules=f"{_STDLIB} packaging.*",
     plain_bases=_STDLIB,
     incurious=_STDLIB,
-    curious="""xmlrpc.* inspect.getmembers inspect.getmembers_static builtins.dir doctest.*
+    curious="""xmlrpc.* inspect.getmembers inspect.getmembers_static doctest.*
         multiprocessing.managers.* urllib.request.* unittest.main unittest.TestLoader.*
         unittest.defaultTestLoader.* builtins.eval builtins.exec code.* xml.* pydoc.*""",
     protocol_members="""
@@ -68,7 +68,8 @@ _STANDARD = Habits(
         keys items values get send throw asend athrow aclose acquire release locked put get_nowait
         put_nowait task_done filter format handle emit level step finalize inverse value
         find_spec find_module find_distributions load_module create_module exec_module
-        invalidate_caches get_code get_source get_data is_package persistent_id persistent_load
+        find_loader module_repr iter_modules get_resource_reader get_filename invalidate_caches
+        get_code get_source get_data is_package persistent_id persistent_load
         utcoffset dst tzname fromutc encode decode default raw_decode iterencode sendall recv
         makefile settimeout connection_made connection_lost data_received datagram_received
         eof_received error_received pause_writing resume_writing add_done_callback result cancel
@@ -176,9 +177,9 @@ DISPLAY_HOOKS = re.compile(r"_asdict|_[a-z]\w*[a-z]_")
 APPLICATION_NAMES = re.compile(
     r"(?:create_|make_|celery_|[aw]sgi_)?app|application|celery|lambda_handler"
 )
-# A loader reaches the import system inside a spec, by ways that flow does not see.
-IMPORT_HOOKS = frozenset(
-    {"find_spec", "find_module", "find_loader", "find_distributions", "invalidate_caches"}
-    | {"create_module", "exec_module", "load_module", "module_repr", "iter_modules"}
-    | {"get_resource_reader", "get_code", "get_source", "get_data", "get_filename", "is_package"}
+# These take rules from the variables of the module that calls them.
+FRAME_READERS = Names("ply.*")
+# These hand back what they are given, or a part of it, or a container of it.
+CARRIERS = Names(
+    "builtins.* itertools.* functools.* collections.* dataclasses.* weakref.* heapq.* random.*"
 )

@@ -1,0 +1,124 @@
+"""Ways into a module that neither import it by its own name nor spell that name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from migrate.analysis.facts import SCALAR, Call, line_of
+from migrate.analysis.file import File
+from migrate.analysis.flow import Use
+from migrate.analysis.frameworks import liveness
+from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.symbols import Symbol
+from migrate.prune.code import Code
+from migrate.prune.evidence import Hold, Level
+from migrate.prune.handing import handover
+from migrate.prune.listings import is_gone_through
+from migrate.prune.references import References
+
+_FRAME_TABLE = rb"\.f_globals(?! *(?:\[|\.get\(|\.setdefault\())"
+_FRAMES_UP = 3  # calls between a module and the function that reads its variables
+# These take `__name__` as a title, or to find files by.
+_TITLED = re.compile(
+    r"(?i).*(?:log|trace|meter|version|flask|quart|sanic|blueprint|celery|dash|namespace|lazy"
+    r"|attach|resource|files|translat|warn|deprecat|error|format|metadata|distribution).*"
+)
+
+
+class BackDoors:
+    def __init__(self, code: Code, references: References) -> None:
+        self._code, self._model, self._references = code, code.model, references
+        self._reading_frames: dict[str, bool] = {}
+
+    def to_module(self, module: str) -> Iterator[Hold]:
+        """The doubts about every public name."""
+        yield from self.misdirected(module)
+        file = self._model.files.get(module)
+        if file is None:
+            return
+        yield from self._by_own_name(file)
+        reason = "may be read from the frame of the call here"
+        for call in self._frame_calls.get(module, ()):
+            yield from self._code.holds_at(file, call, reason, Level.UNPROVEN)
+        for entry in file.facts.imports:
+            if not self._model.modules.resolve(module, entry.module, entry.level):
+                if any(map(self._reads_frames, (entry.module, f"{entry.module}.{entry.name}"))):
+                    reason = f"may be read by `{entry.module}`, which looks into its caller's frame"
+                    yield Hold(None, Level.UNPROVEN, module, line_of(entry.at), reason)
+
+    def to_name(self, symbol: Symbol, line: int) -> Iterator[Hold]:
+        name, reason = symbol.name, "may be taken from `__main__` here"
+        for file in self._importing_main:
+            for index in file.facts.attributes.get(name, ()):
+                yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
+            for entry in file.facts.imports:
+                if entry.module == "__main__" and entry.name in (name, "*"):
+                    yield Hold(None, Level.UNPROVEN, file.path, line_of(entry.at), reason)
+        bindings = self._code.outline(symbol.path).bindings(symbol)
+        if name.startswith("_") and all(b.kind == "assign" and b.value == SCALAR for b in bindings):
+            if asker := self._model.library.asking_for(name):  # as for unittest's `__unittest`
+                reason = f"may be a mark that `{asker}` looks for"
+                yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
+
+    def misdirected(self, module: str) -> Iterator[Hold]:
+        """Imports of a module of this name from a package that lacks it, and may extend its path."""
+        stem, modules = module_symbol(module).name, self._model.modules
+        for file in self._extending_paths:
+            package = modules.name(file.path)
+            if modules.submodule(file.path, stem) is None:
+                for user, entry in self._references.imports_of(stem):
+                    named = {entry.module, f"{entry.module}.{entry.name}"}
+                    if f"{package}.{stem}" in named or (user is file and entry.level == 1):
+                        reason = f"may be imported here, through the `__path__` of `{package}`"
+                        yield Hold(None, Level.UNPROVEN, user.path, line_of(entry.at), reason)
+
+    def _by_own_name(self, file: File) -> Iterator[Hold]:
+        for read in file.facts.names.get("__name__", ()):
+            for index in file.parents(read):
+                call = file.exprs[index]
+                if type(call) is Call and not _TITLED.fullmatch(file.last_name(index)):
+                    given = handover(self._model, Use("argument", file, index, read, ()))
+                    if given and given.is_curious:
+                        reason = f"is in a module that gives its name to {given.to} here"
+                        yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
+
+    def _reads_frames(self, module: str) -> bool:
+        if module not in self._reading_frames:
+            is_known = module in liveness.QUIET_MODULES
+            self._reading_frames[module] = module in liveness.FRAME_READERS or (
+                not is_known and self._model.library.holds(module, re.compile(_FRAME_TABLE))
+            )
+        return self._reading_frames[module]
+
+    @cached_property
+    def _frame_calls(self) -> dict[str, list[int]]:
+        """By file, the calls that lead to code which goes through a frame's globals."""
+        model, found = self._model, dict[str, list[int]]()
+        sites = [
+            (file, index)
+            for file in model.files.load(self._code.likely("f_globals", _FRAME_TABLE.decode()))
+            for index in file.facts.attributes.get("f_globals", ())
+            if is_gone_through(file, index)
+        ]
+        for _ in range(_FRAMES_UP):
+            around = ((file, file.around(file.scope_of(i), "function")) for file, i in sites)
+            functions = dict.fromkeys(file.symbol(scope) for file, scope in around if scope)
+            sites = [site for function in functions for site in model.calls.sites(function)[0]]
+            for file, call in sites:
+                found.setdefault(file.path, []).append(call)
+        return found
+
+    @cached_property
+    def _importing_main(self) -> list[File]:
+        hint = r"(?:import|from) +__main__"
+        files = self._model.files.load(self._code.likely("__main__", hint))
+        return [f for f in files if any(entry.module == "__main__" for entry in f.facts.imports)]
+
+    @cached_property
+    def _extending_paths(self) -> list[File]:
+        search = self._model.search
+        packages = [path for path in search.holding("__path__") if path.endswith("__init__.py")]
+        changes = r"__path__(?: *\+?=[^=]|\[|\.(?:append|insert|extend))"
+        return self._model.files.load(search.matching(changes, packages))
