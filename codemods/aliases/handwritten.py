@@ -201,7 +201,11 @@ def emptied_hook(source: Source, gone: set[ast.stmt]) -> ast.stmt | None:
     """The module's `__getattr__`, if without these branches it does nothing but raise."""
     for hook in source.bindings.get("__getattr__", ()):
         if isinstance(hook, ast.FunctionDef) and gone & set(hook.body):
-            match [line for line in without_docstring(hook) if line not in gone]:
+            rest = [line for line in without_docstring(hook) if line not in gone]
+            calls = (part for line in rest for part in ast.walk(line) if isinstance(part, ast.Call))
+            if any(last_name(call) not in ("AttributeError", "format") for call in calls):
+                return None
+            match rest:
                 case [ast.Raise(error)] | [ast.Assign(), ast.Raise(error)]:
                     return hook if last_name(error) == "AttributeError" else None
     return None

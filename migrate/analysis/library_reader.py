@@ -82,6 +82,11 @@ class LibraryReader:
             self._members[dotted] = self._read_members(dotted)
         return self._members[dotted]
 
+    def kinds_of(self, dotted: str) -> set[str]:
+        """What a name is defined as: "class", "function" or "module". Empty if not known."""
+        found = {one.file.scopes[one.scope].kind for one in self._find(dotted)}
+        return {"class"} if dotted in COMPILED else set(found)
+
     def derives_from(self, dotted: str, wanted: set[str]) -> bool:
         """Whether a class is, or derives from, one that is exported under a wanted name."""
         if dotted in frameworks.KNOWN_MEMBERS or dotted in COMPILED:

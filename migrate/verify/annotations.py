@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
 
 from migrate.verify.alignment import Pair
 from migrate.verify.change import Change, TextChange
+from migrate.verify.evaluation import evaluation_fault, exists, is_harmless
 from migrate.verify.introspection import ANNOTATIONS, Introspection
-from migrate.verify.leaves import Leaves, meaning_of
-from migrate.verify.scopes import Binding
+from migrate.verify.leaves import Leaves
 from migrate.verify.statements import FUNCTIONS, Chain, File, Outline, Statement, Text, chain_of
-from migrate.verify.versions import Meaning, Version
+from migrate.verify.versions import Version
 
-_HARMLESS = (
-    ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.Tuple, ast.List, ast.BinOp,
-    ast.BitOr, ast.UnaryOp, ast.USub, ast.Starred, ast.Load,
-)  # fmt: skip
-_GENERIC_BUILTINS = frozenset({"list", "dict", "set", "frozenset", "tuple", "type", "enumerate"})
 _DOTTED = re.compile(r"[^\W\d][\w.]*")
 
 
@@ -41,11 +35,16 @@ class Annotations:
             change.excused_spans[pair.old.file.path].append(pair.old.file.span(old))
         if is_same and was_eager == is_eager:
             return
-        if (not is_same or is_eager != was_eager) and self._is_read(pair):
+        is_outer = (
+            pair.new.target and pair.new.name in change.head.scopes.of_block(pair.new.block).outer
+        )
+        if new and not old and is_outer:
+            change.flag("annotation", pair, "a `global` or `nonlocal` name cannot be annotated")
+        elif (not is_same or is_eager != was_eager) and self._is_read(pair):
             change.flag("annotation", pair, "this annotation changes, and code may read it")
-        elif old and was_eager and not is_same and not _is_harmless(old):
+        elif old and was_eager and not is_same and not is_harmless(old):
             change.flag("annotation", pair, "the annotation that was here ran code")
-        elif new and is_eager and (fault := _fault(change.head, pair.new, new)):
+        elif new and is_eager and (fault := evaluation_fault(change.head, pair.new, new)):
             change.flag("annotation", pair, f"the annotation is evaluated, and {fault}")
 
     def check_declarations(self) -> None:
@@ -64,7 +63,9 @@ class Annotations:
             and node.value is None
             and chain_of(node.target) is not None
             and not self._is_read_in(version, statement)
-            and not (_is_evaluated(statement) and _fault(version, statement, node.annotation))
+            and not (
+                _is_evaluated(statement) and evaluation_fault(version, statement, node.annotation)
+            )
         )
 
     def _compare_leaves(self, pair: Pair, before: Outline, after: Outline) -> bool:
@@ -90,7 +91,7 @@ class Annotations:
             return True
         before, after = leaves.meanings(pair, old, new)
         if not leaves.corresponds(old, new, before, after):
-            is_lost = old.names == new.names and not _exists(after, new) and _exists(before, old)
+            is_lost = old.names == new.names and not exists(after, new) and exists(before, old)
             if is_lost and not self._change.is_unsettled(before, after):
                 leaves.report_mismatch(pair, old, new, before, after)
                 return True
@@ -153,59 +154,3 @@ def _is_literal(statement: Statement, text: Text) -> bool:
     """Whether a string in an annotation is a value, and no quoted type."""
     before = statement.file.layout.bare[statement.span[0] : statement.file.span(text.node)[0]]
     return bool(re.search(r"Literal\[[^][]*\Z", before))
-
-
-def _is_harmless(annotation: ast.expr) -> bool:
-    return all(isinstance(node, _HARMLESS) for node in ast.walk(annotation))
-
-
-def _fault(version: Version, statement: Statement, annotation: ast.expr) -> str:
-    if not _is_harmless(annotation):
-        return "it runs code"
-    return next(_faults(version, statement, annotation), "")
-
-
-def _faults(version: Version, statement: Statement, annotation: ast.expr) -> Iterator[str]:
-    for chain in Outline(statement.file).add(annotation).leaves:
-        if isinstance(chain, Chain):
-            meaning = meaning_of(version, statement, chain)
-            origin, rest = meaning.origin, chain.names[meaning.length :]
-            if origin and origin.kind == "external":
-                module, _, name = ".".join((origin.name, *rest[:1])).rpartition(".")
-                if module and version.model.library.module_has(module, name) is False:
-                    yield f"{module} has no `{name}`"
-            elif rest and not _has_member(meaning, rest):
-                yield f"`{chain.value}` may not exist"
-            if not _exists(meaning, chain) or meaning.too_early or meaning.typing_only:
-                yield f"`{chain.value}` is not defined by then"
-    for node in ast.walk(annotation):
-        sides = (node.left, node.right) if isinstance(node, ast.BinOp) else ()
-        if any(isinstance(side, ast.Constant) and side.value is not None for side in sides):
-            yield "`|` cannot take a literal"
-        subscripted = chain_of(node.value) if isinstance(node, ast.Subscript) else None
-        if subscripted and not _is_generic(meaning_of(version, statement, subscripted)):
-            yield f"`{subscripted.value}` takes no parameters"
-
-
-def _exists(meaning: Meaning, chain: Chain) -> bool:
-    stops_at_module = meaning.origin is not None and meaning.origin.kind == "module"
-    return meaning.exists and not (stops_at_module and meaning.length < len(chain.names))
-
-
-def _has_member(meaning: Meaning, names: tuple[str, ...]) -> bool:
-    source = meaning.sources[-1] if meaning.sources else None
-    found = source.statement if isinstance(source, Binding) else None
-    for name in names:
-        members = found.blocks[0].statements if found and found.blocks else []
-        found = next((member for member in members if member.name == name), None)
-    return found is not None
-
-
-def _is_generic(meaning: Meaning) -> bool:
-    if meaning.origin and meaning.origin.kind == "unbound":
-        return meaning.origin.name in _GENERIC_BUILTINS
-    for source in meaning.sources:
-        if isinstance(source, Binding) and isinstance(node := source.site, ast.ClassDef):
-            is_declared = any(isinstance(base, ast.Subscript) for base in node.bases)
-            return is_declared or bool(getattr(node, "type_params", None))
-    return True

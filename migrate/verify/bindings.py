@@ -86,15 +86,16 @@ def _affected_names(change: Change) -> dict[File, set[str]]:
     affected: dict[File, set[str]] = {}
     pending: list[tuple[str, str]] = []  # a module, and a name of it that changed
     for old, new in change.files:
-        names = set(_module_names(base, old)) | set(_module_names(change.head, new))
+        names = base.names_of(old) | change.head.names_of(new)
         path = old.path if old else new.path if new else ""
         if old and new and old.path == new.path:
             scopes = base.scopes.of_module(old), base.scopes.of_module(new)
             names = {name for name in names if not change.is_bound_alike(*scopes, name)}
-            names |= _listed(old) ^ _listed(new)
-            names |= set(scopes[0].bindings) if bool(old.exports) != bool(new.exports) else set()
+            names |= old.listed ^ new.listed
+            names |= set(scopes[0].bindings) if bool(old.listings) != bool(new.listings) else set()
         if (_stars(base, old) if old else []) != (_stars(change.head, new) if new else []):
-            names |= _starred_names(base, old) | _starred_names(change.head, new)
+            names |= base.starred_names(old) if old else set()
+            names |= change.head.starred_names(new) if new else set()
         differing = {name for name in names if _differs(change, path, name)}
         pending += ((path, name) for name in differing)
         if old and new:
@@ -105,7 +106,7 @@ def _affected_names(change: Change) -> dict[File, set[str]]:
     for name, path in _importers_of_moved_modules(change):
         if file := base.file(path):
             affected.setdefault(file, set()).update([name], _importing(file, name))
-            pending += ((path, n) for n in _module_names(base, file) if _differs(change, path, n))
+            pending += ((path, n) for n in base.names_of(file) if _differs(change, path, n))
     seen, moved = set(pending), {pair.old.name for pair in change.alignment.displaced}
     while pending:
         module, name = pending.pop()
@@ -121,25 +122,6 @@ def _affected_names(change: Change) -> dict[File, set[str]]:
     return {file: names for file, names in affected.items() if file not in deleted}
 
 
-def _module_names(version: Version, file: File | None) -> Iterator[str]:
-    if file:
-        yield from version.scopes.of_module(file).bindings
-        yield from _listed(file)
-
-
-def _starred_names(version: Version, file: File | None) -> set[str]:
-    files = [file] if file else []
-    for here in files:
-        stars = version.scopes.of_module(here).stars
-        sources = (version.file(module) for star in stars for module in version.targets(star))
-        files += {source for source in sources if source and source not in files}
-    return {name for source in files[1:] for name in _module_names(version, source)}
-
-
-def _listed(file: File) -> set[str]:
-    return {str(entry.value) for entry in file.exports}
-
-
 def _importing(file: File, word: str) -> Iterator[str]:
     """The names of the module's imports that mention a word."""
     for block in file.body.walk(into_functions=False):
@@ -149,8 +131,8 @@ def _importing(file: File, word: str) -> Iterator[str]:
 def _differs(change: Change, module: str, name: str) -> bool:
     def facts(version: Version, path: str, meaning: Meaning | None) -> tuple[object, ...]:
         file = version.file(path)
-        exports = [entry.value for entry in file.exports] if file else []
-        return bool(meaning), meaning and meaning.typing_only, not exports or name in exports
+        is_starred = not (file and file.listings) or name in file.listed
+        return bool(meaning), meaning and meaning.typing_only, is_starred
 
     path = change.new_path(module)
     old, new = change.base.member(module, name), change.head.member(path, name)

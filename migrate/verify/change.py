@@ -12,6 +12,7 @@ from typing import Literal
 from migrate.analysis.facts import column_of, line_of
 from migrate.analysis.syntax.lexer import Span
 from migrate.findings import Finding, Level, Place
+from migrate.rename.aliases.find import Alias
 from migrate.verify.alignment import Alignment, Pair
 from migrate.verify.relocations import Relocations
 from migrate.verify.scopes import Binding, Scope
@@ -69,6 +70,8 @@ class Change:
         self.texts: list[TextChange] = []
         self.rejected: set[Swap] = set()
         self.vocabulary = Vocabulary()
+        # For each old name that other files can refer to: the classes and modules around it.
+        self.owners: dict[str, set[str]] = defaultdict(set)
         self.relocations = Relocations(self.vocabulary)
         self.accepts_data = accepts_data  # whether a rename may reach dict keys and messages
         self.renamed_data: dict[str, tuple[str, Place]] = {}  # each old text: the new, and where
@@ -76,7 +79,7 @@ class Change:
         # By old path: code that has been judged as a whole, so that no use in it is stale.
         self.excused_spans: dict[str, list[Span]] = defaultdict(list)
         self.aliased_paths: set[str] = set()  # old dotted paths that still work
-        self.aliased: set[Statement] = set()  # renamed definitions whose old name still works
+        self.aliased: dict[Statement, Alias] = {}  # renamed definitions whose old name still works
         self.unsettled: set[Statement] = set()  # left over, so nothing follows from them
         self.findings: list[tuple[Finding, Statement | None, Statement | None]] = []
 
@@ -141,11 +144,7 @@ class Change:
         return [source.site if isinstance(source, Binding) else source for source in new.sources]
 
     def is_unsettled(self, *meanings: Meaning) -> bool:
-        return any(
-            isinstance(source, Binding) and source.statement in self.unsettled
-            for meaning in meanings
-            for source in meaning.sources
-        )
+        return any(not self.unsettled.isdisjoint(meaning.statements) for meaning in meanings)
 
     def has_rewritten(self, path: str, at: int) -> bool:
         """Whether a position of the base lies in a string that changed, or in code that went."""

@@ -14,7 +14,9 @@ from migrate.analysis.values import Class
 from migrate.findings import Finding, Place
 from migrate.rename.aliases.files import setting_for
 from migrate.rename.aliases.find import Alias, find_aliases, inexactness, without_aliases
+from migrate.verify.annotations import postpones_annotations
 from migrate.verify.change import Change
+from migrate.verify.evaluation import evaluation_fault
 from migrate.verify.leaves import meaning_of
 from migrate.verify.matching import Matcher
 from migrate.verify.renames import Rename
@@ -125,7 +127,7 @@ def mark_aliased(change: Change, deprecations: Deprecations) -> None:
         change.aliased_paths.add(alias.old if alias.kind == "module" else f"{module}.{alias.old}")
         if not alias.owner and (file := change.base.file(alias.path)):
             bindings = change.base.scopes.of_module(file).bindings.get(alias.old, ())
-            change.aliased.update(binding.statement for binding in bindings if binding.statement)
+            change.aliased.update((b.statement, alias) for b in bindings if b.statement)
 
 
 def check_aliases(
@@ -136,8 +138,8 @@ def check_aliases(
         if not _stands_for_a_rename(change, alias, renames):
             message = f"the alias `{alias.old}` is new, but nothing here became `{alias.new}`"
             yield Finding("error", "alias", Place(alias.path, alias.line), message)
-        elif name := _undefined_in(change, alias, deprecations.written):
-            message = f"the alias `{alias.old}` uses `{name}`, which is undefined"
+        elif fault := next(_handwritten_faults(change, alias, deprecations.written), ""):
+            message = f"the alias `{alias.old}` {fault}"
             yield Finding("error", "alias", Place(alias.path, alias.line), message)
     for old, new in deprecations.retargeted:
         if not change.vocabulary.explains(old.new, new.new):
@@ -182,17 +184,21 @@ def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]
     return bool(meant and members) and all(m.symbols <= symbols and not m.outside for m in members)
 
 
-def _undefined_in(change: Change, alias: Alias, written: Tree) -> str:
+def _handwritten_faults(change: Change, alias: Alias, written: Tree) -> Iterator[str]:
     if alias.own:
-        return ""
+        return
+    for statement, other in change.aliased.items():
+        if other is alias and alias.kind == "function" and statement.kind == "class":
+            yield "is a function, and stands for a class"
     version = change.head.with_tree(written)
     file = version.file(alias.path)
     for block in file.body.walk() if file else ():
-        for statement in block.statements:
-            if alias.covers(statement.place.line):
-                for leaf in statement.outline.leaves:
-                    if isinstance(leaf, Chain):
-                        meaning = meaning_of(version, statement, leaf)
-                        if meaning.typing_only or meaning.too_early or not meaning.exists:
-                            return leaf.value
-    return ""
+        for statement in (s for s in block.statements if alias.covers(s.place.line)):
+            for leaf in statement.outline.leaves:
+                if isinstance(leaf, Chain):
+                    meaning = meaning_of(version, statement, leaf)
+                    if meaning.typing_only or meaning.too_early or not meaning.exists:
+                        yield f"uses `{leaf.value}`, which is undefined"
+            for hint in () if postpones_annotations(block.file) else statement.outline.annotations:
+                if hint and (fault := evaluation_fault(version, statement, hint)):
+                    yield f"has an annotation that is evaluated, and {fault}"

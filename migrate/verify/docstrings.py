@@ -16,6 +16,7 @@ from migrate.verify.statements import DEFINITIONS, File
 from migrate.verify.vocabulary import differing
 
 _EXAMPLE = re.compile(r"(?m)^[ \t]*>>>.*(?:\n[ \t]*\S.*)*")
+_FLAG = re.compile(r"--[\w-]+|<[\w-]+>")
 _SHEBANG = re.compile(r"#!.*")
 _SCRIPT_METADATA = re.compile(r"(?m)^# /// [\w-]+\r?$(?:\n#.*)*?\n# ///")
 _PARSER_GENERATOR = re.compile(r"(?:import|from) +ply\b")
@@ -26,6 +27,9 @@ def check_docstrings(change: Change) -> None:
 
     def fault(old: Any, new: Any, file: File, is_read: Callable[[], bool]) -> str:
         before, after = ast.get_docstring(old) or "", ast.get_docstring(new) or ""
+        is_usage = "docopt" in file.code and _FLAG.findall(before) != _FLAG.findall(after)
+        if is_usage and not change.accepts_data:
+            return "the flags in this docstring change, and docopt reads them"
         if before == after or change.vocabulary.explains(before, after):
             return ""
         examples = _examples(before), _examples(after)
@@ -45,6 +49,9 @@ def check_docstrings(change: Change) -> None:
         if old and now:
             if reason := fault(old.tree, now.tree, now, partial(introspection.of_module, now)):
                 change.flag("docstring", Place(now.path, 1), reason)
+            if not change.vocabulary.explains(_type_comments(old), _type_comments(now)):
+                message = "a type comment changes, and TorchScript may read it"
+                change.flag("annotation", Place(now.path), message)
             if _directives(old) != _directives(now):
                 message = "the shebang or the script's metadata changes"
                 change.flag("changed", Place(now.path, 1), message)
@@ -70,6 +77,11 @@ def _renames_its_own(old: str, new: str) -> bool:
             for before, after in renames.items()
         )
     )
+
+
+def _type_comments(file: File) -> str:
+    is_scripted = "jit.script" in file.code or "jit import" in file.code
+    return "\n".join(re.findall(r"# type: (?!ignore)(.*\S)", file.code)) if is_scripted else ""
 
 
 def _directives(file: File) -> list[str]:

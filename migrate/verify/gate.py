@@ -11,18 +11,20 @@ from migrate.analysis.loader import without_collection
 from migrate.analysis.model import Model
 from migrate.analysis.syntax.parse import ParseFailure
 from migrate.findings import Finding, Place, Report
+from migrate.rename.plan import plan_rename
 from migrate.verify import texts
 from migrate.verify.bindings import check_bindings
 from migrate.verify.change import Change
 from migrate.verify.deprecations import Deprecations, check_aliases, mark_aliased, set_aliases_aside
 from migrate.verify.docstrings import check_docstrings
+from migrate.verify.exports import check_exports
 from migrate.verify.history import changed_paths, merge_base
 from migrate.verify.imports import check_imports
 from migrate.verify.interface import check_interface
 from migrate.verify.matching import match_files
 from migrate.verify.moves import check_moves
 from migrate.verify.other_files import check_notebook, check_other_files
-from migrate.verify.outcome import Steps, as_report
+from migrate.verify.outcome import Steps, as_report, is_mechanical
 from migrate.verify.removals import check_removals
 from migrate.verify.renames import Replay
 from migrate.verify.safety import check_safety
@@ -85,6 +87,28 @@ def open_comparison(
 def verify(comparison: Comparison, options: Options | None = None) -> Report:
     """The gate's report. The change is mechanical if no finding is an error."""
     options = options or Options()
+    report = _judge(comparison, options)
+    if not is_mechanical(report) and (base := _with_recorded_renames(comparison)):
+        second = _judge(replace(comparison, base=base), options)
+        if is_mechanical(second):
+            line = "old names follow the renames that the base records"
+            return replace(second, summary=(line, *second.summary))
+    return report
+
+
+def _with_recorded_renames(comparison: Comparison) -> Project | None:
+    """The base as `migrate rename` would leave it, if a merge has brought old names back."""
+    base = comparison.base
+    if not base.settings.rename:
+        return None
+    plan = plan_rename(base, base.settings.rename, recorded=True)
+    paths = {edit.path for edit in plan.changes}
+    if plan.refusals or not paths or not paths.issubset(comparison.paths):
+        return None
+    return replace(base, tree=base.tree.with_changes(plan.changes))
+
+
+def _judge(comparison: Comparison, options: Options) -> Report:
     project, written = comparison.base, comparison.head
     if options.api:
         project = replace(project, settings=replace(project.settings, api=options.api))
@@ -122,6 +146,7 @@ def _check_python(change: Change, deprecations: Deprecations, options: Options) 
     check_imports(change)
     moves = check_moves(change)
     removals = check_removals(change)
+    check_exports(change)
     check_interface(change, replay.renames, deprecations, may_break=options.allow_api_break)
     return Steps(replay, moves, removals, deprecations)
 

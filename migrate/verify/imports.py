@@ -9,13 +9,15 @@ from collections.abc import Sequence
 from migrate.analysis.frameworks.liveness import LOUD_MODULES
 from migrate.findings import Place
 from migrate.verify.change import Change
+from migrate.verify.import_blocks import check_class_imports, check_compiles, check_guards
+from migrate.verify.import_order import KEEP_IMPORT, check_cycles, check_effects, check_preparations
+from migrate.verify.import_roots import check_roots
 from migrate.verify.statements import Block, File, Import, Statement
 from migrate.verify.versions import Origin, Version
 
-_KEEP = "Keep the import as it was."
 _PLATFORM_BOUND = frozenset(
-    "curses dbm fcntl grp msvcrt nt posix pty pwd resource sqlite3 ssl syslog termios tkinter "  # noqa: SIM905
-    "tomllib tty winreg winsound".split()
+    "curses dbm fcntl grp idlelib msvcrt nt posix pty pwd resource sqlite3 ssl syslog "  # noqa: SIM905
+    "termios tkinter tomllib tty turtle turtledemo winreg winsound".split()
 )
 _SETS_THE_STAGE = re.compile(r"sys\.(?:path|modules|meta_path)|environ|putenv|patch|setup\(")
 
@@ -23,13 +25,17 @@ _SETS_THE_STAGE = re.compile(r"sys\.(?:path|modules|meta_path)|environ|putenv|pa
 def check_imports(change: Change) -> None:
     checker = _Imports(change)
     for old, new in change.alignment.blocks:
+        check_guards(change, old, new)
         if (old.imports or new.imports) and not checker.is_undisturbed(old, new):
             checker.of_block(old, new)
     for before, after in change.files:
         if after and not before:
+            check_guards(change, None, after.body)
             checker.of_block(None, after.body)
         if after and not after.path.endswith(".pyi"):
             checker.of_file(before, after)
+            if after in checker.rearranged:
+                check_compiles(change, before, after)
 
 
 class _Imports:
@@ -40,6 +46,16 @@ class _Imports:
         self._travelling = {word for pair in moves for word in re.findall(r"\w+", pair.old.text)}
         self._travelling |= {word for pair in moves for word in re.findall(r"\w+", pair.new.text)}
         self._homes = {s.file.path for pair in moves for s in (pair.old, pair.new)}
+        self._libraries = {  # what the modules that code leaves or joins import, on each side
+            version: {
+                load.name.partition(".")[0]
+                for file in filter(None, map(version.file, self._homes))
+                for load in _loads(version, file.imports)
+                if load.kind == "external"
+            }
+            for version in (self._base, self._head)
+        }
+        self.rearranged: set[File] = set()  # where imports came or changed their places
 
     def is_undisturbed(self, old: Block, new: Block) -> bool:
         before, after = (
@@ -55,12 +71,17 @@ class _Imports:
     def of_block(self, old: Block | None, new: Block) -> None:
         before = old.imports if old else []
         self._check_they_resolve(before, new.imports)
+        check_roots(self._change, old.file if old else None, new.imports)
+        was, now = ([(e.module, e.position) for e in some] for some in (before, new.imports))
+        if was != now:
+            self.rearranged.add(new.file)
         if old is None or new.file.path.endswith(".pyi") or old is new:
             return
         self._check_places(old, new)
         self._check_submodules(old, new)
         if new.parent is not None:
             self._check_nested(old, new)
+            check_class_imports(self._change, old, new)
 
     def of_file(self, old: File | None, new: File) -> None:
         before, after = _eager(old), _eager(new)
@@ -73,7 +94,7 @@ class _Imports:
         was, now = self._old_loads(before), _loads(self._head, after)
         if [load for load in was if _matters(load)] == [load for load in now if _matters(load)]:
             if old and old.path in self._homes:
-                self._check_cycles(new, [])
+                check_cycles(self._change, new, [])
             return self._check_platform(before, now)
         dropped = [entry for load, entry in was.items() if load not in now and _matters(load)]
         gained = {load: entry for load, entry in now.items() if load not in was and _matters(load)}
@@ -84,14 +105,17 @@ class _Imports:
                 self._flag_dropped(entry, new)
         for load, entry in gained.items():
             if load.kind == "external" and not self._has_travelled(entry):
-                self._change.flag("import", entry.place, f"`{entry}` now runs on import", _KEEP)
+                self._change.flag(
+                    "import", entry.place, f"`{entry}` now runs on import", KEEP_IMPORT
+                )
         staying = [load for load in was if load in now and _matters(load)]
         only_drops = staying == [load for load in now if _matters(load)]
         if only_drops and not any(map(self._has_travelled, dropped)):
             return None
+        check_preparations(self._change, {k: e for k, e in was.items() if _matters(k)}, now)
         if len(self._change.findings) == flagged and old:
-            self._check_effects(old, new)
-        self._check_cycles(new, [load.name for load in gained if load.kind == "module"])
+            check_effects(self._change, old, new, has_moves=bool(self._homes))
+        check_cycles(self._change, new, [load.name for load in gained if load.kind == "module"])
         return None
 
     def _check_they_resolve(self, before: Sequence[Import], after: Sequence[Import]) -> None:
@@ -161,7 +185,7 @@ class _Imports:
             if barriers and all(barriers):
                 related = [(min(barriers, key=len)[0].place, "the statement that it passes")]
                 message = f"`{entry}` changes its place among statements that have effects"
-                change.flag("order", entry.place, message, _KEEP, related=related)
+                change.flag("order", entry.place, message, KEEP_IMPORT, related=related)
 
     def _check_submodules(self, old: Block, new: Block) -> None:
         """After `import a.b` is shortened, `a.b` reads the same and is no longer loaded."""
@@ -169,13 +193,12 @@ class _Imports:
             e.alias.name: e for e in old.imports if "." in e.alias.name and not e.alias.asname
         }
         for name in dotted.keys() - {entry.alias.name for entry in new.imports} - {"os.path"}:
-            entries = [e for block in new.file.body.walk() for e in block.imports]
-            paths = (f"{e.module}.{e.alias.name}." for e in entries if not e.typing_only)
+            paths = (f"{e.module}.{e.alias.name}." for e in new.file.imports if not e.typing_only)
             if self._base.targets(dotted[name]) or any(p.startswith(f"{name}.") for p in paths):
                 continue
             if found := re.search(rf"(?<![\w.]){re.escape(name)}\b", new.file.layout.bare):
                 message = f"nothing here imports {name} any more"
-                self._change.flag("import", new.file.place_at(found.start()), message, _KEEP)
+                self._change.flag("import", new.file.place_at(found.start()), message, KEEP_IMPORT)
 
     def _bars(self, statement: Statement, load: Origin) -> bool:
         if not _matters(load):
@@ -195,6 +218,9 @@ class _Imports:
         for entry in (entry for meaning, entry in before.items() if meaning not in after):
             if is_tried and old.part == "body" and self._carried(base.loads(entry)[-1]) not in now:
                 self._flag_dropped(entry, new.file)
+            elif not old.is_scope and not entry.typing_only and self._has_rival(entry, new):
+                message = f"`{entry}` leaves its condition, and `{entry.name}` has another binding"
+                change.flag("import", change.new_place(entry.place), message, KEEP_IMPORT)
             elif old.is_local and not entry.typing_only and _matters(base.loads(entry)[-1]):
                 if self._loses_effect(entry, new.file, new.imports):
                     self._flag_dropped(entry, new.file)
@@ -203,7 +229,9 @@ class _Imports:
             load = head.loads(entry)[-1]
             is_for_effect = load in was and not any(e.name == entry.name for e in _eager(old.file))
             if not new.is_scope and not is_for_effect:
-                change.flag("import", entry.place, f"`{entry}` is new under a condition", _KEEP)
+                change.flag(
+                    "import", entry.place, f"`{entry}` is new under a condition", KEEP_IMPORT
+                )
             elif _matters(load) and load not in was and load not in eager and not entry.typing_only:
                 effects = head.loading.liveness.code.import_effects
                 if not self._has_travelled(entry) and effects.has_effect(
@@ -226,62 +254,30 @@ class _Imports:
                     "order", now[shared[1][0]].place, "imports with effects change their order"
                 )
 
+    def _has_rival(self, entry: Import, new: Block) -> bool:
+        meaning = self._head.resolve(self._head.scopes.of_block(new), (entry.name,))
+        return len(meaning.sources) > 1
+
     def _check_platform(self, before: Sequence[Import], now: dict[Origin, Import]) -> None:
         """An import that stood under a condition or in a function may fail without it."""
         guarded = self._old_loads([entry for entry in before if entry.block.parent])
         plain = self._old_loads([entry for entry in before if not entry.block.parent])
         for load, entry in now.items():
-            may_fail = load.name.partition(".")[0] in _PLATFORM_BOUND or (
-                load in guarded and _matters(load)
-            )
+            may_fail = load in guarded if _matters(load) else not self._is_portable(load.name)
             if may_fail and not entry.block.parent and load not in plain:
                 if load in guarded or not self._has_travelled(entry):
-                    self._change.flag("import", entry.place, f"`{entry}` now always runs", _KEEP)
+                    self._change.flag(
+                        "import", entry.place, f"`{entry}` now always runs", KEEP_IMPORT
+                    )
 
-    def _check_effects(self, old: File, new: File) -> None:
-        from migrate.prune.import_effects import LIBRARY
-
-        change = self._change
-
-        def effects(version: Version, path: str) -> list[str]:
-            found = version.loading.liveness.code.import_effects.in_order(path)
-            is_read = version.model.library.is_installed
-            return [
-                m for m in found if not m.startswith(LIBRARY) or is_read(m.removeprefix(LIBRARY))
-            ]
-
-        before = [change.new_path(module) for module in effects(self._base, old.path)]
-        after = effects(self._head, new.path)
-        place = new.body.imports[0].place if new.body.imports else Place(new.path, 1)
-        for modules, others, verb in ((before, after, "no longer"), (after, before, "now")):
-            for module in modules:
-                if module not in others and not module.startswith(LIBRARY):
-                    if module in self._head.tree and module != new.path:
-                        message = f"importing this {verb} runs {module}, which has an effect"
-                        change.flag("import", place, message, _KEEP)
-                        return
-        is_moved = bool(self._homes)
-        kept = [
-            [m for m in one if m in other and not (is_moved and m.startswith(LIBRARY))]
-            for one, other in ((before, after), (after, before))
-        ]
-        if swapped := next(((a, b) for a, b in zip(*kept, strict=True) if a != b), None):
-            first, second = (module.removeprefix(LIBRARY) for module in swapped)
-            message = f"{second} now runs before {first}, and both have effects"
-            change.flag("order", place, message, "Keep these imports in their order.")
-
-    def _check_cycles(self, new: File, gained: Sequence[str]) -> None:
-        change = self._change
-        origins = {after: before for before, after in change.moved_modules.items()}
-        starts = [new.path, *gained]
-        starts += sorted(self._head.loading.too_early(new.path)[1] - set(starts))[:20]
-        for start in starts:
-            if missing := self._head.loading.too_early(start)[0]:
-                known = set(self._base.loading.too_early(origins.get(start, start))[0])
-                known |= {change.vocabulary.applied(name) for name in known}
-                for name in sorted(missing.keys() - known):
-                    message = f"a cycle of imports now asks for `{name}` before it is bound"
-                    change.flag("import", missing[name], message, "Break the cycle.")
+    def _is_portable(self, module: str) -> bool:
+        """Whether a module of the standard library is there on any system, and is no program."""
+        top, *inner = module.split(".")
+        if top in _PLATFORM_BOUND or "__main__" in inner:
+            return False
+        if top.startswith("_"):
+            return top in ("__future__", "_thread")
+        return not inner or module == "os.path" or bool(self._head.model.library.source_of(module))
 
     def _loses_effect(self, entry: Import, new: File, beside: Sequence[Import]) -> bool:
         head, path = self._head, entry.block.file.path
@@ -303,7 +299,11 @@ class _Imports:
         path = entry.block.file.path
         version = self._head if self._head.file(path) is entry.block.file else self._base
         is_for_it = path in self._homes and entry.name in self._travelling
-        return is_for_it or any(load.name in self._homes for load in version.loads(entry)[-1:])
+        load = version.loads(entry)[-1]
+        other = self._base if version is self._head else self._head
+        if load.kind == "external":
+            return is_for_it and load.name.partition(".")[0] in self._libraries[other]
+        return is_for_it or load.name in self._homes
 
     def _old_loads(self, entries: Sequence[Import]) -> dict[Origin, Import]:
         return {self._carried(load): entry for load, entry in _loads(self._base, entries).items()}

@@ -1,4 +1,4 @@
-"""What a module offers to others: its API, its `__all__`, and names that are found unspelled."""
+"""What a module offers to others: its API, and names that are found unspelled."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from migrate.analysis.facts import Name, column_of, line_of
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.occurrences import occurrences
 from migrate.analysis.symbols import Symbol
+from migrate.analysis.values import Module
 from migrate.findings import Place
 from migrate.rename.aliases.find import Alias
 from migrate.verify.change import FINISH, Change
@@ -19,14 +20,13 @@ from migrate.verify.renames import Rename
 from migrate.verify.statements import File, Import
 from migrate.verify.versions import Version
 
+_EVALUATES = re.compile(r"(?<![\w.])(?:eval|exec)\(")
 _WAY_OUT = "Keep the old name as a deprecated alias, or pass --allow-api-break."
 
 
 def check_interface(
     change: Change, renames: Sequence[Rename], deprecations: Deprecations, *, may_break: bool
 ) -> None:
-    for old, new in change.counterpart.items():
-        _check_exports(change, old, new)
     for before, after in change.files:
         if before and after and not after.path.endswith(".pyi"):
             _check_imported_names(change, before, after)
@@ -35,52 +35,54 @@ def check_interface(
             change.flag("api-break", place, f"`{name}` is API, and {fate}", _WAY_OUT)
 
 
-def _check_exports(change: Change, old: File, new: File) -> None:
-    head, vocabulary = change.head, change.vocabulary
-    before, after = ([str(entry.value) for entry in file.exports] for file in (old, new))
-    if (
-        before == after
-        and not change.disturbed.intersection(after)
-        and "__getattr__" not in new.code
-    ):
-        return
-    # Such a name is served by the module's `__getattr__`, and has to follow the strings there.
-    lazy = {name for name in before if not change.base.member(old.path, name)}
-    for text in (text for text in change.texts if text.pair.old.file is old):
-        if text.old.value in lazy:
-            lazy = lazy - {text.old.value} | {text.new.value}
-    for entry, name in zip(new.exports, after, strict=True):
-        is_aliased = f"{head.modules.name(new.path)}.{name}" in change.aliased_paths
-        if not (name in lazy or is_aliased or head.member(new.path, name)):
-            message = f"`__all__` lists `{name}`, which the module does not have"
-            change.flag("stale-use", new.place(entry), message, FINISH)
-    is_read = re.search(r"\bfor\b[^\n#]* in (?:\w+\()?__all__", new.code)
-    if is_read and not vocabulary.explains(" ".join(before), " ".join(after)):
-        change.flag("changed", Place(new.path), "`__all__` changes, and code goes through it")
-
-
 def _check_imported_names(change: Change, old: File, new: File) -> None:
     """A name that an import gave a module may be wanted there by code that never spells it."""
     base, head = change.base, change.head
-    before, after = (v.scopes.of_module(f).bindings for v, f in ((base, old), (head, new)))
+    before, after = _imported(base, old, new), _imported(head, new, old)
     renamed = set(change.vocabulary.names).union(*change.vocabulary.names.values())
-    for version, file, own, other in ((base, old, before, after), (head, new, after, before)):
-        for name in sorted(own.keys() - other.keys() - renamed):
-            binding = own[name][0] if own[name] else None
-            if binding and not binding.statement and (reason := _wanted(version, file, name)):
-                place = file.place(binding.site.alias)  # type: ignore[union-attr]
-                place = change.new_place(place) if version is base else place
-                verb = "no longer" if version is base else "now"
-                change.flag("import", place, f"`{name}` is {verb} imported here, and {reason}")
-    for name in sorted(before.keys() - after.keys()):
-        if not head.member(new.path, name):
-            for place in _uses_in_strings(change, old, new, name):
-                change.flag("stale-use", place, f"{new.path} no longer has `{name}`", FINISH)
+    for name in sorted(change.disturbed & {*base.scopes.of_module(old).bindings, *before, *after}):
+        was, now = base.member(old.path, name), head.member(new.path, name)
+        if was and now and (change.is_same(was, now) or change.is_unsettled(was, now)):
+            continue
+        if was and not (now and name in renamed):
+            for place in _unseen_uses(change, old, new, name):
+                state = "has another" if now else "no longer has"
+                change.flag("stale-use", place, f"{new.path} {state} `{name}`", FINISH)
+        if name in renamed:
+            continue
+        if was and name in before:
+            reason = _wanted(base, old, name, before[name], is_lost=True)
+            if now and base.loading.liveness.graph.exposure.export(Symbol(old.path, 0, name)):
+                reason = "it is API"
+            if reason:
+                state = "now imported from elsewhere" if now else "no longer imported here"
+                place = change.new_place(before[name].place)
+                change.flag("import", place, f"`{name}` is {state}, and {reason}")
+        elif now and not was and name in after:
+            if reason := _wanted(head, new, name, after[name], is_lost=False):
+                message = f"`{name}` is now imported here, and {reason}"
+                change.flag("import", after[name].place, message)
 
 
-def _wanted(version: Version, file: File, name: str) -> str:
+def _imported(version: Version, file: File, other: File) -> dict[str, Import]:
+    """The module's names that imports bind. Stars count if the other version has other ones."""
+    scope = version.scopes.of_module(file)
+    stars = [[str(star) for star in version.scopes.of_module(f).stars] for f in (file, other)]
+    found = {}
+    if scope.stars and stars[0] != stars[1]:
+        found = dict.fromkeys(version.starred_names(file), scope.stars[0])
+    for name, bindings in scope.bindings.items():
+        if bindings and isinstance(entry := bindings[0].site, Import):
+            found[name] = entry
+    return found
+
+
+def _wanted(version: Version, file: File, name: str, entry: Import, *, is_lost: bool) -> str:
     liveness, symbol = version.loading.liveness, Symbol(file.path, 0, name)
     meaning = version.member(file.path, name)
+    if is_lost and meaning and not meaning.typing_only and _EVALUATES.search(file.layout.bare):
+        if hold := next(liveness.graph.reflection.holds(symbol), None):
+            return f"it {hold.reason} ({liveness.place(hold)})"
     if liveness.graph.roots.is_tool(liveness.code.outline(file.path), symbol):
         return ""
     if (
@@ -91,19 +93,17 @@ def _wanted(version: Version, file: File, name: str) -> str:
         return ""
     if any(liveness.graph.roots.tests(symbol, 0)):
         return "the test runner collects it"
-    if all(
-        isinstance(b.site, Import) and isinstance(b.site.node, ast.Import)
-        for b in version.scopes.of_module(file).bindings[name]
-    ):
+    if isinstance(entry.node, ast.Import):
         return ""
     return version.loading.found_by_place(file.path, name)
 
 
-def _uses_in_strings(change: Change, old: File, new: File, name: str) -> Iterator[Place]:
-    """Doctests, quoted types and patch targets that lead to a name which is gone."""
+def _unseen_uses(change: Change, old: File, new: File, name: str) -> Iterator[Place]:
+    """What no chain of names shows: strings, and the module as the value of a variable."""
     head, base = change.head.model, change.base.model
     own = head.files[new.path]
-    for expr in map(own.expr, own.reads(name, 0) if not hasattr(builtins, name) else ()):
+    is_undefined = not hasattr(builtins, name) and not change.head.member(new.path, name)
+    for expr in map(own.expr, own.reads(name, 0) if is_undefined else ()):
         if isinstance(expr, Name):
             offset = new.source.offset(line_of(expr.at), column_of(expr.at))
             if new.layout.kind_at(offset) == "string":
@@ -114,6 +114,14 @@ def _uses_in_strings(change: Change, old: File, new: File, name: str) -> Iterato
         for one in base.references(name):
             if one.target.unknown and Symbol(old.path, 0, name) in one.target.symbols:
                 yield change.new_place(base.place(one.path, one.at))
+    elif name not in change.vocabulary.names and change.base.is_passed_around(old.path):
+        module, paths = Module(old.path), base.search.holding(name)
+        for file in base.files.load(base.search.matching(rf"\.{name}\b", paths)):
+            for index in file.facts.attributes.get(name, ()):
+                receiver = getattr(file.exprs[index], "value", -1)
+                if module not in base.types.value(file, receiver):
+                    if module in base.deep_types.value(file, receiver):
+                        yield change.new_place(Place(file.path, file.line(index)))
     near = [old.path, *base.search.holding(module_symbol(old.path).name)]
     for file in base.files.load(base.search.matching(rf"{name}(?<=[.\"']{name})[\"'.]", near)):
         for one in occurrences(base, file, name):
@@ -160,9 +168,7 @@ def _lost_names(change: Change, old: File, new: File | None) -> Iterator[tuple[P
     module = base.modules.name(old.path)
     path = new.path if new and head.modules.name(new.path) == module else old.path
     bindings = base.scopes.of_module(old).bindings
-    listed = [
-        {str(entry.value) for entry in file.exports} if file else set() for file in (old, new)
-    ]
+    listed = old.listed, new.listed if new else frozenset()
     for name in sorted(bindings.keys() | listed[0]):
         before, after = base.member(old.path, name), head.member(path, name)
         if not before or f"{module}.{name}" in change.aliased_paths:

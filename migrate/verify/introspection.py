@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
+from migrate.analysis.facts import Call
+from migrate.analysis.flow import Step, Use
+from migrate.analysis.frameworks.liveness import INCURIOUS
 from migrate.analysis.modules import stem_of
-from migrate.verify.scopes import Binding
+from migrate.analysis.values import Class, External, ExternalInstance, Foreign
 from migrate.verify.statements import FUNCTIONS, File, Statement, dotted
 from migrate.verify.versions import Meaning, Version
 
 _PLAIN_DECORATORS = re.compile(
     r"staticmethod|classmethod|property|.*\.(setter|getter|deleter)|(abc|contextlib|unittest|mock)\..*"
     r"|functools\.(wraps|cache|lru_cache|cached_property|total_ordering)|pytest\.(fixture|mark\..*)"
-    r"|typing(_extensions)?\..*|warnings\.deprecated|torch\.(no_grad|inference_mode)"
+    r"|typing(_extensions)?\.(?!runtime_checkable).*|warnings\.deprecated|torch\.(no_grad|inference_mode)"
 )
 _PLAIN_BASES = re.compile(
     r"\w+|(abc|collections|unittest|threading|logging|io|contextlib)\..*"
@@ -60,14 +62,18 @@ class Introspection:
         node, owner = definition.node, definition.block.owner
         if any(self._may_read(definition, d, _PLAIN_DECORATORS) for d in node.decorator_list):
             return True
-        if self._is_read_by_name(re.escape(node.name)) or self._is_handed_over(node.name):
+        if self._is_read_by_name(re.escape(node.name)) or self._is_handed_over(definition):
             return True
         if isinstance(node, FUNCTIONS):
             is_member = owner is not None and isinstance(owner.node, ast.ClassDef)
             if owner and is_member and node.name in ("__init__", "__new__", "__call__"):
-                return self._is_handed_over(owner.node.name)
+                return self._is_handed_over(owner)
+            if self._trait is DOCSTRING and node.name.startswith("do_") and is_member:
+                return any(
+                    entry.module in ("cmd", "cmd2") for entry in definition.file.body.imports
+                )
             return bool(owner and is_member and self._class_looks_at_itself(owner))
-        return self._class_is_read(definition, set())
+        return self._class_is_read(definition, set()) or self._objects_are_read(definition)
 
     def _class_is_read(self, definition: Statement, seen: set[Statement]) -> bool:
         seen.add(definition)
@@ -75,7 +81,7 @@ class Introspection:
         if self._class_looks_at_itself(definition):
             return True
         for base in (*node.bases, *(keyword.value for keyword in node.keywords)):
-            parents = list(_statements(self._meaning(definition, base)))
+            parents = self._meaning(definition, base).statements
             if parents and all(isinstance(parent.node, ast.ClassDef) for parent in parents):
                 if any(self._class_is_read(p, seen) for p in parents if p not in seen):
                     return True
@@ -88,7 +94,7 @@ class Introspection:
 
     def _may_read(self, definition: Statement, node: ast.expr, plain: re.Pattern[str]) -> bool:
         meaning = self._meaning(definition, node)
-        if any(self._reading.search(source.text) for source in _statements(meaning)):
+        if any(self._reading.search(source.text) for source in meaning.statements):
             return True
         rest = dotted(node).split(".")[meaning.length :]
         name = ".".join([meaning.origin.name if meaning.origin else "?", *rest])
@@ -107,20 +113,59 @@ class Introspection:
         pattern = rf"\b{name}\.(?:{reading})|(?:{reading}|signature)\(?\s*(?:\w+\.)*{name}\b"
         return bool(self._version.model.search.matching(pattern, self._reader_paths()))
 
-    def _is_handed_over(self, name: str) -> bool:
-        """Whether it is a value in a file that reads the trait, or imports one that does."""
-        search = self._version.model.search
+    def _is_handed_over(self, definition: Statement) -> bool:
+        """Whether it is a value in a file that reads the trait, or goes where that may be read."""
+        model, name = self._version.model, definition.node.name
         as_value = rf"[(\[{{,=:]\s*(?:\w+\.)*{re.escape(name)}\s*[,)\]}}\n]"
-        for path in search.matching(as_value, search.holding(name)):
+        paths = []
+        for path in model.search.matching(as_value, model.search.holding(name)):
             code = self._version.tree.read(path).decode(errors="replace")
-            imports = " ".join(_IMPORT.findall(code))
-            if not re.search(as_value, _IMPORT.sub("", code)):
-                continue
-            stems = (re.escape(stem_of(p).rpartition("/")[2]) for p in self._reader_paths())
-            readers = "|".join((self._trait.libraries, *stems))
-            if path in self._reader_paths() or re.search(rf"\b(?:{readers})\b", imports):
-                return True
-        return False
+            if re.search(as_value, _IMPORT.sub("", code)):
+                imports = " ".join(_IMPORT.findall(code))
+                stems = (re.escape(stem_of(p).rpartition("/")[2]) for p in self._reader_paths())
+                readers = "|".join((self._trait.libraries, *stems))
+                if path in self._reader_paths() or re.search(rf"\b(?:{readers})\b", imports):
+                    return True
+                paths.append(path)
+        if not paths:
+            return False
+        reads = model.reads(name, {self._version.loading.symbol(definition)}, paths)
+        return any(map(self._looks_at, model.flow.uses(Step(*read) for read in reads)))
+
+    def _objects_are_read(self, definition: Statement) -> bool:
+        if not self._reader_paths():
+            return False
+        model, loading = self._version.model, self._version.loading
+        cls = Class(model.files[definition.file.path], loading.scope(definition))
+        return any(map(self._is_in_reader, model.flow.instances(cls)))
+
+    def _looks_at(self, use: Use) -> bool:
+        call = use.file.expr(use.by)
+        if use.how != "argument" or type(call) is not Call:
+            return self._is_in_reader(use)
+        callees = self._version.model.types.value(use.file, call.func)
+        outside = (
+            c.dotted for c in callees if isinstance(c, External | ExternalInstance | Foreign)
+        )
+        return self._is_in_reader(use) or any(map(self._library_looks, outside))
+
+    def _is_in_reader(self, use: Use) -> bool:
+        """Whether the function that has got the value reads the trait of anything."""
+        if use.wrap or use.file.path not in self._reader_paths():
+            return False
+        scope = use.file.scopes[use.file.scope_of(use.held if use.held >= 0 else use.by)]
+        rows = self._version.model.files.source(use.file.path).code.split("\n")
+        text = "\n".join(rows[scope.first_line - 1 : scope.last_line])
+        return scope.kind != "module" and bool(self._reading.search(text))
+
+    def _library_looks(self, callee: str) -> bool:
+        if re.search(rf"\b(?:{self._trait.libraries})\b", callee):
+            return True
+        if self._trait.suspects or callee.partition("(")[0] in INCURIOUS or "builtins." in callee:
+            return False
+        library = self._version.model.library
+        reading = re.compile(self._trait.reading.encode())
+        return not library.is_installed(callee) or library.matches(callee, reading)
 
     def _reader_paths(self) -> list[str]:
         if self._readers is None:
@@ -131,9 +176,3 @@ class Introspection:
 
 
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from \S+ )?import (?:\([^)]*\)|.*)")
-
-
-def _statements(meaning: Meaning) -> Iterator[Statement]:
-    for source in meaning.sources:
-        if isinstance(source, Binding) and source.statement:
-            yield source.statement

@@ -7,13 +7,19 @@ import re
 from typing import Any
 
 from migrate.findings import Place
+from migrate.rename.aliases.find import Alias
 from migrate.verify.alignment import Pair
 from migrate.verify.change import FINISH, Change, Role, Swap, TextChange
+from migrate.verify.copies import check_copies
 from migrate.verify.scopes import Binding, bound_by, moment
 from migrate.verify.statements import DEFINITIONS, Chain, File, Leaf, Statement, Text, Word
 from migrate.verify.versions import Meaning, Origin, Version
 
 _OWN_MODULE = frozenset({"__name__", "__file__", "__package__", "__spec__", "__path__", "__doc__"})
+_OWN_FILE_NAME = re.compile(
+    r"__file__\)?(?:\.(?:resolve|absolute)\(\))?(?:\.(?:with_suffix|stem|name|replace)\b|\[)"
+    r"|(?:splitext|basename)\((?:[\w.]+\()?__file__"
+)
 _OWN_NAMESPACE = frozenset({"globals", "locals", "vars", "eval", "exec"})
 
 
@@ -141,11 +147,7 @@ class Leaves:
             change.flag("import", place, f"nothing here imports {after.unloaded}", "Import it.")
         elif old.names != new.names and self._lacks_submodule(pair, new, before, after):
             change.flag("import", place, f"nothing here imports the module of `{new.value}`")
-        elif len(old.names) != len(new.names) and (how := self._replacement(before, after)):
-            message = f"`{new.value}` may be replaced at run time ({how}), and its import changes"
-            change.flag("rebound", place, message, "Keep the form of the import.")
-        if before.slot and after.slot:
-            self._check_slot(place, name, before, after)
+        check_copies(change, place, name, before, after)
         if pair.old.file.path != pair.new.file.path:
             self._check_home(pair, place, old.names[0], before)
 
@@ -168,8 +170,8 @@ class Leaves:
             change.flag("not-dead", where, message, "Keep it, or remove that use.", related=related)
             change.unsettled.add(gone.statement)
         elif now := self._new_name(before, old.names[before.length - 1]):
-            is_read = isinstance(old.nodes[before.length - 1].ctx, ast.Load)
-            if is_read and any(s.statement in change.aliased for s in sites):
+            aliases = (change.aliased[s] for s in before.statements if s in change.aliased)
+            if any(self._is_served(alias, pair, old, before) for alias in aliases):
                 change.flag("deprecated-use", place, f"`{name}` now warns", FINISH, level="warning")
             else:
                 change.flag("stale-use", place, f"`{name}` is now `{now}`", FINISH)
@@ -179,6 +181,23 @@ class Leaves:
                 now = "undefined"
             message = f"`{new.value}` was {was}, and is now {now}"
             change.flag("rebound", place, message, "Make it refer to the same thing as before.")
+
+    def _is_served(self, alias: Alias, pair: Pair, use: Chain, meaning: Meaning) -> bool:
+        """Whether a use of the old name gets from the alias what it got from the definition."""
+        node = use.nodes[meaning.length - 1]
+        if not isinstance(node.ctx, ast.Load):
+            return False
+        is_wrapper = not alias.own and alias.kind != "name"
+        if is_wrapper and not any(
+            getattr(n, "func", None) is node for n in ast.walk(pair.old.node)
+        ):
+            return False  # it is another object, with none of the attributes
+        if meaning.length > 1:
+            return True
+        scope = self._change.base.scopes.of_node(pair.old, node)
+        if pair.new.file.path == alias.path:  # a module's own code does not ask its `__getattr__`
+            return is_wrapper and not scope.runs_with(scope.module)
+        return alias.own or is_wrapper or use.names[0] in scope.home(use.names[0]).bindings
 
     def _is_gone(self, binding: Binding) -> bool:
         return binding.statement in self._removed
@@ -199,8 +218,7 @@ class Leaves:
         head = self._change.head
         loaded = [
             ".".join(filter(None, (getattr(entry.node, "module", ""), entry.alias.name))) + "."
-            for block in pair.new.file.body.walk()
-            for entry in block.imports
+            for entry in pair.new.file.imports
         ]
         parts = first.name.split(".")
         for count in range(second.name.count(".") + 2, len(parts) + 1):
@@ -213,36 +231,6 @@ class Leaves:
                 return True
         return False
 
-    def _replacement(self, before: Meaning, after: Meaning) -> str:
-        """Who replaces a library's variable that one side copies with `from library import`."""
-        names = [m.origin.name for m in (before, after) if m.origin and m.origin.kind == "external"]
-        if len(set(names)) < 2:
-            return ""
-        longer = max(names, key=len)
-        if re.fullmatch(r"sys\.(?:std\w+|argv|path|\w+hook)", longer):
-            return "as libraries do"
-        module, name = (re.escape(part) for part in longer.split(".")[-2:])
-        writes = rf"""{module}(?:\.{name}(?:["']| *=[^=])|, *["']{name}["'])"""
-        return "".join(self._change.head.model.search.matching(writes)[:1])
-
-    def _check_slot(self, place: Place, name: str, before: Meaning, after: Meaning) -> None:
-        """`module.x` sees a later assignment to it, and `from module import x` does not."""
-        change = self._change
-        assert before.slot
-        assert after.slot
-        if change.new_path(before.slot[0]) == after.slot[0]:
-            return
-        both_own = before.is_defined_there and after.is_defined_there
-        rebound = any(isinstance(s, Binding) and s.from_inner for s in before.sources)
-        old_writers = change.base.writers(*before.slot)
-        new_writers = change.head.writers(*after.slot)
-        if both_own and len(old_writers) == len(new_writers):
-            return
-        if rebound or old_writers or new_writers:
-            related = [(writer, "replaces it") for writer in (old_writers or new_writers)[:3]]
-            message = f"`{name}` is replaced at run time, and is now read from another module"
-            change.flag("rebound", place, message, "Keep the form of the import.", related=related)
-
     def _check_home(self, pair: Pair, place: Place, name: str, before: Meaning) -> None:
         if not before.origin or before.origin.kind != "unbound":
             return
@@ -254,6 +242,7 @@ class Leaves:
         else:
             same_folder = old.path.rpartition("/")[0] == new.path.rpartition("/")[0]
             is_tied = name in ("__file__", "__path__", "__package__") and not same_folder
+            is_tied |= name == "__file__" and bool(_OWN_FILE_NAME.search(pair.old.text))
         if is_tied:
             self._change.flag("move", place, f"`{name}` means something else in {new.path}")
 

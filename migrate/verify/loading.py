@@ -35,7 +35,17 @@ class Loading:
 
     def symbol(self, statement: Statement) -> Symbol:
         file, owner = self._model.files[statement.file.path], statement.block.owner
-        return Symbol(file.path, _scope(file, owner) if owner else 0, statement.name or "")
+        return Symbol(file.path, self.scope(owner) if owner else 0, statement.name or "")
+
+    def scope(self, definition: Statement) -> int:
+        """The number of a definition's body among the model's scopes."""
+        node, file = definition.node, self._model.files[definition.file.path]
+        return next(
+            number
+            for number, scope in enumerate(file.scopes)
+            if scope.name == node.name
+            and scope.first_line <= node.lineno <= facts.line_of(scope.at)
+        )
 
     def fact(self, entry: Import) -> facts.Import:
         at = facts.position(entry.alias.lineno, entry.alias.col_offset)
@@ -153,12 +163,3 @@ class _Run:
             return all(b.at < reached for bs in file.scopes[0].bindings.values() for b in bs)
         places = [binding.at for binding in file.scopes[0].bindings.get(name, ())]
         return any(at < reached for at in places or [star.at for star in file.stars] or [0])
-
-
-def _scope(file: FactsFile, definition: Statement) -> int:
-    node = definition.node
-    return next(
-        number
-        for number, scope in enumerate(file.scopes)
-        if scope.name == node.name and scope.first_line <= node.lineno <= facts.line_of(scope.at)
-    )

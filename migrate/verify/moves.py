@@ -12,8 +12,8 @@ from migrate.analysis.modules import stem_of
 from migrate.findings import Place
 from migrate.verify.alignment import Pair
 from migrate.verify.change import Change
-from migrate.verify.scopes import Binding
-from migrate.verify.statements import DEFINITIONS, FUNCTIONS, Chain, File, Statement
+from migrate.verify.statements import FUNCTIONS, File, Statement
+from migrate.verify.timing import timing_faults, unready
 from migrate.verify.versions import Version
 
 _TEST_FILE = re.compile(r"test.*\.py|.*_test\.py")
@@ -21,6 +21,8 @@ _FOUND_BY_NAME = re.compile(
     r"(?:.*/)?(?:conftest|setup|manage|noxfile|__main__|sitecustomize|usercustomize)\.py"
     r"|(?:.*/)?(?:migrations|versions|management/commands|templatetags)/[^/]*\.py"
 )
+_DJANGO_PART = re.compile(r"(?:.*/)?(?:models|admin|apps|tasks)\.py")
+_COMPARES_MODULE = r"""\.__module__(?: *[=!]= *["']|\.(?:starts|ends)with\()"""
 _TEST_SETTING = re.compile(
     r"pytestmark|autouse|importorskip|pytest_generate_tests|load_tests|allow_module_level"
     r"|def (?:set_?up|tear_?down)_?(?:module|function)",
@@ -71,8 +73,8 @@ def _faults(change: Change, pair: Pair) -> Iterator[str]:
     for version, statement in ((change.base, old), (change.head, new)):
         if effect := version.loading.effect_of(statement):
             yield f"`{new.name}` changes its place, and it {effect}"
-        if name := _changing_input(version, statement):
-            yield f"`{new.name}` changes its place, and is made from `{name}`, which changes"
+    for fault in timing_faults(change, pair):
+        yield f"`{new.name}` changes its place, and {fault}"
     if _stays_home(change, pair):
         return
     if (old.name or "").startswith("__"):
@@ -82,6 +84,9 @@ def _faults(change: Change, pair: Pair) -> Iterator[str]:
     )[0]
     if is_test or (isinstance(old.node, ast.ClassDef) and "def test" in old.text):
         yield from _test_faults(change, old, new)
+    search = change.head.model.search
+    for path in search.matching(_COMPARES_MODULE, search.holding(new.name or "")):
+        yield f"`{new.name}` changes its module, and {path} compares a `__module__`"
     is_gone = not change.head.member(old.file.path, old.name or "")
     if reason := (
         change.base.loading.found_by_place(old.file.path, old.name or "", is_sought=is_gone)
@@ -90,27 +95,6 @@ def _faults(change: Change, pair: Pair) -> Iterator[str]:
         )
     ):
         yield f"`{new.name}` changes its module, and {reason}"
-
-
-def _changing_input(version: Version, statement: Statement) -> str:
-    """A variable that the statement reads as it runs, and that other code rebinds or fills."""
-    scope = version.scopes.of_block(statement.block)
-    for chain in _read_at_once(statement):
-        meaning = version.resolve(scope, chain.names)
-        sources = [s.statement for s in meaning.sources if isinstance(s, Binding) and s.statement]
-        variables = [s for s in sources if not isinstance(s.node, DEFINITIONS)]
-        if len(variables) > 1 and chain.names[0] != statement.name:
-            return chain.value
-        word = re.escape(chain.names[meaning.length - 1])
-        filling = rf"\b{word}(?:\[.*\] *[-+|]?=[^=]|\.(?:append|extend|add|update|pop|insert)\()"
-        if variables and any(re.search(filling, s.file.code) for s in (statement, *variables)):
-            return chain.value
-    return ""
-
-
-def _read_at_once(statement: Statement) -> Iterator[Chain]:
-    leaves = (leaf for inner in _run(statement) for leaf in inner.outline.leaves)
-    return (leaf for leaf in leaves if isinstance(leaf, Chain))
 
 
 def _test_faults(change: Change, old: Statement, new: Statement) -> Iterator[str]:
@@ -138,11 +122,17 @@ def _conftests(version: Version, path: str) -> list[str]:
     return [conftest for conftest in found if conftest in version.tree]
 
 
+def _is_found_by_name(version: Version, file: File) -> bool:
+    if _DJANGO_PART.fullmatch(file.path) and version.model.search.holding("django"):
+        return True
+    return bool(_FOUND_BY_NAME.fullmatch(file.path))
+
+
 def _file_fault(change: Change, old: File, new: File) -> str:
     before, after = posixpath.splitext(old.path), posixpath.splitext(new.path)
     if before[1] != after[1]:
         return f"it was {old.path}, a file of another kind"
-    is_named = [bool(_FOUND_BY_NAME.fullmatch(file.path)) for file in (old, new)]
+    is_named = [_is_found_by_name(change.base, old), _is_found_by_name(change.head, new)]
     with_package = posixpath.dirname(old.path) in change.moved_modules
     is_carried = with_package and posixpath.basename(old.path) == posixpath.basename(new.path)
     if any(is_named) and not (all(is_named) and is_carried):
@@ -176,9 +166,9 @@ def _check_readiness(change: Change) -> None:
     touched = {pair.new.file for pair in change.alignment.displaced}
     for old, new in change.files:
         if old and new and (new in touched or _import_places(old) != _import_places(new)):
-            known = {change.vocabulary.applied(name) for name, _ in _unready(change.base, old)}
-            known |= {name for name, _ in _unready(change.base, old)}
-            for name, statement in _unready(change.head, new):
+            known = {change.vocabulary.applied(name) for name, _ in unready(change.base, old)}
+            known |= {name for name, _ in unready(change.base, old)}
+            for name, statement in unready(change.head, new):
                 if name not in known:
                     message = f"this runs on import and may need `{name}`, which is now bound later"
                     change.flag("order", statement.place, message)
@@ -186,30 +176,3 @@ def _check_readiness(change: Change) -> None:
 
 def _import_places(file: File) -> set[int]:
     return {entry.position for entry in file.body.imports if entry.position}
-
-
-def _unready(version: Version, file: File) -> Iterator[tuple[str, Statement]]:
-    bindings = version.scopes.of_module(file).bindings
-    for statement in file.body.statements:
-        runs = any(
-            ast.Call in s.outline.shape or getattr(s.node, "decorator_list", 0)
-            for s in _run(statement)
-        )
-        pending = [chain.names[0] for chain in _read_at_once(statement)] if runs else []
-        end, seen = (statement.node.end_lineno, statement.node.end_col_offset), set(pending)
-        while pending:
-            found = bindings.get(name := pending.pop(), [])
-            if found and all(b.since > end and not b.from_inner for b in found):
-                yield name, statement
-            for binding in found:
-                words = re.findall(r"\w+", binding.statement.text) if binding.statement else []
-                pending += (fresh := (bindings.keys() & words) - seen)
-                seen |= fresh
-
-
-def _run(statement: Statement) -> Iterator[Statement]:
-    yield statement
-    if not isinstance(statement.node, FUNCTIONS):
-        for block in statement.blocks:
-            for inner in block.statements:
-                yield from _run(inner)

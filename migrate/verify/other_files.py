@@ -9,6 +9,7 @@ import tomllib
 from collections.abc import Sequence
 from typing import Any
 
+from migrate.analysis.search import word_pattern
 from migrate.findings import Finding, Place
 from migrate.verify.change import SPLIT, Change
 from migrate.verify.diffs import text_diff
@@ -127,7 +128,7 @@ def _text_fault(change: Change, path: str, old: str, new: str) -> str:
         return "the file changes, and is neither Python nor prose"
     data = []
     for number, (first, second) in enumerate(zip(before, after, strict=True), 1):
-        if first == second or _refers(change, first, second):
+        if first == second or _refers(change, first, second, old):
             continue
         if not change.vocabulary.explains(first, second):
             return "the file changes, and is neither Python nor prose"
@@ -139,17 +140,25 @@ def _text_fault(change: Change, path: str, old: str, new: str) -> str:
     return ""
 
 
-def _refers(change: Change, old: str, new: str) -> bool:
-    """Whether the names that differ in a line stand as code does, or in a comment."""
+def _refers(change: Change, old: str, new: str, text: str) -> bool:
+    """Whether the names that differ in a line of `text` stand as code does, or in a comment."""
     if change.relocations.explains(old, new):
         return True
+
+    def is_code(at: int, name: str) -> bool:
+        if re.search(r"^\s*#(?![!\w])", old[:at]):
+            return True
+        owners = change.owners.get(name, ())
+        if re.search(r"\{[{%][^}]*\Z", old[:at]):
+            return bool(owners)
+        is_used = (
+            re.search(r"\w[.:]\Z|import [\w, ]*\Z", old[:at]) or old[at + len(name) :][:1] == "("
+        )
+        return bool(is_used) and any(word_pattern(owner).search(text) for owner in owners)
+
     differences = differing(old, new)
     return differences is not None and all(
-        change.vocabulary.has(before, after)
-        and (
-            re.search(r"^\s*#|\w\.\Z|\w:\Z|import [\w, ]*\Z|\{[{%][^}]*\Z", old[:at])
-            or old.startswith("(", at + len(before))
-        )
+        change.vocabulary.has(before, after) and is_code(at, before)
         for at, before, after in differences
     )
 

@@ -13,7 +13,6 @@ from migrate.analysis.symbols import Symbol
 from migrate.findings import Finding, Place
 from migrate.verify.change import SPLIT, Change
 from migrate.verify.leaves import meaning_of
-from migrate.verify.scopes import Binding
 from migrate.verify.statements import FUNCTIONS, Chain, File, Statement, Word
 
 if TYPE_CHECKING:
@@ -156,8 +155,8 @@ class _Removals:
                         meaning = meaning_of(self._base, statement, leaf)
                         if not (meaning.origin and meaning.origin.kind == "external"):
                             attributes.update(leaf.names[meaning.length :])
-                        found = {s.statement for s in meaning.sources if isinstance(s, Binding)}
-                        for source in (s for s in found - seen if s and not s.block.is_local):
+                        found = set(meaning.statements)
+                        for source in (s for s in found - seen if not s.block.is_local):
                             seen.add(source)
                             (pending.append if is_test(source.file.path) else reached.add)(source)
         called = [member for member in members if member.name in attributes]
@@ -196,5 +195,9 @@ def _is_idle_local(statement: Statement) -> bool:
         return False
     if isinstance(node, FUNCTIONS):
         return not node.decorator_list and ast.Call not in statement.outline.shape
-    value = getattr(node, "value", None)
-    return value is not None and all(isinstance(part, _PLAIN) for part in ast.walk(value))
+    parts = list(ast.walk(node.value)) if getattr(node, "value", None) else []
+    if any(isinstance(part, ast.Name) for part in parts):
+        # The read may be there to fail, or to keep an object alive.
+        if re.search(r"\b(?:NameError|UnboundLocalError|del|weakref)\b|except:", owner.text):
+            return False
+    return bool(parts) and all(isinstance(part, _PLAIN) for part in parts)

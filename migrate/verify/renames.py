@@ -115,6 +115,9 @@ class Replay:
         self.renames += renames.values()
         for new in renamed.values():
             self._change.vocabulary.add(name, new)
+        for rename in (rename for rename in renames.values() if rename.kind != "local"):
+            around = stem_of(rename.symbol.path).split("/")
+            self._change.owners[name].update(filter(None, (*around, *rename.owner)))
         renames |= self._re_exports(found, renames) | self._through_mangling(found)
         kept = (one for one, site in found if one.role == "definition" and site not in swapped)
         if any(r.kind in _MEMBERS for r in renames.values()) and any(kept):
@@ -151,6 +154,8 @@ class Replay:
         for symbol in one.target.symbols:
             if symbol.scope == NO_CLASS and self._makes_attribute(one):
                 yield symbol
+            elif symbol.scope == 0 and one.is_store and not self._model.exists(symbol):
+                yield symbol  # `module.name = ...` makes a variable that the module never binds
             elif symbol.path == one.path and symbol.scope >= 0 and one.role == "definition":
                 scope = file.scopes[symbol.scope]
                 stores = map(file.expr, (scope.attributes or {}).get(one.name, ()))

@@ -6,9 +6,14 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from migrate.analysis.calls import calls_of
+from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.search import word_pattern
+from migrate.analysis.symbols import Occurrence
+from migrate.analysis.values import Super
 from migrate.findings import Finding, Place
+from migrate.rename.aliases.find import Alias
 from migrate.rename.hazards import hazards
 from migrate.verify.change import FINISH, Change, TextChange
 from migrate.verify.deprecations import Deprecations, is_alias_of
@@ -60,7 +65,7 @@ def _report_stale_uses(change: Change, replay: Replay, deprecations: Deprecation
         related = [(change.new_place(change.base.model.place_of(rename.symbol)), "renamed here")]
         related = related if rename.symbol.path else []
         aliases = [alias for alias in deprecations.added if is_alias_of(alias, rename)]
-        if aliases and not one.is_store and one.role != "text":
+        if any(_is_served(change.base.model, alias, one) for alias in aliases):
             change.flag("deprecated-use", place, f"`{one.name}` now warns", FINISH, level="warning")
         elif one.role == "definition":
             message = f"`{one.name}` keeps its name here, but is `{rename.new}` in its family"
@@ -69,6 +74,19 @@ def _report_stale_uses(change: Change, replay: Replay, deprecations: Deprecation
             message = f"`{one.name}` is now `{rename.new}`"
             message += ", and this may refer to it" if one.target.is_doubtful else ""
             change.flag("stale-use", place, message, FINISH, related=related)
+
+
+def _is_served(model: Model, alias: Alias, one: Occurrence) -> bool:
+    """Whether a use of the old name gets from the alias what it got from the definition."""
+    if one.is_store or one.role == "text":
+        return False
+    if one.role != "attribute" or alias.kind not in ("method", "function", "property"):
+        return True
+    file = model.files[one.path]
+    receivers = model.types.value(file, getattr(file.expr(one.expr), "value", -1))
+    if any(isinstance(receiver, Super) for receiver in receivers):
+        return False  # the alias would hand over to the override that is asking
+    return alias.own or alias.kind == "property" or any(True for _ in calls_of(file, one.expr))
 
 
 def _is_out_of_reach(change: Change, replay: Replay, finding: Finding) -> bool:

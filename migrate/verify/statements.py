@@ -23,6 +23,8 @@ DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _IGNORED = frozenset({"kind", "type_comment", "simple", "annotation", "returns"})
+_HIDING_OBJECT = re.compile(r"(?:as|class) object\b[ \t]*[\r\n,:()]|\nobject *=")
+_FIELD = "\ud800"  # stands for a field among the texts of an f-string
 _ECHO = re.compile(r"[\s)]*=")
 
 
@@ -41,8 +43,28 @@ class File:
         return scan(self.code)
 
     @cached_property
+    def imports(self) -> list[Import]:
+        """All of them, also those in functions."""
+        return [entry for block in self.body.walk() for entry in block.imports]
+
+    @cached_property
+    def listings(self) -> list[Listing]:
+        """The statements that make `__all__`, in order."""
+        blocks = self.body.walk(into_functions=False) if "__all__" in self.code else ()
+        found = (listing for block in blocks for listing in block.listings)
+        return sorted(found, key=lambda listing: listing.node.lineno)
+
+    @cached_property
     def exports(self) -> list[ast.Constant]:
-        return [entry for block in self.body.walk(into_functions=False) for entry in block.exports]
+        return [entry for listing in self.listings for entry in listing.entries]
+
+    @cached_property
+    def listed(self) -> frozenset[str]:
+        return frozenset(str(entry.value) for entry in self.exports)
+
+    @cached_property
+    def hides_object(self) -> bool:
+        return bool(_HIDING_OBJECT.search(self.code))
 
     def span(self, node: Any) -> Span:
         offset = self.source.offset
@@ -65,7 +87,8 @@ class Block:
         self.file, self.parent, self.part = file, parent, part
         self.statements: list[Statement] = []
         self.imports: list[Import] = []
-        self.exports: list[ast.Constant] = []  # the entries of `__all__`
+        self.listings: list[Listing] = []
+        self.guards: list[ast.If] = []  # each `if TYPE_CHECKING:`
         is_for_typing = parent is not None and _is_for_type_checkers(parent.node)
         is_global = self.owner is None
         for node in nodes:
@@ -75,6 +98,7 @@ class Block:
                     self.imports += (Import(self, node, name, position) for name in node.names)
                 continue
             if _is_for_type_checkers(node):
+                self.guards.append(node)
                 self.imports += (
                     Import(self, inner, name, position, typing_only=True)
                     for inner in node.body
@@ -84,8 +108,9 @@ class Block:
                 if all(isinstance(inner, _IMPORTS) or _does_nothing(inner) for inner in node.body):
                     continue
             elif is_global and (value := _added_to_exports(node)):
-                self.exports += _take_strings(value)
-                if not any(isinstance(part, ast.Name) for part in ast.walk(value)):
+                form = type(node), type(value), parent is None
+                self.listings.append(Listing(node, form, _take_strings(value)))
+                if _is_used_up(value):
                     continue
             if not _does_nothing(node):
                 self.statements.append(Statement(self, node, position))
@@ -115,6 +140,19 @@ class Block:
             for statement in reversed(block.statements):
                 if into_functions or not isinstance(statement.node, FUNCTIONS):
                     pending += reversed(statement.blocks)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A statement that assigns `__all__`, or adds to it."""
+
+    node: ast.stmt
+    form: tuple[type, type, bool]  # of the statement and its value, and whether it always runs
+    entries: list[ast.Constant]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.form[0] in (ast.Assign, ast.AnnAssign) and self.form[2]
 
 
 @dataclass(eq=False)
@@ -228,7 +266,7 @@ class Outline:
         for name in node._fields:
             value = getattr(node, name, None)
             if name == "bases" and [getattr(base, "id", None) for base in node.bases] == ["object"]:
-                value = []
+                value = value if self.file.hides_object else []
             if name not in _IGNORED and (is_expression or name not in _BLOCKS):
                 self._add_value(node, value)
 
@@ -258,11 +296,11 @@ class Outline:
             if _ECHO.match(code, end) and (at := texts[-1].rfind(code[start:end])) >= 0:
                 marks.append(re.sub(r"\w+", "w", texts[-1][at:]))
                 texts[-1] = texts[-1][:at]
-            marks.append("{}")
+            marks.append(f"{{{texts[-1].count(_FIELD)}}}")
             texts.append("")
             self.add(part)
         self.shape.append(tuple(marks))
-        self.leaves.append(Text(node, "\ud800".join(texts)))
+        self.leaves.append(Text(node, _FIELD.join(texts)))
 
 
 class Statement:
@@ -393,6 +431,20 @@ def _added_to_exports(node: ast.AST) -> ast.expr | None:
         ):
             return ast.List([s])
     return None
+
+
+def _is_used_up(value: ast.expr) -> bool:
+    """Whether nothing is left to compute once the strings are taken."""
+    match value:
+        case ast.BinOp(left, ast.Add(), right):
+            return (
+                type(left) in (type(right), ast.BinOp) and _is_used_up(left) and _is_used_up(right)
+            )
+        case ast.List([]) | ast.Tuple([]):
+            return True
+        case ast.Call(ast.Attribute(ast.Constant(str()), "split"), [], []):
+            return True
+    return False
 
 
 def _take_strings(value: ast.expr) -> list[ast.Constant]:

@@ -18,6 +18,7 @@ from migrate.verify.versions import Version
 from migrate.verify.vocabulary import differing
 from migrate.workspace.settings import OWN_FILE, PYPROJECT
 from migrate.workspace.text import decode
+from migrate.workspace.tree import Tree
 
 _COMMENT = re.compile(r"\s*(?:#|//|;)")
 _COMMENT_OR_RECORD = re.compile(r"\s*(?:#|old\s*=)")  # a recorded rename spells the old path
@@ -143,10 +144,7 @@ def check_stale_paths(change: Change) -> None:
     lost |= {old: new for old, new in relocations.files.items() if old not in tree and "." in old}
     for old, new in sorted(lost.items()):
         is_file = old in relocations.files
-        spelled = re.escape(old) if is_file else "[.:]".join(map(re.escape, old.split(".")))
-        if not is_file and "." not in old:
-            spelled += r"(?:(?=:\w)|(?<=-m " + spelled + "))"
-        pattern = re.compile(rf"(?<![\w./-]){spelled}(?![\w-])")
+        pattern = _file_pattern(tree, old) if is_file else _dotted_pattern(old)
         last = re.split(r"[./]", old.removesuffix(".py"))[-1]
         for path in tree.holding(last.encode()):
             if is_prose(path) or (change.is_ignored(path) and path not in python):
@@ -154,6 +152,22 @@ def check_stale_paths(change: Change) -> None:
             for line in _lines_with(change.head, path, pattern, is_python=path in python):
                 message = f"`{old}` is now `{new}`"
                 change.flag("stale-use", Place(path, line), message, "Use the new path here too.")
+
+
+def _file_pattern(tree: Tree, path: str) -> re.Pattern[str]:
+    """A file's path, and its bare name too if no file has that any more."""
+    name = path.rpartition("/")[2]
+    if any(other.rpartition("/")[2] == name for other in tree.paths):
+        return re.compile(rf"(?<![\w./-])(?:\./)?{re.escape(path)}(?![\w-])")
+    return re.compile(rf"(?<![\w./-])(?:\./)?(?:{re.escape(path)}|{re.escape(name)})(?![\w-])")
+
+
+def _dotted_pattern(dotted: str) -> re.Pattern[str]:
+    spelled = "[.:]".join(map(re.escape, dotted.split(".")))
+    if "." not in dotted:  # a bare word is a module's name only in some places
+        leads = ("-m ", "getLogger\\(.", "__name__ [=!]= .", "__module__ [=!]= .")
+        spelled += "(?:(?=:\\w)" + "".join(f"|(?<={lead}{spelled})" for lead in leads) + ")"
+    return re.compile(rf"(?<![\w./-]){spelled}(?![\w-])")
 
 
 def _lines_with(

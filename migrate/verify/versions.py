@@ -5,14 +5,19 @@ from __future__ import annotations
 import ast
 import builtins
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
+from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
+from migrate.analysis.file import File as FactsFile
 from migrate.analysis.model import Model
 from migrate.analysis.modules import stem_of
 from migrate.analysis.occurrences import occurrences
+from migrate.analysis.references import is_passed_around
 from migrate.analysis.symbols import Occurrence, Symbol
 from migrate.analysis.syntax.parse import ParseFailure
 from migrate.findings import Place
@@ -20,6 +25,10 @@ from migrate.verify.loading import Loading
 from migrate.verify.scopes import Binding, Moment, Scope, Scopes
 from migrate.verify.statements import File, Import, Statement
 from migrate.workspace.tree import Tree
+
+Slot = tuple[str, str]  # a module's path, and a variable of it
+# Builtins that a star from a library that cannot be read is likely to hide.
+_OFTEN_HIDDEN = frozenset({"abs", "all", "any", "max", "min", "open", "pow", "round", "sum"})
 
 
 class Origin(NamedTuple):
@@ -33,8 +42,8 @@ class Origin(NamedTuple):
 class Meaning:
     sources: tuple[Binding | Origin, ...]  # in the order in which they bind
     length: int = 1  # how many names of the chain it took to get here
-    slot: tuple[str, str] | None = None  # the module and variable that each use reads afresh
-    is_defined_there: bool = False
+    slot: Slot | None = None  # what each use reads afresh
+    copied_from: tuple[Slot, ...] = ()  # the variables that imports took it from, nearest first
     typing_only: bool = False
     too_early: bool = False  # read before it is bound
     unloaded: str = ""  # a submodule on the way that the file does not import
@@ -43,6 +52,11 @@ class Meaning:
     def origin(self) -> Origin | None:
         only = self.sources[0] if len(self.sources) == 1 else None
         return only if isinstance(only, Origin) else None
+
+    @property
+    def statements(self) -> list[Statement]:
+        """Those of the project that bind it."""
+        return [s.statement for s in self.sources if isinstance(s, Binding) and s.statement]
 
     @property
     def exists(self) -> bool:
@@ -74,8 +88,9 @@ class Version:
         self.scopes = parsed.scopes
         self.loading = Loading(model)
         self.parsed = parsed
-        self._members: dict[tuple[str, str], Meaning | None] = {}
-        self._writers: dict[tuple[str, str], list[Place]] = {}
+        self.is_passed_around = cache(partial(is_passed_around, model))
+        self._members: dict[Slot, Meaning | None] = {}
+        self._writers: dict[Slot, list[Place]] = {}
 
     def with_tree(self, tree: Tree) -> Version:
         return Version(Model(replace(self.project, tree=tree), like=self.model), self.parsed)
@@ -90,6 +105,26 @@ class Version:
             return None
         found = self.parsed.file(path, self.tree.read(path))
         return found if isinstance(found, File) else None
+
+    def starred_names(self, file: File) -> set[str]:
+        """All that the file's stars may bring from the project's modules."""
+        files = [file]
+        for here in files:
+            stars = self.scopes.of_module(here).stars
+            sources = (self.file(module) for star in stars for module in self.targets(star))
+            files += {source for source in sources if source and source not in files}
+        return {name for source in files[1:] for name in self.names_of(source)}
+
+    def names_of(self, file: File | None) -> set[str]:
+        """What a module binds or lists."""
+        return {*self.scopes.of_module(file).bindings, *file.listed} if file else set()
+
+    def library_has(self, module: str, name: str) -> bool | None:
+        """None if the module cannot be read."""
+        return name in dir(_loaded(module)) or self.model.library.module_has(module, name)
+
+    def library_text(self, file: FactsFile) -> str:
+        return Path(file.path).read_text("utf-8", "replace")
 
     def describe(self, statement: Statement) -> str:
         return f"{self.modules.name(statement.file.path)}:{statement.qualified_name}"
@@ -154,7 +189,8 @@ class Version:
         missing = Meaning((Origin("missing", f"{node.module or ''}.{alias.name}"),))
         found = [self.member(module, alias.name) or missing for module in modules]
         sources = tuple(source for meaning in found for source in meaning.sources)
-        return Meaning(sources, typing_only=any(meaning.typing_only for meaning in found))
+        typing_only = any(meaning.typing_only for meaning in found)
+        return Meaning(sources, copied_from=_route(found), typing_only=typing_only)
 
     def targets(self, entry: Import) -> list[str]:
         """The project's modules that the statement names; none if it is external."""
@@ -209,7 +245,11 @@ class Version:
             return found
         if home.parent and not found:
             return Meaning(())
-        slot = None if hasattr(builtins, name) else (scope.file.path, name)
+        path = scope.file.path
+        if path.endswith("__init__.py") and (submodule := self.modules.submodule(path, name)):
+            if self._imports(scope.file, submodule):  # which makes it a variable of its package
+                return Meaning((Origin("module", submodule),))
+        slot = None if hasattr(builtins, name) else (path, name)
         return Meaning((Origin("unbound", name),), slot=slot)
 
     def _bound(
@@ -230,7 +270,7 @@ class Version:
         return Meaning(
             tuple(reversed(sources)),
             slot=None if home.parent else (home.file.path, name),
-            is_defined_there=all(binding.statement for binding, _ in found),
+            copied_from=tuple(dict.fromkeys(s for _, meaning in kept for s in meaning.copied_from)),
             typing_only=all(meaning.typing_only for _, meaning in found),
             too_early=at is not None
             and all(
@@ -251,13 +291,20 @@ class Version:
             modules = self.targets(star)
             for module in modules:
                 if self._hands_out(module, name) and (meaning := self.member(module, name)):
-                    yield binding, replace(meaning, typing_only=star.typing_only)
+                    route = _route([meaning])
+                    yield binding, replace(meaning, copied_from=route, typing_only=star.typing_only)
             if not modules:
                 (source,) = self.loads(star)
-                has = self.model.library.module_has(source.name, name)
+                has = self._library_hands_out(source.name, name)
                 is_guess = has is None and not name.startswith("_") and name not in home.bindings
-                if has or (is_guess and not hasattr(builtins, name)):
+                if has or (is_guess and (name in _OFTEN_HIDDEN or not hasattr(builtins, name))):
                     yield binding, Meaning((Origin("external", f"{source.name}.{name}"),))
+
+    def _library_hands_out(self, module: str, name: str) -> bool | None:
+        if loaded := _loaded(module):
+            public = (word for word in vars(loaded) if not word.startswith("_"))
+            return name in getattr(loaded, "__all__", public)
+        return self.model.library.module_has(module, name)
 
     def _hands_out(self, module: str, name: str) -> bool:
         file = self.file(module) if self.model.search.holds(module, name, "*") else None
@@ -265,13 +312,21 @@ class Version:
             return False
         if any(entry.value == name for entry in file.exports):
             return True
-        is_listed = file.exports and "__all__" not in self.scopes.of_module(file).bindings
+        is_listed = file.listings and "__all__" not in self.scopes.of_module(file).bindings
         return not is_listed and not name.startswith("_")
 
     def _imports(self, file: File, module: str) -> bool:
         wanted = Origin("module", module)
-        entries = (entry for block in file.body.walk() for entry in block.imports)
-        return any(wanted in self.loads(entry) for entry in entries if not entry.typing_only)
+        return any(wanted in self.loads(entry) for entry in file.imports if not entry.typing_only)
+
+
+def _loaded(module: str) -> ModuleType | None:
+    """Much of the standard library has no source, so what this program has loaded is asked."""
+    return sys.modules.get(module) if module.partition(".")[0] in sys.stdlib_module_names else None
+
+
+def _route(meanings: list[Meaning]) -> tuple[Slot, ...]:
+    return tuple(slot for one in meanings for slot in (one.slot, *one.copied_from) if slot)
 
 
 def _always_runs(binding: Binding) -> bool:

@@ -10,8 +10,6 @@ WRITERS = ("rename", "aliases", "prune-dead")
 # The gate leaves these to a person, and docs/verify.md says so.
 LEFT_TO_A_PERSON = {
     "stale-uses-after-a-merge",  # code that failed now works, which is a change of behaviour
-    "submodule-as-a-variable-follows-its-module",
-    "variable-set-on-a-module-from-outside",
 }
 
 

@@ -1,0 +1,109 @@
+"""What importing a file runs, and in which order: the part that whole modules have in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+from migrate.analysis.frameworks.liveness import QUIET_MODULES
+from migrate.findings import Place
+from migrate.verify.change import Change
+from migrate.verify.statements import DEFINITIONS, File, Import
+from migrate.verify.versions import Origin, Version
+
+KEEP_IMPORT = "Keep the import as it was."
+_KEEP_ORDER = "Keep these imports in their order."
+_PREPARES = re.compile(
+    r"environ(?:\[.*\] *=[^=]|\.(?:setdefault|update|pop)\()|putenv\(|load_dotenv\(|chdir\("
+    r"|sys\.(?:path|meta_path)(?:\.\w+\(|\[.*\] *=[^=]| *\+?=[^=])|sys\.modules\[.*\] *=[^=]"
+    r"|patch\w*\(|\.(?:setup|use|install)\("
+)
+_MAX_CYCLE = 20  # modules of one cycle that are tried as the first to be imported
+
+
+def check_preparations(
+    change: Change, was: Mapping[Origin, Import], now: Mapping[Origin, Import]
+) -> None:
+    """A module that sets up the environment or patches others may not pass, or be passed."""
+    rank = {load: number for number, load in enumerate(now)}
+    for first, second in combinations((load for load in was if load in now), 2):
+        if rank[first] > rank[second] and now[first].node is not now[second].node:
+            for load in (first, second):
+                if _prepares(change.head, load, now[load]):
+                    message = f"{second.name} now runs before {first.name}, and {load.name}"
+                    message += " may prepare for what follows it"
+                    change.flag("order", now[second].place, message, _KEEP_ORDER)
+                    return
+
+
+def _prepares(version: Version, load: Origin, entry: Import) -> bool:
+    importer = entry.block.file
+    if load.kind == "module":
+        file = version.file(load.name) if _is_outside(load.name, importer.path) else None
+        return file is not None and any(
+            _PREPARES.search(statement.text)
+            for statement in file.body.statements
+            if not isinstance(statement.node, DEFINITIONS) and "__main__" not in statement.text
+        )
+    if load.name in QUIET_MODULES or entry.name == "*":
+        return False
+    is_unused = len(re.findall(rf"(?<![\w.]){entry.name}\b", importer.layout.bare)) < 2
+    if is_unused and not entry.alias.asname and entry.alias.name == entry.module:
+        return True
+    sources = version.model.library.source_of(load.name)
+    lines = (line for source in sources for line in version.library_text(source).splitlines())
+    return any(line.startswith("print(") or _is_preparing_line(line) for line in lines)
+
+
+def _is_preparing_line(line: str) -> bool:
+    return bool(re.match(r"(?!def |class )\w", line) and _PREPARES.search(line))
+
+
+def _is_outside(module: str, importer: str) -> bool:
+    """A file's own packages have begun to run before it does."""
+    return not (module.endswith("__init__.py") and importer.startswith(module[:-11]))
+
+
+def check_effects(change: Change, old: File, new: File, *, has_moves: bool) -> None:
+    """The project's modules that have an effect must be the same, and run in the same order."""
+    from migrate.prune.import_effects import LIBRARY
+
+    head = change.head
+    was, now = (
+        version.loading.liveness.code.import_effects.in_order(file.path)
+        for version, file in ((change.base, old), (head, new))
+    )
+    before = [change.new_path(module) for module in was if not module.startswith(LIBRARY)]
+    after = [module for module in now if not module.startswith(LIBRARY)]
+    place = new.body.imports[0].place if new.body.imports else Place(new.path, 1)
+    for modules, others, verb in ((before, after, "no longer"), (after, before, "now")):
+        for module in modules:
+            if module not in others and module in head.tree and module != new.path:
+                message = f"importing this {verb} runs {module}, which has an effect"
+                change.flag("import", place, message, KEEP_IMPORT)
+                return
+    needed = {module.partition(".")[0] for module in was}
+    for module in () if has_moves else now:
+        if module.startswith(LIBRARY) and module.partition(".")[0] not in needed:
+            message = f"importing this now needs {module.removeprefix(LIBRARY)}"
+            change.flag("import", place, message, KEEP_IMPORT)
+            return
+    kept = [[m for m in one if m in other] for one, other in ((before, after), (after, before))]
+    if swapped := next(((a, b) for a, b in zip(*kept, strict=True) if a != b), None):
+        message = f"{swapped[1]} now runs before {swapped[0]}, and both have effects"
+        change.flag("order", place, message, _KEEP_ORDER)
+
+
+def check_cycles(change: Change, new: File, gained: Sequence[str]) -> None:
+    base, head = change.base.loading, change.head.loading
+    origins = {after: before for before, after in change.moved_modules.items()}
+    starts = [new.path, *gained]
+    starts += sorted(head.too_early(new.path)[1] - set(starts))[:_MAX_CYCLE]
+    for start in starts:
+        if missing := head.too_early(start)[0]:
+            known = set(base.too_early(origins.get(start, start))[0])
+            known |= {change.vocabulary.applied(name) for name in known}
+            for name in sorted(missing.keys() - known):
+                message = f"a cycle of imports now asks for `{name}` before it is bound"
+                change.flag("import", missing[name], message, "Break the cycle.")
