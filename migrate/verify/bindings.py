@@ -13,6 +13,7 @@ from migrate.analysis.symbols import Symbol
 from migrate.verify.annotations import Annotations, postpones_annotations
 from migrate.verify.change import Change
 from migrate.verify.leaves import Leaves
+from migrate.verify.reuse import regrouped_names
 from migrate.verify.scopes import bound_by
 from migrate.verify.statements import DEFINITIONS, Chain, File, Word
 from migrate.verify.versions import Meaning, Version
@@ -31,6 +32,7 @@ def check_bindings(change: Change) -> None:
         alignment.open(names, file)
     _tie_nodes(change)
     change.forget_comparisons()
+    change.regrouped.update((old, (pair, new.id)) for pair, old, new in regrouped_names(change))
     leaves = Leaves(change)
     annotations = Annotations(change, leaves)
     for pair in alignment.pairs:

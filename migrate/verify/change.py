@@ -66,6 +66,8 @@ class Change:
         # Words whose meaning in some module may have changed. No other is followed into imports.
         self.disturbed: set[str] = set()
         self._alike: dict[tuple[Scope, Scope, str], bool] = {}
+        # Mentions of locals that are split or merged, and are proven already: the new name of each.
+        self.regrouped: dict[ast.Name, tuple[Pair, str]] = {}
         self.swaps: list[Swap] = []
         self.texts: list[TextChange] = []
         self.rejected: set[Swap] = set()

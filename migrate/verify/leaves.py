@@ -26,12 +26,17 @@ _OWN_NAMESPACE = frozenset({"globals", "locals", "vars", "eval", "exec"})
 class Leaves:
     def __init__(self, change: Change) -> None:
         self._change = change
+        self._regrouped = {(p.old.block.owner, old.id) for old, (p, _) in change.regrouped.items()}
         self._removed = {inner for outer in change.alignment.removed for inner in outer.walk()}
 
     def compare(self, pair: Pair, old: Leaf, new: Leaf) -> None:
         if isinstance(old, Text) and isinstance(new, Text):
             if old.value != new.value:
                 self._change.texts.append(TextChange(old, new, pair))
+        elif isinstance(old, Chain) and old.nodes[0] in self._change.regrouped:
+            assert isinstance(new, Chain)
+            for node, was, now in zip(old.nodes[1:], old.names[1:], new.names[1:], strict=True):
+                self.swap(pair, node, was, now, "member")
         elif (site := bound_by(old)) is not None and bound_by(new) is not None:
             self._compare_bindings(pair, old, new)
             self.swap(pair, site, old.value, new.value, "definition")
@@ -105,6 +110,8 @@ class Leaves:
             homes = [scopes.of_node(s, bound_by(leaf)).home(leaf.value) for s, leaf in sides]
             if change.is_bound_alike(homes[0], homes[1], old.value):
                 return
+        if isinstance(old, Word) and (pair.old, old.value) in self._regrouped:
+            return
         before, after = variable(change.base, pair.old, old), variable(change.head, pair.new, new)
         # Another binding may have gone as dead. If the variable is read, that read is checked.
         kept = tuple(s for s in _made_in(pair.old.file, before) if not self._is_gone(s))

@@ -138,9 +138,16 @@ def _renames(change: Change, replay: Replay) -> Iterator[Renamed]:
                     fewer = len(word.findall(old.code)) - len(word.findall(new.code))
                     places[name, min(news)][old.path] = fewer
     exact = Counter((swap.old, swap.new, swap.file.path) for swap in replay.following)
+    regrouped = [
+        (old.id, now, pair.old.file.path)
+        for old, (pair, now) in change.regrouped.items()
+        if old.id != now
+    ]
+    exact.update(regrouped)
     for (name, now, path), count in exact.items():
         places[name, now][path] = max(places[name, now][path], count)
     names = {(rename.old, rename.new) for rename in replay.renames if rename.kind != "module"}
+    names |= {(name, now) for name, now, _ in regrouped}
     for name, now in sorted(names, key=lambda pair: (-places[pair].total(), pair)):
         found = +places[name, now]
         yield Renamed(name, now, found.total(), len(found))
