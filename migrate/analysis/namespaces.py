@@ -48,9 +48,9 @@ class Namespaces:
             target, is_sure = self._global(file, name, time if file.runs_with(scope, 0) else None)
             if file.stars and not file.runs_with(scope, 0) and _may_run_early(file, name, time):
                 target = Target.union([target, Target(self._global(file, name, time)[0].symbols)])
-            if not is_sure and (submodule := self._model.modules.submodule(file.path, name)):
+            if submodule := self._model.modules.submodule(file.path, name):
                 # Importing a submodule sets it as a variable of its package.
-                if self._is_loaded_by(file, submodule):
+                if (self._replaces if is_sure else self._is_loaded_by)(file, submodule):
                     target = Target.union([target, Target.of(module_symbol(submodule))])
             if not is_sure and name in BUILTINS:
                 target = target._replace(outside=f"builtins.{name}")
@@ -117,6 +117,16 @@ class Namespaces:
         name = module_symbol(submodule).name
         return name not in BUILTINS or any(
             submodule in self._model.modules.resolve(package.path, entry.module, entry.level)
+            for entry in package.facts.imports
+        )
+
+    def _replaces(self, package: File, submodule: str) -> bool:
+        """Whether a package imports a submodule after it has bound the name to something else."""
+        name, resolve = module_symbol(submodule).name, self._model.modules.resolve
+        bindings = package.scopes[0].bindings.get(name, ())
+        first = min((binding.at for binding in bindings), default=_FOREVER)
+        return not self._hides(package.path, submodule, name) and any(
+            entry.at > first and submodule in resolve(package.path, entry.module, entry.level)
             for entry in package.facts.imports
         )
 

@@ -39,6 +39,7 @@ def _carried_out(project: Project, request: Request) -> list[Outcome]:
 
     search, is_wide = Search(project.tree), len(request.python_paths) > _MANY_FILES
     with search.looking_ahead(request.respell.needles, request.paths, words=is_wide):
-        from migrate.rename.steps import carry_out  # while other cores survey the tree
+        from migrate.analysis.model import Model  # while other cores survey the tree
+        from migrate.rename.steps import carry_out
 
-        return carry_out(project, request, search)
+        return carry_out(Model(project, search=search), request)

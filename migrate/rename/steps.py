@@ -9,7 +9,6 @@ from dataclasses import replace
 from migrate.analysis.loader import without_collection
 from migrate.analysis.lookup import UnknownSymbolError, find_symbols
 from migrate.analysis.model import Model
-from migrate.analysis.search import Search
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
 from migrate.findings import Finding, Place
 from migrate.rename.edits import file_changes, module_moves
@@ -24,14 +23,13 @@ from migrate.rename.retired import Retired
 from migrate.rename.selection import Selection, Selector
 from migrate.workspace.changes import FileChange
 from migrate.workspace.parallel import Background
-from migrate.workspace.project import Project
 
 _MANY_EDITS = 1000  # from here on they take long enough to wait for the checks, and use all cores
 
 
-def carry_out(project: Project, request: Request, search: Search) -> list[Outcome]:
+def carry_out(model: Model, request: Request) -> list[Outcome]:
     """New uses of aliases move to the new names first, so that the rename never meets one."""
-    model = Model(project, search=search)
+    project = model.project
     with without_collection():
         documents = _documents(model, request)
         retired = Retired(model, request, documents)

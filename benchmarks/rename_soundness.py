@@ -1,0 +1,142 @@
+"""Judge `migrate rename` by the test suites of real projects.
+
+Every name that a project defines is renamed, each by a plan of its own. The edits of all plans that
+were neither refused nor warned of are made together, and the same tests must pass. If they do not,
+halving finds the renames that are to blame.
+
+    python benchmarks/rename_soundness.py [--by name|symbol] [--seed N] [NAME ...]
+"""
+
+import argparse
+import random
+import re
+import shutil
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from suites import PYTEST, Suite, interpreter, passed, run, source
+
+from migrate import api
+from migrate.analysis.model import Model
+from migrate.analysis.symbols import Symbol
+from migrate.rename.request import Request
+from migrate.rename.steps import carry_out
+
+SUITES = {
+    "cachetools": Suite("5.5.0"),
+    "mistune": Suite("3.0.2"),
+    "pyflakes": Suite("3.2.0"),
+    "tinydb": Suite("4.8.2"),
+    "tomlkit": Suite("0.13.2", (*PYTEST, "--ignore=tests/test_toml_spec_tests.py")),
+    "voluptuous": Suite("0.15.2"),
+    "wsproto": Suite("1.2.0"),
+    "click": Suite("8.1.8"),
+    "flask": Suite("3.1.0"),
+    "django-filter": Suite("24.3", ("runtests.py",)),
+}
+SUFFIX = "_v2"
+TESTS = re.compile(r"(?:^|/)(?:tests?|testing|docs?|examples?)/|(?:^|/)test_|conftest")
+MAX_RUNS = 60  # of a suite, in search of the renames that broke it
+
+
+def definitions(model):
+    """By name, what the project defines outside its tests. Locals count only as namesakes."""
+    found = defaultdict(list)
+    for file in model.files.load(p for p in model.tree.python_paths() if not TESTS.search(p)):
+        for number, scope in enumerate(file.scopes):
+            for name in {*scope.bindings, *(scope.attributes or ())} - {"self", "cls", "_"}:
+                symbol = Symbol(file.path, number, name)
+                if not name.endswith("__") and model.kind(symbol) not in ("local", "import"):
+                    found[name].append(symbol)
+    return found
+
+
+def requests(model, by, seed):
+    for name, symbols in sorted(definitions(model).items()):
+        symbol = random.Random(f"{seed} {name}").choice(symbols)
+        owner = ".".join((*model.files[symbol.path].owner(symbol.scope), name))
+        old = name if by == "name" else f"{symbol.path}:{owner}"
+        yield api.RenameEntry(old, name + SUFFIX, exact=by == "name", prose=False)
+
+
+def planned(model, entry):
+    """What became of a rename, and its edits. One model serves all plans, to save time."""
+    try:
+        *_, outcome = carry_out(model, Request(model.tree, entry, recorded=False))
+    except api.MigrateError:
+        return "refused", []
+    findings = [finding for finding in outcome.findings if finding.rule != "api-break"]
+    if any(finding.level == "error" for finding in findings):
+        return "refused", []
+    if any(finding.level == "warning" or finding.rule == "output" for finding in findings):
+        return "warned", []
+    return "renamed" if outcome.edits else "external", outcome.edits
+
+
+def edited(original, edits):
+    """The new text of each file."""
+    texts = {}
+    for place, old, new in sorted(edits, key=lambda edit: -edit[0].column):
+        if place.path not in texts:
+            texts[place.path] = (original / place.path).read_bytes().splitlines(keepends=True)
+        line, start = texts[place.path][place.line - 1].decode(), place.column - 1
+        assert line.startswith(old, start), place
+        texts[place.path][place.line - 1] = (line[:start] + new + line[start + len(old) :]).encode()
+    return {path: b"".join(lines) for path, lines in texts.items()}
+
+
+class Trial:
+    def __init__(self, original, suite, plans):
+        self.original, self.suite, self.plans = original, suite, plans
+        self.runs, self.baseline = 0, self.passing([])
+
+    def passing(self, names):
+        with tempfile.TemporaryDirectory() as folder:
+            root = shutil.copytree(self.original, Path(folder, "project"))
+            edits = [edit for name in names for edit in self.plans[name]]
+            for path, data in edited(self.original, edits).items():
+                (root / path).write_bytes(data)
+            return passed(run(root, interpreter(), *self.suite.command, check=False))
+
+    def culprits(self, names, *, known_to_fail=False):
+        self.runs += not known_to_fail
+        if not known_to_fail and self.passing(names) == self.baseline:
+            return []
+        if len(names) == 1 or self.runs > MAX_RUNS:
+            return names
+        half = len(names) // 2
+        first = self.culprits(names[:half])
+        return first + self.culprits(names[half:], known_to_fail=not first)
+
+
+def judge(name, suite, by, seed):
+    original = source(name, suite.release)
+    model = Model(api.open_project(original, python=str(interpreter()), cache=False))
+    results = {entry.old: planned(model, entry) for entry in requests(model, by, seed)}
+    trial = Trial(original, suite, {old: edits for old, (_, edits) in results.items() if edits})
+    broke = trial.culprits(list(trial.plans))
+    fates = Counter(fate for fate, _ in results.values())
+    counts = (fates[fate] for fate in ("renamed", "warned", "refused", "external"))
+    cells = (f"{name} {suite.release}", trial.baseline, *counts, len(broke))
+    print("|", " | ".join(map(str, cells)), "|", *broke, flush=True)
+    return trial.baseline > 0 and not broke
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUITES))
+    parser.add_argument("--by", choices=("name", "symbol"), default="name")
+    parser.add_argument("--seed", type=int, default=0, help="picks one symbol of each name")
+    given = parser.parse_args()
+    if unknown := set(given.names) - set(SUITES):
+        parser.error(f"no such project: {', '.join(sorted(unknown))}")
+    print("| project | tests | renamed | warned of | refused | left alone | broke the tests |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    verdicts = [judge(name, SUITES[name], given.by, given.seed) for name in given.names or SUITES]
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
