@@ -30,11 +30,13 @@ def main() -> int:
     parser.add_argument("clones", nargs="+", metavar="NAME=PATH")
     parser.add_argument("--python")
     parser.add_argument("--label", help="only the commits with this label")
+    parser.add_argument("--later", action="store_true", help="the later draw of commits")
     args = parser.parse_args()
     labels = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    labels = labels["later"] if args.later else labels
     total, passed = Counter(), Counter()
     for name, clone in (entry.split("=", 1) for entry in args.clones):
-        for commit, (label, about) in labels[name].items():
+        for commit, (label, about) in labels.get(name, {}).items():
             if args.label not in (None, label):
                 continue
             residual = judge(clone, commit, args.python)["residual"]
