@@ -12,7 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from migrate.findings import Place
+from migrate.findings import Place, Report
+from migrate.report.text import as_text
 from migrate.verify.behaviour import Behaviour, compare_behaviour
 from migrate.workspace.changes import FileChange
 from migrate.workspace.tree import work_tree
@@ -53,9 +54,8 @@ def trace(root: Path, title: str, changed: str) -> Behaviour:
     head = base.with_changes([FileChange(MODELLING, base.read(MODELLING), changed.encode())])
     start = time.perf_counter()
     result = compare_behaviour(base, head, trace=[f"{sys.executable} generate.py"])
-    print(f"{title} ({time.perf_counter() - start:.0f} s)", *result.summary, sep="\n")
-    for finding in result.findings:
-        print(f"{finding.place}: {finding.message}")
+    headline = f"{title} ({time.perf_counter() - start:.0f} s)"
+    print(as_text(Report("verify", headline, result.summary, result.findings)))
     return result
 
 

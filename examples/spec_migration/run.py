@@ -124,6 +124,8 @@ def plant(repository):
     errors = [finding for finding in report["findings"] if finding["level"] == "error"]
     for error in errors:
         show(f"{error['path']}:{error['line']}: {error['rule']}: {error['message']}")
+        for side in error["related"]:
+            show(f"{side['path']}:{side['line']}: {side['message']}")
     here = [
         error["rule"] for error in errors if (error["path"], error["line"]) == (VERIFY_STEP, line)
     ]

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from migrate.errors import MigrateError
 
-# A hook inherits these, and they would point git away from the folder that was asked for.
 _REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
 
@@ -33,7 +32,7 @@ def git(root: Path, *args: str, stdin: bytes = b"") -> bytes:
 
 def start(root: Path, *args: str) -> subprocess.Popen[bytes]:
     """A running git command, for output too large to hold."""
-    env = {key: value for key, value in os.environ.items() if key not in _REDIRECTS}
+    env = environment_outside_hook()
     env |= {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
     command = ["git", "-c", "core.fsmonitor=false", *args]
     pipe = subprocess.PIPE
@@ -41,6 +40,11 @@ def start(root: Path, *args: str) -> subprocess.Popen[bytes]:
         return subprocess.Popen(command, cwd=root, env=env, stdin=pipe, stdout=pipe, stderr=pipe)
     except FileNotFoundError:
         raise NoRepositoryError("git is not installed, or not on PATH.") from None
+
+
+def environment_outside_hook() -> dict[str, str]:
+    """The environment, less what a git hook inherits and would point git away from its folder."""
+    return {key: value for key, value in os.environ.items() if key not in _REDIRECTS}
 
 
 def find_top(folder: Path) -> Path | None:

@@ -71,9 +71,7 @@ def _copy_entry(tree: Tree, path: str, copy: Path) -> None:
             shutil.copytree(tree.root / path, destination, True, skip, dirs_exist_ok=True)
     else:
         with destination.open("xb") as file:
-            # `read` would keep a large data file in memory, or refuse it.
-            held = path in tree._edits or path in tree._bytes
-            file.writelines([tree.read(path)] if held else tree._chunks(path))
+            file.writelines(tree.stream(path))
         destination.chmod(0o755 if mode == EXECUTABLE else 0o644)
 
 

@@ -89,6 +89,11 @@ class Tree:
         data = self._bytes[path] = b"".join(self._chunks(path))
         return data
 
+    def stream(self, path: str) -> Iterable[bytes]:
+        """A regular file of any size, in pieces that are not kept."""
+        is_held = path in self._edits or path in self._bytes
+        return [self.read(path)] if is_held else self._chunks(path)
+
     def is_oversized(self, path: str) -> bool:
         """Whether `read` would refuse the file. `holding` can still search it."""
         return path not in self._edits and self._sizes[path] > _limit(path)

@@ -5,6 +5,8 @@ import textwrap
 
 import pytest
 
+from migrate.findings import Report
+from migrate.report.text import as_text
 from migrate.workspace.tree import revision_tree, work_tree
 
 
@@ -41,3 +43,9 @@ class Repository:
 def repository(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
     return Repository(tmp_path / "project")
+
+
+@pytest.fixture
+def printed():
+    """`printed(finding)` gives it as the user reads it."""
+    return lambda finding: as_text(Report("verify", "", findings=(finding,)))

@@ -29,7 +29,7 @@ def test_a_rename_prints_the_same(repository):
     assert steps == [(0, 2), (1, 2), (2, 2)]
 
 
-def test_the_first_differing_line_is_traced_to_its_print_on_each_side(repository):
+def test_the_first_differing_line_is_traced_to_its_print_on_each_side(repository, printed):
     trees = repository.trees(
         {"main.py": "print(7)\nprint('sum', end=' ')\nprint(1)\nprint(7)\nprint('a')"},
         {"main.py": "\n# new\nprint(7)\nprint('sum', end=' ')\nprint(1)\nprint(8)\nprint('b')"},
@@ -38,7 +38,7 @@ def test_the_first_differing_line_is_traced_to_its_print_on_each_side(repository
     [finding] = result.findings
     assert (finding.level, finding.place) == ("error", Place("main.py", 5))
     assert finding.related[0][0] == Place("main.py", 4)
-    assert "line 3 of stdout" in finding.message
+    assert "line 3 of stdout" in printed(finding)
     [data] = json.loads(json.dumps(result.data))
     assert data["difference"]["base"] == {"path": "main.py", "line": 4, "saw": "'7'"}
     assert data["difference"]["change"] == {"path": "main.py", "line": 5, "saw": "'8'"}
@@ -54,22 +54,22 @@ def test_the_first_differing_line_is_traced_to_its_print_on_each_side(repository
         (b"a" * 999 + b"\n", "aaa'..."),
     ],
 )
-def test_any_byte_counts(repository, text, shown):
+def test_any_byte_counts(repository, text, shown, printed):
     base, _ = repository.trees({"data": "a\n"})
     (repository.root / "data").write_bytes(text)
     _, head = repository.trees({})
     [finding] = run((base, head), "cat data").findings
-    assert shown in finding.message and "\x1b" not in finding.message
+    assert shown in printed(finding) and "\x1b" not in printed(finding)
     assert finding.place == Place("data")
 
 
-def test_a_crash_in_the_change_is_reported_at_its_line(repository):
+def test_a_crash_in_the_change_is_reported_at_its_line(repository, printed):
     trees = repository.trees(
         {"lib.py": "x = 1", "main.py": "import lib"}, {"lib.py": "x = 1\ny = old_name"}
     )
     [finding] = run(trees, "python main.py").findings
     assert finding.place == Place("lib.py", 2)
-    assert "exits 1" in finding.message and "NameError" in finding.message
+    assert "exits 1" in printed(finding) and "\n          NameError" in printed(finding)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_paths_set_order_and_written_files_are_no_difference(repository):
     assert os.listdir(repository.root / "out") == ["old"]
 
 
-def test_modes_and_links_are_copied(repository, tmp_path):
+def test_modes_and_links_are_copied(repository, tmp_path, printed):
     (tmp_path / "outside").write_text("outside\n")
     repository.write({"go": "#!/bin/sh\nset -e; cat near far; cat absolute", "data": "1\n"})
     (repository.root / "go").chmod(0o755)
@@ -116,7 +116,7 @@ def test_modes_and_links_are_copied(repository, tmp_path):
     (repository.root / "far").symlink_to("../outside")
     (repository.root / "absolute").symlink_to(repository.root / "data")
     [finding] = run(repository.trees({}, {"data": "2\n"}), "./go").findings
-    assert "'1'" in finding.message and "'2'" in finding.message
+    assert "'1'" in printed(finding) and "'2'" in printed(finding)
 
 
 def test_an_absolute_path_in_the_command_means_the_copy(repository):
@@ -172,7 +172,7 @@ def install(kind, package, site):
         ("wheel", "src"),
     ],
 )
-def test_each_copy_imports_its_own_code(repository, environment, kind, folder):
+def test_each_copy_imports_its_own_code(repository, environment, kind, folder, printed):
     python, site = environment
     program = """
         import subprocess, sys
@@ -188,7 +188,7 @@ def test_each_copy_imports_its_own_code(repository, environment, kind, folder):
     trees = repository.trees(files, {f"{folder}/shop/price.py": "cents = 2"})
     install(kind, repository.root / folder / "shop", site)
     [finding] = run(trees, f"PYTHONPATH=tools {python} tools/show.py").findings
-    assert "'1'" in finding.message and "'2'" in finding.message
+    assert "'1'" in printed(finding) and "'2'" in printed(finding)
 
 
 def test_no_bytecode_outlives_its_copy(repository, tmp_path, monkeypatch):
@@ -199,13 +199,15 @@ def test_no_bytecode_outlives_its_copy(repository, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("module", ["extra", "shop.extra", "space.extra"])
-def test_the_base_cannot_import_a_module_that_only_the_change_has(repository, environment, module):
+def test_the_base_cannot_import_a_module_that_only_the_change_has(
+    repository, environment, module, printed
+):
     python, site = environment
     (site / "shop.pth").write_text(f"{repository.root / 'lib'}\n")
     files = {"lib/shop/__init__.py": "", "lib/space/old.py": ""}
     trees = repository.trees(files, {f"lib/{module.replace('.', '/')}.py": ""})
     [finding] = run(trees, f"{python} -c 'import {module}'").findings
-    assert f"No module named '{module}'" in finding.message
+    assert f"No module named '{module}'" in printed(finding)
 
 
 def test_the_users_own_sitecustomize_still_runs(repository, environment, monkeypatch):

@@ -38,14 +38,14 @@ def test_a_rename_passes_though_the_program_sets_no_seed(repository):
     assert result.summary == ("--trace `python main.py`: byte-identical, 8 tensor operations",)
 
 
-def test_a_reordered_sum_is_caught_at_its_line(repository):
+def test_a_reordered_sum_is_caught_at_its_line(repository, printed):
     reordered = "# Reordered.\n" + MODEL.replace("(y + bias) + shift", "(y + shift) + bias")
     result = trace(repository, {"main.py": MAIN, "model.py": MODEL}, {"model.py": reordered})
     [finding] = result.findings
     assert (finding.level, finding.place) == ("error", Place("model.py", 5))
     assert finding.related[0][0] == Place("model.py", 3)
-    assert "tensor operation 5" in finding.message
-    assert "aten::add -> float32[8, 32]" in finding.message
+    assert "tensor operation 5" in printed(finding)
+    assert "aten::add -> float32[8, 32]" in printed(finding)
 
 
 def test_a_program_that_differs_from_itself_is_told_apart(repository):

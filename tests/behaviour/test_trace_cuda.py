@@ -98,7 +98,7 @@ def test_a_renamed_kernel_passes(tmp_path, program):
     ],
     ids=["graph-output", "graph-writes-through-a-view", "kernel", "precompiled-kernel"],
 )
-def test_a_change_is_caught_at_its_line(tmp_path, program, old, new, line, operation):
+def test_a_change_is_caught_at_its_line(tmp_path, program, old, new, line, operation, printed):
     [finding] = trace(tmp_path, program, old, new).findings
     assert finding.place == Place("main.py", line)
-    assert operation in finding.message
+    assert operation in printed(finding)

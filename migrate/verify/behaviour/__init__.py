@@ -8,6 +8,7 @@ from functools import partial
 
 from migrate.errors import MigrateError
 from migrate.findings import Finding, Place
+from migrate.workspace.project import Progress, no_progress
 from migrate.workspace.scratch import scratch_space
 from migrate.workspace.stores import SUBMODULE
 from migrate.workspace.tree import Tree
@@ -40,7 +41,7 @@ def compare_behaviour(
     trace: Sequence[str] = (),
     runtime: bool = False,
     timeout: float = 600,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress = no_progress,
 ) -> Behaviour:
     """Run each shell command in throwaway copies of both trees, for at most `timeout` seconds.
 
@@ -51,11 +52,12 @@ def compare_behaviour(
         raise MigrateError("--run and --trace each need a command, but one is empty.")
     if not timeout > 0:
         raise MigrateError(f"The time limit must be above 0 seconds, not {timeout:g}.")
+    checks: list[tuple[str, Callable[[Runner], Comparison]]]
     checks = [(command, partial(compare_output, command=command)) for command in run]
     checks += [(command, partial(compare_tensors, command=command)) for command in trace]
     if runtime:
         require_runtime(base, head)
-        checks.append(("the runtime's workloads", partial(compare_workloads)))
+        checks.append(("the runtime's workloads", compare_workloads))
     if not checks:
         return Behaviour()
 
@@ -63,11 +65,9 @@ def compare_behaviour(
     with scratch_space() as scratch:
         runner = Runner(scratch, base, head, timeout)
         for label, check in checks:
-            if progress:
-                progress(f"Running {label}", len(comparisons), len(checks))
+            progress(f"Running {label}", len(comparisons), len(checks))
             comparisons.append(check(runner))
-    if progress:
-        progress("Running", len(checks), len(checks))
+    progress("Running", len(checks), len(checks))
     return Behaviour(
         summary=tuple(comparison.summary for comparison in comparisons),
         findings=(

@@ -81,14 +81,16 @@ def different(
         ("base", difference.before_place, difference.before),
         ("change", difference.after_place, difference.after),
     )
+    # After the first line, the text of a failed run goes on with the end of its stderr.
+    seen = [(side, place, *text.partition("\n")[::2]) for side, place, text in sides]
     finding = Finding(
         "error",
         f"{kind}-differs",
         difference.after_place,
-        f"{title} first differs in {difference.what}. Each tree agrees with itself."
-        + "".join(f"\n  {side + ':':7} {_at(place)}{text}" for side, place, text in sides),
+        f"{title} first differs in {difference.what}. Each tree agrees with itself.",
         way_out="Undo what alters the behaviour, or move it to a change of its own.",
-        related=((difference.before_place, "the same point in the base"),),
+        related=tuple((place, f"{side + ':':7} {saw}") for side, place, saw, _ in seen),
+        diff="".join(errors for *_, errors in seen),
     )
     found = {
         "what": difference.what,

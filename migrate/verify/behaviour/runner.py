@@ -7,7 +7,6 @@ import os
 import re
 import signal
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from typing import Literal
 
 from migrate.errors import MigrateError
 from migrate.findings import Place
+from migrate.workspace.git import environment_outside_hook
 from migrate.workspace.scratch import Scratch
 from migrate.workspace.tree import Tree
 
@@ -30,8 +30,6 @@ _STDERR_BYTES = 1 << 14
 _STDERR_LINES = 8
 _FRAME = re.compile(r'^[ |]*File "(.+)", line (\d+)', re.MULTILINE)
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
-# A git hook inherits these, and they would lead a command back to the user's repository.
-_GIT_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
 
 @dataclass(frozen=True)
@@ -152,16 +150,12 @@ class Runner:
                 return None
             finally:
                 with suppress(ProcessLookupError, PermissionError):
-                    if sys.platform == "win32":
-                        process.kill()
-                    else:
-                        os.killpg(process.pid, signal.SIGKILL)
+                    os.killpg(process.pid, signal.SIGKILL)
 
     def _environment(self, copy: Path, results: Path) -> dict[str, str]:
         inherited = {
             name: self._pointed_at(copy, value) if name in ("PATH", "PYTHONPATH") else value
-            for name, value in os.environ.items()
-            if name not in _GIT_VARIABLES
+            for name, value in environment_outside_hook().items()
         }
         search_path = [orders.STARTUP_FOLDER, *filter(None, [inherited.get("PYTHONPATH")])]
         return inherited | {
