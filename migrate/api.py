@@ -8,14 +8,13 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Literal
 
 from migrate.errors import MigrateError, RefusedError
 from migrate.findings import Finding, Place, Report
 from migrate.workspace.changes import FileChange, Plan, Undone
 from migrate.workspace.git import repository_prefix
 from migrate.workspace.project import Project, open_project
-from migrate.workspace.settings import RenameEntry, record_rename
+from migrate.workspace.settings import ApiLevel, RenameEntry, record_rename
 
 __all__ = [
     "FileChange",
@@ -95,7 +94,7 @@ def plan_prune(
     project: Project,
     symbols: Sequence[str] = (),
     *,
-    api: Literal["public", "exported", "none"] | None = None,
+    api: ApiLevel | None = None,
     since: str | None = None,
     edits: bool = True,
 ) -> Plan:
@@ -109,9 +108,7 @@ def plan_prune(
 
 
 @_restoring_recursion_limit()
-def why(
-    project: Project, symbol: str, *, api: Literal["public", "exported", "none"] | None = None
-) -> Report:
+def why(project: Project, symbol: str, *, api: ApiLevel | None = None) -> Report:
     """Whether a definition is live, unproven or dead, with the evidence."""
     from migrate.prune.why import explain
 

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+from migrate.workspace.settings import ApiLevel
+
 
 class ReportFormat(StrEnum):
     text = "text"
@@ -29,6 +31,13 @@ Python = Annotated[
         "--python",
         metavar="PATH",
         help="The interpreter or environment whose libraries to read. It is never run.",
+    ),
+]
+Api = Annotated[
+    ApiLevel | None,
+    Option(
+        "--api",
+        help="What outside code may use. Default: public in a built package, else exported.",
     ),
 ]
 NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the cache.")]

@@ -1,8 +1,7 @@
 """`migrate prune-dead`."""
 
 from dataclasses import replace
-from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -11,31 +10,12 @@ from migrate.cli import options
 from migrate.cli.session import Session
 
 
-class ApiLevel(StrEnum):
-    public = "public"
-    exported = "exported"
-    none = "none"
-
-
-Api = Annotated[
-    ApiLevel | None,
-    Option(
-        "--api",
-        help="What outside code may use. Default: public in a built package, else exported.",
-    ),
-]
-
-
-def chosen(level: ApiLevel | None) -> Literal["public", "exported", "none"] | None:
-    return None if level is None else level.value
-
-
 def prune_dead(
     symbols: Annotated[
         list[str] | None,
         Argument(metavar="[SYMBOL]...", help="Just these, and what only they kept alive."),
     ] = None,
-    api_level: Api = None,
+    api_level: options.Api = None,
     since: Annotated[
         str | None, Option("--since", metavar="REV", help="Only what became dead since REV.")
     ] = None,
@@ -64,7 +44,7 @@ def prune_dead(
         project = session.open(python, no_cache, writes=not (check or diff))
         with without_collection(for_good=True):
             plan = api.plan_prune(
-                project, symbols or (), api=chosen(api_level), since=since, edits=diff or not check
+                project, symbols or (), api=api_level, since=since, edits=diff or not check
             )
         if plan.changes or plan.refusals or not plan.report.data["removed"]:
             rule = "dead" if check else None

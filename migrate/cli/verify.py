@@ -7,7 +7,6 @@ import typer
 from typer import Argument, Option
 
 from migrate.cli import options
-from migrate.cli.prune import Api
 from migrate.cli.session import Session
 
 
@@ -29,7 +28,7 @@ def verify(
         list[str] | None,
         Option("--ignore", metavar="GLOB", help="Pass over files that are not Python. Repeatable."),
     ] = None,
-    api: Api = None,
+    api: options.Api = None,
     allow_api_break: Annotated[
         bool, Option("--allow-api-break", help="Let API be renamed or removed with no alias.")
     ] = False,
@@ -79,9 +78,7 @@ def verify(
             cache=not no_cache,
             progress=session.progress,
         )
-        asked = gate.Options(
-            strings, allow_api_break, api.value if api else None, tuple(ignore or ())
-        )
+        asked = gate.Options(strings, allow_api_break, api, tuple(ignore or ()))
         report = gate.verify(comparison, asked)
         if run or trace or runtime:
             from migrate.verify.behaviour import compare_behaviour

@@ -5,13 +5,12 @@ from typing import Annotated
 from typer import Argument
 
 from migrate.cli import options
-from migrate.cli.prune import Api, chosen
 from migrate.cli.session import Session
 
 
 def why(
     symbol: Annotated[str, Argument(metavar="SYMBOL", help="Such as pkg.mod:Class.member.")],
-    api_level: Api = None,
+    api_level: options.Api = None,
     root: options.Root = None,
     python: options.Python = None,
     no_cache: options.NoCache = False,
@@ -31,5 +30,5 @@ def why(
     with Session("why", root, output, verbose) as session:
         project = session.open(python, no_cache)
         with without_collection(for_good=True):
-            report = api.why(project, symbol, api=chosen(api_level))
+            report = api.why(project, symbol, api=api_level)
         session.show(report)

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from migrate.findings import Finding, Level, counted
+from migrate.findings import Finding, Level, Place, counted
 
 LEVELS: tuple[Level, ...] = ("error", "warning", "note")
 SHOWN_WHOLE = 40  # a group this small is listed in full
 SAMPLE = 12  # of a larger one, this many are
 _RELATED = 6
-_BUSIEST_FILES = 5
+_BUSIEST_FILES = 3
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,9 @@ class Group:
 
     def excerpt(self, verbose: bool) -> tuple[dict[str, list[Finding]], str]:
         """The findings to show, by their way out, and a line that counts the rest."""
-        whole = verbose or len(self.findings) <= SHOWN_WHOLE
-        ranked = self.findings if whole else _varied_first(self.findings)
+        lines = self._one_a_line()
+        whole = verbose or len(lines) <= SHOWN_WHOLE
+        ranked = lines if whole else _varied_first(lines)
         shown, rest = (ranked, ()) if whole else (ranked[:SAMPLE], ranked[SAMPLE:])
         by_way_out: dict[str, list[Finding]] = {}
         for finding in sorted(shown, key=lambda finding: finding.place):
@@ -43,6 +44,14 @@ class Group:
         busiest = ", ".join(f"{path} ({n})" for path, n in files.most_common(_BUSIEST_FILES))
         where = "most in" if len(files) > _BUSIEST_FILES else "in"
         return by_way_out, f"and {len(rest):,} more, {where} {busiest}. --verbose lists all."
+
+    def _one_a_line(self) -> tuple[Finding, ...]:
+        """Columns are not printed, so findings that differ in nothing else read the same."""
+        return tuple(
+            dict.fromkeys(
+                replace(f, place=Place(f.place.path, f.place.line)) for f in self.findings
+            )
+        )
 
 
 def grouped(findings: Iterable[Finding]) -> list[Group]:

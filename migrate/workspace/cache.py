@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 from migrate import __version__
 
 _MAGIC = b"migrate-cache-1\n"
+_DAY_SECONDS = 24 * 60 * 60
+_KEPT_DAYS = 30
 
 
 class Cache:
@@ -17,6 +20,7 @@ class Cache:
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
+        self._is_tidy = False
 
     def get(self, namespace: str, key: str) -> bytes | None:
         if self.folder is None:
@@ -40,6 +44,10 @@ class Cache:
         except OSError:
             with suppress(OSError):
                 draft.unlink()
+        if not self._is_tidy:
+            self._is_tidy = True
+            with suppress(OSError):
+                _drop_old_entries(self.folder)
 
 
 def user_cache() -> Cache:
@@ -48,6 +56,18 @@ def user_cache() -> Cache:
     if not os.path.isabs(home):
         home = os.path.expanduser("~/.cache")
     return Cache(Path(home, "migrate", __version__) if os.path.isabs(home) else None)
+
+
+def _drop_old_entries(folder: Path) -> None:
+    """Each version of each file leaves an entry. At most once a day, the old ones go."""
+    stamp, now = folder / "tidied", time.time()
+    if stamp.exists() and stamp.stat().st_mtime > now - _DAY_SECONDS:
+        return
+    stamp.touch()
+    for file in folder.glob("*/*"):
+        status = file.lstat()
+        if max(status.st_atime, status.st_mtime) < now - _KEPT_DAYS * _DAY_SECONDS:
+            file.unlink()
 
 
 def _file(folder: Path, namespace: str, key: str) -> Path:

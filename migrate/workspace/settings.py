@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, get_args
 
 from migrate.errors import MigrateError
 from migrate.findings import Place
@@ -16,7 +16,8 @@ from migrate.workspace.tree import Tree
 
 SETTINGS_VERSION = 1
 PYPROJECT, OWN_FILE = "pyproject.toml", "migrate.toml"
-_API_LEVELS = ("public", "exported", "none")
+
+ApiLevel = Literal["public", "exported", "none"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Settings:
     """What docs/settings.md describes. None is needed."""
 
     formatter: str | None = None
-    api: Literal["public", "exported", "none"] | None = None
+    api: ApiLevel | None = None
     keep: tuple[str, ...] = ()
     decorators: tuple[str, ...] = ()
     vendored: tuple[str, ...] = ()
@@ -135,7 +136,7 @@ class _SettingsFile:
         if key == "rename":
             return self._entries(value, start)
         if key == "api":
-            fits, wanted = value in _API_LEVELS, '"public", "exported" or "none"'
+            fits, wanted = value in get_args(ApiLevel), '"public", "exported" or "none"'
         elif isinstance(default, bool):
             fits, wanted = isinstance(value, bool), "true or false"
         elif isinstance(default, tuple):

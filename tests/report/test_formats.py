@@ -58,6 +58,14 @@ def test_text():
     assert re.sub(r"\x1b\[\d+m", "", coloured) == as_text(REPORT)
 
 
+def test_two_places_in_one_line_are_printed_once():
+    findings = tuple(
+        Finding("note", "data", Place("a.py", 1, column), "stays") for column in (1, 9)
+    )
+    lines = as_text(Report("rename", "", findings=findings)).splitlines()
+    assert lines[-2:] == ["note[data]: 2 places in 1 file", "  a.py:1: stays"]
+
+
 def test_a_small_group_is_whole_and_a_large_one_is_counted():
     assert as_text(many(40)).count("captured") == 40
     text = as_text(many(3000))

@@ -21,6 +21,15 @@ def test_a_damaged_entry_is_a_miss(tmp_path):
         assert cache.get("facts", "../key") is None
 
 
+def test_old_entries_are_dropped(tmp_path):
+    Cache(tmp_path).put("facts", "old", b"1")
+    for file in tmp_path.rglob("*"):
+        os.utime(file, (0, 0))
+    for key in ("new", "newer"):
+        Cache(tmp_path).put("facts", key, b"2")
+    assert [Cache(tmp_path).get("facts", key) for key in ("old", "new")] == [None, b"2"]
+
+
 def test_a_cache_that_cannot_be_written_is_only_slower(tmp_path):
     (tmp_path / "file").touch()
     cache = Cache(tmp_path / "file")
