@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from migrate.verify.matching import (
     Matcher,
@@ -15,13 +16,21 @@ from migrate.verify.matching import (
     match_surely,
     out_of_order,
 )
-from migrate.verify.statements import FUNCTIONS, Block, File, Statement
+from migrate.verify.statements import FUNCTIONS, Block, File, Leaf, Statement
 
 
 @dataclass(frozen=True, eq=False)
 class Pair:
     old: Statement
     new: Statement
+
+    @cached_property
+    def differences(self) -> list[tuple[Leaf, Leaf]]:
+        """The leaves that differ, in a pair with equal shapes."""
+        if self.old.text == self.new.text:
+            return []
+        leaves = zip(self.old.outline.leaves, self.new.outline.leaves, strict=True)
+        return [(old, new) for old, new in leaves if old.value != new.value]
 
 
 class Alignment:

@@ -15,8 +15,11 @@ from migrate.verify.change import Change
 from migrate.verify.leaves import Leaves
 from migrate.verify.reuse import regrouped_names
 from migrate.verify.scopes import bound_by
-from migrate.verify.statements import DEFINITIONS, Chain, File, Word
+from migrate.verify.statements import DEFINITIONS, Chain, File, Text, Word
 from migrate.verify.versions import Meaning, Version
+
+_WORD = re.compile(r"\w+")
+_WHOLE_FILE = "def"  # a word that opens every function
 
 
 def check_bindings(change: Change) -> None:
@@ -35,7 +38,12 @@ def check_bindings(change: Change) -> None:
     change.regrouped.update((old, (pair, new.id)) for pair, old, new in regrouped_names(change))
     leaves = Leaves(change)
     annotations = Annotations(change, leaves)
+    suspects = _suspect_words(change, affected)
     for pair in alignment.pairs:
+        words = suspects.get(pair.old.file)
+        if words is not None and pair.old.text == pair.new.text:
+            if pair.old.text.isascii() and words.isdisjoint(_WORD.findall(pair.old.text)):
+                continue
         old, new = pair.old.outline, pair.new.outline
         for before, after in zip(old.leaves, new.leaves, strict=True):
             leaves.compare(pair, before, after)
@@ -46,6 +54,39 @@ def check_bindings(change: Change) -> None:
         if pair.old.name and pair.new.name and isinstance(pair.old.node, DEFINITIONS):
             leaves.swap(pair, pair.old.node, pair.old.name, pair.new.name, "definition")
     annotations.check_declarations()
+
+
+def _suspect_words(change: Change, affected: dict[File, set[str]]) -> dict[File, set[str]]:
+    """For each old file in which nothing but names is replaced, all that may mean another thing.
+
+    A statement there that keeps its text, and holds none of these, needs no closer look.
+    """
+    alignment = change.alignment
+    restructured = {s.file for s in (*alignment.removed, *alignment.added)}
+    restructured |= {pair.old.file for pair in (*alignment.altered, *alignment.displaced)}
+    restructured |= {pair.new.file for pair in alignment.displaced}
+    found = {
+        old: set(change.disturbed)
+        for old, new in change.counterpart.items()
+        if old.path == new.path
+        and restructured.isdisjoint((old, new))
+        and _WHOLE_FILE not in affected.get(old, ())
+        and not change.base.scopes.of_module(old).stars
+    }
+    for pair in alignment.pairs:
+        for old, new in pair.differences if pair.old.file in found else ():
+            roots = {leaf.value.partition(".")[0] for leaf in (old, new)}
+            if len(roots) > 1 and not isinstance(old, Text):
+                found[pair.old.file] |= roots
+    for before, after in alignment.blocks:
+        if before.file in found:
+            was, now = (
+                [(str(e), e.position, e.typing_only) for e in b.imports] for b in (before, after)
+            )
+            for entry in (*before.imports, *after.imports):
+                if was != now or not change.disturbed.isdisjoint(entry.words):
+                    found[before.file].add(entry.name)
+    return found
 
 
 def _tie_nodes(change: Change) -> None:
@@ -68,10 +109,9 @@ def _rebound_names(change: Change) -> dict[File, set[str]]:
     alignment = change.alignment
     olds = {new: old for old, new in change.counterpart.items()}
     found: dict[File, set[str]] = defaultdict(set)
-    pairs = [pair for pair in alignment.pairs if pair.old.text != pair.new.text]
-    for pair in (pair for pair in pairs if not pair.old.block.is_local):
-        for old, new in zip(pair.old.outline.leaves, pair.new.outline.leaves, strict=True):
-            if old.value != new.value and bound_by(old) and not isinstance(bound_by(old), ast.arg):
+    for pair in alignment.pairs:
+        for old, new in () if pair.old.block.is_local else pair.differences:
+            if bound_by(old) and not isinstance(bound_by(old), ast.arg):
                 found[pair.old.file] |= {old.value, new.value}
     for statement in (*alignment.removed, *(pair.new for pair in alignment.displaced)):
         if statement.name and not statement.block.is_local:
@@ -103,7 +143,7 @@ def _affected_names(change: Change) -> dict[File, set[str]]:
         if old and new:
             whole = old.path != new.path or _stars(base, old) != _stars(change.head, new)
             whole = whole or postpones_annotations(old) != postpones_annotations(new)
-            affected[old] = {"def"} if whole else set(names)
+            affected[old] = {_WHOLE_FILE} if whole else set(names)
             change.disturbed |= names
     for name, path in _importers_of_moved_modules(change):
         if file := base.file(path):

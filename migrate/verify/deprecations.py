@@ -13,7 +13,13 @@ from migrate.analysis.modules import stem_of
 from migrate.analysis.values import Class
 from migrate.findings import Finding, Place
 from migrate.rename.aliases.files import setting_for
-from migrate.rename.aliases.find import Alias, find_aliases, inexactness, without_aliases
+from migrate.rename.aliases.find import (
+    Alias,
+    find_aliases,
+    inexactness,
+    without_aliases,
+)
+from migrate.rename.aliases.signs import ALIAS_SIGN, OUR_SIGN
 from migrate.verify.annotations import postpones_annotations
 from migrate.verify.change import Change
 from migrate.verify.evaluation import evaluation_fault
@@ -55,6 +61,7 @@ class Deprecations:
 
 def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprecations:
     result = Deprecations(base.tree, head, head)
+    paths = [path for path in paths if _may_involve_aliases(base.tree, head, path)]
     before, after = ([a for path in paths for a in _aliases(t, path)] for t in (base.tree, head))
     vacated = {p for p in paths if p not in head} | {a.path for a in after if a.kind == "module"}
     matcher = Matcher(before, after).by(lambda alias: (alias.path, _key(alias)))
@@ -71,6 +78,21 @@ def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprec
     for path in paths:
         _strip(result, path)
     return result
+
+
+def _may_involve_aliases(base: Tree, head: Tree, path: str) -> bool:
+    """Looking costs a parse. A hand-written alias that stays is compared like any other code."""
+    if path not in base or path not in head:
+        return True
+    before, after = (_text(tree, path) for tree in (base, head))
+    return bool(OUR_SIGN.search(f"{before}\n{after}")) or _warnings(before) != _warnings(after)
+
+
+def _warnings(text: str) -> list[list[bytes]]:
+    """The lines around each word of deprecation."""
+    lines = text.encode(errors="replace").splitlines()
+    found = (number for number, line in enumerate(lines) if ALIAS_SIGN.search(line))
+    return [lines[max(number - 4, 0) : number + 5] for number in found]
 
 
 def _strip(result: Deprecations, path: str) -> None:

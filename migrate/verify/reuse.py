@@ -29,13 +29,20 @@ def regrouped_names(change: Change) -> Iterator[tuple[Pair, ast.Name, ast.Name]]
             by_function[owner].append(pair)
     for old, pairs in by_function.items():
         new = change.alignment.successor[old]
-        if old.text == new.text:
+        if not any(map(_renames_a_variable, pairs)):
             continue
         mentions = list(_mentions(change.base.scopes, pairs))
         tangled = _tangled(change, old, mentions)
         mentions = [(pair, a, b) for pair, a, b in mentions if (a.id, b.id) in tangled]
         if mentions and _reads_as_before(change, Pair(old, new), mentions):
             yield from mentions
+
+
+def _renames_a_variable(pair: Pair) -> bool:
+    return any(
+        isinstance(old, Chain) and isinstance(new, Chain) and old.names[0] != new.names[0]
+        for old, new in pair.differences
+    )
 
 
 def _mentions(scopes: Scopes, pairs: list[Pair]) -> Iterator[tuple[Pair, ast.Name, ast.Name]]:

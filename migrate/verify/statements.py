@@ -85,6 +85,10 @@ class Block:
 
     def __init__(self, file: File, parent: Statement | None, part: str, nodes: list[Any]) -> None:
         self.file, self.parent, self.part = file, parent, part
+        # The function or class whose scope this block runs in.
+        self.owner: Statement | None = parent and (
+            parent if isinstance(parent.node, DEFINITIONS) else parent.block.owner
+        )
         self.statements: list[Statement] = []
         self.imports: list[Import] = []
         self.listings: list[Listing] = []
@@ -114,14 +118,6 @@ class Block:
                     continue
             if not _does_nothing(node):
                 self.statements.append(Statement(self, node, position))
-
-    @property
-    def owner(self) -> Statement | None:
-        """The function or class whose scope this block runs in."""
-        parent = self.parent
-        while parent and not isinstance(parent.node, DEFINITIONS):
-            parent = parent.block.parent
-        return parent
 
     @property
     def is_local(self) -> bool:

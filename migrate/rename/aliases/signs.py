@@ -9,13 +9,13 @@ from migrate.analysis.file import File
 from migrate.analysis.syntax.source import Source
 
 ALIAS_SIGN = re.compile(rb"eprecat|DEPRECAT|FutureWarning")  # every file with an alias holds it
-_OURS = re.compile(r"_warn_renamed|Deprecated alias(?: of |,|[ \t]*[\r\n]|\Z)")
+OUR_SIGN = re.compile(r"_warn_renamed|Deprecated alias(?: of |,|[ \t]*[\r\n]|\Z)")
 SIGN_IN_TEXT = re.compile(ALIAS_SIGN.pattern.decode())
 
 
 def may_hold_alias(file: File, source: Source, lines: Iterable[int]) -> bool:
     """Whether it has aliases of ours, or a definition on one of these lines speaks of one."""
-    if _OURS.search(source.code):
+    if OUR_SIGN.search(source.code):
         return True
     warning = (source.position(sign.start())[0] for sign in SIGN_IN_TEXT.finditer(source.code))
     return not _statements(file, warning).isdisjoint(_statements(file, lines))
