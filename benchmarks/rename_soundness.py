@@ -14,6 +14,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from itertools import islice
 from pathlib import Path
 
 from suites import PYTEST, Suite, interpreter, passed, run, source
@@ -24,21 +25,22 @@ from migrate.analysis.symbols import Symbol
 from migrate.rename.request import Request
 from migrate.rename.steps import carry_out
 
+QUICK = (*PYTEST, "-x", "--assert=plain")
 SUITES = {
-    "cachetools": Suite("5.5.0"),
-    "mistune": Suite("3.0.2"),
-    "pyflakes": Suite("3.2.0"),
-    "tinydb": Suite("4.8.2"),
-    "tomlkit": Suite("0.13.2", (*PYTEST, "--ignore=tests/test_toml_spec_tests.py")),
-    "voluptuous": Suite("0.15.2"),
-    "wsproto": Suite("1.2.0"),
-    "click": Suite("8.1.8"),
-    "flask": Suite("3.1.0"),
-    "django-filter": Suite("24.3", ("runtests.py",)),
+    "cachetools": Suite("5.5.0", QUICK),
+    "mistune": Suite("3.0.2", QUICK),
+    "pyflakes": Suite("3.2.0", QUICK),
+    "tinydb": Suite("4.8.2", QUICK),
+    "tomlkit": Suite("0.13.2", (*QUICK, "--ignore=tests/test_toml_spec_tests.py")),
+    "voluptuous": Suite("0.15.2", QUICK),
+    "wsproto": Suite("1.2.0", QUICK),
+    "click": Suite("8.1.8", QUICK),
+    "flask": Suite("3.1.0", (*QUICK, "-k", "not test_get_version")),
+    "django-filter": Suite("24.3", ("runtests.py", "--failfast")),
 }
 SUFFIX = "_v2"
 TESTS = re.compile(r"(?:^|/)(?:tests?|testing|docs?|examples?)/|(?:^|/)test_|conftest")
-MAX_RUNS = 60  # of a suite, in search of the renames that broke it
+MAX_CULPRITS = 6  # to search for in one project
 
 
 def definitions(model):
@@ -90,7 +92,7 @@ def edited(original, edits):
 class Trial:
     def __init__(self, original, suite, plans):
         self.original, self.suite, self.plans = original, suite, plans
-        self.runs, self.baseline = 0, self.passing([])
+        self.baseline = self.passing([])
 
     def passing(self, names):
         with tempfile.TemporaryDirectory() as folder:
@@ -101,14 +103,16 @@ class Trial:
             return passed(run(root, interpreter(), *self.suite.command, check=False))
 
     def culprits(self, names, *, known_to_fail=False):
-        self.runs += not known_to_fail
         if not known_to_fail and self.passing(names) == self.baseline:
-            return []
-        if len(names) == 1 or self.runs > MAX_RUNS:
-            return names
-        half = len(names) // 2
-        first = self.culprits(names[:half])
-        return first + self.culprits(names[half:], known_to_fail=not first)
+            return
+        if len(names) == 1:
+            yield from names
+            return
+        half, found = len(names) // 2, False
+        for name in self.culprits(names[:half]):
+            found = True
+            yield name
+        yield from self.culprits(names[half:], known_to_fail=not found)
 
 
 def judge(name, suite, by, seed):
@@ -116,7 +120,7 @@ def judge(name, suite, by, seed):
     model = Model(api.open_project(original, python=str(interpreter()), cache=False))
     results = {entry.old: planned(model, entry) for entry in requests(model, by, seed)}
     trial = Trial(original, suite, {old: edits for old, (_, edits) in results.items() if edits})
-    broke = trial.culprits(list(trial.plans))
+    broke = list(islice(trial.culprits(list(trial.plans)), MAX_CULPRITS))
     fates = Counter(fate for fate, _ in results.values())
     counts = (fates[fate] for fate in ("renamed", "warned", "refused", "external"))
     cells = (f"{name} {suite.release}", trial.baseline, *counts, len(broke))

@@ -155,7 +155,8 @@ class Calls:
                     break
                 if special == "__init__" and hierarchy.has_fields(above) and _has_init(above):
                     yield Function(above.file, above.scope)
-                    break
+                    if above.body.decorators:  # a model, unlike a dataclass, inherits `__init__`
+                        break
 
     def fields(self, cls: Class) -> list[str]:
         hierarchy = self._model.hierarchy

@@ -101,7 +101,7 @@ class Strings:
         self._active.update((start, name) for start in fresh)
         try:
             uses = self._model.flow.uses(fresh)
-            meanings = [self._of_use(use, name) for use in uses]
+            meanings = [self.of_use(use, name) for use in uses]
         finally:
             self._active.difference_update((start, name) for start in fresh)
         found = Target.union(meaning.target for meaning in meanings)
@@ -283,7 +283,7 @@ class Strings:
         uses = self._model.flow.uses(starts)
         if not is_whole:  # "a, b" or "a.b": only as given to something that splits it
             uses = [use for use in uses if use.how == "argument"]
-        meanings = [self._of_use(use, name) for use in uses]
+        meanings = [self.of_use(use, name) for use in uses]
         target = Target.union(
             m.target for m in meanings if m.target.outside != AS_KEY or m.target.symbols
         )
@@ -303,7 +303,7 @@ class Strings:
             "lookup" if "lookup" in also else "output" if "output" in also else "",
         )
 
-    def _of_use(self, use: Use, name: str) -> Meaning:
+    def of_use(self, use: Use, name: str) -> Meaning:
         model, file = self._model, use.file
         by = file.expr(use.by)
         if use.how == "declared" and use.wrap[-1:] == ("key",):

@@ -5,9 +5,7 @@ from __future__ import annotations
 import keyword
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import partial
 
-from migrate.analysis.dynamic import named_access
 from migrate.analysis.facts import Attribute, Call, Name
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
@@ -19,16 +17,15 @@ from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import MODULE_ITSELF, NO_CLASS, Occurrence, Symbol
 from migrate.analysis.values import Class, Function
 from migrate.findings import Finding, Place
+from migrate.rename.probes import Probes
 from migrate.rename.stale import reached_as
-from migrate.rename.ways_out import KEEP_OR_FORCE
-
-_FEW_FILES = 8  # among more, only those that name the class or module are worth parsing
-_WAY_OUT = f"Rename the other one first, or choose another name. {KEEP_OR_FORCE}"
+from migrate.rename.ways_out import OTHER_NAME
 
 
 class Collisions:
     def __init__(self, model: Model, renames: Mapping[Symbol, str]) -> None:
         self._model, self._renames = model, renames
+        self._probes = Probes(model, renames)
         self._star_importers: dict[tuple[str, str], list[str]] = {}
         self._taken: dict[Symbol, list[Symbol]] = defaultdict(list)  # by what each becomes
         self._olds: dict[str, set[str]] = defaultdict(set)  # the names that become each new one
@@ -199,7 +196,7 @@ class Collisions:
                 yield self._clash(
                     symbol, new, module_symbol(submodule), "is a module of this package"
                 )
-        yield from self._set_from_outside(symbol, new, module_symbol(file.path).name)
+        yield from self._probes.of_definition(symbol, new)
         is_exposed = symbol.name[0] == "_" != new[0] and file.exports is None
         yield from self._where_starred(symbol, new, is_exposed=is_exposed)
 
@@ -249,53 +246,7 @@ class Collisions:
                 return
         if owner := hierarchy.library_owner(cls, new):
             yield self._clash(symbol, new, None, f"would override {owner}")
-        if not hierarchy.member(cls, new).symbols:
-            yield from self._met_elsewhere(cls, symbol, new)
-        yield from self._set_from_outside(symbol, new, cls.body.name)
-
-    def _set_from_outside(self, symbol: Symbol, new: str, owner: str) -> Iterator[Finding]:
-        """`x.new = ...` and `getattr(x, "new")` on a class or module that does not declare it."""
-        model = self._model
-        asking = model.search.matching(rf"attr\([^()]*[\"']{new}[\"']", model.search.holding(new))
-        near = sorted({*model.search.storing(new), *asking})
-        if len(near) > _FEW_FILES or model.search.is_large:
-            near = [path for path in near if model.search.holds(path, owner)]
-        for file in model.files.load(near):
-            for receiver, at in _undeclared_uses(file, new):
-                reach = partial(model.types.members.target, model.types.value(file, receiver))
-                if symbol in reach(symbol.name).symbols:
-                    if not any(map(model.exists, reach(new).symbols)):
-                        related = (model.place_of(symbol), "the definition to be renamed")
-                        message = f"`{new}` is set or looked for on such an object already"
-                        yield _finding("collision", model.place(file.path, at), message, related)
-
-    def _met_elsewhere(self, cls: Class, symbol: Symbol, new: str) -> Iterator[Finding]:
-        """Code that gets such an object, and asks for `new` or expects it from an unknown base."""
-        model = self._model
-        is_open = model.hierarchy.lineage(cls).is_open or bool(model.hierarchy.unreadable_base(cls))
-        is_open = is_open or bool(model.hierarchy.member(cls, "__getattr__").symbols)
-        probe = rf"attr\([^()]*[\"']{new}[\"']"
-        asking = model.search.matching(
-            rf"{probe}|\.{new}\b" if is_open else probe, model.search.holding(new)
-        )
-        if model.search.is_large:  # following every object of a class would read much of the tree
-            made = f"{cls.body.name}("
-            asking = [p for p in asking if p == cls.file.path or model.search.holds(p, made)]
-        if not asking:
-            return
-        for use in model.flow.instances(cls):
-            by = use.file.expr(use.by)
-            shape = named_access(use.file, by) if type(by) is Call else None
-            is_asked = (
-                shape and shape.receiver == use.held and new in map(use.file.text, shape.names)
-            )
-            is_read = is_open and use.how == "receiver" and use.file.last_name(use.by) == new
-            if not use.wrap and (is_asked or is_read):
-                related = (model.place_of(symbol), "the member to be renamed")
-                message = f"`{new}` is looked for on such an object already"
-                yield _finding(
-                    "collision", Place(use.file.path, use.file.line(use.by)), message, related
-                )
+        yield from self._probes.of_definition(symbol, new)
 
     def _of_loose_attribute(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         model = self._model
@@ -348,7 +299,7 @@ class Collisions:
             if rival.name != symbol.name and (not is_own or self._is_held(symbol)):
                 yield self._clash(symbol, new, rival, "is a name in the package already")
         elif parent and not is_top:
-            yield from self._set_from_outside(symbol, new, module_symbol(parent).name)
+            yield from self._probes.of_definition(symbol, new)
 
     def _is_held(self, module: Symbol) -> bool:
         """Whether code gets the module itself from its package."""
@@ -379,16 +330,5 @@ class Collisions:
         return _finding("capture", self._model.place(file.path, read.at), message, related)
 
 
-def _undeclared_uses(file: File, name: str) -> Iterator[tuple[int, int]]:
-    """The receiver and position of each `x.name = ...` and `getattr(x, "name", ...)`."""
-    for expr in map(file.expr, file.facts.attributes.get(name, ())):
-        if type(expr) is Attribute and expr.stored is not None:
-            yield expr.value, expr.at
-    for index in (index for index in file.facts.texts if file.text(index) == name):
-        for call in map(file.expr, file.parents(index)):
-            if type(call) is Call and (shape := named_access(file, call)):
-                yield shape.receiver, call.at
-
-
 def _finding(rule: str, place: Place, message: str, *related: tuple[Place, str]) -> Finding:
-    return Finding("error", rule, place, message, _WAY_OUT, related)
+    return Finding("error", rule, place, message, OTHER_NAME, related)

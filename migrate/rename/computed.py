@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from migrate.analysis.dynamic import Access, accesses
-from migrate.analysis.facts import Call, Operation, Text
+from migrate.analysis.facts import Call, Operation, Text, children
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
 from migrate.analysis.model import Model
@@ -22,7 +22,8 @@ from migrate.analysis.values import (
     Values,
 )
 from migrate.findings import Finding, Level, Place
-from migrate.rename.spelled import Spellings
+from migrate.rename.probes import catches_absence
+from migrate.rename.spelled import Spelled, Spellings
 from migrate.rename.ways_out import KEEP_OR_FORCE
 from migrate.rename.words import split_words
 
@@ -47,10 +48,12 @@ class Computed:
         )
         holds_data = any(model.kind(symbol).endswith(("field", "attribute")) for symbol in shared)
 
+        spellings = {name, *(self._renames[symbol] for symbol in symbols)}
+
         def is_wanted(names: Values) -> bool:
             for value in names or UNKNOWN:
                 if isinstance(value, Spelling) and value.fixed.strip("_."):
-                    if value.match(name):
+                    if any(map(value.match, spellings)):
                         return True
                 elif is_exposed or (holds_data and isinstance(value, FieldName)):
                     return True
@@ -75,31 +78,40 @@ class Computed:
 
     def of_module(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         """A module that is imported by a computed name, as plugins are."""
-        model, dotted = self._model, self._model.modules.name(symbol.path)
-        spelled = self._spellings.of(symbol.name)
-        for file in model.files.load(model.search.matching("import_module|__import__")):
+        model = self._model
+        for file in model.files.load(model.search.matching("import(?:_module|__)")):
             for word in ("import_module", "__import__"):
                 for func in (*file.facts.names.get(word, ()), *file.facts.attributes.get(word, ())):
                     for call in file.parents(func):
-                        for value in model.types.value(file, call):
-                            if isinstance(value, SomeModule) and value.name.match(dotted):
-                                fits_new = value.name.match(dotted.removesuffix(symbol.name) + new)
-                                is_lost = value.name.fixed and (spelled or not fits_new)
-                                if is_lost and not (
-                                    value.name.parts[-1]
-                                    and self._is_rewritten(file, call, symbol.name)
-                                ):
-                                    place = Place(file.path, file.line(call))
-                                    yield self._finding(
-                                        "error", place, symbol, "this import's computed name may be"
-                                    )
-                        if self._imports_by_pieces(file, call, symbol):
-                            yield self._finding(
-                                "error",
-                                Place(file.path, file.line(call)),
-                                symbol,
-                                "this import's computed name is",
-                            )
+                        yield from self._of_import(file, call, symbol, new)
+
+    def _of_import(self, file: File, call: int, symbol: Symbol, new: str) -> Iterator[Finding]:
+        dotted, place = self._model.modules.name(symbol.path), Place(file.path, file.line(call))
+        for value in self._model.types.value(file, call):
+            if not (
+                isinstance(value, SomeModule) and value.name.fixed and value.name.match(dotted)
+            ):
+                continue
+            # Where only the dots are fixed, a path in a list of files says too little.
+            is_bare = not value.name.fixed.strip(".")
+            spelled = [
+                one.place
+                for one in self._spellings.of(symbol.name)
+                if not is_bare or not self._is_in_path(one, symbol.name)
+            ]
+            is_lost = spelled or not value.name.match(dotted.removesuffix(symbol.name) + new)
+            if is_lost and not (
+                value.name.parts[-1] and self._is_rewritten(file, call, symbol.name)
+            ):
+                cause = "this import's computed name may be"
+                yield self._finding("error", place, symbol, cause, *spelled[:1])
+        if self._imports_by_pieces(file, call, symbol):
+            yield self._finding("error", place, symbol, "this import's computed name is")
+
+    def _is_in_path(self, spelled: Spelled, name: str) -> bool:
+        """Whether a file that is not Python has the name only within paths."""
+        alone = rf"(?<![\w./]){name}(?![\w./])"
+        return spelled.file is None and not self._model.search.matching(alone, [spelled.place.path])
 
     def of_class(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         """A class's `__name__` may pick a method, as in `"visit_" + type(node).__name__`."""
@@ -236,6 +248,9 @@ class Computed:
     ) -> Iterator[Finding]:
         name, new, respell = symbol.name, self._renames[symbol], self._spellings.respell
         fits = pattern.match(name)
+        if fits is None and is_sure and pattern.match(new) and _is_probe(access):
+            cause = f"as `{new}`, this computed name may come to find"
+            yield self._finding("error", place, symbol, cause)
         if fits is None or self._is_rewritten(access.file, access.expr, name):
             return
         if pattern.text is not None:
@@ -272,7 +287,7 @@ class Computed:
                 )
 
     def _by_any_name(self, access: Access, place: Place, symbol: Symbol) -> Iterator[Finding]:
-        if spelled := self._spellings.of(symbol.name):
+        if spelled := self._spellings.at_large(symbol.name):
             yield self._finding(
                 "error", place, symbol, "this name comes from data, which may be", spelled[0].place
             )
@@ -335,9 +350,12 @@ class Computed:
 
     @staticmethod
     def _is_forwarding(access: Access) -> bool:
-        """`__getattr__` and its kin pass on names that other code spells out."""
-        function = access.file.scopes[access.file.scope_of(access.expr)].name
-        return function in ("__getattr__", "__getattribute__", "__setattr__", "__delattr__")
+        """`__getattr__` and its kin pass on names that other code spells out, and unittest
+        gives a test the name under which it found it.
+        """
+        file, hooks = access.file, ("__getattr__", "__getattribute__", "__setattr__", "__delattr__")
+        given = map(file.last_name, children(file.exprs[access.expr]))
+        return file.scopes[file.scope_of(access.expr)].name in hooks or "_testMethodName" in given
 
     def _finding(
         self, level: Level, place: Place, symbol: Symbol, cause: str, data: Place | None = None
@@ -347,3 +365,11 @@ class Computed:
         return Finding(
             level, "computed-name", place, f"{cause} `{symbol.name}`", _WAY_OUT, tuple(related)
         )
+
+
+def _is_probe(access: Access) -> bool:
+    """Whether the code goes on if the attribute is missing."""
+    file, call = access.file, access.file.exprs[access.expr]
+    has_default = type(call) is Call and len(call.args) > 2
+    is_test = file.last_name(access.expr) in ("hasattr", "get")
+    return has_default or is_test or catches_absence(file, access.expr)

@@ -25,25 +25,16 @@ _PATH_AFTER = re.compile(r"(?:[.:]\w+)*")
 _SETTING = re.compile(r"\s*(?:\{\s*)?(?:old|new|keep|alias[-_]only|rename)\s*=")
 _TYPE_COMMENT = re.compile(r"# *type: *(?!ignore| )[^#]*\Z")
 _EXAMPLE = re.compile(r"\s*(?:>>>|\.\.\.) ")
+# An address with an anchor, such as `api.html#pkg.old`, is as the renamed code's manual will be.
+_LABEL = re.compile(r":(?:ref|numref|doc):`[^`]*\Z|^\s*\.\. (?:_[\w.-]*)?\Z|\w://[^\s#<>`)]*\Z")
 _HISTORY = re.compile(
     r"(?i)(?:^|/)(?:change(?:log|s)|history|news|releases?(?:[-_ ]?notes)?(?=/)"
     r"|release[-_ ]?notes)\b"
 )
 # Code in other languages has dotted names of its own.
 _FOREIGN_CODE = (
-    ".js",
-    ".ts",
-    ".tsx",
-    ".jsx",
-    ".java",
-    ".go",
-    ".rs",
-    ".c",
-    ".h",
-    ".cc",
-    ".cpp",
-    ".cu",
-)
+    ".js", ".ts", ".tsx", ".jsx", ".java", ".go", ".rs", ".c", ".h", ".cc", ".cpp", ".cu",
+)  # fmt: skip
 _WAYS_OUT = {
     "data": "--strings renames data too.",
     "other-file": (
@@ -153,6 +144,8 @@ class Judge:
             return Stays("prose", "--no-prose leaves it")
         if _HISTORY.search(document.path) and mention.where == "document":
             return Stays("prose", "a changelog tells of the names as they were")
+        if _LABEL.search(document.around(mention)[0]) and not self._is_title(document, mention):
+            return Stays("prose", "it is part of a label or an address")
         if (named := self._by_dotted_path(document, mention)) is not None:
             return named
         if self._is_file_name(document, mention):
@@ -162,6 +155,11 @@ class Judge:
         if self._entry.strings and (mention.is_flag or self._prose.is_only_data(mention.name)):
             return self._respell(mention.name)
         return Stays("prose", "it does not clearly mean something that was renamed")
+
+    @staticmethod
+    def _is_title(document: Document, mention: Mention) -> bool:
+        """Whether it stands before the `<label>` of a role."""
+        return bool(re.match(r"[^`<>]*<[^`]*>`", document.around(mention)[1]))
 
     def _in_other_file(self, document: Document, mention: Mention) -> str | Stays:
         if not document.path.endswith(_FOREIGN_CODE) and document.source is None:
@@ -209,7 +207,9 @@ class Judge:
     def _is_docstring(self, path: str, at: int) -> bool:
         if path not in self._texts:
             file = self._model.files[path]
-            texts = (file.exprs[index] for index in file.facts.texts)
+            # docopt makes a module's command line of its docstring.
+            is_usage = any("docopt" in entry.module for entry in file.facts.imports)
+            texts = (file.exprs[i] for i in file.facts.texts if not is_usage or file.scope_of(i))
             self._texts[path] = [t for t in texts if type(t) is Text and t.role == "docstring"]
         return any(text.at <= at < text.end for text in self._texts[path])
 

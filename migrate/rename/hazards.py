@@ -12,10 +12,15 @@ from migrate.findings import Finding, Place
 from migrate.rename import stale
 from migrate.rename.collisions import Collisions
 from migrate.rename.computed import Computed
-from migrate.rename.outsiders import Outsiders
+from migrate.rename.conventions import Conventions
+from migrate.rename.embedded import Embedded
+from migrate.rename.libraries import Libraries
+from migrate.rename.module_files import module_file_hazards
 from migrate.rename.reflection import Reflection
 from migrate.rename.spelled import Respell, Spellings
+from migrate.rename.strays import Strays
 from migrate.rename.titles import Titles
+from migrate.rename.unpacking import Unpacking
 from migrate.rename.ways_out import KEEP
 
 _HOLDS_DATA = ("field", "attribute", "class attribute", "local", "parameter")
@@ -29,7 +34,9 @@ def hazards(
     # One untraceable name often shows at dozens of places. A few are enough to act on.
     alike: defaultdict[object, list[Finding]] = defaultdict(list)
     for finding in found:
-        is_repetitive = finding.rule in ("computed-name", "data-key", "output")
+        is_repetitive = finding.rule in ("computed-name", "data-key", "output") or (
+            finding.rule == "collision" and finding.level == "warning"
+        )
         alike[(finding.level, finding.message) if is_repetitive else finding].append(finding)
     return [one for group in alike.values() for one in _folded(group)]
 
@@ -54,12 +61,11 @@ def unparsed(model: Model, path: str, name: str) -> Finding:
 def _hazards(
     model: Model, renames: Mapping[Symbol, str], spellings: Spellings
 ) -> Iterator[Finding]:
-    collisions, outsiders = Collisions(model, renames), Outsiders(model, spellings)
-    computed, reflection = (
-        Computed(model, renames, spellings),
-        Reflection(model, renames, spellings),
-    )
-    titles = Titles(model, renames, spellings)
+    collisions, conventions = Collisions(model, renames), Conventions(model, spellings)
+    computed, titles = Computed(model, renames, spellings), Titles(model, renames, spellings)
+    reflection = Reflection(model, renames, spellings)
+    unpacking = Unpacking(model, renames, spellings)
+    libraries, embedded, strays = Libraries(model), Embedded(model, spellings), Strays(model)
     by_name: defaultdict[str, list[Symbol]] = defaultdict(list)
     for symbol in sorted(renames):
         by_name[symbol.name].append(symbol)
@@ -69,7 +75,7 @@ def _hazards(
         for one in model.references(name):
             if new := next((renames[s] for s in one.target.symbols if s in renames), None):
                 yield from collisions.of_use(one, new)
-                yield from outsiders.of_use(one)
+                yield from conventions.of_use(one)
             elif one.role == "keyword" and one.target.is_empty:
                 yield from _untied(model, one, symbols, renames)
         is_private = all(model.kind(symbol) == "local" for symbol in symbols)
@@ -80,18 +86,23 @@ def _hazards(
             yield from collisions.of_definition(symbol, renames[symbol])
             if symbol.scope == MODULE_ITSELF:
                 yield from computed.of_module(symbol, renames[symbol])
+                yield from module_file_hazards(model, symbol, spellings)
             elif symbol.scope >= 0 and symbol.path not in model.files.failures:
                 kind = model.kind(symbol)
-                yield from outsiders.of_definition(symbol, renames[symbol])
+                yield from conventions.of_definition(symbol, renames[symbol])
+                yield from libraries.of_definition(symbol)
                 yield from titles.of_definition(symbol)
                 if kind == "class":
                     yield from computed.of_class(symbol, renames[symbol])
                 if kind in ("parameter", "field"):
-                    yield from reflection.of_keyword(symbol)
+                    yield from unpacking.of_keyword(symbol)
                 if kind in _HOLDS_DATA:
                     yield from reflection.of_attribute(symbol)
         yield from computed.of_name(name, symbols)
-        yield from outsiders.of_name(name, symbols)
+        yield from conventions.of_name(name, symbols)
+        yield from embedded.of_name(name, symbols)
+        if spellings.respell is None:
+            yield from strays.of_name(name, symbols)
     if any(model.kind(s) not in ("local", "parameter") for s in renames) and computed.unbounded:
         others = len(computed.unbounded) - 1
         where = f"here and at {others:,} other places" if others else "here"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from migrate.analysis.facts import Text
 from migrate.analysis.file import File
+from migrate.analysis.flow import Step
 from migrate.analysis.model import Model
 from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import Data
@@ -43,6 +44,7 @@ class Spellings:
     def __init__(self, model: Model, respell: Respell | None) -> None:
         self._model, self.respell = model, respell
         self._found: dict[str, list[Spelled]] = {}
+        self._at_large: dict[str, list[Spelled]] = {}
         self._ending_in: dict[tuple[str, ...], list[str]] = {}
 
     def of(self, name: str) -> list[Spelled]:
@@ -51,6 +53,18 @@ class Spellings:
             in_code = [] if is_renamed else self._in_code(name)
             self._found[name] = [*in_code, *self.in_other_files(name, _CONFIGURATION)]
         return self._found[name]
+
+    def at_large(self, name: str) -> list[Spelled]:
+        """Those that may get anywhere: not a string that is only printed, or part of a text."""
+        if name not in self._at_large:
+            self._at_large[name] = list(filter(self._is_at_large, self.of(name)))
+        return self._at_large[name]
+
+    def _is_at_large(self, spelled: Spelled) -> bool:
+        if spelled.is_external or spelled.file is None or spelled.expr < 0:
+            return True
+        uses = self._model.flow.uses([Step(spelled.file, spelled.expr)])
+        return any(use.how != "formatted" and use.file.last_name(use.by) != "print" for use in uses)
 
     def in_other_files(
         self, name: str, endings: tuple[str, ...], pattern: str = ""

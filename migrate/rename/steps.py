@@ -21,6 +21,7 @@ from migrate.rename.renamed import Renamed, describe
 from migrate.rename.request import Request
 from migrate.rename.retired import Retired
 from migrate.rename.selection import Selection, Selector
+from migrate.rename.ways_out import without_keep
 from migrate.workspace.changes import FileChange
 from migrate.workspace.parallel import Background
 
@@ -58,6 +59,8 @@ def _rename(model: Model, request: Request, retired: Retired, documents: list[Do
         changes = editing.result() if is_safe else []
     if is_safe and renamed and (retired.aliases or entry.alias or entry.alias_only):
         changes = _with_aliases(model, request, renamed, changes, findings)
+    if request.respell.exact:
+        findings = [replace(one, way_out=without_keep(one.way_out)) for one in findings]
     edits = [(d.place(m), m.name, new) for d, chosen in fates.edits.items() for m, new in chosen]
     edits += [(Place(one.symbol.path), one.old, one.new) for one in renamed if one.kind == "module"]
     return Outcome(entry, changes, findings, edits)

@@ -3,3 +3,12 @@
 FORCE = "Go ahead with --force if you know that it is safe."
 KEEP = "Spare the name with --keep NAME, or go ahead with --force."
 KEEP_OR_FORCE = "Or spare the name with --keep NAME, or go ahead with --force."
+OR_KEEP = " Or spare the name with --keep NAME."
+OTHER_NAME = f"Rename the other one first, or choose another name. {KEEP_OR_FORCE}"
+STRINGS = f"--strings rewrites it too. {KEEP_OR_FORCE}"
+
+
+def without_keep(way_out: str) -> str:
+    """Sparing the name is no way out of a rename of just that name."""
+    way_out = way_out.replace(KEEP_OR_FORCE, "Or go ahead with --force.")
+    return way_out.replace(KEEP, FORCE).replace(OR_KEEP, "")

@@ -97,6 +97,9 @@ class Respelling:
         joints = [name[a.end : b.start][:1] for a, b in itertools.pairwise(near)]
         is_title = found[0].text[0].isupper() and not name.isupper()
         joint = "_" if "_" in joints else joints[0] if joints else "" if is_title else "_"
+        # In `test_Pool`, the last part is a class's name.
+        if is_title and len(found) == 1 and not found[0].text.isupper() and name[0].islower():
+            joint = ""
         if all(word.text.isupper() for word in found) and (joint or name.isupper()):
             return (joint or "_").join(word.upper() for word in self._news)
         if joint and not is_title:

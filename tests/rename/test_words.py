@@ -43,6 +43,7 @@ def test_a_name_splits_into_words(name, words):
         ("batch_size rows", "getBatchSize BATCH_SIZE batch-size", "getRows ROWS rows"),
         ("batch_size rows", "minibatch_size size_batch batch", "minibatch_size size_batch batch"),
         ("BatchSize RowCount", "batch_size BATCH_SIZE", "row_count ROW_COUNT"),
+        ("bs num_reqs", "test_Bs Max_Bs", "test_NumReqs Max_Num_Reqs"),
         ("url URI", "UrlParser parse_url", "UriParser parse_uri"),
         ("size batch_size", "size max_size batch_size", "batch_size max_batch_size batch_size"),
         ("_bs _req", "_bs max_bs bs", "_req max_req bs"),

@@ -1,0 +1,107 @@
+"""Code that is not Python as we read it: source in strings, and templates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from migrate.analysis.calls import calls_of
+from migrate.analysis.facts import Call, Template, Text, children
+from migrate.analysis.flow import Step, Use
+from migrate.analysis.model import Model
+from migrate.analysis.search import word_pattern
+from migrate.analysis.symbols import Symbol
+from migrate.findings import Finding, Place
+from migrate.rename.mentions import is_document
+from migrate.rename.spelled import Spellings
+from migrate.rename.ways_out import OR_KEEP, STRINGS
+
+_TEMPLATES = (
+    ".html", ".htm", ".jinja", ".jinja2", ".j2", ".tmpl", ".tpl", ".mako", ".xml", ".txt", "_t",
+)  # fmt: skip
+_OBJECT = re.compile(r"[\w)\]]\.\Z|import \Z")
+
+
+class Embedded:
+    def __init__(self, model: Model, spellings: Spellings) -> None:
+        self._model, self._spellings = model, spellings
+
+    def of_name(self, name: str, symbols: list[Symbol]) -> Iterator[Finding]:
+        model, strings_stay = self._model, self._spellings.respell is None
+        outer = [s for s in symbols if model.kind(s) not in ("local", "parameter", "module")]
+        related = ((model.place_of((outer or symbols)[0]), "the definition to be renamed"),)
+        for place in self._in_generated_source(name, is_outer=bool(outer)) if strings_stay else ():
+            message = f"this string may be source that the project compiles, and it uses `{name}`"
+            yield Finding("error", "generated-source", place, message, STRINGS, related)
+        if any(s.scope and model.kind(s) != "class" for s in outer):
+            way_out = f"Change the template, then go ahead with --force.{OR_KEEP}"
+            for place in self._in_templates(name, strings_stay=strings_stay):
+                message = f"this template uses `.{name}`"
+                yield Finding("error", "template", place, message, way_out, related)
+
+    def _in_templates(self, name: str, *, strings_stay: bool) -> Iterator[Place]:
+        use = rf"(?:\{{\{{|\{{%|\$\{{)[^{{}}]*?\.{name}\b"
+        for found in self._spellings.in_other_files(name, _TEMPLATES, use):
+            if "template" in found.place.path or not is_document(found.place.path):
+                yield found.place
+        if strings_stay:
+            yield from (at for at, text in self._data_strings(name) if re.search(use, text.value))
+
+    def _data_strings(self, name: str) -> Iterator[tuple[Place, Text]]:
+        model = self._model
+        referring = {(one.path, one.expr) for one in model.references(name) if one.role == "text"}
+        for file in model.files.load(model.search.holding(name)):
+            for index in file.facts.texts:
+                text = file.exprs[index]
+                if type(text) is Text and text.role == "data" and name in text.value:
+                    if (file.path, index) not in referring:
+                        yield model.place(file.path, text.at), text
+
+    def _in_generated_source(self, name: str, *, is_outer: bool) -> Iterator[Place]:
+        model, word = self._model, word_pattern(name)
+        like_code = re.compile(rf"\.{name}\b|(?<![\w-]){name}\(|import [\w, ]*\b{name}\b")
+        strings = [
+            (place, text) for place, text in self._data_strings(name) if word.search(text.value)
+        ]
+        for place, text in strings if strings and self._runs_source else ():
+            file = model.files[place.path]
+            index = file.exprs.index(text)
+            wholes = (p for p in file.parents(index) if type(file.exprs[p]) is Template)
+            uses = model.flow.uses(Step(file, start) for start in (index, *wholes))
+            calls = ((use.file, use.file.exprs[use.by]) for use in uses)
+            called = {home.path_of(call.func) for home, call in calls if type(call) is Call}
+            is_path = re.fullmatch(r"[\w./-]+", text.value) and not text.value.startswith(".")
+            is_code = like_code.search(text.value) and not is_path
+            is_pasted = text.value == name and any(_pastes_into_code(use) for use in uses)
+            if called & {"exec", "eval", "compile"} or (is_outer and (is_code or is_pasted)):
+                yield place
+
+    @cached_property
+    def _runs_source(self) -> bool:
+        model = self._model
+        if "timeit" in model.search.imported:
+            return True
+        for word in ("exec", "eval", "compile"):
+            paths = model.search.matching(rf"{word}\((?<![\w.]{word}\()(?<!def {word}\()")
+            for file in filter(None, map(model.files.get, paths)):
+                for index in file.facts.names.get(word, ()):
+                    if model.names.of_name(file, index).outside and any(calls_of(file, index)):
+                        return True
+        return False
+
+
+def _pastes_into_code(use: Use) -> bool:
+    """Whether a name is put after a dot, before a bracket, or into the list of an import."""
+    file, by = use.file, use.file.exprs[use.by]
+    if use.how == "argument" and file.last_name(use.by) == "join":
+        wholes = (file.exprs[parent] for parent in file.parents(use.by))
+        return any("import " in (file.text(c) or "") for whole in wholes for c in children(whole))
+    parts = children(by)
+    if use.how != "formatted" or use.held not in parts:
+        return False
+    at = parts.index(use.held)
+    before, after = (file.expr(parts[n]) if 0 <= n < len(parts) else None for n in (at - 1, at + 1))
+    return (
+        type(before) is Text and before.role == "data" and bool(_OBJECT.search(before.value))
+    ) or (type(after) is Text and after.role == "data" and after.value.startswith("("))
