@@ -60,6 +60,7 @@ class Change:
         self.base, self.head = base, head
         self.files = list(files)
         self.alignment = Alignment(files)
+        self.gone = {inner for outer in self.alignment.removed for inner in outer.walk()}
         self.counterpart = {old: new for old, new in files if old and new}
         self.moved_modules = dict(self._moved_modules())  # old path to new, folders too
         self.nodes: dict[ast.AST, ast.AST] = {}  # each old node that binds a name, to its new one
@@ -107,11 +108,16 @@ class Change:
 
     def is_same(self, old: Meaning, new: Meaning) -> bool:
         """Whether two meanings are one and the same thing, before and after."""
+        # A function that went never assigned the variable, or the removal is refused.
+        old = Meaning(tuple(s for s in old.sources if not self._is_gone_writer(s)))
         before, after = self.carried(old), self.sites(new)
         if len(before) != len(after):
             return False
         ordered = sum(not (isinstance(s, Binding) and s.from_inner) for s in old.sources)
         return before[:ordered] == after[:ordered] and set(before) == set(after)
+
+    def _is_gone_writer(self, source: Binding | Origin) -> bool:
+        return isinstance(source, Binding) and source.from_inner and source.statement in self.gone
 
     def is_bound_alike(self, old: Scope, new: Scope, name: str) -> bool:
         """A quick test that a variable has the same bindings, none of them a disturbed import."""

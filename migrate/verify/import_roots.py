@@ -7,26 +7,23 @@ The gate has to know that the change needs no folder there that the base did wit
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Sequence
 
 from migrate.analysis.modules import stem_of
 from migrate.verify.change import Change
-from migrate.verify.statements import File, Import
+from migrate.verify.statements import Block, File, Import
 from migrate.verify.versions import Version
 
 _PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
-def check_roots(change: Change, old: File | None, entries: Sequence[Import]) -> None:
-    """`entries` are imports of the file that `old` became."""
+def check_roots(change: Change, old: Block | None, new: Block) -> None:
     base, head = change.base, change.head
-    before = old.imports if old else []
-    known = {(str(e), e.block.file.path, *base.targets(e)) for e in before}
-    for entry in entries:
+    known = {(str(e), e.block.file.path, *base.targets(e)) for e in (old.imports if old else ())}
+    for entry in new.imports:
         targets = head.targets(entry)
         is_known = (str(entry), entry.block.file.path, *targets) in known
         if targets and not is_known and not entry.typing_only:
-            if fault := _fault(change, old, entry, targets[0]):
+            if fault := _fault(change, old.file if old else None, entry, targets[0]):
                 change.flag("import", entry.place, f"`{entry}` {fault}", "Import it as others do.")
 
 

@@ -71,7 +71,7 @@ class _Imports:
     def of_block(self, old: Block | None, new: Block) -> None:
         before = old.imports if old else []
         self._check_they_resolve(before, new.imports)
-        check_roots(self._change, old.file if old else None, new.imports)
+        check_roots(self._change, old, new)
         was, now = ([(e.module, e.position) for e in some] for some in (before, new.imports))
         if was != now:
             self.rearranged.add(new.file)

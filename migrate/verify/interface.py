@@ -11,7 +11,7 @@ from migrate.analysis.facts import Name, column_of, line_of
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.occurrences import occurrences
 from migrate.analysis.symbols import Symbol
-from migrate.analysis.values import Module
+from migrate.analysis.values import UNKNOWN, Module
 from migrate.findings import Place
 from migrate.rename.aliases.find import Alias
 from migrate.verify.change import FINISH, Change
@@ -114,22 +114,29 @@ def _unseen_uses(change: Change, old: File, new: File, name: str) -> Iterator[Pl
         for one in base.references(name):
             if one.target.unknown and Symbol(old.path, 0, name) in one.target.symbols:
                 yield change.new_place(base.place(one.path, one.at))
-    elif name not in change.vocabulary.names and change.base.is_passed_around(old.path):
-        module, paths = Module(old.path), base.search.holding(name)
-        for file in base.files.load(base.search.matching(rf"\.{name}\b", paths)):
-            for index in file.facts.attributes.get(name, ()):
-                receiver = getattr(file.exprs[index], "value", -1)
-                if module not in base.types.value(file, receiver):
-                    if module in base.deep_types.value(file, receiver):
-                        yield change.new_place(Place(file.path, file.line(index)))
-    near = [old.path, *base.search.holding(module_symbol(old.path).name)]
-    for file in base.files.load(base.search.matching(rf"{name}(?<=[.\"']{name})[\"'.]", near)):
+    elif name not in change.vocabulary.names:
+        yield from map(change.new_place, _reads_from_value(change.base, old.path, name))
+    near = {old.path, *base.search.holding(module_symbol(old.path).name)}
+    paths = sorted(near.intersection(base.search.holding(name)))
+    for file in base.files.load(base.search.matching(rf"{name}(?<=[.\"']{name})[\"'.]", paths)):
         for one in occurrences(base, file, name):
             text = file.text(one.expr) if one.role == "text" else None
             is_export = one.expr in (file.exports or {}).get(name, ())
             if text and not is_export and Symbol(old.path, 0, name) in one.target.symbols:
                 if not change.has_rewritten(one.path, one.at):
                     yield change.new_place(base.place(one.path, one.at))
+
+
+def _reads_from_value(version: Version, module: str, name: str) -> Iterator[Place]:
+    model = version.model
+    reading = rf"\.{name}\b(?<!self\.{name})(?! import)"
+    paths = model.search.matching(reading, model.search.holding(name))
+    for file in model.files.load(paths if paths and version.is_passed_around(module) else ()):
+        for index in file.facts.attributes.get(name, ()):
+            receiver = getattr(file.exprs[index], "value", -1)
+            if model.types.value(file, receiver) >= UNKNOWN:
+                if Module(module) in model.deep_types.value(file, receiver):
+                    yield Place(file.path, file.line(index))
 
 
 def _breaks(

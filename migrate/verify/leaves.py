@@ -27,7 +27,6 @@ class Leaves:
     def __init__(self, change: Change) -> None:
         self._change = change
         self._regrouped = {(p.old.block.owner, old.id) for old, (p, _) in change.regrouped.items()}
-        self._removed = {inner for outer in change.alignment.removed for inner in outer.walk()}
 
     def compare(self, pair: Pair, old: Leaf, new: Leaf) -> None:
         if isinstance(old, Text) and isinstance(new, Text):
@@ -207,7 +206,7 @@ class Leaves:
         return alias.own or is_wrapper or use.names[0] in scope.home(use.names[0]).bindings
 
     def _is_gone(self, binding: Binding) -> bool:
-        return binding.statement in self._removed
+        return binding.statement in self._change.gone
 
     def _new_name(self, meaning: Meaning, old: str) -> str:
         names = (_name_of(site) for site in self._change.carried(meaning))

@@ -96,6 +96,9 @@ def match_definitions(matcher: Matcher[Statement]) -> None:
     matcher.by(lambda s: (s.name, s.shape) if s.name else None, by_shape_and_home)
     # A value that differs only in its names is more often another one than a renamed one.
     matcher.by(lambda s: (s.file.path, s.name) if s.target else None)
+    matcher.by(lambda s: (s.file.path, s.name) if s.kind == "class" else None, _lost_members, 1)
+    matcher.by(lambda s: (s.file.path, s.shape) if s.name else None, by_shape_and_home)
+    matcher.by(lambda s: (s.file.path, s.name, type(s.node)) if s.name else None)
     matcher.by(lambda s: s.shape if s.name else None, by_shape_and_home)
     matcher.by(lambda s: (s.name, type(s.node)) if s.name else None, by_shape_and_home)
     matcher.by(lambda s: type(s.node) if isinstance(s.node, DEFINITIONS) else None, _likeness, 0.6)
@@ -158,6 +161,12 @@ def _match_in_order(matcher: Matcher[Statement]) -> Matcher[Statement]:
         matcher.old += gap.old
         matcher.new += gap.new
     return matcher.by(lambda s: s.shape, _likeness, at_least=0.5)
+
+
+def _lost_members(old: Statement, new: Statement) -> float:
+    """A class that only loses members may come to look like any other small one."""
+    before, after = ({member.text for member in s.blocks[0].statements} for s in (old, new))
+    return float(after < before)
 
 
 def _likeness(old: Statement, new: Statement) -> float:

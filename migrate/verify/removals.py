@@ -45,7 +45,6 @@ class _Removals:
         self._named: dict[Statement, Symbol] = {}
         for statement in change.alignment.removed:
             self._sort(statement)
-        self._gone = {inner for outer in change.alignment.removed for inner in outer.walk()}
 
     def _sort(self, statement: Statement) -> None:
         if statement.block.is_local:
@@ -160,13 +159,13 @@ class _Removals:
                             seen.add(source)
                             (pending.append if is_test(source.file.path) else reached.add)(source)
         called = [member for member in members if member.name in attributes]
-        staying = reached - self._gone - {member.block.owner for member in called}
+        staying = reached - self._change.gone - {member.block.owner for member in called}
         others = attributes - {member.name for member in called}
         owners = (member.block.owner for member in called)
         siblings = {
             s.name for owner in owners if owner for s in owner.blocks[0].statements if s.blocks
         }
-        return bool(called or reached & self._gone) and not staying and not others & siblings
+        return bool(called or reached & self._change.gone) and not staying and not others & siblings
 
     def _flag(self, statement: Statement, message: str) -> None:
         place = self._change.new_place(statement.place)
