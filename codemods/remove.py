@@ -75,6 +75,10 @@ class _Cutter:
         kept = [statement for statement in body if statement not in gone]
         for statement in kept:
             yield from self._within(statement)
+        has_docstring = isinstance(parent, ast.Module | ast.ClassDef)
+        if has_docstring and kept and kept[0] is not body[0] and is_string(kept[0]):
+            gone.remove(last := body[body.index(kept[0]) - 1])
+            yield self._as_pass(last)  # or the string would become the docstring
         if not gone:
             return
         if self._shares_header(body[0]):
@@ -172,6 +176,12 @@ class _Cutter:
                 yield spans[index][0], spans[index + 1][0], ""
         if last_kept < len(row) - 1:
             yield spans[last_kept][1], spans[-1][1], ""
+
+    def _as_pass(self, statement: ast.stmt) -> _Edit:
+        start, end = self.lines.span(statement)
+        if (first := self.lines.first_line(statement)) < statement.lineno:  # decorators
+            start = self.lines.starts[first] + len(self.lines.indent(first))
+        return start, end, "pass"
 
     def _pass_inline(self, body: list[ast.stmt]) -> Iterator[_Edit]:
         yield self.lines.span(body[0])[0], self.lines.span(body[-1])[1], "pass"

@@ -242,6 +242,15 @@ class File:
         return [number for number, scope in enumerate(self.scopes) if scope.kind == "class"]
 
     @cached_property
+    def decorated(self) -> dict[str, list[int]]:
+        """The functions and classes, by the last name of each of their decorators."""
+        found: dict[str, list[int]] = {}
+        for number, scope in enumerate(self.scopes):
+            for decorator in scope.decorators:
+                found.setdefault(self.last_name(decorator), []).append(number)
+        return found
+
+    @cached_property
     def exports(self) -> dict[str, list[int]] | None:
         """The strings in `__all__`, however it is put together; None without one."""
         bindings = self.scopes[0].bindings.get("__all__")

@@ -40,7 +40,9 @@ class Hierarchy:
         self._model = model
         self._lineages: dict[Class, Lineage] = {}
         self._members: dict[tuple[Class, str, bool], Target] = {}
-        self._joints: dict[Class, list[tuple[ClassName, set[ClassName]]]] = {}
+        self._joints: dict[Class, list[tuple[ClassName, set[str]]]] = {}
+        self._partners: dict[Class, list[Class]] = {}
+        self._heirs: dict[Class, list[Class]] = {}
         self._below: dict[tuple[Class, str], list[Class]] = {}
 
     def lineage(self, cls: Class) -> Lineage:
@@ -126,9 +128,12 @@ class Hierarchy:
         key = cls, name
         if key not in self._below:
             search = self._model.search
-            named = [w for w in search.descendants(cls.body.name) if search.may_define(w[0], name)]
-            below = [other for other in self._confirmed(cls, named) if other.defines(name)]
-            self._below[key] = [*below, *self.mixed_in(cls, name)]
+            if search.parsed:
+                heirs = self.subclasses(cls)
+            else:
+                named = search.descendants(cls.body.name)
+                heirs = [*self._confirmed(cls, [w for w in named if search.may_define(w[0], name)])]
+            self._below[key] = [*(c for c in heirs if c.defines(name)), *self.mixed_in(cls, name)]
         return self._below[key]
 
     def heirs_defining(self, dotted: str, name: str) -> list[Class]:
@@ -146,29 +151,44 @@ class Hierarchy:
     def subclasses(self, cls: Class, holding: str = "") -> list[Class]:
         """All classes below `cls`, or just those in files that hold a word."""
         search = self._model.search
-        named = [w for w in search.descendants(cls.body.name) if search.holds(w[0], holding)]
-        return list(self._confirmed(cls, named))
+        named = search.descendants(cls.body.name)
+        if holding:
+            return [*self._confirmed(cls, [w for w in named if search.holds(w[0], holding)])]
+        if cls not in self._heirs:
+            self._heirs[cls] = [*self._confirmed(cls, named)]
+        return self._heirs[cls]
 
     def mixed_in(self, cls: Class, name: str) -> list[Class]:
+        """The other bases of subclasses that define a member."""
         search = self._model.search
+        if search.parsed:
+            return [other for other in self.partners(cls) if other.defines(name)]
         # Parse only the subclasses that may also derive from another class with the member.
-        own = {(above.file.path, above.body.name) for above in self.lineage(cls).classes}
-        below = search.descendants(cls.body.name)
         if cls not in self._joints:
-            kin = own.union(below)
-            self._joints[cls] = [(w, up) for w in below if (up := search.other_ancestors(w) - kin)]
+            below = search.descendants(cls.body.name)
+            kin = {*below, *((one.file.path, one.body.name) for one in self.lineage(cls).classes)}
+            self._joints[cls] = [
+                (where, {path for path, _ in search.other_ancestors(where) - kin})
+                for where in filter(search.is_joint, below)
+            ]
         named = [
-            joint
-            for joint, others in self._joints[cls]
-            if any(search.may_define(path, name) for path in {path for path, _ in others})
+            w for w, paths in self._joints[cls] if any(search.may_define(p, name) for p in paths)
         ]
+        return [other for other in self._beside(cls, named) if other.defines(name)]
+
+    def partners(self, cls: Class) -> list[Class]:
+        """All classes that a subclass mixes a class with."""
+        if cls not in self._partners:
+            search = self._model.search
+            named = [*filter(search.is_joint, search.descendants(cls.body.name))]
+            self._partners[cls] = self._beside(cls, named)
+        return self._partners[cls]
+
+    def _beside(self, cls: Class, joints: list[ClassName]) -> list[Class]:
+        above = (c for one in self._confirmed(cls, joints) for c in self.lineage(one).classes[1:])
+        own = self.lineage(cls).classes
         return [
-            other
-            for joint in self._confirmed(cls, named)
-            for other in self.lineage(joint).classes[1:]
-            if other.defines(name)
-            and other not in self.lineage(cls).classes
-            and cls not in self.lineage(other).classes
+            c for c in dict.fromkeys(above) if c not in own and cls not in self.lineage(c).classes
         ]
 
     def _confirmed(self, cls: Class, named: list[tuple[str, str]]) -> Iterator[Class]:

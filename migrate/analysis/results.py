@@ -184,7 +184,7 @@ class Results:
         if dotted in IMPORTERS:
             return self.module_named(file, argument(0))
         if dotted in SAME_ELEMENTS:
-            kind = "set" if dotted.endswith("set") else "list"
+            kind = "set" if dotted.endswith("set") else "generator" if "iter" in dotted else "list"
             return just(Collection(kind, containers.elements(argument(0))))
         if dotted in ("functools.partial", "functools.partialmethod"):
             return just(Partial(argument(0)))

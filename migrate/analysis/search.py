@@ -181,6 +181,10 @@ class Search:
             self._families[name] = list(found)
         return self._families[name]
 
+    def is_joint(self, where: ClassName) -> bool:
+        """Whether a class's header may name several bases."""
+        return where in self._headers.several
+
     def other_ancestors(self, where: ClassName) -> frozenset[ClassName]:
         """All classes that the header of a class with several bases leads up to, name by name."""
         headers = self._headers

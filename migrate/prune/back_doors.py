@@ -63,7 +63,7 @@ class BackDoors:
                 yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
 
     def misdirected(self, module: str) -> Iterator[Hold]:
-        """Imports of a module of this name from a package that lacks it, and may extend its path."""
+        """Imports of a module of this name from a package that lacks it, but extends its path."""
         stem, modules = module_symbol(module).name, self._model.modules
         for file in self._extending_paths:
             package = modules.name(file.path)

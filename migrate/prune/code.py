@@ -162,7 +162,7 @@ class Code:
         """A class, its bases, and the classes that one of its subclasses mixes it with."""
         if cls not in self._families:
             hierarchy, search = self.model.hierarchy, self.model.search
-            named = {w for w in search.descendants(cls.body.name) if search.other_ancestors(w)}
+            named = {w for w in search.descendants(cls.body.name) if search.is_joint(w)}
             joints = [
                 joint
                 for file in self.model.files.load(sorted({path for path, _ in named}))

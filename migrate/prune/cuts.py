@@ -120,10 +120,9 @@ def _is_idle(liveness: Liveness, outline: Outline, symbol: Symbol) -> bool:
     for entry in outline.imports(symbol):
         if effects.is_deliberate(outline, entry):
             return False
-        module = effects.loaded_by(path, entry)[0]
         twins = (other for other in outline.file.facts.imports if other.module == entry.module)
         is_loaded = any(
-            module in effects.loaded_by(path, other)
+            effects.covers(path, other, entry)
             and (other.name == "*" or not liveness.is_dead(Symbol(path, 0, other.bound)))
             for other in _beside(outline, entry, twins)
         )
@@ -149,7 +148,7 @@ def _cut_imports(
         if not _runs(liveness, outline, entry) or module_symbol(module) in gone:
             is_lost = False
         elif _parent(outline, entry) >= 0:
-            is_loaded = any(module in effects.loaded_by(path, other) for other in beside)
+            is_loaded = any(effects.covers(path, other, entry) for other in beside)
             is_lost = not is_loaded and effects.has_effect(path, entry)
         else:
             is_lost = effects.lost(path, entry, beside, dropped)

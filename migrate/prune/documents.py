@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
@@ -40,7 +40,7 @@ _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.)\s")
 _PACKAGING = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "mypy.ini", ".importlinter")
 _NAMES_MODULES = re.compile(r"(?i)entry.?points|plugin|settings|backend|extension|\s-p\s")
 _LATER_PART = re.compile(r"[.:](?<=\w.)([^\W\d]\w*)")
-_PATH = re.compile(r"\w+(?:[.:]\w+)+")
+_PATH = re.compile(r"\b\w++(?:[.:]\w++)+")
 
 
 def in_template(text: str, name: str) -> int:
@@ -82,34 +82,41 @@ class Documents:
     def __init__(self, model: Model) -> None:
         self._model, self._tree = model, model.tree
         self._texts: dict[str, str] = {}
+        self._mentions = cache(self._find_mentions)
         self._firm_words: dict[str, set[str] | None] = {}
 
     def holds(self, symbol: Symbol, *, only_firm: bool) -> Iterator[Hold]:
         name = symbol.name
         for path in self.holding(name):
-            if only_firm and not self._may_use(path, name):
-                continue
-            if self._tree.is_oversized(path):
-                yield Hold(None, Level.UNPROVEN, path, 0, "is named in a file too large to read")
-                continue
-            text, is_prose = self._text(path), _is_prose(path)
-            if line := in_template(text, name):
-                level = Level.UNPROVEN if is_prose else Level.LIVE
-                yield Hold(None, level, path, line, "is used by the template here")
-            is_code = _is_code(path, text)
-            if is_prose and not is_code and ">>>" not in text:
-                continue
-            for line, row in self._rows(path, name):
-                if _PROMPT.match(row):
-                    yield Hold(None, Level.TESTED, path, line, "is used here, in a doctest")
-                elif is_prose and not is_code:
-                    continue
-                elif any(symbol in found for found in paths_to(self._model, path, row, name)):
-                    yield Hold(None, Level.LIVE, path, line, BY_PATH)
-                elif only_firm:
-                    continue
-                elif is_code or self._spells(path, row, name):
-                    yield Hold(None, Level.UNPROVEN, path, line, "is spelled here")
+            if not only_firm or self._may_use(path, name):
+                for named, hold in self._mentions(path, name):
+                    is_firm = hold.level > Level.UNPROVEN
+                    if (named is None or symbol in named) and (is_firm or not only_firm):
+                        yield hold
+
+    def _find_mentions(self, path: str, name: str) -> list[tuple[frozenset[Symbol] | None, Hold]]:
+        """Each hold that a file has on a name, with the definitions meant. None means all."""
+        if self._tree.is_oversized(path):
+            return [
+                (None, Hold(None, Level.UNPROVEN, path, 0, "is named in a file too large to read"))
+            ]
+        found: list[tuple[frozenset[Symbol] | None, Hold]] = []
+        text, is_prose = self._text(path), _is_prose(path)
+        if line := in_template(text, name):
+            level = Level.UNPROVEN if is_prose else Level.LIVE
+            found.append((None, Hold(None, level, path, line, "is used by the template here")))
+        is_code = _is_code(path, text)
+        for line, row in self._rows(path, name) if is_code or not is_prose or ">>>" in text else ():
+            if _PROMPT.match(row):
+                found.append(
+                    (None, Hold(None, Level.TESTED, path, line, "is used here, in a doctest"))
+                )
+            elif is_code or not is_prose:
+                targets = list(paths_to(self._model, path, row, name))
+                found += ((named, Hold(None, Level.LIVE, path, line, BY_PATH)) for named in targets)
+                if is_code or self._spells(path, row, name, targets):
+                    found.append((None, Hold(None, Level.UNPROVEN, path, line, "is spelled here")))
+        return found
 
     def paths(self, symbol: Symbol) -> Iterator[Hold]:
         return (hold for hold in self.holds(symbol, only_firm=True) if hold.reason == BY_PATH)
@@ -165,9 +172,8 @@ class Documents:
         known = self._firm_words[path]
         return known is None or name in known
 
-    def _spells(self, path: str, row: str, name: str) -> bool:
+    def _spells(self, path: str, row: str, name: str, found: list[frozenset[Symbol]]) -> bool:
         """Whether a name is a whole key, value or part of a path, and no word in a sentence."""
-        found = list(paths_to(self._model, path, row, name))
         if found and all(found) and all(self._model.exists(one) for each in found for one in each):
             return False
         word = re.escape(name)

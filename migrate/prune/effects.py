@@ -20,14 +20,18 @@ from migrate.analysis.model import Model
 from migrate.analysis.values import (
     Class,
     ClassObject,
+    Collection,
     External,
     ExternalInstance,
     Foreign,
     Function,
     Inherited,
+    Instance,
     Spelling,
+    Unknown,
     Value,
 )
+from migrate.prune.outline import is_special
 
 # Methods that only read, on whatever a pure call or a literal has made.
 _READING = frozenset(
@@ -38,6 +42,16 @@ _READING = frozenset(
 )
 _FILLING = frozenset({"append", "extend", "add", "update", "setdefault", "insert", "sort"})
 _PLAIN_METACLASSES = ("abc.ABCMeta", "builtins.type", "enum.EnumMeta", "enum.EnumType")
+_ITERATING = liveness.Names(
+    "builtins.list builtins.tuple builtins.set builtins.frozenset builtins.dict builtins.sorted",
+    "builtins.sum builtins.min builtins.max builtins.any builtins.all builtins.zip",
+    "builtins.enumerate itertools.* collections.*",
+)
+_NOT_ON_READING = frozenset(
+    {"__init__", "__new__", "__post_init__", "__init_subclass__", "__set_name__", "__del__"}
+    | {"__call__", "__enter__", "__exit__", "__aenter__", "__aexit__", "__get__", "__set__"}
+    | {"__setattr__", "__delattr__", "__setitem__", "__delitem__", "__getattr__", "__setstate__"}
+)
 _MAX_DEPTH = 4
 
 
@@ -210,7 +224,32 @@ class Effects:
             return self._call_acts(file, expr, scope, depth)
         if isinstance(expr, Attribute | Subscript) and expr.stored is not None:
             return not self._is_own(file, expr.value, scope)
-        return type(expr) is Derived and expr.how == "enter"
+        if type(expr) is Derived:
+            return expr.how == "enter" or (not depth and self._uses_up(file, expr.value))
+        return not depth and isinstance(expr, Name | Attribute) and self._may_answer(file, index)
+
+    def _may_answer(self, file: File, index: int) -> bool:
+        """Whether an object that is read may run code: for a property, an index or an operator."""
+        after = file.expr(index + 1) if index + 1 < len(file.exprs) else None
+        name = after.name if type(after) is Attribute and after.value == index else ""
+        for value in self._model.types.value(file, index):
+            if value == ExternalInstance("collections.defaultdict") and not name:
+                return True
+            lineage = self._model.hierarchy.lineage(value.cls) if type(value) is Instance else None
+            for above in lineage.classes if lineage else ():
+                if any(self._runs(method, 0) for method in _answering(above, name)):
+                    return True
+        return False
+
+    def _uses_up(self, file: File, index: int) -> bool:
+        """Whether going through a variable's value may leave less of it for others."""
+        values = self._model.types.value(file, index) if file.path_of(index) else ()
+        return any(
+            isinstance(value, Unknown | Foreign)
+            or (isinstance(value, Collection) and value.kind == "generator")
+            or (isinstance(value, ExternalInstance) and value.dotted.startswith("io."))
+            for value in values
+        )
 
     def _is_own(self, file: File, index: int, scope: int) -> bool:
         """Whether an expression is an object that the scope itself makes."""
@@ -231,7 +270,17 @@ class Effects:
             # A module's own table is for others to read, so filling it counts.
             return not (scope and self._is_own(file, func.value, scope))
         callees = self._model.types.value(file, call.func)
-        return not callees or any(self._callee_acts(callee, depth) for callee in callees)
+        if not callees or any(self._callee_acts(callee, depth) for callee in callees):
+            return True
+        called = {callee.dotted for callee in callees if isinstance(callee, External)}
+        if "builtins.type" in called:
+            return len(call.args) > 1
+        if not any(dotted in _ITERATING for dotted in called):
+            return False
+        keys = (self._model.types.value(file, k.value) for k in call.keywords if k.name == "key")
+        return any(self._callee_acts(key, depth) for values in keys for key in values) or (
+            not depth and any(self._uses_up(file, index) for index in call.args)
+        )
 
     def _callee_acts(self, callee: Value, depth: int) -> bool:
         match callee:
@@ -281,6 +330,20 @@ class Effects:
                     if depth > _MAX_DEPTH or any(self._callee_acts(c, depth + 1) for c in callees):
                         return True
         return False
+
+
+def _answering(cls: Class, attribute: str) -> Iterator[Function]:
+    """The methods that reading an attribute runs; without one, those that an operator may."""
+    for name in [attribute] if attribute else cls.body.bindings:
+        for binding in cls.body.bindings.get(name, ()):
+            method = Function(cls.file, binding.value)
+            if binding.kind != "function":
+                continue
+            if attribute:
+                names = map(cls.file.last_name, method.body.decorators)
+                yield from [method] * any("property" in name for name in names)
+            elif is_special(name) and name not in _NOT_ON_READING:
+                yield method
 
 
 def _run(file: File, span: range, scope: int) -> Iterator[int]:

@@ -9,7 +9,7 @@ from migrate.analysis.facts import Attribute, Call
 from migrate.analysis.flow import Use
 from migrate.analysis.frameworks import liveness
 from migrate.analysis.symbols import Symbol
-from migrate.analysis.values import Class, Function, Instance
+from migrate.analysis.values import Class, ExternalInstance, Function, Instance
 from migrate.prune.code import Code
 from migrate.prune.evidence import Hold, Level
 from migrate.prune.handing import UNSEEN, Handover
@@ -33,7 +33,7 @@ class Escapes:
             if reason := self._asked_by(way.given, name):
                 yield from self._at(way, cls, f"{reason}, which gets a `{title}` here")
         for use in journey.uses:
-            if reason := self._probed(use, title, name):
+            if reason := self._probed(use, title, symbol):
                 yield from self._code.holds_at(use.file, use.held, reason, Level.UNPROVEN)
             elif use.how == "declared" and not use.wrap:
                 yield from self._as_other_class(use, cls, name)
@@ -63,6 +63,8 @@ class Escapes:
         """Why whoever gets an object may use a member, if they may."""
         if name in liveness.PROTOCOL_MEMBERS or (given.is_curious and not name.startswith("_")):
             return f"may be called by {given.to}"
+        if name.startswith("_") and not given.library:
+            return ""
         asker = self._model.library.asking_for(name, given.library)
         return asker and f"has a name that `{asker}` uses, and may be called by {given.to}"
 
@@ -107,17 +109,29 @@ class Escapes:
         external = self._model.hierarchy.lineage(cls).external
         return any(base not in liveness.PLAIN_BASES for base in external)
 
-    def _probed(self, use: Use, title: str, name: str) -> str:
-        model, file, by = self._model, use.file, use.file.expr(use.by)
+    def _probed(self, use: Use, title: str, symbol: Symbol) -> str:
+        model, name, file, by = self._model, symbol.name, use.file, use.file.expr(use.by)
         if use.how == "receiver" and type(by) is Attribute and by.name == name:
             return f"may be used here, where a `{title}` stands in for another class"
         shape = named_access(file, by) if use.how == "argument" and type(by) is Call else None
-        if shape and shape.receiver == use.held and not shape.is_store:
-            if any(may_spell(model, file, index, name) for index in shape.names):
+        if shape and shape.receiver == use.held:
+            runs = not shape.is_store or model.kind(symbol) == "property"
+            if runs and any(may_spell(model, file, index, name) for index in shape.names):
                 return f"may be picked by name here, from a `{title}`"
         if may_list(model, use, name):
             return f"may be found here, among the members of `{title}`"
+        is_test = type(by) is Call and file.last_name(by.func) in ("isinstance", "issubclass")
+        if use.how == "declared" or (use.how == "argument" and is_test):
+            hint = getattr(by, "args", [use.by])[-1]
+            for promised in model.types.declared(file, hint):
+                if isinstance(promised, ExternalInstance) and self._demands(promised.dotted, name):
+                    return f"may be needed here, for a `{title}` to pass as a `{promised.dotted}`"
         return ""
+
+    def _demands(self, dotted: str, name: str) -> bool:
+        return not dotted.startswith("builtins.") and self._model.library.members(dotted).covers(
+            name
+        )
 
     def _as_other_class(self, use: Use, cls: Class, name: str) -> Iterator[Hold]:
         """Whatever calls the declared class's member calls this one too."""

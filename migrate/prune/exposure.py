@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterator
 from copy import copy
 from itertools import tee
@@ -27,6 +28,7 @@ _INHERITED_MAKERS = frameworks.SELF_METHODS | {"objects", "from_pretrained"}
 # An exported class hands out another, which hands out a third, and so on. In a large project
 # that leads everywhere, so there the API ends after this many.
 MAX_HOPS = 3
+_HOOK = re.compile(r"self\.[a-z]\w*")  # a public method, which outside code may override
 _HANDED_OUT = "is handed out here"
 _KEEPING = frozenset(
     {"list", "tuple", "set", "frozenset", "dict", "sorted", "reversed", "iter", "next", "cast"}
@@ -238,11 +240,37 @@ def _handing(outline: Outline, start: int, part: int | None, makers: set[str]) -
                     (parent, part if len(getattr(file.expr(index), "items", ())) > 2 else None)
                 )
             else:
+                if type(expr) is Call:
+                    following += ((read, part) for read in _inside_callee(file, expr, index))
+                    if made and _calls_back(file, expr):
+                        yield Exposed(made[0])
+                    elif container and _HOOK.fullmatch(file.path_of(expr.func)):
+                        yield Exposed(container)
                 onward = _passing(file, index, parent, makers if index == start else set())
                 following += ((other, None) for other in onward)
         fresh = [other for other in following if other not in seen]
         seen.update(fresh)
         pending += fresh
+
+
+def _calls_back(file: File, call: Call) -> bool:
+    """Whether the callee is one that a function's caller gives it."""
+    func = file.expr(call.func)
+    homes = file.homes(func.id, func.scope, call.func) if type(func) is Name else ()
+    names = (p.name for home in homes for p in file.scopes[home].parameters)
+    return file.path_of(call.func) in names and file.path_of(call.func) != "cls"
+
+
+def _inside_callee(file: File, call: Call, given: int) -> Iterator[int]:
+    """The reads of an argument in a method of the same class, called on `self`."""
+    owner, _, name = file.path_of(call.func).partition(".")
+    cls = file.around(file.scope_of(given), "class") if owner == "self" else None
+    for binding in file.scopes[cls].bindings.get(name, ()) if cls else ():
+        parameters = file.scopes[binding.value].parameters[1:] if binding.kind == "function" else ()
+        named = {keyword.name for keyword in call.keywords if keyword.value == given}
+        for position, parameter in enumerate(parameters):
+            if parameter.name in named or call.args[position : position + 1] == [given]:
+                yield from file.reads(parameter.name, binding.value)
 
 
 def _passing(file: File, index: int, parent: int, makers: set[str]) -> list[int]:

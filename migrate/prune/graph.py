@@ -26,6 +26,7 @@ from migrate.prune.strings import Strings
 from migrate.workspace.text import decode
 
 _MAX_FILES_TO_TRY = 30
+_TABLES = frozenset({"globals", "locals", "vars", "eval", "exec", "__all__"})
 
 
 class Graph:
@@ -171,7 +172,9 @@ class Graph:
         if is_tool or self._is_for_own_use(outline, symbol):
             # Others take such a name from where it is defined, unless they patch this file's.
             yield from self.reflection.holds(symbol)
-            yield from self._strings.doubts(symbol, within=path)
+            is_module = is_tool and not any(entry.name for entry in outline.imports(symbol))
+            is_open = not is_module or not _TABLES.isdisjoint(outline.file.facts.names)
+            yield from self._strings.doubts(symbol, within=[path] if is_open else [])
             if not is_tool:
                 yield from self.roots.conventions(symbol, line)
                 yield from () if symbol.name.startswith("_") else self.loading.opened(path)

@@ -17,9 +17,11 @@ from migrate.analysis.values import (
     External,
     ExternalInstance,
     Foreign,
+    Function,
     Inherited,
     Values,
 )
+from migrate.prune.object_flow import MAKER
 
 # These look at no member but the special ones.
 _BLIND = liveness.Names(
@@ -50,7 +52,7 @@ def handover(model: Model, use: Use) -> Handover | None:
     if use.how == "inherited":
         return Handover("a class whose bases are computed", stands_in=True)
     if use.how == "returned":
-        return None
+        return _as_replacement(model, Function(use.file, use.by), use)
     file, by = use.file, use.file.expr(use.by)
     if use.how == "lost":
         function = file.returners.get(use.held)
@@ -61,6 +63,8 @@ def handover(model: Model, use: Use) -> Handover | None:
         if isinstance(by, Attribute | Subscript) and by.stored == use.held:
             if type(by) is Attribute and by.name in _MOCKED:
                 return Handover(f"`{by.name}`", stands_in=True)
+            if file.path_of(by.value) == "sys.modules":
+                return Handover("`sys.modules`", True, stands_in=True)
             return _among(model, model.types.value(file, by.value), is_store=True)
         scope = file.scope_of(use.held)
         is_class = file.scopes[scope].kind == "class"
@@ -91,6 +95,18 @@ def _to_callee(model: Model, use: Use, call: Call) -> Handover | None:
         is_foreign = is_foreign and not model.classes_defining(called)
         return Handover(f"the unknown `{called or 'function'}`", is_foreign)
     return None
+
+
+def _as_replacement(model: Model, function: Function, use: Use) -> Handover | None:
+    """A class decorator or a metaclass may give something else than the class that was asked."""
+    file, name = function.file, function.body.name
+    owner = Class(file, file.enclosing(function.scope))
+    if name == "__call__" and owner.body.kind == "class":
+        replaces = model.hierarchy.derives_from(owner, ("builtins.type", "abc.ABCMeta"))
+    else:
+        is_class = use.wrap == MAKER and function.body.kind == "function"
+        replaces = is_class and bool(model.calls.decorated(function))
+    return Handover(f"`{name}`", stands_in=True) if replaces else None
 
 
 def _functions(model: Model, file: File, index: int) -> Values:
@@ -148,4 +164,5 @@ def _outside_caller(model: Model, file: File, function: int) -> str:
             return caller
     decorators = model.decorators(file, function)
     known = liveness.HARMLESS_DECORATORS, liveness.MEMBER_DECORATORS
-    return next((name for name in decorators if not any(name in names for names in known)), "")
+    unknown = (name for name in decorators if not any(name in names for names in known))
+    return next((n for n in unknown if not model.modules.resolve("", n.partition(".")[0])), "")

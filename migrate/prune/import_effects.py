@@ -10,7 +10,7 @@ from migrate.analysis.facts import Attribute, Call, Import, Subscript, line_of
 from migrate.analysis.file import File
 from migrate.analysis.frameworks import liveness
 from migrate.analysis.namespaces import module_symbol
-from migrate.analysis.values import Class
+from migrate.analysis.values import Class, External
 from migrate.prune.outline import DEFINITIONS, IMPORTS, Outline
 
 if TYPE_CHECKING:
@@ -43,9 +43,17 @@ class ImportEffects:
         modules = self._model.modules
         named = modules.resolve(path, entry.module, entry.level)
         if not named:
-            return [LIBRARY + "." * entry.level + entry.module]
+            dotted = "." * entry.level + entry.module
+            is_below = (entry.name or "").islower() and self._model.library.is_module(
+                f"{dotted}.{entry.name}"
+            )
+            return [LIBRARY + dotted, *[f"{LIBRARY}{dotted}.{entry.name}"] * is_below]
         below = [sub for m in named if entry.name and (sub := modules.submodule(m, entry.name))]
-        return [*below, *(one for module in named for one in self._with_packages(module))]
+        return [*below, *(one for m in named for one in self._with_packages(m))] or named
+
+    def covers(self, path: str, one: Import, other: Import) -> bool:
+        """Whether one import of a file loads all that another does."""
+        return set(self.loaded_by(path, one)).issuperset(self.loaded_by(path, other))
 
     def has_effect(self, path: str, entry: Import) -> bool:
         """Whether an import, were it the only one in its file, does more than bind a name."""
@@ -180,6 +188,8 @@ class ImportEffects:
         if module not in self._own:
             if module.startswith(LIBRARY):
                 self._own[module] = self._library_acts(module.removeprefix(LIBRARY))
+            elif module not in self._model.tree:  # a folder without an `__init__.py`
+                self._own[module] = False
             else:
                 file = self._model.files.get(module)
                 self._own[module] = file is None or self._file_acts(self._code.outline(module))
@@ -216,30 +226,44 @@ class ImportEffects:
 
     def _is_taken_for_granted(self, file: File) -> bool:
         """Whether code reads `package.module` and counts on someone else to have imported it."""
-        model, symbol = self._model, module_symbol(file.path)
-        if len(self._with_packages(file.path)) < 2:
-            return False
-        read = rf"\.{re.escape(symbol.name)}\b(?! import)"
-        for user in self._code.files(self._code.likely(symbol.name, read)):
-            reads = user.facts.attributes.get(symbol.name, ())
-            if reads and not any(
-                file.path in self.loaded_by(user.path, e) for e in user.facts.imports
-            ):
-                heads = ((i, user.path_of(i).partition(".")[0]) for i in reads)
+        symbol, members = module_symbol(file.path), self._model.types.members
+        return len(self._with_packages(file.path)) > 1 and any(
+            symbol in members.of_attribute(user, index).symbols
+            for user, index in self._unimported_reads(symbol.name)
+        )
+
+    def _unimported_reads(self, stem: str) -> Iterator[tuple[File, int]]:
+        """Each `a.b.stem` on an import, in a file that has no `import a.b.stem` to go with it."""
+        hint = rf"\.{re.escape(stem)}\b(?! import)"
+        for user in self._code.files(self._code.likely(stem, hint)):
+            if reads := user.facts.attributes.get(stem):
                 bound = {entry.bound for entry in user.facts.imports}
-                if any(
-                    symbol in model.types.members.of_attribute(user, index).symbols
-                    for index, head in heads
-                    if head in bound
-                ):
-                    return True
-        return False
+                whole = [f"{e.module}." for e in user.facts.imports if not e.name and not e.alias]
+                for index in reads:
+                    path = user.path_of(index)
+                    is_own = any(module.startswith(f"{path}.") for module in whole)
+                    if path.partition(".")[0] in bound and not is_own:
+                        yield user, index
+
+    def _is_library_taken_for_granted(self, dotted: str) -> bool:
+        """The same for a library's module, or a package above it, that its parent leaves out."""
+        package, _, stem = dotted.rpartition(".")
+        if not package:
+            return False
+        loads = re.compile(rb"(?m)^\s*(?:from|import) (?:.*|.*\([^)]*)\b%s\b" % stem.encode())
+        if not self._model.library.holds(package, loads):
+            wanted = External(dotted)
+            reads = self._unimported_reads(stem)
+            if any(wanted in self._model.types.value(user, index) for user, index in reads):
+                return True
+        return self._is_library_taken_for_granted(package)
 
     def _library_acts(self, dotted: str) -> bool:
         if dotted in liveness.QUIET_MODULES:
-            return dotted in liveness.LOUD_MODULES
+            return dotted in liveness.LOUD_MODULES or self._is_library_taken_for_granted(dotted)
         files = self._model.library.source_of(dotted)
-        return not files or any(map(_plainly_acts, files))
+        acts = not files or any(map(_plainly_acts, files))
+        return acts or self._is_library_taken_for_granted(dotted)
 
 
 def _plainly_acts(file: File) -> bool:

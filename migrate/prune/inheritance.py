@@ -82,6 +82,8 @@ class Inheritance:
         is_class = any(binding.kind == "class" for binding in cls.body.bindings[name])
         if is_class and name in ("Meta", "Config", "Media", "Options", "Settings"):
             return "is the kind of inner class that libraries read options from"
+        if is_class and model.types.members.is_enum(cls):
+            return "is a member of an enumeration, before Python 3.13"
         for other in self._code.family(cls):
             if model.hierarchy.lineage(other).is_open:
                 return f"may be called by a base of `{other.body.name}` that is computed"

@@ -129,11 +129,7 @@ class Loading:
         if is_distinctive:
             return True
         # A bare word is a module's name only if it gets to a library, or may be read by one.
-        if any(
-            scope == 0 and name.isupper()
-            for one in (index, *file.parents(index))
-            for scope, name, _ in file.bound_to(one)
-        ):
+        if _is_setting(file, index):
             return True
         given = (handover(self._model, use) for use in self._code.flow.uses([Step(file, index)]))
         return any(one and one.is_curious for one in given)
@@ -168,8 +164,6 @@ class Loading:
                 return "`vars`"
             if file.path_of(by.func) == "dir":
                 return "" if is_bounded(listed_names(self._model, file, use.by)) else "`dir`"
-        if use.how == "stored" and file.path_of(getattr(by, "value", -1)) == "sys.modules":
-            return "the import system, under another name,"
         given = handover(self._model, use)
         return given.to if given and (given.is_curious or use.how == "lost") else ""
 
@@ -291,10 +285,27 @@ class Loading:
         if package not in self._spelled:
             dotted, stem = self._model.modules.name(package), module_symbol(package).name
             texts = self._code.texts.holding(_last_word(stem), rf"{re.escape(stem)}/?[\"']")
-            self._spelled[package] = any(
-                f"/{text.value}".removesuffix("/").endswith(f"/{dotted}") for _, _, text in texts
-            ) or any(self._documents.naming(package, dotted))
+            self._spelled[package] = any(self._documents.naming(package, dotted)) or any(
+                text.role == "data"
+                and f"/{text.value}".removesuffix("/").endswith(f"/{dotted}")
+                and ("." in text.value or "/" in text.value or self._may_be_walked(file, index))
+                for file, index, text in texts
+            )
         return self._spelled[package]
+
+    def _may_be_walked(self, file: File, index: int) -> bool:
+        """Whether a bare word, which is mostly a title, may get to code that lists a package."""
+        walkers = {loader.file for loader in self._loaders}
+        return _is_setting(file, index) or any(
+            use.how in ("lost", "stored") or use.file in walkers
+            for use in self._code.flow.uses([Step(file, index)])
+        )
+
+
+def _is_setting(file: File, index: int) -> bool:
+    """Whether a string is, or is an item of, a module's constant."""
+    bound = (one for held in (index, *file.parents(index)) for one in file.bound_to(held))
+    return any(scope == 0 and name.isupper() for scope, name, _ in bound)
 
 
 def _last_word(stem: str) -> str:

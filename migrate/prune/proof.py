@@ -11,6 +11,7 @@ from migrate.prune.exposure import MAX_HOPS
 from migrate.prune.liveness import Liveness, Verdict
 
 _MAX_NAMESAKES = 5
+_EXPORTS = "what `__all__` and `__init__.py` files export"
 
 
 def short(liveness: Liveness, symbol: Symbol) -> str:
@@ -136,18 +137,24 @@ def assumptions(liveness: Liveness, paths: list[str]) -> list[str]:
     """What the proofs about some files take for granted."""
     graph, found = liveness.graph, []
     meanings = {
-        "public": "outside code uses only public names",
-        "exported": "outside code uses only what `__all__` and `__init__.py` files export",
-        "none": "no outside code imports the project",
+        ("public",): "outside code uses only public names (--api public)",
+        ("exported",): f"outside code uses only {_EXPORTS} (--api exported)",
+        ("exported", "public"): "outside code uses only the public names of built packages "
+        f"(--api public), and of other code only {_EXPORTS} (--api exported)",
+        ("none",): "no outside code imports the project (--api none)",
     }
-    for api in sorted({graph.exposure.api_of(path) for path in paths}):
-        found.append(f"{meanings[api]} (--api {api})")
-        if api != "none" and liveness.model.search.is_large:
+    if levels := tuple(sorted({graph.exposure.api_of(path) for path in paths})):
+        found.append(meanings[levels])
+        if levels != ("none",) and liveness.model.search.is_large:
             found.append(
                 f"outside code goes at most {MAX_HOPS} classes deep into what it is handed"
             )
     if paths:
         found.append("annotations are true, except where an object is seen to go against them")
+        found.append(
+            "on an object that cannot be followed, libraries use only the members "
+            "that their source names"
+        )
         if blind := graph.reflection.blind_sites:
             first = Place(blind[0].file.path, blind[0].line)
             found.append(
@@ -155,7 +162,7 @@ def assumptions(liveness: Liveness, paths: list[str]) -> list[str]:
                 f"({counted(len(blind), 'place')} in the code read, such as {first}), "
                 "the name is spelled in a string or a configuration file"
             )
-    return list(dict.fromkeys(found))
+    return found
 
 
 def _located(place: Place, name: str) -> dict[str, object]:

@@ -25,6 +25,7 @@ _SPELLING = re.compile(
 _READS_NO_NAME = frozenset({"print", "len", "dumps", "dump", "str", "repr", "write", "join"})
 _FIELD = re.compile(r"\{[\w\[\]]*\.([\w.]+)")  # of `str.format`
 _IMPORT = re.compile(r"from [\w.]+ import (\([^)]*|[^;\n]*)")
+_PROGRAM = re.compile(r"(?m)(?:^|;)[ \t]*(?:from|import) +(\w[\w.]*)")
 _NEAR = 8  # expressions between a string and the call that it is an argument of
 
 
@@ -67,7 +68,8 @@ class Strings:
                 target = model.types.members.target(model.types.value(file, receiver), name)
                 yield file, index, target, "is named here"
 
-    def doubts(self, symbol: Symbol, *, within: str = "") -> Iterator[Hold]:
+    def doubts(self, symbol: Symbol, *, within: list[str] | None = None) -> Iterator[Hold]:
+        """Outside the files `within`, if those are given, only a patch counts."""
         names = [symbol.name]
         if symbol.scope and is_private(symbol.name):
             names.append(
@@ -75,7 +77,8 @@ class Strings:
             )
         for name in names:
             for file, index, text in self._code.texts.holding(name):
-                if within and file.path != within and not self._is_patched(file, index, name):
+                is_far = within is not None and file.path not in within
+                if is_far and not self._is_patched(file, index, name):
                     continue
                 if (file, index, name) not in self._doubts:
                     self._doubts[file, index, name] = self._doubt(file, index, text, name)
@@ -113,7 +116,9 @@ class Strings:
             return "" if is_data else "is spelled by the string here"
         is_code = any(name in re.split(r"\W+", names) for names in _IMPORT.findall(value))
         if not is_code and (f".{name}" in value or f"{name}(" in value):
-            is_code = self._reflection.runs_strings
+            modules = _PROGRAM.findall(value)
+            is_code = any(model.modules.resolve(file.path, module) for module in modules)
+            is_code = is_code or self._reflection.runs_strings
         return "may be used by the code in the string here" if is_code else ""
 
     def _is_only_data(self, file: File, index: int, name: str) -> bool:

@@ -23,7 +23,7 @@ _HOOKS = frozenset(
 
 
 def _is_fixture(file: File, scope: int) -> bool:
-    return any(file.last_name(d) == "fixture" for d in file.scopes[scope].decorators)
+    return scope in file.decorated.get("fixture", ())
 
 
 def _is_test(file: File, scope: int) -> bool:
@@ -43,18 +43,15 @@ def _fixtures(model: Model, user: File, name: str) -> Target:
         is_near = file is user or (
             base == "conftest.py" and user.path.startswith(f"{folder}/".lstrip("/"))
         )
-        for number, scope in enumerate(file.scopes):
-            if scope.decorators and _is_fixture(file, number):
-                title = file.text(_fixture_options(file, number).get("name"))
-                if title == name:
-                    outside = Data("a fixture that is named by a string")
-                elif scope.name == name and title is None:
-                    if is_near:
-                        near.append(file.symbol(number))
-                    elif (
-                        not base.startswith("test") or name in user.scopes[0].bindings or user.stars
-                    ):
-                        far.append(file.symbol(number))
+        for number in file.decorated.get("fixture", ()):
+            title = file.text(_fixture_options(file, number).get("name"))
+            if title == name:
+                outside = Data("a fixture that is named by a string")
+            elif file.scopes[number].name == name and title is None:
+                if is_near:
+                    near.append(file.symbol(number))
+                elif not base.startswith("test") or name in user.scopes[0].bindings or user.stars:
+                    far.append(file.symbol(number))
     return Target(frozenset(near or far), outside)
 
 
