@@ -107,7 +107,7 @@ class Escapes:
 
     def _has_library_base(self, cls: Class) -> bool:
         external = self._model.hierarchy.lineage(cls).external
-        return any(base not in liveness.PLAIN_BASES for base in external)
+        return not all(map(liveness.is_plain_base, external))
 
     def _probed(self, use: Use, title: str, symbol: Symbol) -> str:
         model, name, file, by = self._model, symbol.name, use.file, use.file.expr(use.by)

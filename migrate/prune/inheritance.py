@@ -94,7 +94,7 @@ class Inheritance:
             if decorator := self._searching_decorator(other):
                 return f"may be found by the decorator `{decorator}` of `{other.body.name}`"
         for base in self._external_bases(cls):
-            if not model.library.members(base).is_complete and base not in liveness.PLAIN_BASES:
+            if not model.library.members(base).is_complete and not liveness.is_plain_base(base):
                 return f"may be called by the base class `{base}`, which cannot be read"
             if self._may_call(base, name):
                 return f"may be called by the library of its base class `{base}`"

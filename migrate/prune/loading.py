@@ -105,12 +105,18 @@ class Loading:
     def _spellings(self, module: str, dotted: str) -> Iterator[tuple[File, int]]:
         base, stem = posixpath.basename(module), module_symbol(module).name
         word = re.escape(stem)
-        quoted = (
-            rf"{word}(?:\.py|(?<=\.{word}))[\"']" if "." in dotted else rf"{word}(?:\.py)?[\"']"
-        )
+        quoted = rf"{word}(?:\.py)?[\"']"
+        if "." in dotted:
+            quoted = rf"{word}(?:\.py[\"']|(?<=\.{word})(?:[\"',\]]|:?[ \t]*\r?\n))"
+        # A long string may be a file of settings, with the module as one of its values.
+        as_value = rf"(?m)(?<!import)(?<!-m)[\s,=\[\"']{re.escape(dotted)}(?::?[ \t]*$|[,\]\"'])"
         for file, index, text in self._code.texts.holding(_last_word(stem), quoted):
+            if text.role != "data":
+                continue
+            if "\n" in text.value and "." in dotted and dotted in text.value:
+                yield from [(file, index)] * bool(re.search(as_value, text.value))
             last = text.value.rpartition("=")[2].strip()
-            if text.role != "data" or not last.endswith((stem, base)):
+            if not last.endswith((stem, base)):
                 continue
             is_path = last.endswith(base) and f"/{module}".endswith(f"/{last.lstrip('./')}")
             is_name = last == dotted or (

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cached_property
 
 from migrate.analysis.frameworks import liveness
 from migrate.analysis.symbols import Symbol
@@ -65,8 +66,18 @@ class Roots:
             if self.is_read_by_framework(path) and not self.is_tool(outline, symbol):
                 reason = f"may be read from `{posixpath.basename(path)}` by a framework"
                 yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
+        if self._paths.is_test(symbol.path) and outline.bodies(symbol) and self._collects_any_name:
+            yield Hold(
+                None, Level.UNPROVEN, symbol.path, line, "may be a test that a plugin collects"
+            )
         if liveness.APPLICATION_NAMES.fullmatch(name):
             yield Hold(None, Level.UNPROVEN, symbol.path, line, "has a name that servers look for")
+
+    @cached_property
+    def _collects_any_name(self) -> bool:
+        tree = self._model.tree
+        paths = [p for p in tree.paths if p.endswith(("conftest.py", ".toml", ".cfg", ".txt"))]
+        return bool(tree.holding(re.compile(liveness.TEST_COLLECTORS.encode()), paths))
 
     def is_read_by_framework(self, path: str) -> bool:
         if not liveness.READ_FILES.search(path):

@@ -73,7 +73,7 @@ _STANDARD = Habits(
         utcoffset dst tzname fromutc encode decode default raw_decode iterencode sendall recv
         makefile settimeout connection_made connection_lost data_received datagram_received
         eof_received error_received pause_writing resume_writing add_done_callback result cancel
-        submit shutdown update digest hexdigest copy""",
+        submit shutdown update digest hexdigest copy from_param reducer_override find_class""",
     read_files=r"(site|user)customize\.py",
 )
 _ALL = (
@@ -164,7 +164,7 @@ PURE_CALLS = Names(*(habits.pure_calls for habits in _ALL))
 QUIET_MODULES = Names(*(habits.quiet_modules for habits in _ALL))
 # Exceptions to the above: importing these is done for what it does.
 LOUD_MODULES = Names("readline rlcompleter this antigravity site tkinter.tix encodings.*")
-PLAIN_BASES = Names(*(habits.plain_bases for habits in _ALL))
+_PLAIN_BASES = Names(*(habits.plain_bases for habits in _ALL))
 INCURIOUS = Names(*(habits.incurious for habits in _ALL))
 CURIOUS = Names(*(habits.curious for habits in _ALL))
 PROTOCOL_MEMBERS = Names(*(habits.protocol_members for habits in _ALL))
@@ -179,7 +179,14 @@ APPLICATION_NAMES = re.compile(
 )
 # These take rules from the variables of the module that calls them.
 FRAME_READERS = Names("ply.*")
+# These make pytest collect tests of any name.
+TEST_COLLECTORS = r"pytest[-_](?:relaxed|describe|spec)\b|def pytest_pycollect_makeitem"
 # These hand back what they are given, or a part of it, or a container of it.
 CARRIERS = Names(
     "builtins.* itertools.* functools.* collections.* dataclasses.* weakref.* heapq.* random.*"
 )
+
+
+def is_plain_base(dotted: str) -> bool:
+    """What a call hands out may be any class, even if the function is the standard library's."""
+    return dotted in _PLAIN_BASES and ("()" not in dotted or dotted == "collections.namedtuple()")
