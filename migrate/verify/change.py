@@ -167,6 +167,10 @@ class Change:
     def new_path(self, path: str) -> str:
         return self.moved_modules.get(path, path)
 
+    def new_homes(self, path: str) -> set[str]:
+        """The files that definitions of an old one have moved to."""
+        return {p.new.file.path for p in self.alignment.displaced if p.old.file.path == path}
+
     def new_place(self, place: Place) -> Place:
         """Where a line of the base stands now, as nearly as can be told."""
         file = next((old for old, _ in self.files if old and old.path == place.path), None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
@@ -10,6 +11,7 @@ from functools import lru_cache
 from codemods.aliases.spec import AliasError
 from migrate.analysis.model import Model
 from migrate.analysis.modules import stem_of
+from migrate.analysis.symbols import NO_CLASS
 from migrate.analysis.values import Class
 from migrate.findings import Finding, Place
 from migrate.rename.aliases.files import setting_for
@@ -26,7 +28,7 @@ from migrate.verify.evaluation import evaluation_fault
 from migrate.verify.leaves import meaning_of
 from migrate.verify.matching import Matcher
 from migrate.verify.renames import Rename
-from migrate.verify.statements import Chain
+from migrate.verify.statements import FUNCTIONS, Chain, dotted
 from migrate.workspace.changes import FileChange
 from migrate.workspace.project import Project
 from migrate.workspace.text import decode
@@ -169,11 +171,31 @@ def check_aliases(
             yield Finding("error", "alias", Place(new.path, new.line), message)
 
 
-def is_alias_of(alias: Alias, rename: Rename) -> bool:
-    is_same_sort = (alias.kind == "keyword") == (
-        rename.kind == "parameter"
-    ) or rename.kind == "field"
-    return is_same_sort and (alias.old, alias.new) == (rename.old, rename.new)
+def keeps(change: Change, alias: Alias, rename: Rename) -> bool:
+    """Whether the alias is where users of the renamed definition will look for it."""
+    if not _has_names_of(alias, rename) or rename.symbol.scope == NO_CLASS:
+        return _has_names_of(alias, rename)
+    if not (alias.owner and rename.owner):
+        return not (alias.owner or rename.owner)
+    model, symbol = change.base.model, rename.symbol
+    own = Class(model.files[symbol.path], symbol.scope)
+    owners = [own]
+    if own.body.kind == "class":
+        owners += [*model.hierarchy.lineage(own).classes, *model.hierarchy.subclasses(own)]
+    places = ((one.file.path, ".".join(one.file.owner(one.scope))) for one in owners)
+    return any(
+        change.vocabulary.explains(owner, alias.owner)
+        and alias.path in (change.new_path(path), *change.new_homes(path))
+        for path, owner in places
+    )
+
+
+def _has_names_of(alias: Alias, rename: Rename) -> bool:
+    is_same_sort = (alias.kind == "keyword") == (rename.kind == "parameter")
+    return (is_same_sort or rename.kind == "field") and (alias.old, alias.new) == (
+        rename.old,
+        rename.new,
+    )
 
 
 def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]) -> bool:
@@ -189,7 +211,7 @@ def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]
         )
         before, after = base.member(path, alias.old), head.member(alias.path, alias.new)
         return bool(before and after and change.is_same(before, after))
-    meant = [rename for rename in renames if is_alias_of(alias, rename)]
+    meant = [rename for rename in renames if _has_names_of(alias, rename)]
     if any(
         change.new_path(rename.symbol.path) == alias.path
         and change.vocabulary.explains(".".join(rename.owner), alias.owner)
@@ -204,6 +226,22 @@ def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]
         if file and change.vocabulary.explains(".".join(file.owner(scope)), alias.owner)
     ]
     return bool(meant and members) and all(m.symbols <= symbols and not m.outside for m in members)
+
+
+def _wrapper_faults(alias: Alias, node: ast.AST) -> Iterator[str]:
+    if isinstance(node, FUNCTIONS):
+        parts = list(ast.walk(node.args))
+        if not alias.owner and any(isinstance(p, ast.arg) and p.arg == alias.new for p in parts):
+            yield f"has a parameter that hides `{alias.new}`"
+        defaults = filter(None, (*node.args.defaults, *node.args.kw_defaults))
+        if any(isinstance(value, ast.List | ast.Dict | ast.Set | ast.Call) for value in defaults):
+            yield "makes a default of its own"
+    match node:
+        case ast.Expr(ast.Call(callee, [_, category, *_])) if dotted(callee).endswith(
+            "warnings.warn"
+        ):
+            if not dotted(category):
+                yield "warns with something that is no category"
 
 
 def _handwritten_faults(change: Change, alias: Alias, written: Tree) -> Iterator[str]:
@@ -221,6 +259,7 @@ def _handwritten_faults(change: Change, alias: Alias, written: Tree) -> Iterator
                     meaning = meaning_of(version, statement, leaf)
                     if meaning.typing_only or meaning.too_early or not meaning.exists:
                         yield f"uses `{leaf.value}`, which is undefined"
+            yield from _wrapper_faults(alias, statement.node)
             for hint in () if postpones_annotations(block.file) else statement.outline.annotations:
                 if hint and (fault := evaluation_fault(version, statement, hint)):
                     yield f"has an annotation that is evaluated, and {fault}"

@@ -9,7 +9,7 @@ from itertools import combinations
 from migrate.analysis.frameworks.liveness import QUIET_MODULES
 from migrate.findings import Place
 from migrate.verify.change import Change
-from migrate.verify.statements import DEFINITIONS, File, Import
+from migrate.verify.statements import DEFINITIONS, Block, File, Import
 from migrate.verify.versions import Origin, Version
 
 KEEP_IMPORT = "Keep the import as it was."
@@ -93,6 +93,28 @@ def check_effects(change: Change, old: File, new: File, *, has_moves: bool) -> N
     if swapped := next(((a, b) for a, b in zip(*kept, strict=True) if a != b), None):
         message = f"{swapped[1]} now runs before {swapped[0]}, and both have effects"
         change.flag("order", place, message, _KEEP_ORDER)
+
+
+def check_local_effects(change: Change, old: Block, new: Block) -> None:
+    """A function that follows moved code to another module must set off what it did before."""
+    was, now = _set_off(change.base, old), _set_off(change.head, new)
+    for module in sorted(set(map(change.new_path, was)) ^ now)[:1]:
+        message = f"these imports {'now' if module in now else 'no longer'} run {module}"
+        place = new.imports[0].place if new.imports else Place(new.file.path)
+        change.flag("import", place, f"{message}, which has an effect", KEEP_IMPORT)
+
+
+def _set_off(version: Version, block: Block) -> set[str]:
+    """The project's modules with an effect that have run once a block's imports have."""
+    effects = version.loading.liveness.code.import_effects
+    loads = (load for entry in block.imports for load in version.loads(entry))
+    modules = {load.name for load in loads if load.kind == "module"} - {block.file.path}
+    files = list(filter(None, map(version.file, modules)))
+    found = {m for file in (block.file, *files) for m in effects.in_order(file.path)}
+    for file in files:
+        statements = (s for s in file.body.statements if "__main__" not in s.text)
+        found.update([file.path] * any(map(version.loading.effect_of, statements)))
+    return {module for module in found - {block.file.path} if module in version.tree}
 
 
 def check_cycles(change: Change, new: File, gained: Sequence[str]) -> None:

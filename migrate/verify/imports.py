@@ -10,7 +10,13 @@ from migrate.analysis.frameworks.liveness import LOUD_MODULES
 from migrate.findings import Place
 from migrate.verify.change import Change
 from migrate.verify.import_blocks import check_class_imports, check_compiles, check_guards
-from migrate.verify.import_order import KEEP_IMPORT, check_cycles, check_effects, check_preparations
+from migrate.verify.import_order import (
+    KEEP_IMPORT,
+    check_cycles,
+    check_effects,
+    check_local_effects,
+    check_preparations,
+)
 from migrate.verify.import_roots import check_roots
 from migrate.verify.statements import Block, File, Import, Statement
 from migrate.verify.versions import Origin, Version
@@ -224,6 +230,8 @@ class _Imports:
             elif old.is_local and not entry.typing_only and _matters(base.loads(entry)[-1]):
                 if self._loses_effect(entry, new.file, new.imports):
                     self._flag_dropped(entry, new.file)
+        if old.is_local and any(load.name in self._homes for load in was.keys() ^ now.keys()):
+            check_local_effects(change, old, new)
         eager = self._old_loads(_eager(old.file))
         for entry in (entry for meaning, entry in after.items() if meaning not in before):
             load = head.loads(entry)[-1]

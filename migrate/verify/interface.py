@@ -15,7 +15,7 @@ from migrate.analysis.values import UNKNOWN, Module
 from migrate.findings import Place
 from migrate.rename.aliases.find import Alias
 from migrate.verify.change import FINISH, Change
-from migrate.verify.deprecations import Deprecations, is_alias_of
+from migrate.verify.deprecations import Deprecations, keeps
 from migrate.verify.renames import Rename
 from migrate.verify.statements import File, Import
 from migrate.verify.versions import Version
@@ -157,7 +157,7 @@ def _breaks(
         if old and old.path not in shims:
             yield from _lost_names(change, old, new)
     for rename in renames:
-        if rename.symbol.scope > 0 and not any(is_alias_of(alias, rename) for alias in added):
+        if rename.symbol.scope > 0 and not any(keeps(change, alias, rename) for alias in added):
             if _is_api(base, rename.symbol):
                 place = change.new_place(base.model.place_of(rename.symbol))
                 yield place, ".".join((*rename.owner, rename.old)), f"is now `{rename.new}`"

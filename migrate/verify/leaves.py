@@ -20,6 +20,9 @@ _OWN_FILE_NAME = re.compile(
     r"__file__\)?(?:\.(?:resolve|absolute)\(\))?(?:\.(?:with_suffix|stem|name|replace)\b|\[)"
     r"|(?:splitext|basename)\((?:[\w.]+\()?__file__"
 )
+_ANCHORED = re.compile(  # calls that look for files or modules beside the one that is named
+    r"(?:get_data|files|resource_\w+|(?:open|read)_text|import_module|Flask|Blueprint)\(.*__name__"
+)
 _OWN_NAMESPACE = frozenset({"globals", "locals", "vars", "eval", "exec"})
 
 
@@ -198,9 +201,18 @@ class Leaves:
             getattr(n, "func", None) is node for n in ast.walk(pair.old.node)
         ):
             return False  # it is another object, with none of the attributes
+        change = self._change
+        for path, name in filter(None, (meaning.slot, *meaning.copied_from)):
+            if f"{change.head.modules.name(change.new_path(path))}.{name}" in change.aliased_paths:
+                break
+            file = change.head.file(change.new_path(path))
+            if not file or not (
+                (on := change.head.scopes.of_module(file)).stars or name in on.bindings
+            ):
+                return False  # a module on the way no longer passes the old name on
         if meaning.length > 1:
             return True
-        scope = self._change.base.scopes.of_node(pair.old, node)
+        scope = change.base.scopes.of_node(pair.old, node)
         if pair.new.file.path == alias.path:  # a module's own code does not ask its `__getattr__`
             return is_wrapper and not scope.runs_with(scope.module)
         return alias.own or is_wrapper or use.names[0] in scope.home(use.names[0]).bindings
@@ -248,6 +260,9 @@ class Leaves:
         else:
             same_folder = old.path.rpartition("/")[0] == new.path.rpartition("/")[0]
             is_tied = name in ("__file__", "__path__", "__package__") and not same_folder
+            is_tied |= (
+                name == "__name__" and not same_folder and bool(_ANCHORED.search(pair.old.text))
+            )
             is_tied |= name == "__file__" and bool(_OWN_FILE_NAME.search(pair.old.text))
         if is_tied:
             self._change.flag("move", place, f"`{name}` means something else in {new.path}")

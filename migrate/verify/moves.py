@@ -14,7 +14,7 @@ from migrate.verify.alignment import Pair
 from migrate.verify.change import Change
 from migrate.verify.statements import FUNCTIONS, File, Statement
 from migrate.verify.timing import timing_faults, unready
-from migrate.verify.versions import Version
+from migrate.verify.versions import Meaning, Version
 
 _TEST_FILE = re.compile(r"test.*\.py|.*_test\.py")
 _FOUND_BY_NAME = re.compile(
@@ -79,10 +79,10 @@ def _faults(change: Change, pair: Pair) -> Iterator[str]:
         return
     if (old.name or "").startswith("__"):
         yield f"`{old.name}` belongs to its module"
-    is_test = (old.name or "").lower().startswith("test") or "fixture" in old.text.partition(
-        "def "
-    )[0]
-    if is_test or (isinstance(old.node, ast.ClassDef) and "def test" in old.text):
+    is_test = (old.name or "").lower().startswith("test")
+    if isinstance(old.node, FUNCTIONS) and "fixture" in old.text.partition("def ")[0]:
+        yield from _fixture_faults(change, old, new)
+    elif is_test or (isinstance(old.node, ast.ClassDef) and "def test" in old.text):
         yield from _test_faults(change, old, new)
     search = change.head.model.search
     for path in search.matching(_COMPARES_MODULE, search.holding(new.name or "")):
@@ -104,12 +104,37 @@ def _test_faults(change: Change, old: Statement, new: Statement) -> Iterator[str
         yield "a test moves to where another conftest.py applies"
     if any(_TEST_SETTING.search(statement.file.code) for statement in (old, new)):
         yield "a test moves between modules that set their tests up differently"
+    yield from _asking_faults(change, old, new)
+
+
+def _fixture_faults(change: Change, old: Statement, new: Statement) -> Iterator[str]:
+    """Whoever could ask for it must find it, and nobody may get it in place of another."""
+    head, name = change.head, new.name or ""
+    if re.search("autouse|name *=|scope *=", new.text.partition("def ")[0]):
+        yield "a fixture moves, and what it applies to or how long it lasts may depend on its place"
+    if any(s.path != new.file.path for s in head.model.globals_named(name, imports=False)):
+        yield f"the fixture `{name}` moves, and has a namesake"
+    for path in head.model.search.holding(name):
+        asks = _is_collected(path) or path.endswith("conftest.py")
+        could = old.file.path in (path, *_conftests(change.base, path))
+        finds = new.file.path in _conftests(head, path) or head.member(path, name)
+        if asks and could and not finds:
+            yield f"the fixture `{name}` moves out of the reach of {path}"
+    yield from _asking_faults(change, old, new)
+
+
+def _asking_faults(change: Change, old: Statement, new: Statement) -> Iterator[str]:
     asked = {node.arg for node in ast.walk(new.node) if isinstance(node, ast.arg)}
     for name in sorted(asked):
-        before = change.base.member(old.file.path, name)
-        after = change.head.member(new.file.path, name)
+        before = _fixture(change.base, old.file.path, name)
+        after = _fixture(change.head, new.file.path, name)
         if (before or after) and not (before and after and change.is_same(before, after)):
             yield f"a test moves to where `{name}` is another fixture, or none"
+
+
+def _fixture(version: Version, path: str, name: str) -> Meaning | None:
+    homes = (path, *reversed(_conftests(version, path)))
+    return next(filter(None, (version.member(home, name) for home in homes)), None)
 
 
 def _is_collected(path: str) -> bool:
@@ -137,6 +162,10 @@ def _file_fault(change: Change, old: File, new: File) -> str:
     is_carried = with_package and posixpath.basename(old.path) == posixpath.basename(new.path)
     if any(is_named) and not (all(is_named) and is_carried):
         return f"it was {old.path}, and tools find such a file by its name"
+    name, search = change.base.modules.name(old.path), change.head.model.search
+    listed = rf"""(?:pytest_plugins|INSTALLED_APPS)\b[^\])]*["']{re.escape(name)}["']"""
+    if name != change.head.modules.name(new.path) and (paths := search.matching(listed)):
+        return f"it was {old.path}, and {paths[0]} still lists it"
     if _is_collected(old.path) != _is_collected(new.path):
         return f"it was {old.path}, and whether pytest collects it depends on its name"
     carried = [change.new_path(path) for path in _conftests(change.base, old.path)]

@@ -28,6 +28,7 @@ _WELL_KNOWN = re.compile(
 )
 _MANUALS = frozenset({"doc", "docs", "documentation"})
 _DATA_FOLDERS = re.compile(r"tests?|testing|testdata|fixtures|templates?|prompts?|data")
+_MAKES_DOCUMENTS = re.compile(r"(?:^|/)(?:docs?|scripts|tools)/|(?:setup|noxfile)\.py$")
 _IGNORE = "Read it, or pass over it with --ignore GLOB."
 
 
@@ -116,10 +117,17 @@ def _fault(change: Change, base: Tree, head: Tree, path: str) -> str:
 def _is_data(change: Change, path: str) -> bool:
     """Whether code may read a document: a prompt, a template, a test's input."""
     *folders, name = path.split("/")
-    if _WELL_KNOWN.fullmatch(name) or not _MANUALS.isdisjoint(folders):
+    if _WELL_KNOWN.fullmatch(name):
         return False
-    is_named = change.head.model.search.matching(re.escape(name) + "[\"']")
-    return bool(is_named) or any(map(_DATA_FOLDERS.fullmatch, folders))
+    search = change.head.model.search
+    if not _MANUALS.isdisjoint(folders):
+        naming = search.matching(re.escape(path) + "[\"']")
+        return not all(map(_MAKES_DOCUMENTS.search, naming))
+    if any(map(_DATA_FOLDERS.fullmatch, folders)) or search.matching(re.escape(name) + "[\"']"):
+        return True
+    # A pattern or a computed name, in the code of a folder that holds the document.
+    readers = search.matching(rf"[*}}\"']\.{re.escape(name.rpartition('.')[2])}[\"']")
+    return any("/" in one and path.startswith(posixpath.dirname(one) + "/") for one in readers)
 
 
 def _text_fault(change: Change, path: str, old: str, new: str) -> str:

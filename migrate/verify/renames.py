@@ -40,7 +40,7 @@ class Replay:
         self._change, self._model = change, change.base.model
         self.renames: list[Rename] = []
         self.following: set[Swap] = set()  # the swaps that belong to a rename
-        self.stale: list[tuple[Occurrence, Place, Rename]] = []
+        self.stale: list[tuple[Occurrence, Place, list[Rename]]] = []
         self._data: list[Swap] = []
         self._aligned = {file.path for file in change.counterpart}
         self._aligned |= {old.path for old, _ in change.files if old}
@@ -128,7 +128,7 @@ class Replay:
                 self._check_swap(swap, one, renames)
             elif reached := [renames[s] for s in sorted(one.target.symbols) if s in renames]:
                 if not self._is_excused(one, site):
-                    self.stale.append((one, self._place(one), reached[0]))
+                    self.stale.append((one, self._place(one), reached))
         for swap in swapped.values():
             if swap.role in ("variable", "definition"):
                 self.following.add(swap)

@@ -16,7 +16,7 @@ from migrate.findings import Finding, Place
 from migrate.rename.aliases.find import Alias
 from migrate.rename.hazards import hazards
 from migrate.verify.change import FINISH, Change, TextChange
-from migrate.verify.deprecations import Deprecations, is_alias_of
+from migrate.verify.deprecations import Deprecations, keeps
 from migrate.verify.renames import Replay
 from migrate.verify.statements import Statement
 from migrate.workspace.text import decode
@@ -61,11 +61,12 @@ def check_safety(
 
 
 def _report_stale_uses(change: Change, replay: Replay, deprecations: Deprecations) -> None:
-    for one, place, rename in replay.stale:
+    for one, place, reached in replay.stale:
+        rename = reached[0]
         related = [(change.new_place(change.base.model.place_of(rename.symbol)), "renamed here")]
         related = related if rename.symbol.path else []
-        aliases = [alias for alias in deprecations.added if is_alias_of(alias, rename)]
-        if any(_is_served(change.base.model, alias, one) for alias in aliases):
+        serving = [a for a in deprecations.added if _is_served(change.base.model, a, one)]
+        if all(any(keeps(change, alias, other) for alias in serving) for other in reached):
             change.flag("deprecated-use", place, f"`{one.name}` now warns", FINISH, level="warning")
         elif one.role == "definition":
             message = f"`{one.name}` keeps its name here, but is `{rename.new}` in its family"
