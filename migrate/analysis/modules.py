@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -120,8 +121,21 @@ class Modules:
         found, top = self.at(_join(importer.rpartition("/")[0], rest)), rest.partition("/")[0]
         if not found or found == importer or top in sys.stdlib_module_names:
             return []
-        is_script = any(self._tree.holding(mark, [importer]) for mark in (b"__main__", b"sys.path"))
-        return [found] if is_script and not self._is_installed(top) else []
+        is_seen = self._sees_neighbour(importer, top) and not self._is_installed(top)
+        return [found] if is_seen else []
+
+    def _sees_neighbour(self, path: str, name: str) -> bool:
+        def holds(pattern: str) -> bool:
+            return bool(self._tree.holding(re.compile(pattern.encode()), [path]))
+
+        if holds(r"sys\.path"):
+            return True
+        if not holds("__main__"):
+            return False
+        # A file that imports through its package runs with `-m`: only an import shows otherwise.
+        package = re.escape(self.name(path).partition(".")[0])
+        is_module = holds(rf"(?m)^from +\.|^(?:from|import) +{package}\b")
+        return not is_module or holds(rf"(?:from|import|,) +{re.escape(name)}\b")
 
     def _has_package(self, folder: str, rest: str) -> bool:
         top = folder.removesuffix(rest) + rest.partition("/")[0]
