@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from migrate.analysis.facts import SCALAR, Call, line_of
 from migrate.analysis.file import File
@@ -17,6 +17,7 @@ from migrate.prune.evidence import Hold, Level
 from migrate.prune.handing import handover
 from migrate.prune.listings import is_gone_through
 from migrate.prune.references import References
+from migrate.prune.texts import last_word
 
 _FRAME_TABLE = rb"\.f_globals(?! *(?:\[|\.get\(|\.setdefault\())"
 _FRAMES_UP = 3  # calls between a module and the function that reads its variables
@@ -30,7 +31,7 @@ _TITLED = re.compile(
 class BackDoors:
     def __init__(self, code: Code, references: References) -> None:
         self._code, self._model, self._references = code, code.model, references
-        self._reading_frames: dict[str, bool] = {}
+        self.as_data, self._reads_frames = cache(self._as_data), cache(self._is_frame_reader)
 
     def to_module(self, module: str) -> Iterator[Hold]:
         """The doubts about every public name."""
@@ -62,6 +63,23 @@ class BackDoors:
                 reason = f"may be a mark that `{asker}` looks for"
                 yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
 
+    def _as_data(self, module: str) -> list[Hold]:
+        """A file among the tests that nothing imports, and whose name or folder a string holds."""
+        paths = self._code.paths
+        if not paths.is_test(module) or paths.is_collected(module):
+            return []
+        if any(file.path != module for file, _, _ in self._references.module_importers(module)):
+            return []
+        parts = module.removesuffix(".py").split("/")
+        top = next((n for n, part in enumerate(parts) if part.startswith("test")), -1)
+        for part in parts[top + 1 :]:
+            named = re.compile(rf"(?:^|/){re.escape(part)}(?:$|/|\.py)")
+            for file, index, text in self._code.texts.holding(last_word(part)):
+                if text.role == "data" and paths.is_test(file.path) and named.search(text.value):
+                    reason = "is in a file that may be read as data, by the name here"
+                    return [Hold(None, Level.UNPROVEN, file.path, file.line(index), reason)]
+        return []
+
     def misdirected(self, module: str) -> Iterator[Hold]:
         """Imports of a module of this name from a package that lacks it, but extends its path."""
         stem, modules = module_symbol(module).name, self._model.modules
@@ -84,13 +102,11 @@ class BackDoors:
                         reason = f"is in a module that gives its name to {given.to} here"
                         yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
 
-    def _reads_frames(self, module: str) -> bool:
-        if module not in self._reading_frames:
-            is_known = module in liveness.QUIET_MODULES
-            self._reading_frames[module] = module in liveness.FRAME_READERS or (
-                not is_known and self._model.library.holds(module, re.compile(_FRAME_TABLE))
-            )
-        return self._reading_frames[module]
+    def _is_frame_reader(self, module: str) -> bool:
+        if module in liveness.QUIET_MODULES:
+            return False
+        is_known = module in liveness.FRAME_READERS
+        return is_known or self._model.library.holds(module, re.compile(_FRAME_TABLE))
 
     @cached_property
     def _frame_calls(self) -> dict[str, list[int]]:

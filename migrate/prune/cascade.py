@@ -68,7 +68,7 @@ class Cascade:
                     return False
                 elif self._within(source, self.going) or self._within(source, group):
                     holders[symbol].add(source)
-                elif hold.kind != "use" or source.scope < 0:
+                elif hold.kind != "use" or source.scope < 0 or not self._may_follow(source, group):
                     return False
                 else:
                     holders[symbol].add(source)
@@ -85,6 +85,23 @@ class Cascade:
             return False
         self.going.update(group)
         return True
+
+    def _may_follow(self, holder: Symbol, group: Collection[Symbol]) -> bool:
+        """In a large project, a cycle is sought within a file, or where its members lead."""
+        model = self._model
+        if not model.search.is_large or model.search.parsed or self._is_import(holder):
+            return True
+        if len(model.search.holding(holder.name)) == 1:
+            return True
+        defined = [one for one in (*group, *self.going) if one.scope >= 0]
+        return any(self._spells(one, holder.name) for one in defined)
+
+    def _spells(self, symbol: Symbol, name: str) -> bool:
+        outline = self._code.outline(symbol.path)
+        facts, made = outline.file.facts, outline.made.get(symbol, ())
+        spans = [range(facts.statements[n].first, facts.statements[n].last) for n in made]
+        uses = (*facts.names.get(name, ()), *facts.attributes.get(name, ()))
+        return any(index in span for index in uses for span in spans)
 
     def _cheapest_first(self, pending: list[Symbol]) -> Iterator[tuple[Symbol, Iterable[Hold]]]:
         """Ever more of the holds on each symbol, and at last all. `pending` may grow meanwhile.

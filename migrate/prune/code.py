@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from migrate.analysis.facts import Import, line_of
 from migrate.analysis.file import File
@@ -22,6 +22,8 @@ from migrate.prune.texts import Texts
 
 _FIRST_BATCH, _LARGEST_BATCH = 2, 128
 _NEAR_STEPS, _NEAR_FILES = 300, 4
+_STAR = re.compile(rb"import[ \t\\\n]*\*")
+_STEM = re.compile(rb"[. ](\w+) +\Z")
 _TYPE_COMMENT = re.compile(r"# type:(?! *ignore)([^#]*)")
 _TYPE_CHECKING = re.compile(r"(\s*)if\s+(?:\w+\.)?TYPE_CHECKING\s*:")
 
@@ -37,6 +39,7 @@ class Code:
         self.flow = Flow(model, _NEAR_STEPS, _NEAR_FILES) if model.search.is_large else model.flow
         self.import_effects = ImportEffects(self)
         self._doomed = doomed_modules
+        self._starred_by = cache(self._find_starring)
         self._rows: dict[str, list[str]] = {}
         self._type_comments: dict[str, dict[str, int]] = {}
         self._outlines: dict[str, Outline] = {}
@@ -149,11 +152,11 @@ class Code:
     def starring(self, symbol: Symbol) -> list[File]:
         """The files into which star imports may bring a module's name."""
         found: list[File] = []
-        if symbol.path in self._starred_by:
+        if self._starred_by(symbol.path):
             is_listed = symbol.name in (self.model.files[symbol.path].exports or ())
             pending = [symbol.path] if is_listed or not symbol.name.startswith("_") else []
             for path in pending:
-                fresh = [file for file in self._starred_by.get(path, ()) if file not in found]
+                fresh = [file for file in self._starred_by(path) if file not in found]
                 found += fresh
                 pending += [file.path for file in fresh]
         return found
@@ -211,12 +214,27 @@ class Code:
             return "has a value whose working out may have an effect"
         return ""
 
+    def _find_starring(self, module: str) -> list[File]:
+        model, stem = self.model, module_symbol(module).name
+        near = [path for path, stems in self._with_stars.items() if stem in stems or "" in stems]
+        return [
+            file
+            for file in model.files.load(near)
+            for entry in file.facts.imports
+            if entry.name == "*"
+            and module in model.modules.resolve(file.path, entry.module, entry.level)
+        ]
+
     @cached_property
-    def _starred_by(self) -> dict[str, list[File]]:
-        found: dict[str, list[File]] = {}
-        for file in self.model.files.load(self.model.search.matching(r"import[ \t\\\n]*\*")):
-            for entry in file.facts.imports:
-                if entry.name == "*":
-                    for module in self.model.modules.resolve(file.path, entry.module, entry.level):
-                        found.setdefault(module, []).append(file)
-        return found
+    def _with_stars(self) -> dict[str, set[str]]:
+        """By file, the last names of the modules that it stars. An empty one may be any."""
+        tree, paths = self.model.tree, self.model.search.matching(_STAR.pattern.decode())
+        return {
+            path: {""} if tree.is_oversized(path) else _starred_stems(tree.read(path))
+            for path in paths
+        }
+
+
+def _starred_stems(data: bytes) -> set[str]:
+    rows = (data[max(star.start() - 200, 0) : star.start()] for star in _STAR.finditer(data))
+    return {found[1].decode() if (found := _STEM.search(row)) else "" for row in rows} or {""}

@@ -71,11 +71,20 @@ def _is_code(path: str, text: str) -> bool:
 
 def paths_to(model: Model, path: str, text: str, name: str) -> Iterator[frozenset[Symbol]]:
     """What a name refers to in each dotted path of the project's that a text holds."""
-    for found in _PATH.finditer(text) if text != name else ():
-        if name in found[0]:
-            for offset, target in model.strings.dotted(path, found[0]):
-                if re.match(r"\w+", found[0][offset:])[0] == name:  # type: ignore[index]
-                    yield target.symbols
+    for dotted in _paths_by_word(text).get(name, ()) if text != name else ():
+        for offset, target in model.strings.dotted(path, dotted):
+            if re.split(r"[.:]", dotted[offset:])[0] == name:
+                yield target.symbols
+
+
+@lru_cache(maxsize=4096)
+def _paths_by_word(text: str) -> dict[str, list[str]]:
+    """Kept, since all of a JSON file may be one line, and is asked about many names."""
+    found = defaultdict(list)
+    for dotted in dict.fromkeys(_PATH.findall(text)):
+        for word in set(_WORD.findall(dotted)):
+            found[word].append(dotted)
+    return found
 
 
 class Documents:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
@@ -52,6 +53,7 @@ _NOT_ON_READING = frozenset(
     | {"__call__", "__enter__", "__exit__", "__aenter__", "__aexit__", "__get__", "__set__"}
     | {"__setattr__", "__delattr__", "__setitem__", "__delitem__", "__getattr__", "__setstate__"}
 )
+_CLASS_NAME = re.compile(r"_?[A-Z]+[a-z]\w*")
 _MAX_DEPTH = 4
 
 
@@ -232,6 +234,8 @@ class Effects:
         """Whether an object that is read may run code: for a property, an index or an operator."""
         after = file.expr(index + 1) if index + 1 < len(file.exprs) else None
         name = after.name if type(after) is Attribute and after.value == index else ""
+        if _CLASS_NAME.fullmatch(file.last_name(index)):  # as in most annotations
+            return False
         for value in self._model.types.value(file, index):
             if value == ExternalInstance("collections.defaultdict") and not name:
                 return True

@@ -164,6 +164,7 @@ class Graph:
         if path not in self._doomed:
             for reason in filter(None, self._own_doubts(outline, symbol)):
                 yield Hold(None, Level.UNPROVEN, path, line, reason)
+            yield from self.loading.back_doors.as_data(path)
         if symbol.scope == 0:
             yield from self._type_comments(symbol)
         is_tool = self.roots.is_tool(outline, symbol)
@@ -294,5 +295,6 @@ class Graph:
         if self.roots.is_read_by_framework(path):
             yield Hold(None, Level.UNPROVEN, path, 0, "may be loaded by a framework")
         yield from self.loading.loaded(path)
+        yield from () if path in self._doomed else self.loading.back_doors.as_data(path)
         yield from self.loading.mentions(path)
         yield from self._unparsed(module_symbol(path))

@@ -111,7 +111,9 @@ def _as_replacement(model: Model, function: Function, use: Use) -> Handover | No
 
 def _functions(model: Model, file: File, index: int) -> Values:
     """The libraries' functions that an argument plainly names."""
-    values = model.types.value(file, index) if file.path_of(index) else ()
+    bindings = file.scopes[0].bindings.get(file.path_of(index).partition(".")[0], ())
+    is_import = any(binding.kind == "import" for binding in bindings)
+    values = model.types.value(file, index) if is_import else ()
     return frozenset(v for v in values if isinstance(v, External) and v.dotted.islower())
 
 

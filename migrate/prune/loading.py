@@ -24,6 +24,7 @@ from migrate.prune.handing import handover
 from migrate.prune.listings import listed_names
 from migrate.prune.references import References
 from migrate.prune.reflection import is_bounded
+from migrate.prune.texts import last_word
 
 _BY_NAME = ("import_module", "__import__", "importorskip", "run_module", "resolve_name")
 _BY_PATH = ("spec_from_file_location", "SourceFileLoader", "run_path", "load_source")
@@ -95,7 +96,7 @@ class Loading:
             rf"(?<![\w.]){dotted}\b|\b{re.escape(stem)}\.py\b|^\.+{re.escape(stem)}\b"
         )
         reason = "is named here"
-        for file, index, text in self._code.texts.holding(_last_word(stem)):
+        for file, index, text in self._code.texts.holding(last_word(stem)):
             if text.role == "data" and pattern.search(text.value):
                 yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
         yield from self.back_doors.misdirected(module)
@@ -110,7 +111,7 @@ class Loading:
             quoted = rf"{word}(?:\.py[\"']|(?<=\.{word})(?:[\"',\]]|:?[ \t]*\r?\n))"
         # A long string may be a file of settings, with the module as one of its values.
         as_value = rf"(?m)(?<!import)(?<!-m)[\s,=\[\"']{re.escape(dotted)}(?::?[ \t]*$|[,\]\"'])"
-        for file, index, text in self._code.texts.holding(_last_word(stem), quoted):
+        for file, index, text in self._code.texts.holding(last_word(stem), quoted):
             if text.role != "data":
                 continue
             if "\n" in text.value and "." in dotted and dotted in text.value:
@@ -290,7 +291,7 @@ class Loading:
     def _is_spelled(self, package: str) -> bool:
         if package not in self._spelled:
             dotted, stem = self._model.modules.name(package), module_symbol(package).name
-            texts = self._code.texts.holding(_last_word(stem), rf"{re.escape(stem)}/?[\"']")
+            texts = self._code.texts.holding(last_word(stem), rf"{re.escape(stem)}/?[\"']")
             self._spelled[package] = any(self._documents.naming(package, dotted)) or any(
                 text.role == "data"
                 and f"/{text.value}".removesuffix("/").endswith(f"/{dotted}")
@@ -312,11 +313,6 @@ def _is_setting(file: File, index: int) -> bool:
     """Whether a string is, or is an item of, a module's constant."""
     bound = (one for held in (index, *file.parents(index)) for one in file.bound_to(held))
     return any(scope == 0 and name.isupper() for scope, name, _ in bound)
-
-
-def _last_word(stem: str) -> str:
-    """A file's name, such as `make-docs`, need not be one word."""
-    return ["", *re.findall(r"\w+", stem)][-1]
 
 
 def _calls(file: File, names: tuple[str, ...]) -> Iterator[int]:

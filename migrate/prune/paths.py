@@ -100,6 +100,8 @@ class Paths:
             return "is part of the documentation"
         if _TEST_DATA.search(path):
             return "is in a folder of test data"
+        if self._has_asv and "bench" in posixpath.dirname(path):
+            return "is among the benchmarks that asv finds"
         if not self._tree.is_oversized(path) and _GENERATED.search(self._tree.read(path), 0, 600):
             return "is in a generated file"
         return ""
@@ -109,6 +111,10 @@ class Paths:
 
     def _named(self, *names: str) -> list[str]:
         return [p for p in self._tree.paths if p.endswith(names) and posixpath.basename(p) in names]
+
+    @cached_property
+    def _has_asv(self) -> bool:
+        return bool(self._named("asv.conf.json", "asv.conf.jsonc"))
 
     @cached_property
     def _built(self) -> list[str]:
@@ -123,9 +129,8 @@ class Paths:
     @cached_property
     def _test_patterns(self) -> dict[str, re.Pattern[str]]:
         found = {kind: list(patterns) for kind, patterns in _TEST_DEFAULTS.items()}
-        setting = (
-            r"(?m)^\s*python_(files|classes|functions)\s*[=:]\s*(\[[^\]]*|.*(?:\n[ \t]+\S.*)*)"
-        )
+        key = r"(?m)^\s*(?:[\w.]+\.)?python_(files|classes|functions)"
+        setting = key + r"\s*[=:]\s*(\[[^\]]*|.*(?:\n[ \t]+\S.*)*)"
         for path in self._named(*_TEST_SETTINGS):
             for kind, value in re.findall(setting, self._tree.read(path).decode(errors="replace")):
                 for word in re.findall(r"[\w*?./-]+", value):

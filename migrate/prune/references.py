@@ -16,7 +16,7 @@ from migrate.analysis.symbols import Symbol, Target
 from migrate.analysis.values import Module
 from migrate.prune.code import Code
 
-_FEW_FILES, _MANY_FILES = 6, 30
+_FEW_FILES = 6
 
 
 class Read(NamedTuple):
@@ -64,7 +64,7 @@ class Attributes:
     def _all(self) -> Iterator[tuple[File, int]]:
         search = self._code.model.search
         paths = search.holding(self._name)
-        if len(paths) > _MANY_FILES and not search.parsed:  # the likely ones may settle it
+        if len(paths) > _FEW_FILES and not search.parsed:  # the likely ones may settle it
             paths = [*dict.fromkeys(search.matching(rf"\.{self._name}\b", paths) + paths)]
         for file in self._code.files(paths):
             for index in file.facts.attributes.get(self._name, ()):

@@ -14,6 +14,11 @@ _WORD = re.compile(r"\w+")
 _EXAMPLE = re.compile(r"(?m)^[ \t]+from ([\w.]+) import (\([\w\s,]*\)|[\w, ]+)$")
 
 
+def last_word(name: str) -> str:
+    """A file's name, such as `make-docs`, need not be one word."""
+    return "".join(_WORD.findall(name)[-1:])
+
+
 class Found(NamedTuple):
     file: File
     expr: int
