@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 from migrate.analysis import frameworks
 from migrate.analysis.frameworks import liveness
 from migrate.analysis.library_reader import COMPILED, Found, LibraryReader
-from migrate.analysis.search import words_in
+from migrate.analysis.vocabulary import words_in
 
 if TYPE_CHECKING:
     from migrate.analysis.model import Model

@@ -6,8 +6,7 @@ Each answer may hold too much, and the facts of the files then settle it.
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
 from typing import Any, TypeVar
@@ -23,14 +22,14 @@ from migrate.analysis.survey import (
     foreign_stores,
     imported_names,
 )
+from migrate.analysis.vocabulary import Vocabulary
 from migrate.workspace.parallel import Background
 from migrate.workspace.text import WIDE_MARKS, decode
 from migrate.workspace.tree import Tree
 
 _Index = TypeVar("_Index")
 _LARGE_TREE = 300  # Python files; below this, a second process costs more than it saves
-_SEARCHES_WORTH_AN_INDEX = 45  # one pass that splits every file costs about as much
-_WORDS_ONLY = bytes(b if re.fullmatch(rb"\w", bytes([b])) else 32 for b in range(256))
+_SEARCHES_WORTH_AN_INDEX = 30  # one pass that splits every file costs about as much
 
 
 def word_pattern(name: str) -> re.Pattern[str]:
@@ -39,28 +38,17 @@ def word_pattern(name: str) -> re.Pattern[str]:
     return re.compile(rf"{quoted}(?<![A-Za-z0-9_]{quoted})(?![A-Za-z0-9_])")
 
 
-def words_in(data: bytes) -> set[bytes]:
-    """The ASCII words of a text, many times faster than a regular expression finds them."""
-    return set(data.translate(_WORDS_ONLY).split())
+def _word_index(tree: Tree) -> Vocabulary:
+    paths = (path for path in tree.python_paths() if not tree.is_oversized(path))
+    return Vocabulary((path, _plain(path, tree.read(path))) for path in paths)
 
 
-def _word_index(tree: Tree) -> dict[bytes, list[str]]:
-    found = defaultdict(list)
-    for path in tree.python_paths():
-        if tree.is_oversized(path):
-            continue
-        data = tree.read(path)
-        if data.startswith(WIDE_MARKS):
-            data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
-        words = words_in(data)
-        if path.endswith(".ipynb"):
-            words |= words_in(data.replace(b"\\n", b" ").replace(b"\\t", b" "))
-        for word in words:
-            found[word].append(path)
-    for path in filter(tree.is_oversized, tree.python_paths()):
-        for paths in found.values():  # it cannot be split, so it may hold any word
-            paths.append(path)
-    return found
+def _plain(path: str, data: bytes) -> bytes:
+    if data.startswith(WIDE_MARKS):
+        data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
+    if path.endswith(".ipynb"):
+        data += data.replace(b"\\n", b" ").replace(b"\\t", b" ")
+    return data
 
 
 @cache
@@ -92,7 +80,8 @@ class Search:
     def holding(self, name: str) -> list[str]:
         """The Python files that hold a whole word."""
         if self._has_index and name.isascii() and name.isidentifier():
-            return self._index.get(name.encode(), [])
+            found = self._index.holding(name)
+            return found + self._oversized if self._oversized else found
         if name not in self._holding:
             word = re.escape(name.encode())
             # In a notebook, `\n` or `\t` may stand right before the word.
@@ -116,6 +105,11 @@ class Search:
     def is_large(self) -> bool:
         return len(self._tree.python_paths()) > _LARGE_TREE
 
+    def have_parsed(self, paths: Iterable[str]) -> None:
+        """Note that all files are at hand, and that nearly every word will be asked for."""
+        self.parsed = frozenset(paths)
+        self._index.tabulate()
+
     @contextmanager
     def looking_ahead(
         self, needles: Sequence[str] = (), holding: Sequence[str] = (), *, words: bool = False
@@ -126,7 +120,7 @@ class Search:
         """
         self._folded[tuple(needles)] = list(holding)
         # These are needed last. They wait until resolving begins, which leaves a core free.
-        self._later = [command_line_flags, computed_accesses]
+        self._later = [computed_accesses, *[command_line_flags] * (bool(needles) or not words)]
         self._start([class_headers, foreign_stores, imported_names, *[_word_index] * words])
         try:
             yield
@@ -234,7 +228,12 @@ class Search:
         return _word_index in self._ahead and self._ahead[_word_index].is_ready
 
     @cached_property
-    def _index(self) -> dict[bytes, list[str]]:
+    def _oversized(self) -> list[str]:
+        """These cannot be split, so they may hold any word."""
+        return [*filter(self._tree.is_oversized, self._tree.python_paths())]
+
+    @cached_property
+    def _index(self) -> Vocabulary:
         return self._surveyed(_word_index)
 
     @cached_property

@@ -10,8 +10,9 @@ from functools import cache, cached_property, lru_cache
 
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
-from migrate.analysis.search import word_pattern, words_in
+from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import Symbol
+from migrate.analysis.vocabulary import Vocabulary
 from migrate.prune.evidence import Hold, Level
 from migrate.workspace.text import decode
 
@@ -162,13 +163,10 @@ class Documents:
                 yield from ((path, n) for n, row in self._rows(path, word) if pattern.search(row))
 
     def holding(self, name: str) -> list[str]:
-        index, large = self._index
         if not name.isascii():
             return self._tree.holding(name.encode(), self._paths)
-        return [
-            *index.get(name.encode(), ()),
-            *(large and self._tree.holding(name.encode(), large)),
-        ]
+        found = self._words.holding(name)
+        return found + self._tree.holding(name.encode(), self._large) if self._large else found
 
     def _may_use(self, path: str, name: str) -> bool:
         """A quick test, since a word such as `model` stands in thousands of data files."""
@@ -223,14 +221,11 @@ class Documents:
         return [p for p in self._tree.text_paths() if p not in python and p != "migrate.toml"]
 
     @cached_property
-    def _index(self) -> tuple[dict[bytes, list[str]], list[str]]:
-        """The files by the words that they hold, and the files that are too large for that."""
-        found, large = defaultdict(list), []
-        for path in self._paths:
-            if self._tree.is_oversized(path):
-                large.append(path)
-                continue
-            data = self._tree.read(path)
-            for word in words_in(data.replace(b"\0", b"").replace(b"\\n", b" ")):
-                found[word].append(path)
-        return found, large
+    def _large(self) -> list[str]:
+        return [*filter(self._tree.is_oversized, self._paths)]
+
+    @cached_property
+    def _words(self) -> Vocabulary:
+        tree = self._tree
+        texts = ((path, tree.read(path)) for path in self._paths if not tree.is_oversized(path))
+        return Vocabulary((p, data.replace(b"\0", b"").replace(b"\\n", b" ")) for p, data in texts)

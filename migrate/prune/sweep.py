@@ -39,7 +39,7 @@ def sweep(liveness: Liveness) -> Sweep:
     model, graph = liveness.model, liveness.graph
     with model.search.looking_ahead(words=True):
         files = model.files.load(model.tree.python_paths())
-        model.search.parsed = frozenset(file.path for file in files)
+        model.search.have_parsed(file.path for file in files)
         for file in files:
             graph.code.texts.read(file)
         graph.reflection.read_all()
