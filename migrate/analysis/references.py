@@ -98,12 +98,14 @@ def is_passed_around(model: Model, module: str) -> bool:
     """Whether a module may be the value of a variable, so that an unknown receiver could be it."""
     symbol, dotted = module_symbol(module), model.modules.name(module)
     package, name = dotted.rpartition(".")[0], re.escape(symbol.name)
-    computed = (
-        rf"|{package}\.[{{%\"']|(?:iter_modules|walk_packages)\([\w.]*{package.rpartition('.')[2]}"
-    )
+    # Each starts with a literal, which is searched for many times faster than alternatives are.
+    spellings = [rf"{re.escape(dotted)}(?<=[\"']{re.escape(dotted)})[\"']"]
+    if package:
+        walked = rf"\([\w.]*{package.rpartition('.')[2]}"
+        spellings += [rf"{package}\.[{{%\"']", f"iter_modules{walked}", f"walk_packages{walked}"]
     paths = model.search.holding(symbol.name)
     loading = model.search.matching("import(?:_module|__)") + model.search.matching("sys.modules")
-    if model.search.matching(rf"[\"']{dotted}[\"']" + (computed if package else ""), loading):
+    if any(model.search.matching(spelling, loading) for spelling in spellings):
         return True
     bare = model.search.matching(
         rf"{name}(?:(?<!import {name})(?<!from {name})(?<!\w{name})\b(?! *[.(=]| import)| as )",

@@ -30,7 +30,7 @@ _WAY_OUT = "Change it by hand, then go ahead with --force."
 
 def module_file_hazards(model: Model, symbol: Symbol, spellings: Spellings) -> Iterator[Finding]:
     related = ((Place(symbol.path), "the module to be renamed"),)
-    if finder := _discoverer(model, symbol):
+    if finder := discoverer(model, symbol):
         message = f"{finder} finds `{symbol.name}` by its name"
         yield Finding("error", "convention", Place(symbol.path), message, FORCE)
     for place in _named_as_file(model, symbol, strings_stay=spellings.respell is None):
@@ -51,7 +51,7 @@ def module_file_hazards(model: Model, symbol: Symbol, spellings: Spellings) -> I
                 yield Finding(level, "file-name", spelled.place, message, _WAY_OUT, related)
 
 
-def _discoverer(model: Model, symbol: Symbol) -> str:
+def discoverer(model: Model, symbol: Symbol) -> str:
     if symbol.name in ("conftest", "__main__", "sitecustomize"):
         return "pytest" if symbol.name == "conftest" else "Python"
     used = {dotted.partition(".")[0] for dotted in model.search.imported}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,8 @@ from migrate.verify.matching import (
     match_surely,
     out_of_order,
 )
-from migrate.verify.statements import FUNCTIONS, Block, File, Leaf, Statement
+from migrate.verify.outlines import FUNCTIONS, Leaf
+from migrate.verify.statements import Block, File, Statement
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +54,8 @@ class Alignment:
     def open(self, words: Iterable[str], file: File) -> None:
         """Line up the closed functions, of an old file, that hold any of the words."""
         wanted = set(words)
-        if not wanted:
-            return
-        pattern = re.compile("|".join(map(re.escape, wanted)))
-        for pair in self._closed.pop(file, ()):
-            if pattern.search(pair.old.text):
+        for pair in self._closed.pop(file, ()) if wanted else ():
+            if pair.old.may_mention(wanted):
                 self._compare(pair, eagerly=True)
             else:
                 self._closed[pair.old.file].append(pair)

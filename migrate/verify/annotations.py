@@ -10,7 +10,8 @@ from migrate.verify.change import Change, TextChange
 from migrate.verify.evaluation import evaluation_fault, exists, is_harmless
 from migrate.verify.introspection import ANNOTATIONS, Introspection
 from migrate.verify.leaves import Leaves
-from migrate.verify.statements import FUNCTIONS, Chain, File, Outline, Statement, Text, chain_of
+from migrate.verify.outlines import FUNCTIONS, Chain, Outline, Text, chain_of
+from migrate.verify.statements import File, Statement
 from migrate.verify.versions import Version
 
 _DOTTED = re.compile(r"[^\W\d][\w.]*")

@@ -13,12 +13,12 @@ from migrate.analysis.symbols import Symbol
 from migrate.verify.annotations import Annotations, postpones_annotations
 from migrate.verify.change import Change
 from migrate.verify.leaves import Leaves
+from migrate.verify.outlines import DEFINITIONS, Chain, Text, Word
 from migrate.verify.reuse import regrouped_names
 from migrate.verify.scopes import bound_by
-from migrate.verify.statements import DEFINITIONS, Chain, File, Text, Word
+from migrate.verify.statements import File
 from migrate.verify.versions import Meaning, Version
 
-_WORD = re.compile(r"\w+")
 _WHOLE_FILE = "def"  # a word that opens every function
 
 
@@ -42,7 +42,7 @@ def check_bindings(change: Change) -> None:
     for pair in alignment.pairs:
         words = suspects.get(pair.old.file)
         if words is not None and pair.old.text == pair.new.text:
-            if pair.old.text.isascii() and words.isdisjoint(_WORD.findall(pair.old.text)):
+            if not pair.old.may_mention(words):
                 continue
         old, new = pair.old.outline, pair.new.outline
         for before, after in zip(old.leaves, new.leaves, strict=True):
@@ -197,10 +197,11 @@ def _users(version: Version, module: str, name: str, *, has_moved: bool) -> list
         near.update(path for path in version.tree.python_paths() if path.startswith(folder))
     among = sorted(near - {module})
     holders = version.tree.holding(name.encode(), among)
-    by_name = rf"\.{word}\b|from +\S+ +import *(?:\([^)]*?|(?:[^\n]|\\\r?\n)*?)\b{word}\b"
-    by_star = rf"(?:{re.escape(stem)}|\.) +import *\*"
-    starred = search.matching(by_star, version.star_importers)
-    found = [*search.matching(by_name, holders), *starred]
+    found = search.matching(rf"\.{word}\b", holders)
+    for source in (re.escape(stem), r"\."):
+        listed = rf"(?:\([^)]*?|(?:[^\n]|\\\r?\n)*?)\b{word}\b"
+        found += search.matching(rf"{source}[\s\\]*import *{listed}", holders)
+        found += search.matching(rf"{source} +import *\*", version.star_importers)
     if has_moved:
         # The module itself may have been passed on under another name.
         symbol = Symbol(module, 0, name)

@@ -14,9 +14,10 @@ from migrate.analysis.syntax.lexer import Span
 from migrate.findings import Finding, Level, Place
 from migrate.rename.aliases.find import Alias
 from migrate.verify.alignment import Alignment, Pair
+from migrate.verify.outlines import Text
 from migrate.verify.relocations import Relocations
 from migrate.verify.scopes import Binding, Scope
-from migrate.verify.statements import File, Import, Statement, Text
+from migrate.verify.statements import File, Import, Statement
 from migrate.verify.versions import Meaning, Origin, Version
 from migrate.verify.vocabulary import Vocabulary
 

@@ -27,8 +27,8 @@ from migrate.verify.change import Change
 from migrate.verify.evaluation import evaluation_fault
 from migrate.verify.leaves import meaning_of
 from migrate.verify.matching import Matcher
+from migrate.verify.outlines import FUNCTIONS, Chain, dotted
 from migrate.verify.renames import Rename
-from migrate.verify.statements import FUNCTIONS, Chain, dotted
 from migrate.workspace.changes import FileChange
 from migrate.workspace.project import Project
 from migrate.workspace.text import decode

@@ -12,7 +12,8 @@ from migrate.analysis.search import word_pattern
 from migrate.findings import Place
 from migrate.verify.change import Change
 from migrate.verify.introspection import DOCSTRING, Introspection
-from migrate.verify.statements import DEFINITIONS, File
+from migrate.verify.outlines import DEFINITIONS
+from migrate.verify.statements import File
 from migrate.verify.vocabulary import differing
 
 _EXAMPLE = re.compile(r"(?m)^[ \t]*>>>.*(?:\n[ \t]*\S.*)*")

@@ -8,8 +8,9 @@ import sys
 from collections.abc import Iterator
 
 from migrate.verify.leaves import meaning_of
+from migrate.verify.outlines import FUNCTIONS, Chain, Outline, chain_of, dotted
 from migrate.verify.scopes import Binding
-from migrate.verify.statements import FUNCTIONS, Chain, Outline, Statement, chain_of, dotted
+from migrate.verify.statements import Statement
 from migrate.verify.versions import Meaning, Version
 
 _HARMLESS = (

@@ -8,8 +8,9 @@ import warnings
 from migrate.findings import Place
 from migrate.verify.change import Change
 from migrate.verify.import_order import KEEP_IMPORT
+from migrate.verify.outlines import chain_of
 from migrate.verify.scopes import Binding, moment
-from migrate.verify.statements import Block, File, chain_of
+from migrate.verify.statements import Block, File
 from migrate.verify.versions import Origin, Version
 
 _GUARDS = ("typing.TYPE_CHECKING", "typing_extensions.TYPE_CHECKING")

@@ -9,7 +9,8 @@ from itertools import combinations
 from migrate.analysis.frameworks.liveness import QUIET_MODULES
 from migrate.findings import Place
 from migrate.verify.change import Change
-from migrate.verify.statements import DEFINITIONS, Block, File, Import
+from migrate.verify.outlines import DEFINITIONS
+from migrate.verify.statements import Block, File, Import
 from migrate.verify.versions import Origin, Version
 
 KEEP_IMPORT = "Keep the import as it was."

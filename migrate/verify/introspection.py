@@ -11,7 +11,8 @@ from migrate.analysis.flow import Step, Use
 from migrate.analysis.frameworks.liveness import INCURIOUS
 from migrate.analysis.modules import stem_of
 from migrate.analysis.values import Class, External, ExternalInstance, Foreign
-from migrate.verify.statements import FUNCTIONS, File, Statement, dotted
+from migrate.verify.outlines import FUNCTIONS, dotted
+from migrate.verify.statements import File, Statement
 from migrate.verify.versions import Meaning, Version
 
 _PLAIN_DECORATORS = re.compile(

@@ -11,15 +11,12 @@ from migrate.rename.aliases.find import Alias
 from migrate.verify.alignment import Pair
 from migrate.verify.change import FINISH, Change, Role, Swap, TextChange
 from migrate.verify.copies import check_copies
+from migrate.verify.outlines import DEFINITIONS, Chain, Leaf, Text, Word
 from migrate.verify.scopes import Binding, bound_by, moment
-from migrate.verify.statements import DEFINITIONS, Chain, File, Leaf, Statement, Text, Word
+from migrate.verify.statements import File, Statement
 from migrate.verify.versions import Meaning, Origin, Version
 
 _OWN_MODULE = frozenset({"__name__", "__file__", "__package__", "__spec__", "__path__", "__doc__"})
-_OWN_FILE_NAME = re.compile(
-    r"__file__\)?(?:\.(?:resolve|absolute)\(\))?(?:\.(?:with_suffix|stem|name|replace)\b|\[)"
-    r"|(?:splitext|basename)\((?:[\w.]+\()?__file__"
-)
 _ANCHORED = re.compile(  # calls that look for files or modules beside the one that is named
     r"(?:get_data|files|resource_\w+|(?:open|read)_text|import_module|Flask|Blueprint)\(.*__name__"
 )
@@ -263,7 +260,6 @@ class Leaves:
             is_tied |= (
                 name == "__name__" and not same_folder and bool(_ANCHORED.search(pair.old.text))
             )
-            is_tied |= name == "__file__" and bool(_OWN_FILE_NAME.search(pair.old.text))
         if is_tied:
             self._change.flag("move", place, f"`{name}` means something else in {new.path}")
 

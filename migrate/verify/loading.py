@@ -12,7 +12,8 @@ from migrate.analysis.file import File as FactsFile
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Symbol
 from migrate.findings import Place
-from migrate.verify.statements import DEFINITIONS, Import, Statement
+from migrate.verify.outlines import DEFINITIONS
+from migrate.verify.statements import Import, Statement
 
 if TYPE_CHECKING:
     from migrate.prune.liveness import Liveness

@@ -12,7 +12,8 @@ from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
 from typing import Generic, TypeVar
 
-from migrate.verify.statements import DEFINITIONS, Block, File, Statement
+from migrate.verify.outlines import DEFINITIONS
+from migrate.verify.statements import Block, File, Statement
 
 _Item = TypeVar("_Item")
 _MAX_COMPARISONS = 10_000
@@ -71,7 +72,10 @@ def match_files(deleted: Sequence[File], added: Sequence[File]) -> Matcher[File]
     matcher.by(lambda file: (file.code, file.path.rpartition("/")[2]), by_path)
     matcher.by(lambda file: file.code.strip() or None, by_path)
     matcher.by(lambda file: shapes(file) or file.path.rpartition("/")[2], by_content)
-    return matcher.by(lambda file: file.path.rpartition(".")[2], by_content, at_least=0.7)
+    matcher.by(lambda file: file.path.rpartition(".")[2], by_content, at_least=0.7)
+    return matcher.by(
+        lambda file: None if file.code.strip() else file.path.rpartition("/")[0], by_path
+    )
 
 
 def match_surely(old: Block, new: Block) -> Matcher[Statement]:

@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrate.analysis.modules import stem_of
+from migrate.analysis.namespaces import module_symbol
 from migrate.findings import Place
+from migrate.rename.module_files import discoverer
 from migrate.verify.alignment import Pair
 from migrate.verify.change import Change
-from migrate.verify.statements import FUNCTIONS, File, Statement
+from migrate.verify.outlines import FUNCTIONS
+from migrate.verify.statements import File, Statement
 from migrate.verify.timing import timing_faults, unready
 from migrate.verify.versions import Meaning, Version
 
@@ -21,7 +24,6 @@ _FOUND_BY_NAME = re.compile(
     r"(?:.*/)?(?:conftest|setup|manage|noxfile|__main__|sitecustomize|usercustomize)\.py"
     r"|(?:.*/)?(?:migrations|versions|management/commands|templatetags)/[^/]*\.py"
 )
-_DJANGO_PART = re.compile(r"(?:.*/)?(?:models|admin|apps|tasks)\.py")
 _COMPARES_MODULE = r"""\.__module__(?: *[=!]= *["']|\.(?:starts|ends)with\()"""
 _TEST_SETTING = re.compile(
     r"pytestmark|autouse|importorskip|pytest_generate_tests|load_tests|allow_module_level"
@@ -148,9 +150,8 @@ def _conftests(version: Version, path: str) -> list[str]:
 
 
 def _is_found_by_name(version: Version, file: File) -> bool:
-    if _DJANGO_PART.fullmatch(file.path) and version.model.search.holding("django"):
-        return True
-    return bool(_FOUND_BY_NAME.fullmatch(file.path))
+    is_discovered = discoverer(version.model, module_symbol(file.path))
+    return bool(is_discovered or _FOUND_BY_NAME.fullmatch(file.path))
 
 
 def _file_fault(change: Change, old: File, new: File) -> str:

@@ -13,7 +13,8 @@ from migrate.analysis.symbols import Symbol
 from migrate.findings import Finding, Place
 from migrate.verify.change import SPLIT, Change
 from migrate.verify.leaves import meaning_of
-from migrate.verify.statements import FUNCTIONS, Chain, File, Statement, Word
+from migrate.verify.outlines import FUNCTIONS, Chain, Word
+from migrate.verify.statements import File, Statement
 
 if TYPE_CHECKING:
     from migrate.prune.liveness import Liveness

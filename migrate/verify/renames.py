@@ -18,7 +18,8 @@ from migrate.rename.shapes import settled
 from migrate.rename.stale import is_own_object
 from migrate.rename.twins import stand_ins
 from migrate.verify.change import FINISH, Change, Swap
-from migrate.verify.statements import FUNCTIONS, File
+from migrate.verify.outlines import FUNCTIONS
+from migrate.verify.statements import File
 
 _MEMBERS = ("method", "property", "field", "class attribute", "attribute")
 _UNDO = "Put the old name back here."

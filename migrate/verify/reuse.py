@@ -12,8 +12,9 @@ from collections.abc import Iterator
 
 from migrate.verify.alignment import Pair
 from migrate.verify.change import Change
+from migrate.verify.outlines import DEFINITIONS, FUNCTIONS, Chain
 from migrate.verify.scopes import Scopes, bound_by
-from migrate.verify.statements import DEFINITIONS, FUNCTIONS, Block, Chain, Statement
+from migrate.verify.statements import Block, Statement
 
 Writers = frozenset[ast.AST]
 

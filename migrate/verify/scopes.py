@@ -11,7 +11,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from migrate.verify.statements import DEFINITIONS, Block, Chain, File, Import, Statement, Word
+from migrate.verify.outlines import DEFINITIONS, Chain, Word
+from migrate.verify.statements import Block, File, Import, Statement
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _NESTING = frozenset({ast.Lambda, *_COMPREHENSIONS})

@@ -1,4 +1,4 @@
-"""A file as nested statements, each split into its shape and the names and strings that fill it.
+"""A file as nested statements.
 
 Layout, comments, docstrings and `pass` leave no trace. Imports, `__all__` and annotations are
 set aside, since each is judged by its own rules.
@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import ast
 import re
+import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -17,15 +18,11 @@ from migrate.analysis.syntax.lexer import Layout, Span, scan
 from migrate.analysis.syntax.parse import parse
 from migrate.analysis.syntax.source import read_source
 from migrate.findings import Place
+from migrate.verify.outlines import BLOCKS, DEFINITIONS, FUNCTIONS, Outline, chain_of
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
-_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
-_IGNORED = frozenset({"kind", "type_comment", "simple", "annotation", "returns"})
 _HIDING_OBJECT = re.compile(r"(?:as|class) object\b[ \t]*[\r\n,:()]|\nobject *=")
-_FIELD = "\ud800"  # stands for a field among the texts of an f-string
-_ECHO = re.compile(r"[\s)]*=")
+_WORD = re.compile(r"\w+")
 
 
 class File:
@@ -191,114 +188,6 @@ class Import:
         return tail if is_plain else f"from {'.' * self.level}{self.module} {tail}"
 
 
-@dataclass(frozen=True, slots=True)
-class Chain:
-    """A name and the attributes after it. How long it is depends on the form of the import."""
-
-    nodes: tuple[Any, ...]
-    names: tuple[str, ...]
-
-    @property
-    def value(self) -> str:
-        return ".".join(self.names)
-
-
-@dataclass(frozen=True, slots=True)
-class Word:
-    """Any other identifier: one being defined, a keyword, or an attribute of an expression."""
-
-    node: Any
-    value: str
-
-
-@dataclass(frozen=True, slots=True)
-class Text:
-    """A string, or the literal parts of an f-string."""
-
-    node: Any
-    value: str
-
-
-Leaf = Chain | Word | Text
-
-
-@dataclass
-class Outline:
-    """Syntax without its blocks. Two with the same shape differ only in their leaves."""
-
-    file: File
-    shape: list[object] = field(default_factory=list)
-    leaves: list[Leaf] = field(default_factory=list)
-    annotations: list[ast.expr | None] = field(default_factory=list)  # one for each possible place
-
-    def add(self, node: Any) -> Outline:
-        kind = type(node)
-        if kind in (ast.Name, ast.Attribute) and (chain := chain_of(node)):
-            self.shape.append(type(node.ctx))
-            self.leaves.append(chain)
-        elif kind is ast.JoinedStr:
-            self._add_fstring(node)
-        elif kind is ast.Constant and isinstance(node.value, str):
-            self.shape.append(("",))
-            self.leaves.append(Text(node, node.value))
-        elif kind is ast.Constant:
-            self.shape.append((type(node.value), node.value))
-        elif kind is ast.AnnAssign or (kind is ast.Assign and len(node.targets) == 1):
-            self.shape.append(ast.Assign)
-            self.annotations.append(getattr(node, "annotation", None))
-            self._add_value(node, node.target if kind is ast.AnnAssign else node.targets[0])
-            self._add_value(node, node.value)
-        else:
-            self._add_fields(node)
-        return self
-
-    def _add_fields(self, node: Any) -> None:
-        self.shape.append(type(node))
-        if isinstance(node, ast.arg):
-            self.annotations.append(node.annotation)
-        elif isinstance(node, FUNCTIONS):
-            self.annotations.append(node.returns)
-        is_expression = isinstance(node, ast.expr)
-        for name in node._fields:
-            value = getattr(node, name, None)
-            if name == "bases" and [getattr(base, "id", None) for base in node.bases] == ["object"]:
-                value = value if self.file.hides_object else []
-            if name not in _IGNORED and (is_expression or name not in _BLOCKS):
-                self._add_value(node, value)
-
-    def _add_value(self, node: Any, value: object) -> None:
-        if isinstance(value, ast.AST):
-            self.add(value)
-        elif isinstance(value, list):
-            self.shape.append(len(value))
-            for item in value:
-                self._add_value(node, item)
-        elif isinstance(value, str):
-            self.shape.append(str)
-            self.leaves.append(Word(node, value))
-        else:
-            self.shape.append(repr(value))
-
-    def _add_fstring(self, node: ast.JoinedStr) -> None:
-        texts, marks = [""], [""] + ["t"] * hasattr(node, "is_template")
-        for part in node.values:
-            if isinstance(part, ast.Constant):
-                texts[-1] += str(part.value)
-                continue
-            value: Any = getattr(part, "value", None)
-            code = self.file.code
-            start, end = self.file.span(value)
-            # The text that `{x=}` echoes is the expression's own, and follows a rename of it.
-            if _ECHO.match(code, end) and (at := texts[-1].rfind(code[start:end])) >= 0:
-                marks.append(re.sub(r"\w+", "w", texts[-1][at:]))
-                texts[-1] = texts[-1][:at]
-            marks.append(f"{{{texts[-1].count(_FIELD)}}}")
-            texts.append("")
-            self.add(part)
-        self.shape.append(tuple(marks))
-        self.leaves.append(Text(node, _FIELD.join(texts)))
-
-
 class Statement:
     """A statement, an `except` clause or a `case`."""
 
@@ -311,7 +200,7 @@ class Statement:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        parts = (part for part in _BLOCKS if part in self.node._fields)
+        parts = (part for part in BLOCKS if part in self.node._fields)
         return [Block(self.file, self, part, getattr(self.node, part)) for part in parts]
 
     @cached_property
@@ -376,30 +265,15 @@ class Statement:
     def place(self) -> Place:
         return self.file.place(getattr(self.node, "pattern", self.node))
 
+    def may_mention(self, words: set[str]) -> bool:
+        text = self.text if self.text.isascii() else unicodedata.normalize("NFKC", self.text)
+        return not words.isdisjoint(_WORD.findall(text))
+
     def walk(self) -> Iterator[Statement]:
         yield self
         for outer in self.blocks:
             for block in outer.walk():
                 yield from block.statements
-
-
-def chain_of(node: Any) -> Chain | None:
-    nodes, names = [], []
-    while type(node) is ast.Attribute:
-        nodes.append(node)
-        names.append(node.attr)
-        node = node.value
-    if type(node) is not ast.Name:
-        return None
-    return Chain((node, *reversed(nodes)), (node.id, *reversed(names)))
-
-
-def dotted(node: ast.AST | None) -> str:
-    """`a.b` for that expression, and for a call or a subscript of it."""
-    while isinstance(node, ast.Call | ast.Subscript):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    chain = chain_of(node)
-    return chain.value if chain else ""
 
 
 def _does_nothing(node: ast.AST) -> bool:

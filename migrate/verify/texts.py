@@ -144,14 +144,21 @@ def check_stale_paths(change: Change) -> None:
     lost |= {old: new for old, new in relocations.files.items() if old not in tree and "." in old}
     for old, new in sorted(lost.items()):
         is_file = old in relocations.files
-        pattern = _file_pattern(tree, old) if is_file else _dotted_pattern(old)
+        pattern = _file_pattern(tree, old) if is_file else _dotted_pattern(change.base, old)
         last = re.split(r"[./]", old.removesuffix(".py"))[-1]
         for path in tree.holding(last.encode()):
-            if is_prose(path) or (change.is_ignored(path) and path not in python):
+            is_record = is_file and _is_record(path, old, new)
+            if is_record or is_prose(path) or (change.is_ignored(path) and path not in python):
                 continue
             for line in _lines_with(change.head, path, pattern, is_python=path in python):
                 message = f"`{old}` is now `{new}`"
                 change.flag("stale-use", Place(path, line), message, "Use the new path here too.")
+
+
+def _is_record(path: str, old: str, new: str) -> bool:
+    """Reports list files. Whether one runs a renamed file is among the hazards of a rename."""
+    is_renamed = old.rpartition("/")[0] == new.rpartition("/")[0]
+    return is_renamed and path.endswith((".json", ".jsonl", ".csv", ".log"))
 
 
 def _file_pattern(tree: Tree, path: str) -> re.Pattern[str]:
@@ -162,10 +169,13 @@ def _file_pattern(tree: Tree, path: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w./-])(?:\./)?(?:{re.escape(path)}|{re.escape(name)})(?![\w-])")
 
 
-def _dotted_pattern(dotted: str) -> re.Pattern[str]:
+def _dotted_pattern(base: Version, dotted: str) -> re.Pattern[str]:
     spelled = "[.:]".join(map(re.escape, dotted.split(".")))
     if "." not in dotted:  # a bare word is a module's name only in some places
-        leads = ("-m ", "getLogger\\(.", "__name__ [=!]= .", "__module__ [=!]= .")
+        leads = ["-m "]
+        titled = base.model.search.matching(r"__name__(?! == .__main__)")
+        if any(base.modules.name(path).partition(".")[0] == dotted for path in titled):
+            leads += (r"getLogger\(.", "__name__ [=!]= .", "__module__ [=!]= .")
         spelled += "(?:(?=:\\w)" + "".join(f"|(?<={lead}{spelled})" for lead in leads) + ")"
     return re.compile(rf"(?<![\w./-]){spelled}(?![\w-])")
 

@@ -11,7 +11,8 @@ from migrate.analysis.values import Class
 from migrate.verify.alignment import Pair
 from migrate.verify.change import Change
 from migrate.verify.leaves import meaning_of
-from migrate.verify.statements import DEFINITIONS, FUNCTIONS, Chain, File, Statement, dotted
+from migrate.verify.outlines import DEFINITIONS, FUNCTIONS, Chain, dotted
+from migrate.verify.statements import File, Statement
 from migrate.verify.versions import Version
 
 _PROCESS_STATE = Names(
