@@ -23,6 +23,8 @@ from codemods.aliases.spec import AliasSpec
 
 _VERSION = re.compile(r"remov\w*\b[^\n]{0,24}?\b(?:in|at|with) (?:\w+ )?v?(\d+(?:\.\d+)*)", re.I)
 _SIGN = re.compile("deprecat|FutureWarning", re.IGNORECASE)
+# A decorator that deprecates only some arguments, as ours do, makes no alias of its function.
+_MARK = re.compile("(?!.*(?:keyword|arg|param|field)).*deprecat", re.IGNORECASE)
 _ACCESSORS = {"property", "setter", "deleter"}
 
 
@@ -98,7 +100,7 @@ def _is_class(name: str, names: dict[str, list[ast.stmt]]) -> bool:
 
 
 def _marks(node: Definition) -> list[ast.expr]:
-    return [mark for mark in node.decorator_list if "deprecat" in last_name(mark).lower()]
+    return [mark for mark in node.decorator_list if _MARK.match(last_name(mark))]
 
 
 def _is_empty(node: ast.ClassDef) -> bool:
