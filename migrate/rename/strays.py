@@ -139,10 +139,10 @@ class _Chase:
                 yield from self._by_position(function, first, use.wrap, is_spread=is_spread)
         # `partial(f, "x")`, `pool.submit(f, "x")` and `Thread(target=f, args=["x"])`.
         for index in () if callees else children(call)[1:]:
-            for function in model.types.value(file, index):
-                if isinstance(function, Function) and keyword not in (None, "args"):
-                    yield from self._by_keyword(function, keyword or "", use.wrap)
-                elif isinstance(function, Function):
+            for function in (v for v in model.types.value(file, index) if isinstance(v, Function)):
+                if keyword and keyword != "args":
+                    yield from self._by_keyword(function, keyword, use.wrap)
+                else:
                     yield from self._by_position(function, function.bound, use.wrap[1:])
 
     def _callees(self, file: File, call: Call) -> Iterator[Function]:

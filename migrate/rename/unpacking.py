@@ -99,7 +99,9 @@ class Unpacking:
         if owner.body.kind == "class" and not body.name.startswith("__"):
             above = (one.file.path for one in model.hierarchy.lineage(owner).classes)
             paths = {path for path in above if path in model.search.accessing}
-        return paths.union(one.file.path for one in (*starts, *model.flow.uses(starts)))
+        return paths.union(
+            (s.file.path for s in starts), (u.file.path for u in model.flow.uses(starts))
+        )
 
     def _unpacking(self, callee: str, paths: set[str]) -> set[str]:
         """The files among `paths` that may call a name with `**`."""
