@@ -34,10 +34,14 @@ _RUN_IN_PROSE = re.compile(r"\{code-cell\}|\.\. (?:testcode|testsetup|jupyter-ex
 _TEMPLATE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\$\{.*?\}|<%.*?%>", re.DOTALL)
 _OPENINGS = ("{{", "{%", "${", "<%")
 _WORD = re.compile(r"\w+")
-_COMMENT = re.compile(r"(?m)(?:^|(?<=\s))(?:#|//)(?![{\w]).*|^[ \t]*[#;].*|<!--(?s:.*?)-->")
+_COMMENT = re.compile(  # each branch starts with a literal, which is many times faster
+    r"#(?<!\S#)(?![{\w]).*|//(?<!\S//)(?![{\w]).*|\n[ \t]*[#;].*|<!--(?s:.*?)-->"
+)
 _TEMPLATE_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
 _OWN_SETTINGS = re.compile(r"(?ms)^\[+tool\.migrate\b.*?(?=^\[(?!\[?tool\.migrate)|\Z)")
 _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.)\s")
+# Sphinx and MkDocs import what these name, and fail to build without it.
+_DIRECTIVE = re.compile(r"\s*(?:\.\. auto\w+::|:::|:(?:func|ref|prog|module):) +[\w.:]+$")
 _PACKAGING = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "mypy.ini", ".importlinter")
 _NAMES_MODULES = re.compile(r"(?i)entry.?points|plugin|settings|backend|extension|\s-p\s")
 _LATER_PART = re.compile(r"[.:](?<=\w.)([^\W\d]\w*)")
@@ -116,11 +120,14 @@ class Documents:
             level = Level.UNPROVEN if is_prose else Level.LIVE
             found.append((None, Hold(None, level, path, line, "is used by the template here")))
         is_code = _is_code(path, text)
-        for line, row in self._rows(path, name) if is_code or not is_prose or ">>>" in text else ():
+        for line, row in self._rows(path, name):
             if _PROMPT.match(row):
                 found.append(
                     (None, Hold(None, Level.TESTED, path, line, "is used here, in a doctest"))
                 )
+            elif is_prose and _DIRECTIVE.match(row):
+                reason = "is imported by the documentation here"
+                found.append((None, Hold(None, Level.UNPROVEN, path, line, reason)))
             elif is_code or not is_prose:
                 targets = list(paths_to(self._model, path, row, name))
                 found += ((named, Hold(None, Level.LIVE, path, line, BY_PATH)) for named in targets)
@@ -211,7 +218,7 @@ class Documents:
             if path.endswith(_MARKUP) or "{%" in text or re.search(r"(?<!\$)\{\{", text):
                 patterns = [_TEMPLATE_COMMENT]  # a template fills in other comments too
             for pattern in [*patterns, *([_OWN_SETTINGS] if path.endswith(".toml") else [])]:
-                text = pattern.sub(lambda found: "\n" * found[0].count("\n"), text)
+                text = pattern.sub(lambda found: "\n" * found[0].count("\n"), f"\n{text}")[1:]
             self._texts[path] = text
         return self._texts[path]
 

@@ -162,7 +162,7 @@ class Graph:
         outline = code.outline(path)
         line = outline.line(symbol)
         if path not in self._doomed:
-            for reason in filter(None, self._own_doubts(outline, symbol)):
+            for reason in filter(None, self.own_doubts(outline, symbol)):
                 yield Hold(None, Level.UNPROVEN, path, line, reason)
             yield from self.loading.back_doors.as_data(path)
         if symbol.scope == 0:
@@ -224,7 +224,8 @@ class Graph:
                 found += (hold._replace(level=Level.UNPROVEN, reason=reason) for hold in holds)
         return self._given[cls]
 
-    def _own_doubts(self, outline: Outline, symbol: Symbol) -> Iterator[str]:
+    def own_doubts(self, outline: Outline, symbol: Symbol) -> Iterator[str]:
+        """Why a definition would stay even if no other code named it. Some are empty."""
         yield outline.fixture(symbol)
         for number in outline.made.get(symbol, ()):
             if outline.statements[number].kind not in IMPORTS:

@@ -63,11 +63,6 @@ class Liveness:
         sources = (hold.source for hold in self.graph.holds(symbol, Level.UNPROVEN))
         return all(s is not None and (s == symbol or s in dead or self.is_dead(s)) for s in sources)
 
-    def has_own_doubt(self, symbol: Symbol) -> bool:
-        """Whether it would be unproven even if no other code named it."""
-        holds = self.graph.holds(symbol, Level.UNPROVEN)
-        return any(hold.source is None and hold.level == Level.UNPROVEN for hold in holds)
-
     def verdict(self, symbol: Symbol, *, shortest: bool = False) -> Verdict:
         if self.is_dead(symbol):
             return Verdict(Level.DEAD, ())

@@ -55,6 +55,10 @@ class Roots:
     def tests(self, symbol: Symbol, line: int) -> Iterator[Hold]:
         if self._is_for_runner(symbol):
             yield Hold(None, Level.TESTED, symbol.path, line, "is found by the test runner")
+        elif self._paths.is_test(symbol.path) and not symbol.name.startswith("_"):
+            if self._collects_any_name and self._code.outline(symbol.path).bodies(symbol):
+                reason = "may be a test that a plugin collects"
+                yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
 
     def conventions(self, symbol: Symbol, line: int) -> Iterator[Hold]:
         """Names that a framework reads from a module which it finds by its file's name."""
@@ -66,10 +70,6 @@ class Roots:
             if self.is_read_by_framework(path) and not self.is_tool(outline, symbol):
                 reason = f"may be read from `{posixpath.basename(path)}` by a framework"
                 yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
-        if self._paths.is_test(symbol.path) and outline.bodies(symbol) and self._collects_any_name:
-            yield Hold(
-                None, Level.UNPROVEN, symbol.path, line, "may be a test that a plugin collects"
-            )
         if liveness.APPLICATION_NAMES.fullmatch(name):
             yield Hold(None, Level.UNPROVEN, symbol.path, line, "has a name that servers look for")
 
@@ -107,11 +107,14 @@ class Roots:
         if symbol.scope:
             # A mixin's tests run in its subclasses, wherever those are.
             return is_named and (
-                paths.is_test(path) or self._has_tests_below(outline, symbol.scope)
+                paths.is_test(path)
+                or _imports_runner(outline)
+                or self._has_tests_below(outline, symbol.scope)
             )
         files = [outline.file, *self._code.starring(symbol)]
         if not any(paths.is_collected(file.path) or paths.is_test(file.path) for file in files):
-            return False
+            # pytest runs a file of any name, if it is given its path.
+            return (is_named or paths.names_test("classes", name)) and _imports_runner(outline)
         if is_named or paths.names_test("classes", name):
             return True
         for origin in self._model.origins([symbol]) if outline.imports(symbol) else [symbol]:
@@ -176,3 +179,7 @@ class Roots:
                         if at >= outline.statements[0].first_line:
                             self._marks[path].add(outline.statement_on(at))
         return self._marks[path]
+
+
+def _imports_runner(outline: Outline) -> bool:
+    return any(entry.module == "pytest" for entry in outline.file.facts.imports)
