@@ -69,9 +69,10 @@ class ImportEffects:
         pending = [m for m in self.loaded_by(path, entry) if m not in sure]
         if not any(map(self._reaches_effect, pending)):
             return False
-        covered = self._closure(sure, path, gone)
-        seen = set(pending)
+        waves, covered, seen = self._waves(sure, path, gone), set[str](), set(pending)
         for module in pending:
+            while module not in covered and (wave := next(waves, None)):
+                covered.update(wave)
             if module not in covered:
                 if self._acts(module):
                     return True
@@ -92,7 +93,7 @@ class ImportEffects:
                     run(self._imports(module, surely=False))
                     found.extend([module] * self._acts(module))
 
-        self._closure(self._with_packages(path), "", set())  # parses in parallel
+        list(self._waves(self._with_packages(path), "", set()))  # parses in parallel
         run((*reversed(self._with_packages(path)), *self._imports(path, surely=False)))
         return found
 
@@ -128,10 +129,13 @@ class ImportEffects:
             self._packages[module] = [path for path in found if path in self._model.tree]
         return self._packages[module]
 
-    def _closure(self, starts: list[str], without: str, gone: set[tuple[str, int]]) -> set[str]:
-        """All that surely runs when these are imported, leaving aside what one file imports."""
+    def _waves(
+        self, starts: list[str], without: str, gone: set[tuple[str, int]]
+    ) -> Iterator[list[str]]:
+        """All that surely runs when these are imported, nearest first, but not through one file."""
         edited = {path for path, _ in gone}
         found, wave = {without, *starts}, [module for module in starts if module != without]
+        yield [*found]
         while wave:
             unread = [module for module in wave if (module, True) not in self._loads]
             self._model.files.load(m for m in unread if not m.startswith(LIBRARY))
@@ -144,7 +148,7 @@ class ImportEffects:
                     loaded.update(self._imports(path, surely=True))
             wave = sorted(loaded - found)
             found.update(wave)
-        return found
+            yield wave
 
     def _reaches_effect(self, start: str) -> bool:
         if start not in self._reaches:

@@ -19,7 +19,7 @@ from migrate.prune.cascade import Cascade, with_contents
 from migrate.prune.cuts import Cut, cuts, worth_removing
 from migrate.prune.exposure import Api
 from migrate.prune.liveness import Liveness
-from migrate.prune.memory import without_collection
+from migrate.prune.memory import collecting_the_new, without_collection
 from migrate.prune.outline import Outline
 from migrate.prune.remembered import Remembered
 from migrate.prune.sweep import Sweep, newly_dead, sweep
@@ -157,7 +157,8 @@ def _plan(
         from migrate.prune.edits import edited
         from migrate.prune.mentions import left_mentions
 
-        changes, refusals = edited(liveness.code, losses)
+        with collecting_the_new():
+            changes, refusals = edited(liveness.code, losses)
         definitions = [symbol for symbol in removed if model.kind(symbol) != "import"]
         findings += refusals or left_mentions(liveness, definitions, changes)
     unproven = [(symbol, proof.doubt(liveness, symbol)[0]) for symbol in found.unproven]
