@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import hashlib
 import sys
 from collections.abc import Iterable, Iterator
@@ -19,6 +18,7 @@ from migrate.analysis.file import File
 from migrate.analysis.syntax.parse import ParseFailure, parse
 from migrate.analysis.syntax.source import Source, read_source
 from migrate.errors import RefusedError
+from migrate.workspace.memory import without_collection
 from migrate.workspace.parallel import Background, parallel_map
 from migrate.workspace.project import Project
 
@@ -148,18 +148,6 @@ class Loader:
             self._project.cache.put("facts", key, packed)
         self._by_content[key] = _unpacked(result) if isinstance(result, bytes) else result
         return self._by_content[key]
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """Trees and facts have no cycles and only pile up; collecting meanwhile doubles the time."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
 
 
 def _facts(job: tuple[str, bytes]) -> Facts | ParseFailure:

@@ -38,7 +38,7 @@ def prune_dead(
       migrate prune-dead --since origin/main --check  in CI: does this branch leave dead code?
     """
     from migrate import api
-    from migrate.prune.memory import without_collection
+    from migrate.workspace.memory import without_collection
 
     with Session("prune-dead", root, output, verbose) as session:
         project = session.open(python, no_cache, writes=not (check or diff))

@@ -25,7 +25,7 @@ def why(
       migrate why pkg/pool.py:_grow --api none --format json
     """
     from migrate import api
-    from migrate.prune.memory import without_collection
+    from migrate.workspace.memory import without_collection
 
     with Session("why", root, output, verbose) as session:
         project = session.open(python, no_cache)

@@ -19,12 +19,12 @@ from migrate.prune.cascade import Cascade, with_contents
 from migrate.prune.cuts import Cut, cuts, worth_removing
 from migrate.prune.exposure import Api
 from migrate.prune.liveness import Liveness
-from migrate.prune.memory import collecting_the_new, without_collection
 from migrate.prune.outline import Outline
 from migrate.prune.remembered import Remembered
 from migrate.prune.sweep import Sweep, newly_dead, sweep
 from migrate.workspace.changes import FileChange, Plan
 from migrate.workspace.git import GitError, git, resolve_commit
+from migrate.workspace.memory import collecting_the_new, without_collection
 from migrate.workspace.project import Project
 from migrate.workspace.tree import revision_tree
 

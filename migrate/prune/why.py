@@ -9,8 +9,8 @@ from migrate.prune import proof
 from migrate.prune.evidence import Level
 from migrate.prune.exposure import Api
 from migrate.prune.liveness import Liveness
-from migrate.prune.memory import without_collection
 from migrate.prune.plan import named_definitions
+from migrate.workspace.memory import without_collection
 from migrate.workspace.project import Project
 
 _HEADLINES = {

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 
-from migrate.analysis.loader import without_collection
 from migrate.analysis.lookup import UnknownSymbolError, find_symbols
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
@@ -23,6 +22,7 @@ from migrate.rename.retired import Retired
 from migrate.rename.selection import Selection, Selector
 from migrate.rename.ways_out import without_keep
 from migrate.workspace.changes import FileChange
+from migrate.workspace.memory import without_collection
 from migrate.workspace.parallel import Background
 
 _MANY_EDITS = 1000  # from here on they take long enough to wait for the checks, and use all cores

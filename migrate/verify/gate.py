@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from migrate.analysis.loader import without_collection
 from migrate.analysis.model import Model
 from migrate.analysis.syntax.parse import ParseFailure
 from migrate.findings import Finding, Place, Report
@@ -34,6 +33,7 @@ from migrate.workspace.cache import Cache, user_cache
 from migrate.workspace.changes import FileChange
 from migrate.workspace.environment import library_paths
 from migrate.workspace.globs import path_matcher
+from migrate.workspace.memory import without_collection
 from migrate.workspace.project import Progress, Project, no_progress
 from migrate.workspace.settings import load_settings
 from migrate.workspace.stores import SUBMODULE, SYMLINK
