@@ -29,6 +29,7 @@ from migrate.prune.texts import last_word
 _BY_NAME = ("import_module", "__import__", "importorskip", "run_module", "resolve_name")
 _BY_PATH = ("spec_from_file_location", "SourceFileLoader", "run_path", "load_source")
 _DOTTED = re.compile(r"\w+(\.\w+)+")
+_HOLDS_MODULES = "MOD|PACKAGE|PKG|APP|PLUGIN|EXTENSION|IMPORT|INCLUDE|PATH|DIR|FOLDER|ROOT"
 _WALKERS = ("iter_modules", "walk_packages")
 _LISTERS = ("listdir", "scandir", "glob", "rglob", "iterdir", "walk", "find_modules")
 # These are given a module's name, and use no name in it that the code does not show.
@@ -295,24 +296,31 @@ class Loading:
             self._spelled[package] = any(self._documents.naming(package, dotted)) or any(
                 text.role == "data"
                 and f"/{text.value}".removesuffix("/").endswith(f"/{dotted}")
-                and ("." in text.value or "/" in text.value or self._may_be_walked(file, index))
+                and self._may_be_walked(file, index, is_bare=text.value.isidentifier())
                 for file, index, text in texts
             )
         return self._spelled[package]
 
-    def _may_be_walked(self, file: File, index: int) -> bool:
-        """Whether a bare word, which is mostly a title, may get to code that lists a package."""
-        walkers = {loader.file for loader in self._loaders}
-        return _is_setting(file, index) or any(
-            use.how in ("lost", "stored") or use.file in walkers
+    def _may_be_walked(self, file: File, index: int, *, is_bare: bool) -> bool:
+        """Whether a string may get to code that lists a package. A bare word is mostly a title."""
+        is_test = self._code.paths.is_test(file.path)
+        if not (is_bare or is_test):
+            return "://" not in (file.text(index) or "")
+        if _is_setting(file, index, _HOLDS_MODULES if is_bare else ""):
+            return True
+        may_get_lost = not (is_bare and is_test)
+        return any(
+            any(True for _ in _calls(use.file, (*_WALKERS, *_LISTERS)))
+            or (use.how == "lost" and may_get_lost)
+            or (use.how == "stored" and not is_bare)
             for use in self._code.flow.uses([Step(file, index)])
         )
 
 
-def _is_setting(file: File, index: int) -> bool:
+def _is_setting(file: File, index: int, named: str = "") -> bool:
     """Whether a string is, or is an item of, a module's constant."""
     bound = (one for held in (index, *file.parents(index)) for one in file.bound_to(held))
-    return any(scope == 0 and name.isupper() for scope, name, _ in bound)
+    return any(scope == 0 and name.isupper() and re.search(named, name) for scope, name, _ in bound)
 
 
 def _calls(file: File, names: tuple[str, ...]) -> Iterator[int]:

@@ -87,8 +87,8 @@ def _faults(change: Change, pair: Pair) -> Iterator[str]:
     elif is_test or (isinstance(old.node, ast.ClassDef) and "def test" in old.text):
         yield from _test_faults(change, old, new)
     search = change.head.model.search
-    for path in search.matching(_COMPARES_MODULE, search.holding(new.name or "")):
-        yield f"`{new.name}` changes its module, and {path} compares a `__module__`"
+    for path in search.matching(rf"{new.name}{_COMPARES_MODULE}", search.holding(new.name or "")):
+        yield f"`{new.name}` changes its module, and {path} compares its `__module__`"
     is_gone = not change.head.member(old.file.path, old.name or "")
     if reason := (
         change.base.loading.found_by_place(old.file.path, old.name or "", is_sought=is_gone)

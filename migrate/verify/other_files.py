@@ -125,9 +125,10 @@ def _is_data(change: Change, path: str) -> bool:
         return not all(map(_MAKES_DOCUMENTS.search, naming))
     if any(map(_DATA_FOLDERS.fullmatch, folders)) or search.matching(re.escape(name) + "[\"']"):
         return True
-    # A pattern or a computed name, in the code of a folder that holds the document.
+    # A pattern or a computed name, in the code of a package that holds the document.
     readers = search.matching(rf"[*}}\"']\.{re.escape(name.rpartition('.')[2])}[\"']")
-    return any("/" in one and path.startswith(posixpath.dirname(one) + "/") for one in readers)
+    packages = {posixpath.dirname(reader) + "/" for reader in readers}
+    return any(path.startswith(one) and f"{one}__init__.py" in change.head.tree for one in packages)
 
 
 def _text_fault(change: Change, path: str, old: str, new: str) -> str:
