@@ -60,7 +60,7 @@ def requests(model, by, seed):
         symbol = random.Random(f"{seed} {name}").choice(symbols)
         owner = ".".join((*model.files[symbol.path].owner(symbol.scope), name))
         old = name if by == "name" else f"{symbol.path}:{owner}"
-        yield api.RenameEntry(old, name + SUFFIX, exact=by == "name", prose=False)
+        yield api.RenameEntry(old, name + SUFFIX, exact=by == "name")
 
 
 def planned(model, entry):

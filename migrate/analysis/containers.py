@@ -107,7 +107,7 @@ class Containers:
                     ]
                 else:
                     return UNKNOWN
-                return union(found) | self._added_later(value)
+                return union(found) | self.added_later(value)
             case Collection(items=items):
                 return items
             case Row(parts=parts):
@@ -129,7 +129,7 @@ class Containers:
                     expr.keys, (self._types.value(value.file, v) for v in expr.values), strict=True
                 )
             ]
-            return union(found) | self._added_later(value)
+            return union(found) | self.added_later(value)
         if isinstance(value, Collection) and value.kind == "dict":
             return value.values
         if isinstance(value, Instance):
@@ -163,7 +163,7 @@ class Containers:
         finally:
             self._spreading.remove(source)
 
-    def _added_later(self, written: Written) -> Values:
+    def added_later(self, written: Written) -> Values:
         """Unknown, unless nothing that is done with the container could add to it."""
         file, index = written.file, written.expr
         expr = file.exprs[index]

@@ -185,7 +185,10 @@ class Results:
             return self.module_named(file, argument(0))
         if dotted in SAME_ELEMENTS:
             kind = "set" if dotted.endswith("set") else "generator" if "iter" in dotted else "list"
-            return just(Collection(kind, containers.elements(argument(0))))
+            items = containers.elements(argument(0))
+            if not dotted.endswith(("tuple", "frozenset")) and Spelling in map(type, items):
+                items |= containers.added_later(Written(file, index))  # names may be appended
+            return just(Collection(kind, items))
         if dotted in ("functools.partial", "functools.partialmethod"):
             return just(Partial(argument(0)))
         if dotted in ("typing.cast", "typing_extensions.cast") and len(call.args) == 2:

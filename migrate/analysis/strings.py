@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from migrate.analysis import frameworks
@@ -69,6 +70,10 @@ class Meaning(NamedTuple):
 class Strings:
     def __init__(self, model: Model) -> None:
         self._model = model
+        # The same dicts are asked about for each call that reaches them, and for each name.
+        self._uses_of_keys = cache(model.flow.uses)
+        self._keys: dict[tuple[tuple[Step, ...], str], Target] = {}
+        self._partial_keys: dict[tuple[tuple[Step, ...], str], Target] = {}
         self._active: set[tuple[Step, str]] = set()
         # By key: each call met so far that serialises a dict, and what the key refers to.
         self.written_out: dict[str, dict[tuple[File, int], frozenset[Symbol]]] = {}
@@ -97,10 +102,20 @@ class Strings:
 
     def as_key(self, starts: list[Step], name: str) -> Target:
         """What a key of these dicts refers to: parameters, fields, attributes; else it is data."""
+        key = tuple(starts), name
+        if (found := self._keys.get(key, self._partial_keys.get(key))) is None:
+            found = self._as_key(starts, name)
+            # An answer from within another may lack what that one is still working out.
+            (self._partial_keys if self._active else self._keys)[key] = found
+            if not self._active:
+                self._partial_keys.clear()
+        return found
+
+    def _as_key(self, starts: list[Step], name: str) -> Target:
         fresh = [start for start in starts if (start, name) not in self._active]
         self._active.update((start, name) for start in fresh)
         try:
-            uses = self._model.flow.uses(fresh)
+            uses = self._uses_of_keys(tuple(fresh))
             meanings = [self.of_use(use, name) for use in uses]
         finally:
             self._active.difference_update((start, name) for start in fresh)

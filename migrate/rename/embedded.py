@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from migrate.analysis.calls import calls_of
-from migrate.analysis.facts import Call, Template, Text, children
+from migrate.analysis.facts import OPAQUE, Call, Template, Text, children
+from migrate.analysis.file import File
 from migrate.analysis.flow import Step, Use
 from migrate.analysis.model import Model
 from migrate.analysis.search import word_pattern
@@ -20,6 +21,7 @@ from migrate.rename.ways_out import OR_KEEP, STRINGS
 _TEMPLATES = (
     ".html", ".htm", ".jinja", ".jinja2", ".j2", ".tmpl", ".tpl", ".mako", ".xml", ".txt", "_t",
 )  # fmt: skip
+_EVALUATORS = ("exec", "eval", "compile")
 _OBJECT = re.compile(r"[\w)\]]\.\Z|import \Z")
 
 
@@ -64,7 +66,7 @@ class Embedded:
         strings = [
             (place, text) for place, text in self._data_strings(name) if word.search(text.value)
         ]
-        for place, text in strings if strings and self._runs_source else ():
+        for place, text in strings if strings and self._evaluations else ():
             file = model.files[place.path]
             index = file.exprs.index(text)
             wholes = (p for p in file.parents(index) if type(file.exprs[p]) is Template)
@@ -74,21 +76,33 @@ class Embedded:
             is_path = re.fullmatch(r"[\w./-]+", text.value) and not text.value.startswith(".")
             is_code = like_code.search(text.value) and not is_path
             is_pasted = text.value == name and any(_pastes_into_code(use) for use in uses)
-            if called & {"exec", "eval", "compile"} or (is_outer and (is_code or is_pasted)):
+            is_likely = is_outer and (is_code or is_pasted)
+            if not called.isdisjoint(_EVALUATORS) or (is_likely and self._may_be_run(file, index)):
                 yield place
 
+    def _may_be_run(self, file: File, index: int) -> bool:
+        """Whether a call that runs source which is not written out there may get a string."""
+        if file.scopes[file.scope_of(index)].name == "__repr__":
+            return any(
+                user.last_name(source) == "repr" for user, source in self._evaluations if user
+            )
+        return any(user is None or user.text(source) is None for user, source in self._evaluations)
+
     @cached_property
-    def _runs_source(self) -> bool:
+    def _evaluations(self) -> list[tuple[File | None, int]]:
+        """The source that each `exec`, `eval` and `compile` gets. `timeit` may get any."""
         model = self._model
-        if "timeit" in model.search.imported:
-            return True
-        for word in ("exec", "eval", "compile"):
+        found: list[tuple[File | None, int]] = [(None, OPAQUE)] * (
+            "timeit" in model.search.imported
+        )
+        for word in _EVALUATORS:
             paths = model.search.matching(rf"{word}\((?<![\w.]{word}\()(?<!def {word}\()")
-            for file in filter(None, map(model.files.get, paths)):
+            for file in model.files.load(paths):
                 for index in file.facts.names.get(word, ()):
-                    if model.names.of_name(file, index).outside and any(calls_of(file, index)):
-                        return True
-        return False
+                    if model.names.of_name(file, index).outside:
+                        calls = map(file.expr, calls_of(file, index))
+                        found += [(file, [*children(c), OPAQUE][1]) for c in calls if c]
+        return found
 
 
 def _pastes_into_code(use: Use) -> bool:

@@ -44,11 +44,17 @@ _WAYS_OUT = {
         "To rename a module and its imports, name it as a symbol: `migrate rename pkg.old new`."
     ),
     "prose": "Change these by hand if they mean what was renamed.",
+    "example": "Change these by hand if they mean what was renamed.",
     "undefined": "Check whether these are stale, or belong to data or to a library.",
     "shared": "Annotate the object there with its class, so that the two can be told apart.",
     "unreadable": FORCE,
 }
-_LEVELS: dict[str, Level] = {"undefined": "warning", "shared": "warning", "unreadable": "error"}
+_LEVELS: dict[str, Level] = {
+    "example": "warning",
+    "undefined": "warning",
+    "shared": "warning",
+    "unreadable": "error",
+}
 _SILENT = Stays("", "")
 
 
@@ -117,7 +123,10 @@ class Judge:
         if self._is_code_in_prose(document, mention):
             return self._respell(name)
         if mention.where != "string" or self._is_docstring(path, mention.at):
-            return self._in_prose(document, mention)
+            fate = self._in_prose(document, mention)
+            if isinstance(fate, Stays) and self._is_doctest_left(document, mention, fate):
+                return Stays("example", "what it means in this example was not worked out")
+            return fate
         if self._is_file_name(document, mention):
             return Stays("file-name", "it is part of a file's name")
         if self._entry.strings:
@@ -138,6 +147,13 @@ class Judge:
         modules = (m for i in imports for m in self._model.modules.resolve(document.path, i[1]))
         found = (self._model.names.member(module, name).symbols for module in modules)
         return self._entry.prose and any(self._selection.renames.keys() & some for some in found)
+
+    def _is_doctest_left(self, document: Document, mention: Mention, fate: Stays) -> bool:
+        """A document's `>>>` lines may run as tests, and are not analysed as docstrings' are."""
+        if fate.rule != "prose" or mention.where != "document" or _HISTORY.search(document.path):
+            return False
+        is_code = _EXAMPLE.match(document.around(mention)[0])
+        return bool(is_code) and self._prose.is_renamed(mention.name)
 
     def _in_prose(self, document: Document, mention: Mention) -> str | Stays:
         if not self._entry.prose:

@@ -21,6 +21,8 @@ _TAKE_TYPES = frozenset(
     | {"enum", "functools", "inspect", "mock", "pytest", "typing", "typing_extensions"}
     | {"unittest", "warnings"}
 )
+# These only hold objects, or take strings.
+_ASK_NOTHING = ("collections.", "heapq.", "itertools.", "queue.", "re.", "typing.", "weakref.")
 _MAX_HEIRS = 8  # each costs a search of the tree
 _MAX_FILES = 30  # a function named in more has too common a name to follow
 
@@ -67,6 +69,8 @@ class Libraries:
         """A library may use a member of whatever it is given, with no base class to say so."""
         library, is_read = self._model.library, self._is_read(symbol)
         for dotted, place in takers:
+            if dotted.startswith(_ASK_NOTHING) and symbol.name != "keys":
+                continue
             is_guess = not library.is_installed(dotted)
             if not (is_guess and is_read) and library.may_use(dotted, symbol.name):
                 message = f"the {what} goes to {dotted}, which may use its `{symbol.name}`"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import NO_CLASS
+from migrate.analysis.values import Class
 from migrate.findings import Finding, Place
 from migrate.rename.fates import Fates
 from migrate.rename.renamed import Renamed
@@ -34,6 +35,9 @@ def notices(
         if one.kind == "class":
             message = f"`repr` and `__name__` will show `{one.new}`; old pickles need --alias"
             yield Finding("note", "output", place, message, check)
+        if one.kind == "class attribute" and _is_in_enum(model, one):
+            message = f"`repr` and `.name` will show `{one.new}` for this member"
+            yield Finding("note", "output", place, message, check)
         if one.kind == "field":
             yield Finding(
                 "note", "output", place, f"`repr` will show `{one.new}` for this field", check
@@ -50,6 +54,10 @@ def notices(
                 message,
                 "--alias keeps the old name working, with a warning.",
             )
+
+
+def _is_in_enum(model: Model, one: Renamed) -> bool:
+    return model.types.members.is_enum(Class(model.files[one.symbol.path], one.symbol.scope))
 
 
 def _is_exported(model: Model, one: Renamed) -> bool:

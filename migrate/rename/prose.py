@@ -13,6 +13,8 @@ from migrate.rename.selection import Selection, Stays
 
 _QUALIFIER = re.compile(r"(\w+)(?:\(\))?(?:\.|::?|/)\Z")
 _IMPORT = re.compile(r"\bfrom +([\w.]+) +import\b")
+_PARAMETER = re.compile(r":(?:param|arg|keyword)\b[^:]*\Z")
+_SECTION = re.compile(r"""\b([A-Z]\w+)(?::[ \t]*\r?\n|\r?\n *---)|\"\"\"|'''""")
 _OPEN_CALL = re.compile(r"\b(\w+)\([^()]*\Z")
 _MARKED_BEFORE = re.compile(
     r"(?:[`.\"'(\[{=*]|:(?:param|type|ivar|cvar|var|arg|keyword)\b[^:]*|>>>.*)\Z"
@@ -49,6 +51,8 @@ class Prose:
         before, after = document.around(mention)
         qualifier = _QUALIFIER.search(before)
         if self._by_symbol:
+            if self._means_another(document, mention, symbols):
+                return False
             return self._is_qualified(before, after, symbols) or (
                 self._is_inside(document, mention, symbols)
                 and (qualifier is None or qualifier[1] in ("self", "cls"))
@@ -65,6 +69,18 @@ class Prose:
         if near:
             return min(near, key=lambda found: (abs(found[0] - line), not found[1]))[1]
         return mention.name not in self._kept or self._is_qualified(before, after, symbols)
+
+    def _means_another(self, document: Document, mention: Mention, symbols: list[Symbol]) -> bool:
+        """A parameter's entry where no parameter is renamed, or what a module does not have."""
+        model, (before, after) = self._model, document.around(mention)
+        kinds = set(map(model.kind, symbols))
+        if kinds == {"module"} and (member := re.match(r"\.(?!py[iw]?\b)(\w+)", after)):
+            return all(model.names.member(s.path, member[1]).is_empty for s in symbols)
+        if not kinds.isdisjoint(("parameter", "field")):
+            return False
+        above = document.text.text[max(mention.offset - 4000, 0) : mention.offset]
+        sections = [] if before.strip() else _SECTION.findall(above)
+        return bool(_PARAMETER.search(before)) or sections[-1:] in (["Args"], ["Parameters"])
 
     def _note_staying(self, one: Occurrence) -> None:
         stays = self._selection.fates[one.path, one.at]

@@ -19,7 +19,9 @@ class Request:
         self.by_symbol = ":" in entry.old or "." in entry.old
         old = re.split(r"[.:/\\]", re.sub(r"\.pyi?:?$|:$", "", entry.old))[-1]
         new = _new_name(entry, old) if self.by_symbol else entry.new
-        _check_names(old, new, whole=self.by_symbol or entry.exact)
+        if fault := _fault(old, new, whole=self.by_symbol or entry.exact):
+            where = f'The settings record a rename with old = "{entry.old}". ' * recorded
+            raise MigrateError(where + fault)
         for path in () if recorded else entry.only:
             is_pattern = re.search(r"[*?[]|^\.?$", path)
             if not is_pattern and not any(
@@ -58,13 +60,10 @@ def _new_name(entry: RenameEntry, old: str) -> str:
     return new
 
 
-def _check_names(old: str, new: str, *, whole: bool) -> None:
+def _fault(old: str, new: str, *, whole: bool) -> str:
     for role, name in (("OLD", old), ("NEW", new)):
         if not (name.isidentifier() or (not whole and name and f"_{name}".isidentifier())):
-            raise MigrateError(
-                f"{role} must be a name, or words joined as in one: `{name}` is not."
-            )
+            return f"{role} must be a name, or words joined as in one: `{name}` is not."
     if whole and keyword.iskeyword(new):
-        raise MigrateError(f"`{new}` is a reserved word of Python. Choose another name.")
-    if old == new:
-        raise MigrateError(f"OLD and NEW are both `{old}`.")
+        return f"`{new}` is a reserved word of Python. Choose another name."
+    return f"OLD and NEW are both `{old}`." if old == new else ""

@@ -6,13 +6,18 @@ from migrate.analysis.facts import Attribute, Call, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Data, Occurrence, Symbol, Target
-from migrate.analysis.values import Class
+from migrate.analysis.values import Class, ExternalInstance
+from migrate.rename.stale import receivers
 
+# An object of any class, or one with any members, may stand for these.
+_ANY_OBJECT = ("abc.", "builtins.", "collections.abc.", "torch.", "types.", "typing", "unittest.")
 _TYPE_TESTS = frozenset({"isinstance", "hasattr", "getattr", "type", "callable"})
 
 
 def settled(model: Model, one: Occurrence) -> Occurrence:
     """`x.get` is no dict's if `x.evict` stands beside it, nor the project's if `x.items` does."""
+    if one.target.unknown and (owner := _library_class(model, one)):
+        return one._replace(target=Target(outside=f"{owner}.{one.name}"), doubt="")
     if not one.doubt or isinstance(one.doubt, Data) or one.role != "attribute":
         return one
     used = _also_used(model.files[one.path], one.expr)
@@ -26,6 +31,31 @@ def settled(model: Model, one: Occurrence) -> Occurrence:
     if theirs and not is_ours:
         return one._replace(target=Target(outside=f"{theirs}.{one.name}"), doubt="")
     return one
+
+
+def _library_class(model: Model, one: Occurrence) -> str:
+    """The library's class that an object has, if nothing of the project's can give it the member.
+
+    It then comes from data, as `getattr(record, "user", None)` does from logging's `extra`.
+    """
+    if one.role not in ("attribute", "text") or any(s.scope < 1 for s in one.target.symbols):
+        return ""
+    values = receivers(model, one)
+    owners = sorted(value.dotted for value in values if isinstance(value, ExternalInstance))
+    if not (one.target.symbols and owners) or len(owners) < len(values):
+        return ""
+    for members in map(model.library.members, owners):
+        if not members.is_complete or "__getattr__" in members.names:
+            return ""
+    hierarchy, file = model.hierarchy, model.files[one.path]
+    users = {one.expr, *file.parents(one.expr)}
+    for cls in model.classes_defining(one.name):
+        is_open = hierarchy.lineage(cls).is_open or hierarchy.unreadable_base(cls)
+        if is_open or hierarchy.derives_from(cls, owners):
+            return ""
+        if any(use.file is file and use.by in users for use in model.flow.instances(cls)):
+            return ""
+    return "" if any(owner.startswith(_ANY_OBJECT) for owner in owners) else owners[0]
 
 
 def _also_used(file: File, index: int) -> set[str]:

@@ -17,8 +17,8 @@ def reached_as(model: Model, one: Occurrence, new: str) -> frozenset[Symbol]:
         target = model.names.lookup(file, new, expr.scope, one.expr)
     elif one.role == "keyword":
         target = model.deep_types.keywords.target(file, one.expr, new)
-    elif receivers := _receivers(model, one):
-        target = model.types.members.target(receivers, new)
+    elif objects := receivers(model, one):
+        target = model.types.members.target(objects, new)
     elif one.role in ("import", "text"):
         gone = (s for s in one.target.symbols if s.scope == 0 and not model.exists(s))
         target = Target.union(model.names.member(symbol.path, new) for symbol in gone)
@@ -27,10 +27,10 @@ def reached_as(model: Model, one: Occurrence, new: str) -> frozenset[Symbol]:
 
 def is_own_object(model: Model, one: Occurrence) -> bool:
     """Whether an attribute is set on one of the project's own objects."""
-    return any(isinstance(v, Instance | ClassObject | Function) for v in _receivers(model, one))
+    return any(isinstance(v, Instance | ClassObject | Function) for v in receivers(model, one))
 
 
-def _receivers(model: Model, one: Occurrence) -> Values:
+def receivers(model: Model, one: Occurrence) -> Values:
     file = model.files[one.path]
     expr = file.expr(one.expr)
     if type(expr) is Attribute:

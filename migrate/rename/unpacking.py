@@ -12,7 +12,6 @@ from migrate.analysis.model import Model
 from migrate.analysis.symbols import Data, Symbol
 from migrate.analysis.values import (
     UNKNOWN,
-    Class,
     ClassObject,
     Foreign,
     Function,
@@ -22,8 +21,9 @@ from migrate.analysis.values import (
     Written,
 )
 from migrate.findings import Finding
+from migrate.rename.dispatch import Dispatch
 from migrate.rename.keys import LOADERS, in_namespace, key_finding
-from migrate.rename.spelled import Spellings
+from migrate.rename.spelled import Spelled, Spellings
 
 _MAX_FILES = 40  # a function named in more has too common a name to trace unknown callers by
 
@@ -31,6 +31,7 @@ _MAX_FILES = 40  # a function named in more has too common a name to trace unkno
 class Unpacking:
     def __init__(self, model: Model, renames: Mapping[Symbol, str], spellings: Spellings) -> None:
         self._model, self._renames, self._spellings = model, renames, spellings
+        self._dispatch = Dispatch(model)
         self._unpackers: dict[str, set[str]] = {}
 
     def of_keyword(self, symbol: Symbol) -> Iterator[Finding]:
@@ -39,7 +40,7 @@ class Unpacking:
         home = model.files[symbol.path]
         owner = [part for part in home.owner(symbol.scope) if not part.startswith("__")][-1:]
         search, spelled = model.search, self._spellings.of(name)
-        if any(one.is_external for one in spelled) and home.scopes[symbol.scope].kind != "class":
+        if home.scopes[symbol.scope].kind != "class" and any(map(_is_key, spelled)):
             yield from self._dispatched(Function(home, symbol.scope), symbol)
         if not owner:
             return
@@ -67,41 +68,15 @@ class Unpacking:
                             yield from self.filled(file, index, unpacked, symbol)
 
     def _dispatched(self, function: Function, symbol: Symbol) -> Iterator[Finding]:
-        """A function that is kept in a table, or picked by name, may get any input's keys."""
-        model, name = self._model, symbol.name
-        for file in model.files.load(sorted(self._reached_as_value(function))):
-            for index, func, unpacked in _unpackings(file):
-                is_method = type(file.expr(func)) is Attribute and model.calls.methods_named(
-                    file.last_name(func), _MAX_FILES
-                )
-                if (
-                    not is_method
-                    and model.deep_types.keywords.target(file, index, name).is_doubtful
-                ):
-                    found = self.filled(file, index, unpacked, symbol)
-                    yield from (finding for finding in found if finding.level == "error")
-
-    def _reached_as_value(self, function: Function) -> set[str]:
-        """The files in which a function may be called under another name."""
-        model, file, body = self._model, function.file, function.body
-        starts, paths = [], set()
-        if body.kind == "lambda":
-            starts = [Step(file, body.last)]
-        elif len(holding := model.search.holding(body.name)) < _MAX_FILES:
-            reads = model.reads(body.name, {file.symbol(function.scope)}, holding)
-            starts = [Step(*read) for read in reads if not any(calls_of(*read))]
-        for index in () if model.keeps_function(function) else body.decorators:
-            made = model.types.value(file, index)
-            for taker in (one for one in made if isinstance(one, Function)):
-                for parameter in taker.body.parameters[taker.bound :][:1]:
-                    starts += model.flow.from_parameter(taker, parameter.name, ())
-        owner = Class(file, file.enclosing(function.scope))
-        if owner.body.kind == "class" and not body.name.startswith("__"):
-            above = (one.file.path for one in model.hierarchy.lineage(owner).classes)
-            paths = {path for path in above if path in model.search.accessing}
-        return paths.union(
-            (s.file.path for s in starts), (u.file.path for u in model.flow.uses(starts))
-        )
+        """A function that is kept in a table, or picked by name, may get any dict's keys."""
+        pending = [function]
+        for callee in pending:
+            for file, call, unpacked in self._dispatch.unpacking(callee):
+                found = self.filled(file, call, unpacked, symbol)
+                yield from (finding for finding in found if finding.level == "error")
+                values = self._model.types.value(file, unpacked)
+                wrappers = (one.function for one in values if isinstance(one, Keywords))
+                pending += [one for one in wrappers if one not in pending]
 
     def _unpacking(self, callee: str, paths: set[str]) -> set[str]:
         """The files among `paths` that may call a name with `**`."""
@@ -191,6 +166,18 @@ class Unpacking:
                 ):
                     return False
         return True
+
+
+def _is_key(spelled: Spelled) -> bool:
+    """Whether it is input, or is put into a dict as a key."""
+    file, index = spelled.file, spelled.expr
+    if spelled.is_external or file is None or index < 0:
+        return True
+    return any(
+        index in getattr(user, "keys", ())
+        or (type(user) is Subscript and user.index == index and user.stored is not None)
+        for user in map(file.expr, file.parents(index))
+    )
 
 
 def _unpackings(file: File) -> Iterator[tuple[int, int, int]]:
