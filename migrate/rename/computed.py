@@ -277,7 +277,7 @@ class Computed:
             if classes and all(self._renames.get(cls) == new_part for cls in classes):
                 continue
             is_supplied = classes or self._spellings.of(part)
-            if is_supplied or (is_sure and self._is_unused(symbol)):
+            if is_supplied or (is_sure and (self._is_unused(symbol) or _is_by_class(access))):
                 yield self._finding(
                     "error", place, symbol, f"given `{part}`, this computed name is"
                 )
@@ -365,6 +365,14 @@ class Computed:
         return Finding(
             level, "computed-name", place, f"{cause} `{symbol.name}`", _WAY_OUT, tuple(related)
         )
+
+
+def _is_by_class(access: Access) -> bool:
+    """Whether the function reads a `__name__`, as a visitor does. The class may be a library's."""
+    file = access.file
+    return file.scope_of(access.expr) in map(
+        file.scope_of, file.facts.attributes.get("__name__", ())
+    )
 
 
 def _is_probe(access: Access) -> bool:
