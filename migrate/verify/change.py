@@ -120,6 +120,11 @@ class Change:
     def _is_gone_writer(self, source: Binding | Origin) -> bool:
         return isinstance(source, Binding) and source.from_inner and source.statement in self.gone
 
+    def keeps_name(self, module: str, name: str) -> bool:
+        """Whether a module of the base has the same thing under a name after the change."""
+        before, after = self.base.member(module, name), self.head.member(module, name)
+        return bool(before and after and not after.typing_only and self.is_same(before, after))
+
     def is_bound_alike(self, old: Scope, new: Scope, name: str) -> bool:
         """A quick test that a variable has the same bindings, none of them a disturbed import."""
         if (old, new, name) not in self._alike:

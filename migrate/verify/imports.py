@@ -99,7 +99,7 @@ class _Imports:
                 return None
         was, now = self._old_loads(before), _loads(self._head, after)
         if [load for load in was if _matters(load)] == [load for load in now if _matters(load)]:
-            if old and old.path in self._homes:
+            if old and (old.path in self._homes or self._asks_for_more(before, after)):
                 check_cycles(self._change, new, [])
             return self._check_platform(before, now)
         dropped = [entry for load, entry in was.items() if load not in now and _matters(load)]
@@ -123,6 +123,12 @@ class _Imports:
             check_effects(self._change, old, new, has_moves=bool(self._homes))
         check_cycles(self._change, new, [load.name for load in gained if load.kind == "module"])
         return None
+
+    def _asks_for_more(self, before: Sequence[Import], after: Sequence[Import]) -> bool:
+        """Whether a name is newly taken from a module of the project, which may be half run."""
+        names = {entry.alias.name for entry in before}
+        names |= {new for name in names for new in self._change.vocabulary.names.get(name, ())}
+        return any(e.alias.name not in names and self._head.targets(e) for e in after)
 
     def _check_they_resolve(self, before: Sequence[Import], after: Sequence[Import]) -> None:
         change = self._change

@@ -11,7 +11,7 @@ from migrate.rename.aliases.find import Alias
 from migrate.verify.alignment import Pair
 from migrate.verify.change import FINISH, Change, Role, Swap, TextChange
 from migrate.verify.copies import check_copies
-from migrate.verify.outlines import DEFINITIONS, Chain, Leaf, Text, Word
+from migrate.verify.outlines import DEFINITIONS, Chain, Leaf, Text, Word, dotted
 from migrate.verify.scopes import Binding, bound_by, moment
 from migrate.verify.statements import File, Statement
 from migrate.verify.versions import Meaning, Origin, Version
@@ -20,6 +20,7 @@ _OWN_MODULE = frozenset({"__name__", "__file__", "__package__", "__spec__", "__p
 _ANCHORED = re.compile(  # calls that look for files or modules beside the one that is named
     r"(?:get_data|files|resource_\w+|(?:open|read)_text|import_module|Flask|Blueprint)\(.*__name__"
 )
+_PROBE = re.compile(r"\b(?:hasattr|platform|\w*version\w*|\w*WINDOWS)\b|[\"'](?:nt|posix)[\"']")
 _OWN_NAMESPACE = frozenset({"globals", "locals", "vars", "eval", "exec"})
 
 
@@ -153,6 +154,9 @@ class Leaves:
             change.flag("import", place, f"nothing here imports {after.unloaded}", "Import it.")
         elif old.names != new.names and self._lacks_submodule(pair, new, before, after):
             change.flag("import", place, f"nothing here imports the module of `{new.value}`")
+        elif _is_fetched_early(pair.new, before, after):
+            message = f"`{name}` was asked for under a condition, and is now imported without it"
+            change.flag("import", place, message, "Keep the form of the import.")
         check_copies(change, place, name, before, after)
         if pair.old.file.path != pair.new.file.path:
             self._check_home(pair, place, old.names[0], before)
@@ -246,6 +250,12 @@ class Leaves:
                 return True
         return False
 
+    def _is_patched_in(self, old: File, new: File, builtin: str) -> bool:
+        head = self._change.head
+        dotted_name = re.escape(f"{self._change.base.modules.name(old.path)}.{builtin}")
+        is_elsewhere = self._change.counterpart.get(old) is not new
+        return is_elsewhere and bool(head.model.search.matching(f"{dotted_name}[\"']"))
+
     def _check_home(self, pair: Pair, place: Place, name: str, before: Meaning) -> None:
         if not before.origin or before.origin.kind != "unbound":
             return
@@ -260,13 +270,28 @@ class Leaves:
             is_tied |= (
                 name == "__name__" and not same_folder and bool(_ANCHORED.search(pair.old.text))
             )
-        if is_tied:
+        if is_tied or (before.slot is None and self._is_patched_in(old, new, name)):
             self._change.flag("move", place, f"`{name}` means something else in {new.path}")
 
 
 def meaning_of(version: Version, statement: Statement, chain: Chain) -> Meaning:
     root = chain.nodes[0]
     return version.resolve(version.scopes.of_node(statement, root), chain.names, moment(root))
+
+
+def _is_fetched_early(use: Statement, before: Meaning, after: Meaning) -> bool:
+    """Whether `library.name` became an import of the name, where the library may not have it."""
+    first, second = before.origin, after.origin
+    if not (first and second and first.kind == "external" and len(first.name) < len(second.name)):
+        return False
+    around: Statement | None = use
+    while around and not isinstance(around.node, DEFINITIONS):
+        caught = (dotted(handler.type) for handler in getattr(around.node, "handlers", ()))
+        test = around.file.text(around.node.test) if isinstance(around.node, ast.If) else ""
+        if "AttributeError" in caught or _PROBE.search(test):
+            return True
+        around = around.block.parent
+    return False
 
 
 def _made_in(file: File, meaning: Meaning) -> tuple[Binding, ...]:

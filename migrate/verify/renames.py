@@ -128,7 +128,7 @@ class Replay:
             if swap := swapped.pop(site, None):
                 self._check_swap(swap, one, renames)
             elif reached := [renames[s] for s in sorted(one.target.symbols) if s in renames]:
-                if not self._is_excused(one, site):
+                if not (self._is_excused(one, site) or self._still_leads_there(one, reached)):
                     self.stale.append((one, self._place(one), reached))
         for swap in swapped.values():
             if swap.role in ("variable", "definition"):
@@ -253,6 +253,13 @@ class Replay:
         if file.layout.kind_at(offset) == "code":
             return one.role in ("name", "import") or self._is_variable(one)
         return self._is_reworded(file, offset)
+
+    def _still_leads_there(self, one: Occurrence, reached: list[Rename]) -> bool:
+        """`from home import new as old` keeps a name good for reading, though not for patching."""
+        if one.is_store or one.role not in ("name", "import", "attribute"):
+            return False
+        symbols = (rename.symbol for rename in reached)
+        return all(s.scope == 0 and self._change.keeps_name(s.path, s.name) for s in symbols)
 
     def _is_variable(self, one: Occurrence) -> bool:
         """Whether the bindings check has followed it already."""

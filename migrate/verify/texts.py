@@ -203,11 +203,8 @@ def _leads_somewhere(change: Change, dotted: str) -> bool:
     if dotted in change.aliased_paths:
         return True
     module, _, name = dotted.rpartition(".")
-    for path in change.base.modules.resolve("", module) if module else ():
-        before, after = change.base.member(path, name), change.head.member(path, name)
-        if before and after and change.is_same(before, after):
-            return True
-    return False
+    paths = change.base.modules.resolve("", module) if module else ()
+    return any(change.keeps_name(path, name) for path in paths)
 
 
 def _is_path(text: str) -> bool:

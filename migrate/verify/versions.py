@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
+from migrate.analysis.facts import column_of
 from migrate.analysis.file import File as FactsFile
 from migrate.analysis.model import Model
 from migrate.analysis.modules import stem_of
@@ -26,6 +27,7 @@ from migrate.verify.scopes import Binding, Moment, Scope, Scopes
 from migrate.verify.statements import File, Import, Statement
 from migrate.workspace.tree import Tree
 
+_AUGMENTED = re.compile(r" *(?:[-+*/%@&|^]{1,2}|<<|>>)=")
 Slot = tuple[str, str]  # a module's path, and a variable of it
 # Builtins that a star from a library that cannot be read is likely to hide.
 _OFTEN_HIDDEN = frozenset({"abs", "all", "any", "max", "min", "open", "pow", "round", "sum"})
@@ -225,16 +227,21 @@ class Version:
         """Where other code assigns or patches a module's variable."""
         if (module, name) not in self._writers:
             word, search = re.escape(name), self.model.search
-            spelled = rf"""{word}(?:(?<=[."']{word})["']|(?<=\.{word}) *[-+*/|&]?=[^=])"""
-            near = search.holding(stem_of(module).rpartition("/")[2])
+            spelled = rf"""{word}(?:(?<=[."']{word})["']|(?<=\.{word})\b[^\n(]*(?<![=!])=[^=])"""
+            near = set(search.holding(stem_of(module).rpartition("/")[2]))
+            holders = sorted(near.intersection(search.holding(name)))
             symbol = Symbol(module, 0, name)
             self._writers[module, name] = [
                 self.model.place(one.path, one.at)
-                for file in self.model.files.load(search.matching(spelled, near))
+                for file in self.model.files.load(search.matching(spelled, holders))
                 for one in occurrences(self.model, file, name)
                 if symbol in one.target.symbols
-                and (one.is_store if one.role == "attribute" else _is_patch(self.model, one))
+                and (_is_store if one.role == "attribute" else _is_patch)(self.model, one)
             ]
+            wholesale = search.matching(rf"patch\.multiple\([^)]*\b{word} *=", holders)
+            if module in self.tree:
+                wholesale += search.matching(r"[ \t]globals\(\)\.update\(", [module])
+            self._writers[module, name] += map(Place, wholesale)
         return self._writers[module, name]
 
     def _variable(self, scope: Scope, name: str, at: Moment | None) -> Meaning:
@@ -352,6 +359,13 @@ def _is_overwritten(found: list[tuple[Binding, Meaning]], index: int) -> bool:
         and (first.block, first.position) == (second.block, second.position)
         and not second.typing_only
     )
+
+
+def _is_store(model: Model, one: Occurrence) -> bool:
+    """The model takes `module.count += 1` for a read."""
+    source = model.files.source(one.path)
+    end = source.offset(one.line, column_of(one.at)) + len(one.name)
+    return one.is_store or bool(_AUGMENTED.match(source.code, end))
 
 
 def _is_patch(model: Model, one: Occurrence) -> bool:
