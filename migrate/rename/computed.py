@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from migrate.analysis.dynamic import Access, accesses
-from migrate.analysis.facts import Call, Operation, Text, children
+from migrate.analysis.facts import Attribute, Call, Operation, Subscript, Text, children
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
 from migrate.analysis.model import Model
@@ -27,6 +27,7 @@ from migrate.rename.spelled import Spelled, Spellings
 from migrate.rename.ways_out import KEEP_OR_FORCE
 from migrate.rename.words import split_words
 
+_CUTTING = ("removeprefix", "removesuffix", "replace", "split", "partition", "rpartition")
 _LISTS_FIELDS = r"fields\(|_fields\b|_fields__|__annotations__"
 _WAY_OUT = f"Spell the names out there, so that they can follow. {KEEP_OR_FORCE}"
 
@@ -277,7 +278,7 @@ class Computed:
             if classes and all(self._renames.get(cls) == new_part for cls in classes):
                 continue
             is_supplied = classes or self._spellings.of(part)
-            if is_supplied or (is_sure and (self._is_unused(symbol) or _is_by_class(access))):
+            if is_supplied or _is_dispatch(access) or (is_sure and self._is_unused(symbol)):
                 yield self._finding(
                     "error", place, symbol, f"given `{part}`, this computed name is"
                 )
@@ -367,11 +368,19 @@ class Computed:
         )
 
 
-def _is_by_class(access: Access) -> bool:
-    """Whether the function reads a `__name__`, as a visitor does. The class may be a library's."""
-    file = access.file
-    return file.scope_of(access.expr) in map(
-        file.scope_of, file.facts.attributes.get("__name__", ())
+def _is_dispatch(access: Access) -> bool:
+    """Whether the part that varies is a key, as in a visitor: a `__name__`, or cut off the name."""
+    file, call = access.file, access.file.exprs[access.expr]
+    function = file.around(file.scope_of(access.expr), "function") or 0
+    titles = file.inside(function, file.facts.attributes.get("__name__", []))
+    if function and titles and titles[0] < access.expr:
+        return True
+    variable = file.path_of(call.args[1]) if type(call) is Call and len(call.args) > 1 else ""
+    return any(
+        (type(use := file.exprs[parent]) is Subscript and use.value == read)
+        or (type(use) is Attribute and use.name in _CUTTING)
+        for read in file.inside(function, file.facts.names.get(variable, []))
+        for parent in file.parents(read)
     )
 
 
