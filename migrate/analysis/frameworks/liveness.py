@@ -55,7 +55,8 @@ _STANDARD = Habits(
         weakref.WeakValueDictionary weakref.WeakSet types.MappingProxyType types.SimpleNamespace
         inspect.signature inspect.iscoroutinefunction inspect.isfunction inspect.isclass
         asyncio.iscoroutinefunction importlib.util.find_spec json.loads json.dumps
-        packaging.version.*""",
+        packaging.version.* sys.platform.* sys.version.* time.time time.monotonic
+        time.perf_counter""",
     quiet_modules=f"{_STDLIB} packaging.*",
     plain_bases=_STDLIB,
     incurious=_STDLIB,
@@ -178,7 +179,7 @@ APPLICATION_NAMES = re.compile(
     r"(?:create_|make_|celery_|[aw]sgi_)?app|application|celery|lambda_handler"
 )
 # These take rules from the variables of the module that calls them.
-FRAME_READERS = Names("ply.*")
+FRAME_READERS = Names("ply.* fire")
 # These make pytest collect tests of any name.
 TEST_COLLECTORS = r"pytest[-_](?:relaxed|describe|spec)\b|def pytest_pycollect_makeitem"
 # These hand back what they are given, or a part of it, or a container of it.
