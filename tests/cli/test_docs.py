@@ -19,7 +19,7 @@ def test_the_readmes_first_command(folder, cli, snapshot):
     done = cli(first_block("README.md", "sh").rpartition("/migrate ")[2])
     assert (done.status, snapshot()) == (0, start)
     assert "+scheduler = Scheduler(Limits(max_req=2))" in done.out
-    assert "batcher/scheduler.py:7" in done.err  # the message stays, and is listed
+    assert set(first_block("README.md", "text").splitlines()) <= set(done.err.splitlines())
 
 
 def test_the_api_example(folder, snapshot):
