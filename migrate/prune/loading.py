@@ -209,7 +209,7 @@ class Loading:
             if by_path or file.last_name(index) in ("run_module", "resolve_name"):
                 yield _Loader(file, index, None, is_open)
         scopes = {file.scope_of(index) for index in calls}
-        listings = [i for i in _calls(file, _LISTERS) if calls and _is_near(file, i, scopes)]
+        listings = [i for i in _calls(file, _LISTERS) if calls and _may_feed(file, i, scopes)]
 
         def any_open() -> bool:
             return not calls or any(self._is_open(file, index) for index in (*calls, *lookups))
@@ -329,8 +329,10 @@ def _calls(file: File, names: tuple[str, ...]) -> Iterator[int]:
             yield from calls_of(file, mention)
 
 
-def _is_near(file: File, index: int, scopes: set[int]) -> bool:
-    """In a short file any listing may feed the loader; in a long one, only one beside it."""
-    scope = file.scope_of(index)
-    related = {scope, file.scopes[scope].parent, *(file.scopes[other].parent for other in scopes)}
-    return file.scopes[0].last_line < 200 or scope in scopes or bool(related & scopes)
+def _may_feed(file: File, listing: int, loading: set[int]) -> bool:
+    """In a long file, only a listing beside the loader counts, or one that looks for `.py`."""
+    scope = file.scope_of(listing)
+    related = {scope, file.scopes[scope].parent, *(file.scopes[other].parent for other in loading)}
+    texts = map(file.text, file.inside(file.around(scope, "function") or 0, file.facts.texts))
+    is_short = file.scopes[0].last_line < 200
+    return is_short or bool(related & loading) or any(t and t.endswith(".py") for t in texts)
