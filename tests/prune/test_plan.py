@@ -41,6 +41,18 @@ def test_a_remembered_sweep_sees_each_change(root):
     assert removed(root) == ["lib:spare"]
 
 
+def test_a_listing_of_modules_feeds_a_loader_anywhere_in_its_file(root):
+    (root / "jobs").mkdir()
+    (root / "jobs" / "mail.py").write_text("def send():\n    pass\n")
+    listing = "def names():\n    return [n for n in os.listdir('jobs') if n.endswith('.py')]\n"
+    loader = "class Loader:\n    def run(self, name):\n        vars(import_module(name))\n"
+    imports = "import os\nfrom importlib import import_module\n"
+    (root / "run.py").write_text(
+        f"{imports}{listing}{chr(10) * 300}{loader}Loader().run(names())\n"
+    )
+    assert removed(root) == ["lib:spare"]
+
+
 def test_a_remembered_sweep_sees_a_library_change(root):
     (base := root.parent / "site" / "loop.py").write_text("class Loop:\n    pass\n")
     (root / "lib.py").write_text(

@@ -56,7 +56,7 @@ _STANDARD = Habits(
         inspect.signature inspect.iscoroutinefunction inspect.isfunction inspect.isclass
         asyncio.iscoroutinefunction importlib.util.find_spec json.loads json.dumps
         packaging.version.* sys.platform.* sys.version.* time.time time.monotonic
-        time.perf_counter""",
+        time.perf_counter ctypes.POINTER ctypes.CFUNCTYPE ctypes.sizeof""",
     quiet_modules=f"{_STDLIB} packaging.*",
     plain_bases=_STDLIB,
     incurious=_STDLIB,
