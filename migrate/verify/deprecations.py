@@ -21,7 +21,7 @@ from migrate.rename.aliases.find import (
     inexactness,
     without_aliases,
 )
-from migrate.rename.aliases.signs import ALIAS_SIGN, OUR_SIGN
+from migrate.rename.aliases.signs import OUR_SIGN, SIGN_IN_TEXT
 from migrate.verify.annotations import postpones_annotations
 from migrate.verify.change import Change
 from migrate.verify.evaluation import evaluation_fault
@@ -33,6 +33,8 @@ from migrate.workspace.changes import FileChange
 from migrate.workspace.project import Project
 from migrate.workspace.text import decode
 from migrate.workspace.tree import Tree
+
+_NEAR = 250  # characters: about the reach of a wrapper from its warning
 
 
 @dataclass
@@ -90,11 +92,10 @@ def _may_involve_aliases(base: Tree, head: Tree, path: str) -> bool:
     return bool(OUR_SIGN.search(f"{before}\n{after}")) or _warnings(before) != _warnings(after)
 
 
-def _warnings(text: str) -> list[list[bytes]]:
-    """The lines around each word of deprecation."""
-    lines = text.encode(errors="replace").splitlines()
-    found = (number for number, line in enumerate(lines) if ALIAS_SIGN.search(line))
-    return [lines[max(number - 4, 0) : number + 5] for number in found]
+def _warnings(text: str) -> list[str]:
+    """The text around each word of deprecation."""
+    starts = (sign.start() for sign in SIGN_IN_TEXT.finditer(text))
+    return [text[max(start - _NEAR, 0) : start + _NEAR] for start in starts]
 
 
 def _strip(result: Deprecations, path: str) -> None:

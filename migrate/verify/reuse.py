@@ -30,7 +30,7 @@ def regrouped_names(change: Change) -> Iterator[tuple[Pair, ast.Name, ast.Name]]
             by_function[owner].append(pair)
     for old, pairs in by_function.items():
         new = change.alignment.successor[old]
-        if not any(map(_renames_a_variable, pairs)):
+        if not _may_be_tangled(Pair(old, new), pairs):
             continue
         mentions = list(_mentions(change.base.scopes, pairs))
         tangled = _tangled(change, old, mentions)
@@ -39,10 +39,18 @@ def regrouped_names(change: Change) -> Iterator[tuple[Pair, ast.Name, ast.Name]]
             yield from mentions
 
 
-def _renames_a_variable(pair: Pair) -> bool:
-    return any(
-        isinstance(old, Chain) and isinstance(new, Chain) and old.names[0] != new.names[0]
+def _may_be_tangled(function: Pair, pairs: list[Pair]) -> bool:
+    """A quick test, by spelling alone."""
+    roots = [
+        (old.names[0], new.names[0])
+        for pair in pairs
         for old, new in pair.differences
+        if isinstance(old, Chain) and isinstance(new, Chain) and old.names[0] != new.names[0]
+    ]
+    olds, news = {old for old, _ in roots}, {new for _, new in roots}
+    is_one_to_one = len(olds) == len(news) == len(set(roots))
+    return bool(roots) and (
+        not is_one_to_one or function.new.may_mention(olds) or function.old.may_mention(news)
     )
 
 
