@@ -14,6 +14,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from suites import PYTEST, Suite, interpreter, passed, run, source
 from migrate import api
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Symbol
+from migrate.rename.editor import Editor
 from migrate.rename.request import Request
 from migrate.rename.steps import carry_out
 
@@ -66,7 +68,8 @@ def requests(model, by, seed):
 def planned(model, entry):
     """What became of a rename, and its edits. One model serves all plans, to save time."""
     try:
-        *_, outcome = carry_out(model, Request(model.tree, entry, recorded=False))
+        with closing(Editor()) as editor:
+            *_, outcome = carry_out(model, Request(model.tree, entry, recorded=False), editor)
     except api.MigrateError:
         return "refused", []
     findings = [finding for finding in outcome.findings if finding.rule != "api-break"]

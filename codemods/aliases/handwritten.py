@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from codemods.aliases.forwarding import forwarded_call, forwarding_fault, warning_fault
+from codemods.aliases.keywords import old_keywords
 from codemods.aliases.source import (
     Definition,
     Function,
@@ -34,6 +35,7 @@ class HandWritten:
     kind: str
     nodes: tuple[ast.stmt, ...]  # a property has up to three
     fault: str  # why using it may differ from using the new name; "" if it does not
+    parameter: ast.arg | None = None  # of an old keyword that has one
 
 
 def read_handwritten(source: Source) -> list[HandWritten]:
@@ -45,7 +47,40 @@ def read_handwritten(source: Source) -> list[HandWritten]:
                 found += _branches(source, nodes[-1])
             elif not old.endswith("__") and (alias := _alias(source, owner, old, nodes, names)):
                 found.append(alias)
+    for owner, node in source.definitions:
+        found += _keywords(source, owner, node) if isinstance(node, Function) else ()
     return found
+
+
+def _keywords(source: Source, owner: str, function: Function) -> Iterator[HandWritten]:
+    for one in old_keywords(function):
+        if calls := _warnings(one.warnings):
+            faults = (one.fault, *(warning_fault(source, call, function) for call in calls))
+            spec = AliasSpec("keyword", owner, one.old, one.new, _version(source, one.test))
+            fault = next(filter(None, faults), "")
+            yield HandWritten(spec, "keyword", (one.test,), fault, one.parameter)
+
+
+def read_shim(source: Source, path: str) -> HandWritten | None:
+    """A module that only warns, and imports everything from another one of its package."""
+    *package, old = path.removesuffix(".py").split("/")
+    new, lines = "", []
+    for node in without_docstring(source.tree):
+        match node:
+            case ast.ImportFrom(str(module), [ast.alias("*")], level) if not new:
+                *parents, new = module.split(".")
+                is_tail = package[-len(parents) :] == parents  # with no parents: both are empty
+                if not (is_tail if level == 0 else level == 1 and not parents):
+                    return None
+            case ast.ImportFrom("warnings" | "__future__"):
+                pass
+            case _:
+                lines.append(node)
+    if new in ("", old) or old == "__init__" or not (calls := _warnings(lines)):
+        return None
+    fault = next(filter(None, (warning_fault(source, call) for call in calls)), "")
+    spec = AliasSpec("module", "", old, new, _version(source, lines[-1]))
+    return HandWritten(spec, "module", tuple(source.tree.body), fault)
 
 
 def _alias(

@@ -80,6 +80,9 @@ def _without(source: Source, pieces: Sequence[Piece]) -> Source:
 
 def _write(source: Source, specs: Sequence[AliasSpec], setting: Setting) -> Source:
     style = Style.of(source, setting.width)
+    owners = {spec.owner for spec in specs if spec.form == "member"}
+    classes = (node for owner, node in source.definitions if owner in owners)
+    source = source.edited(edit for node in classes for edit in _unfolded(source, style, node))
     if setting.is_stub:
         return source.edited(_stub_edits(source, specs))
     # A first rendering tells which imports are needed; they move the lines for the second.
@@ -88,6 +91,16 @@ def _write(source: Source, specs: Sequence[AliasSpec], setting: Setting) -> Sour
     first = min(edit.first for edit in edits)
     source, style.spellings = with_imports(source, list(style.spellings), first, setting)
     return source.edited(_edits(source, style, setting, specs))
+
+
+def _unfolded(source: Source, style: Style, node: Definition) -> Iterator[Edit]:
+    """Moves a body that stands on the line of its header to a line of its own."""
+    first = node.body[0]
+    line = source.lines[first.lineno - 1].encode()
+    header, body = line[: first.col_offset].decode(), line[first.col_offset :].decode()
+    if header.strip() and not isinstance(first, Definition):
+        indent = source.indent(node.lineno) + style.step
+        yield Edit(first.lineno, first.lineno, [header.rstrip(), indent + body])
 
 
 def _edits(

@@ -13,7 +13,7 @@ from migrate.analysis.containers import union
 from migrate.analysis.dynamic import named_access
 from migrate.analysis.facts import Attribute, Call, Definition, Operation, Subscript, Template, Text
 from migrate.analysis.file import File
-from migrate.analysis.flow import KEYED_METHODS, Step, Use
+from migrate.analysis.flow import KEYED_METHODS, Flow, Step, Use
 from migrate.analysis.keywords import AS_KEY
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.results import IMPORTERS
@@ -67,13 +67,28 @@ class Meaning(NamedTuple):
     also: Literal["", "output", "lookup"] = ""
 
 
+class _RememberingFlow(Flow):
+    """A common word is spelled by many strings, and their ways soon meet."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._onward: dict[Step, list[Step | Use]] = {}
+
+    def onward(self, step: Step) -> Iterator[Step | Use]:
+        if step not in self._onward:
+            self._onward[step] = list(super().onward(step))
+        return iter(self._onward[step])
+
+
 class Strings:
     def __init__(self, model: Model) -> None:
         self._model = model
+        self.flow = _RememberingFlow(model)
         # The same dicts are asked about for each call that reaches them, and for each name.
-        self._uses_of_keys = cache(model.flow.uses)
+        self._uses_of_keys = cache(self.flow.uses)
         self._keys: dict[tuple[tuple[Step, ...], str], Target] = {}
         self._partial_keys: dict[tuple[tuple[Step, ...], str], Target] = {}
+        self._meaning_of = cache(self.of_use)
         self._active: set[tuple[Step, str]] = set()
         # By key: each call met so far that serialises a dict, and what the key refers to.
         self.written_out: dict[str, dict[tuple[File, int], frozenset[Symbol]]] = {}
@@ -250,9 +265,9 @@ class Strings:
         if not (is_member or is_key):
             return None
         found = []
-        uses = self._model.flow.uses([Step(file, index)])
+        uses = self.flow.uses([Step(file, index)])
         templates = [Step(u.file, u.by) for u in uses if u.file.last_name(u.by) == "Template"]
-        for use in uses + self._model.flow.uses(templates):
+        for use in uses + self.flow.uses(templates):
             by, tables = use.file.exprs[use.by], []
             if type(by) is Operation and by.op == "%":
                 tables = by.operands[1:]
@@ -295,10 +310,10 @@ class Strings:
         return Target.union(found) if found else None
 
     def _followed(self, starts: list[Step], name: str, *, is_whole: bool) -> Meaning:
-        uses = self._model.flow.uses(starts)
+        uses = self.flow.uses(starts)
         if not is_whole:  # "a, b" or "a.b": only as given to something that splits it
             uses = [use for use in uses if use.how == "argument"]
-        meanings = [self.of_use(use, name) for use in uses]
+        meanings = [self._meaning_of(use, name) for use in uses]
         target = Target.union(
             m.target for m in meanings if m.target.outside != AS_KEY or m.target.symbols
         )

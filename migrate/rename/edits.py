@@ -2,46 +2,35 @@
 
 from __future__ import annotations
 
-import importlib
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
 
 from migrate.analysis.model import Model
 from migrate.analysis.modules import stem_of
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
-from migrate.errors import RefusedError
+from migrate.rename.editor import Editor, Line
 from migrate.rename.mentions import Document, Mention
 from migrate.workspace.changes import FileChange
-from migrate.workspace.parallel import parallel_map
 
-_PARALLEL_LINES = 300
+_MANY_LINES = 300  # fewer are rewritten while the checks run; more wait for them, and use all cores
 
 Splice = tuple[int, int, str]  # start, end, and the text to stand there
-
-
-class _Line(NamedTuple):
-    """A logical line in which identifiers change. Its comments and strings are changed already."""
-
-    code: str
-    wanted: tuple[tuple[tuple[str, int], str], ...]
-    expected: str
 
 
 class _Rewrite:
     def __init__(self, document: Document, chosen: list[tuple[Mention, str]]) -> None:
         self.text: list[Splice] = []  # edits outside any line that goes to libcst
-        self.lines: dict[tuple[int, int], _Line] = {}
+        self.lines: dict[tuple[int, int], Line] = {}
         # A notebook's code stands inside JSON strings, where libcst cannot reach it.
         is_plain = not document.path.endswith(".ipynb")
-        spans = {
-            document.layout.line_at(m.offset) for m, _ in chosen if is_plain and m.where == "code"
-        }
+        in_code = [m for m, _ in chosen if is_plain and m.where == "code"]
+        spans = sorted(set(map(document.logical_line, in_code)))
         inside = defaultdict(list)
         for mention, new in chosen:
-            span = document.layout.line_at(mention.offset) if spans else (0, 0)
-            if span in spans and span[0] <= mention.offset < span[1]:
-                inside[span].append((mention, new))
+            number = bisect_right(spans, mention.offset, key=lambda span: span[0]) - 1
+            if number >= 0 and mention.offset < spans[number][1]:
+                inside[spans[number]].append((mention, new))
             else:
                 self.text.append((mention.offset, mention.offset + len(mention.name), new))
         for (start, end), found in inside.items():
@@ -51,27 +40,28 @@ class _Rewrite:
             }
             in_text = [splice for mention, splice in splices.items() if mention.where != "code"]
             wanted = _ordinals(document, start, {m.offset: new for m, new in found})
-            self.lines[start, end] = _Line(
+            self.lines[start, end] = Line(
                 _apply(code, in_text), tuple(wanted.items()), _apply(code, splices.values())
             )
 
 
-def file_changes(
-    model: Model, edits: Mapping[Document, list[tuple[Mention, str]]], moves: Mapping[str, str]
-) -> list[FileChange]:
-    rewritten = {document: _Rewrite(document, chosen) for document, chosen in edits.items()}
-    lines = list({line for rewrite in rewritten.values() for line in rewrite.lines.values()})
-    if lines:
-        importlib.import_module("codemods.rename")  # once, before the workers fork
-    results = parallel_map(_renamed, lines, worthwhile=len(lines) > _PARALLEL_LINES)
-    after = dict(zip(lines, results, strict=True))
-    changes = {}
-    for document, rewrite in rewritten.items():
-        renamed = [(*span, after[line]) for span, line in rewrite.lines.items()]
-        changes[document.path] = document.text.encode(
-            _apply(document.text.text, rewrite.text + renamed)
-        )
-    return list(_with_moves(model, changes, moves))
+class Edits:
+    def __init__(self, edits: Mapping[Document, list[tuple[Mention, str]]], editor: Editor) -> None:
+        self._editor = editor
+        self._rewrites = {document: _Rewrite(document, some) for document, some in edits.items()}
+        self._lines = list({line for r in self._rewrites.values() for line in r.lines.values()})
+        if len(self._lines) < _MANY_LINES:
+            editor.send(self._lines)
+
+    def file_changes(self, model: Model, moves: Mapping[str, str]) -> list[FileChange]:
+        self._editor.send(self._lines)
+        after = dict(zip(self._lines, self._editor.result(), strict=True))
+        changes = {}
+        for document, rewrite in self._rewrites.items():
+            renamed = [(*span, after[line]) for span, line in rewrite.lines.items()]
+            text = _apply(document.text.text, rewrite.text + renamed)
+            changes[document.path] = document.text.encode(text)
+        return list(_with_moves(model, changes, moves))
 
 
 def module_moves(model: Model, renames: Mapping[Symbol, str]) -> dict[str, str]:
@@ -110,17 +100,6 @@ def _ordinals(document: Document, start: int, chosen: dict[int, str]) -> dict[tu
                 wanted[mention.name, seen[mention.name]] = chosen[mention.offset]
             seen[mention.name] += 1
     return wanted
-
-
-def _renamed(line: _Line) -> str:
-    from codemods.rename import rename_in_line
-
-    renamed = rename_in_line(line.code, dict(line.wanted))
-    if renamed is None or len(renamed) != len(line.expected):
-        return line.expected  # libcst cannot take the line, or drops odd white space from it
-    if renamed != line.expected:
-        raise RefusedError(f"libcst and the analysis disagree on the names in: {line.code}")
-    return renamed
 
 
 def _apply(text: str, splices: Iterable[Splice]) -> str:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from migrate.analysis.facts import position
+from migrate.analysis.facts import line_of, position
 from migrate.analysis.model import Model
-from migrate.analysis.syntax.lexer import Layout, scan
+from migrate.analysis.syntax.lexer import Layout, Span, scan
 from migrate.analysis.syntax.positions import line_starts
 from migrate.analysis.syntax.source import Source
 from migrate.findings import Place
@@ -20,6 +20,7 @@ from migrate.workspace.text import Text, decode
 
 PROSE_ENDINGS = (".md", ".markdown", ".mdx", ".rst", ".rest", ".adoc")
 _LINE_END = re.compile(r"\r\n?|\n")
+_DEFINITION = re.compile(r"[ \t]*(?:async +)?def ")
 _FLAG_START = re.compile(r"(?<![\w-])--?(?:[A-Za-z0-9_]+-)*\Z")
 _ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\(?:[ntrfv])\Z")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
@@ -47,6 +48,7 @@ class Document:
         self.source: Source | None = None
         self.text: Text = decode(model.tree.read(path), python=False)
         self._model, self._needles, self._is_wanted = model, needles, is_wanted
+        self._functions: dict[int, Layout] = {}  # by offset
 
     @cached_property
     def has_mentions(self) -> bool:
@@ -69,6 +71,22 @@ class Document:
     def layout(self) -> Layout:
         assert self.source is not None
         return scan(self.source.code)
+
+    def logical_line(self, mention: Mention) -> Span:
+        """Of a mention in code. Splitting just the function around it is much faster."""
+        line, starts = line_of(mention.at), self._line_starts
+        around = (s for s in self._model.files[self.path].scopes if s.kind == "function")
+        function = next((s for s in around if s.at <= mention.at and line <= s.last_line), None)
+        if function is None:
+            return self.layout.line_at(mention.offset)
+        start = starts[line_of(function.at) - 1]
+        if not _DEFINITION.match(self.text.text, start):
+            return self.layout.line_at(mention.offset)
+        if start not in self._functions:
+            end = starts[function.last_line] if function.last_line < len(starts) else None
+            self._functions[start] = scan(self.text.text[start:end])
+        first, last = self._functions[start].line_at(mention.offset - start)
+        return start + first, start + last
 
     def place(self, mention: Mention) -> Place:
         line = bisect_right(self._line_starts, mention.offset)

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 
+from migrate.rename.editor import Editor
 from migrate.rename.outcome import Outcome, as_report
 from migrate.rename.request import Request
 from migrate.workspace.changes import FileChange, Plan
 from migrate.workspace.project import Project
 from migrate.workspace.settings import RenameEntry
 
+_LARGE_TREE = 300  # files; in fewer, a second process gains too little
 _MANY_FILES = 100  # resolving a name in so many asks for enough other words to pay for an index
 
 
@@ -22,10 +25,7 @@ def plan_rename(
     outcomes: list[Outcome] = []
     for entry in entries:
         tree = project.tree.with_changes(changes.values()) if changes else project.tree
-        request = Request(tree, entry, recorded=recorded)
-        if request.is_idle:
-            continue
-        for outcome in _carried_out(replace(project, tree=tree), request):
+        for outcome in _carried_out(replace(project, tree=tree), entry, recorded=recorded):
             outcomes.append(outcome)
             for change in outcome.changes:
                 changes[change.path] = replace(changes.get(change.path, change), after=change.after)
@@ -33,13 +33,19 @@ def plan_rename(
     return Plan(as_report(entries, outcomes), tuple(left))
 
 
-def _carried_out(project: Project, request: Request) -> list[Outcome]:
-    """The analysis takes longer to load than a clean check to run, so it loads only now."""
-    from migrate.analysis.search import Search
+def _carried_out(project: Project, entry: RenameEntry, *, recorded: bool) -> list[Outcome]:
+    """The analysis takes longer to load than a clean check to run, so it loads only if needed."""
+    # A recorded rename has most often nothing left to do.
+    is_ahead = len(project.tree.paths) > _LARGE_TREE and not recorded
+    with closing(Editor(ahead=is_ahead)) as editor:
+        request = Request(project.tree, entry, recorded=recorded)
+        if request.is_idle:
+            return []
+        from migrate.analysis.search import Search
 
-    search, is_wide = Search(project.tree), len(request.python_paths) > _MANY_FILES
-    with search.looking_ahead(request.respell.needles, request.paths, words=is_wide):
-        from migrate.analysis.model import Model  # while other cores survey the tree
-        from migrate.rename.steps import carry_out
+        search, is_wide = Search(project.tree), len(request.python_paths) > _MANY_FILES
+        with search.looking_ahead(request.respell.needles, request.paths, words=is_wide):
+            from migrate.analysis.model import Model  # while other cores survey the tree
+            from migrate.rename.steps import carry_out
 
-        return carry_out(Model(project, search=search), request)
+            return carry_out(Model(project, search=search), request, editor)

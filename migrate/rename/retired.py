@@ -46,7 +46,9 @@ class Retired:
         return self.spells(one.path, one.line, one.name)
 
     def is_inside(self, one: Occurrence) -> bool:
-        return any(alias.covers(one.line) for alias in self._by_path.get(one.path, ()))
+        """A hand-written old keyword shares its lines with the function that takes it."""
+        whole = (a for a in self._by_path.get(one.path, ()) if a.own or a.kind != "keyword")
+        return any(alias.covers(one.line) for alias in whole)
 
     def moved_uses(self) -> tuple[list[FileChange], list[Finding]]:
         """The edits that move the project's uses of this rename's aliases to the new names."""

@@ -63,7 +63,7 @@ class Spellings:
     def _is_at_large(self, spelled: Spelled) -> bool:
         if spelled.is_external or spelled.file is None or spelled.expr < 0:
             return True
-        uses = self._model.flow.uses([Step(spelled.file, spelled.expr)])
+        uses = self._model.strings.flow.uses([Step(spelled.file, spelled.expr)])
         return any(use.how != "formatted" and use.file.last_name(use.by) != "print" for use in uses)
 
     def in_other_files(

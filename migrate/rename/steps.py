@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import replace
 
 from migrate.analysis.lookup import UnknownSymbolError, find_symbols
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
 from migrate.findings import Finding, Place
-from migrate.rename.edits import file_changes, module_moves
-from migrate.rename.fates import Fates, Judge
+from migrate.rename.editor import Editor
+from migrate.rename.edits import Edits, module_moves
+from migrate.rename.fates import Judge
 from migrate.rename.hazards import hazards, unparsed
 from migrate.rename.mentions import Document
 from migrate.rename.notices import notices
@@ -23,12 +23,9 @@ from migrate.rename.selection import Selection, Selector
 from migrate.rename.ways_out import without_keep
 from migrate.workspace.changes import FileChange
 from migrate.workspace.memory import without_collection
-from migrate.workspace.parallel import Background
-
-_MANY_EDITS = 1000  # from here on they take long enough to wait for the checks, and use all cores
 
 
-def carry_out(model: Model, request: Request) -> list[Outcome]:
+def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
     """New uses of aliases move to the new names first, so that the rename never meets one."""
     project = model.project
     with without_collection():
@@ -39,24 +36,25 @@ def carry_out(model: Model, request: Request) -> list[Outcome]:
             model = Model(replace(project, tree=project.tree.with_changes(moved.changes)), model)
             documents = _documents(model, request)
             retired = Retired(model, request, documents)
-        return [moved, _rename(model, request, retired, documents)]
+        return [moved, _rename(model, request, retired, documents, editor)]
 
 
-def _rename(model: Model, request: Request, retired: Retired, documents: list[Document]) -> Outcome:
+def _rename(
+    model: Model, request: Request, retired: Retired, documents: list[Document], editor: Editor
+) -> Outcome:
     entry = request.entry
     selection = _select(model, request, retired, documents)
     readable = [document for document in documents if document.path not in model.files.failures]
     fates = Judge(model, request, selection, retired).judge(readable)
     moves = module_moves(model, selection.renames)
     renamed = describe(model, selection.renames, moves)
-    with closing(_edit(model, fates, moves)) as editing:
-        findings = [*selection.findings, *fates.findings, *notices(model, entry, renamed, fates)]
-        findings += hazards(
-            model, selection.renames, request.respell.in_text if entry.strings else None
-        )
-        findings += _unread(model, request, documents, findings)
-        is_safe = entry.force or all(finding.level != "error" for finding in findings)
-        changes = editing.result() if is_safe else []
+    edited = Edits(fates.edits, editor)
+    findings = [*selection.findings, *fates.findings, *notices(model, entry, renamed, fates)]
+    respell = request.respell.in_text if entry.strings else None
+    findings += hazards(model, selection.renames, respell)
+    findings += _unread(model, request, documents, findings)
+    is_safe = entry.force or all(finding.level != "error" for finding in findings)
+    changes = edited.file_changes(model, moves) if is_safe else []
     if is_safe and renamed and (retired.aliases or entry.alias or entry.alias_only):
         changes = _with_aliases(model, request, renamed, changes, findings)
     if request.respell.exact:
@@ -123,15 +121,6 @@ def _successors(model: Model, request: Request) -> list[Symbol]:
 def _is_alias(model: Model, retired: Retired, symbol: Symbol) -> bool:
     line = 1 if symbol.scope == MODULE_ITSELF else model.place_of(symbol).line
     return retired.spells(symbol.path, line, symbol.name)
-
-
-def _edit(model: Model, fates: Fates, moves: Mapping[str, str]) -> Background[list[FileChange]]:
-    """libcst loads and rewrites on another core while the checks run."""
-    count = sum(map(len, fates.edits.values()))
-    return Background(
-        lambda: file_changes(model, fates.edits, moves),
-        worthwhile=model.search.is_large and 0 < count < _MANY_EDITS,
-    )
 
 
 def _unread(

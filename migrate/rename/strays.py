@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from migrate.analysis.calls import calls_of
 from migrate.analysis.dynamic import named_access
@@ -20,7 +21,8 @@ from migrate.analysis.values import UNKNOWN, Function, Partial, Values
 from migrate.findings import Finding, Place
 from migrate.rename.ways_out import STRINGS
 
-_MAX_ROUNDS = 4
+_MAX_STEPS = 1500  # for one string
+_MAX_DEPTH = 4  # of calls entered, and of containers
 _CHANGING = frozenset(
     {"strip", "lstrip", "rstrip", "lower", "casefold", "removeprefix", "removesuffix", "replace"}
 )
@@ -37,16 +39,18 @@ class Strays:
     def of_name(self, name: str, symbols: list[Symbol]) -> Iterator[Finding]:
         model = self._model
         shared = [s for s in symbols if model.kind(s) not in ("local", "parameter", "module")]
+        chase = _Chase(model, name, shared)
         for start in self._strings(name) if shared else ():
-            if found := _Chase(model, name, shared).lookup(start):
-                use, symbol = found
-                related = (
-                    (model.place_of(symbol), "the definition to be renamed"),
-                    (Place(use.file.path, use.file.line(use.by)), "it may be looked up here"),
-                )
-                place = Place(start.file.path, start.file.line(start.expr))
-                message = f"this string was not traced all the way, and may name `{name}`"
-                yield Finding("error", "computed-name", place, message, STRINGS, related)
+            if (found := chase.lookup(start)) is None:
+                continue
+            use, symbol = found
+            related = (
+                (model.place_of(symbol), "the definition to be renamed"),
+                (Place(use.file.path, use.file.line(use.by)), "it may be looked up here"),
+            )
+            place = Place(start.file.path, start.file.line(start.expr))
+            message = f"this string was not traced all the way, and may name `{name}`"
+            yield Finding("error", "computed-name", place, message, STRINGS, related)
 
     def _strings(self, name: str) -> Iterator[Step]:
         """The name, a path that holds it, or a key to sort by, unless it is known to refer."""
@@ -62,22 +66,28 @@ class Strays:
 
 
 class _Chase:
-    """After one string."""
+    """After the strings that spell one name. Where one has been, the next need not go."""
 
     def __init__(self, model: Model, name: str, symbols: list[Symbol]) -> None:
         self._model, self._name, self._symbols = model, name, symbols
         self._keywords: set[str] = set()  # under which it has gone into some `**kwargs`
+        self._seen: set[Step] = set()
 
     def lookup(self, start: Step) -> tuple[Use, Symbol] | None:
-        steps, seen = [start], {start}
-        for _ in range(_MAX_ROUNDS):
-            uses = self._model.flow.uses(steps)
-            for use in uses:
-                if symbol := self._looked_up(use):
-                    return use, symbol
-            onward = dict.fromkeys(step for use in uses for step in self._onward(use))
-            steps = [step for step in onward if step not in seen]
-            seen.update(steps)
+        steps = [start]
+        for step in islice(steps, _MAX_STEPS):  # the list grows meanwhile
+            onward: list[Step] = []
+            for one in self._model.strings.flow.onward(step):
+                if isinstance(one, Step):
+                    onward.append(one)
+                elif symbol := self._looked_up(one):
+                    return one, symbol
+                else:
+                    onward += self._onward(one)
+            for one in onward:
+                if one not in self._seen and max(len(one.wrap), len(one.calls)) <= _MAX_DEPTH:
+                    self._seen.add(one)
+                    steps.append(one)
         return None
 
     def _looked_up(self, use: Use) -> Symbol | None:
@@ -130,12 +140,13 @@ class _Chase:
         model, file, held = self._model, use.file, use.file.expr(use.held)
         keyword = next((k.name for k in call.keywords if k.value == use.held), None)
         callees = list(self._callees(file, call))
-        for function in callees:
+        followed = {function for function, _ in model.calls.receiving(file, use.by, use.held)}
+        is_spread = type(held) is Derived and held.how == "star"
+        for function in (one for one in callees if is_spread or one not in followed):
             if keyword:
                 yield from self._by_keyword(function, keyword, use.wrap)
             elif use.held in call.args:
                 first = function.bound + call.args.index(use.held)
-                is_spread = type(held) is Derived and held.how == "star"
                 yield from self._by_position(function, first, use.wrap, is_spread=is_spread)
         # `partial(f, "x")`, `pool.submit(f, "x")` and `Thread(target=f, args=["x"])`.
         for index in () if callees else children(call)[1:]:

@@ -38,6 +38,9 @@ class Unpacking:
         """A parameter or field that `**` fills from a dict whose keys will not follow."""
         model, name = self._model, symbol.name
         home = model.files[symbol.path]
+        kinds = {p.kind for p in home.scopes[symbol.scope].parameters if p.name == name}
+        if kinds - {"either", "keyword"}:
+            return
         owner = [part for part in home.owner(symbol.scope) if not part.startswith("__")][-1:]
         search, spelled = model.search, self._spellings.of(name)
         if home.scopes[symbol.scope].kind != "class" and any(map(_is_key, spelled)):

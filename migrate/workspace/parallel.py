@@ -105,3 +105,39 @@ class Background(Generic[Result]):
                 pickle.dump(self._work(), pipe)
         finally:
             os._exit(0)
+
+
+class Standby(Generic[Item, Result]):
+    """A forked process that gets ready at once, for work on an item that is not known yet."""
+
+    def __init__(
+        self, prepare: Callable[[], object], work: Callable[[Item], Result], *, worthwhile: bool
+    ) -> None:
+        reader, writer = os.pipe()
+        self._sent: list[Item] = []
+        self._pipe = os.fdopen(writer, "wb")
+
+        def serve() -> Result:
+            if self._sent:  # the other process failed, or there is none
+                return work(self._sent[0])
+            self._pipe.close()
+            prepare()
+            with os.fdopen(reader, "rb") as pipe:
+                return work(pickle.load(pipe))
+
+        self._process = Background(serve, worthwhile=worthwhile)
+        os.close(reader)
+
+    def send(self, item: Item) -> None:
+        """Only the first item counts."""
+        if not self._sent:
+            self._sent.append(item)
+            with suppress(OSError), self._pipe:
+                pickle.dump(item, self._pipe)
+
+    def result(self) -> Result:
+        return self._process.result()
+
+    def close(self) -> None:
+        self._process.close()
+        self._pipe.close()

@@ -7,8 +7,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from codemods.aliases import shapes
-from codemods.aliases.handwritten import emptied_hook, read_handwritten
+from codemods.aliases.handwritten import emptied_hook, read_handwritten, read_shim
 from codemods.aliases.imports import used_names, without_imports
+from codemods.aliases.keywords import without_parameters
 from codemods.aliases.modules import is_as_written, read_module
 from codemods.aliases.names import export_lists
 from codemods.aliases.read import read
@@ -67,6 +68,8 @@ def find_aliases(path: str, text: str) -> list[Alias]:
 def _aliases(path: str, source: Source) -> list[Alias]:
     if whole := read_module(source):
         return [Alias(path, whole, "module", 1, True, ((1, len(source.lines)),))]
+    if shim := read_shim(source, path):
+        return [Alias(path, shim.spec, "module", 1, False, ((1, len(source.lines)),), shim.fault)]
     own = read(source)
     spans = tuple(sorted(piece.span for piece in own.pieces))
     found = [
@@ -77,6 +80,7 @@ def _aliases(path: str, source: Source) -> list[Alias]:
         line = hand.nodes[0].lineno
         if not any(first <= line <= last for first, last in spans):
             lines = [*map(span, hand.nodes), *map(span, _exports(source, hand.spec))]
+            lines += [(hand.parameter.lineno,) * 2] if hand.parameter else []
             found.append(Alias(path, hand.spec, hand.kind, line, False, tuple(lines), hand.fault))
     return found
 
@@ -147,6 +151,7 @@ def _without_handwritten(source: Source, specs: Collection[AliasSpec]) -> str:
             removals.strings[display] = listed
     needed = {name for node in gone for name in used_names(node)}
     left = without_imports(source.with_text(remove(source.text, source.tree, removals)), needed)
+    left = without_parameters(left, [(s.owner, s.old) for s in specs if s.form == "keyword"])
     unused = (needed & {"deprecated", "warn", "typing_extensions"}) - used_names(left.tree)
     imports = (node for name in unused for node in left.bindings.get(name, ()))
     names = {

@@ -15,7 +15,7 @@ SIGN_IN_TEXT = re.compile(ALIAS_SIGN.pattern.decode())
 
 def may_hold_alias(file: File, source: Source, lines: Iterable[int]) -> bool:
     """Whether it has aliases of ours, or a definition on one of these lines speaks of one."""
-    if OUR_SIGN.search(source.code):
+    if OUR_SIGN.search(source.code) or (file.stars and len(file.scopes) == 1):  # or is a shim
         return True
     warning = (source.position(sign.start())[0] for sign in SIGN_IN_TEXT.finditer(source.code))
     return not _statements(file, warning).isdisjoint(_statements(file, lines))

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from migrate.analysis.facts import Attribute, line_of
+from migrate.analysis.facts import Attribute, Call, line_of, position
+from migrate.analysis.file import File
+from migrate.analysis.flow import Step
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
-from migrate.analysis.symbols import Occurrence, Symbol
+from migrate.analysis.symbols import Occurrence, Symbol, Target
 from migrate.analysis.values import Class, Module
 from migrate.rename.aliases.find import Alias
 
@@ -26,6 +28,11 @@ class Use:
 
 def tail(dotted: str) -> str:
     return dotted.rpartition(".")[2]
+
+
+def _blocked(file: File, index: int, alias: Alias, obstacle: str) -> Use:
+    at = position(file.line(index), 0)
+    return Use(Occurrence(file.path, at, alias.old, "keyword", Target(), index), obstacle)
 
 
 class Uses:
@@ -160,9 +167,46 @@ class Uses:
         is_bound = any(binder._replace(name=new) in rivals for binder in binders)
         return Use(one, is_redundant=one.role == "import" and is_bound)
 
+    def _positional_uses(self, alias: Alias) -> Iterator[Use]:
+        """The calls that may fill a hand-written alias's parameter by its position."""
+        model, home = self._model, self._model.files[alias.path]
+        for scope in self._scopes(alias):
+            body = home.scopes[scope]
+            if not any(p.name == alias.old and p.kind == "either" for p in body.parameters):
+                continue
+            named = home.symbol(home.enclosing(scope) if body.name == "__init__" else scope)
+            for file, index in model.calls.sites(named, len(model.tree.paths))[0]:
+                if alias.old in self._by_position(file, index):
+                    yield _blocked(file, index, alias, "the call gives it by position")
+
+    def _by_position(self, file: File, index: int) -> set[str]:
+        call, receiving = file.exprs[index], self._model.calls.receiving
+        given = call.args if type(call) is Call else []
+        return {name for argument in given for _, name in receiving(file, index, argument)}
+
+    def _unpacked_uses(self, alias: Alias, taken: set[Symbol]) -> Iterator[Use]:
+        """The keys of dicts that `**` passes to the function. Other code may read them too."""
+        model = self._model
+        for file in model.files.load(model.search.holding(alias.old)):
+            starts = [Step(file, i) for i in file.facts.texts if file.text(i) == alias.old]
+            calls = file.facts.keywords.get(alias.old, ())
+            starts += [Step(file, i, ("key",)) for i in calls if file.last_name(i) == "dict"]
+            for start in starts:
+                line = file.line(start.expr)
+                if any(other.path == file.path and other.covers(line) for other in self._aliases):
+                    continue
+                uses = (u for u in model.flow.uses([start]) if u.how == "unpacked")
+                reached = (model.types.keywords.target(u.file, u.by, alias.new) for u in uses)
+                if any(taken & target.symbols for target in reached):
+                    cause = "it is a key of a dict that is unpacked into the call"
+                    yield _blocked(file, start.expr, alias, cause)
+
     def _keyword_uses(self, alias: Alias, candidates: Sequence[Occurrence]) -> Iterator[Use]:
         model = self._model
         taken = {Symbol(alias.path, scope, alias.new) for scope in self._scopes(alias)}
+        if not alias.own:
+            yield from self._positional_uses(alias)
+        yield from self._unpacked_uses(alias, taken)
         for one in candidates:
             if one.role != "keyword":
                 continue
@@ -171,6 +215,11 @@ class Uses:
             is_taken = bool(one.target.symbols or one.target.outside)
             if not taken.isdisjoint(target.symbols):
                 is_twice = one.expr in file.facts.keywords.get(alias.new, ())
-                yield Use(one, f"the call passes {alias.new} too" if is_twice else "")
+                is_twice = is_twice or alias.new in self._by_position(file, one.expr)
+                yield (
+                    Use(one, f"the call passes {alias.new} too")
+                    if is_twice
+                    else self._use(alias, one)
+                )
             elif target.any_parameter and not target.symbols and not is_taken:
                 yield Use(one, f"it may or may not be a call of {alias.owner}")
