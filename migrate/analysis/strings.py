@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from migrate.analysis import frameworks
 from migrate.analysis.calls import calls_of
 from migrate.analysis.containers import union
+from migrate.analysis.dotted import DOTTED, dotted_parts, path_target
 from migrate.analysis.dynamic import named_access
 from migrate.analysis.facts import Attribute, Call, Definition, Operation, Subscript, Template, Text
 from migrate.analysis.file import File
@@ -33,7 +34,6 @@ from migrate.analysis.values import (
     Locals,
     Module,
     Namespace,
-    Spelling,
     Value,
     Values,
     Written,
@@ -43,14 +43,11 @@ from migrate.analysis.values import (
 if TYPE_CHECKING:
     from migrate.analysis.model import Model
 
-_DOTTED = re.compile(r"\.*\w+(?:[.:]\w+)*(?:\(\))?")
 _NAME_LIST = re.compile(r"[\w,\s]+")
-_ENTRY_POINT = re.compile(r"(?m)^\s*[\w.-]+\s*=\s*([\w.]+:[\w.]+) *(?:\[.*\])? *$")
 _MOCKED = re.compile(r"\w+(?:\.\w+)*\.(?:return_value|side_effect)")
 _TAKE_MODULES = IMPORTERS | {"importlib.util.find_spec", "runpy.run_module"}
 _HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__delattr__")
 _TAKE_KEYWORDS = ("Thread", "Timer", "Process", "apply", "apply_async", "enter", "enterabs")
-_FILE_ENDINGS = frozenset({"py", "json", "yaml", "yml", "toml", "txt", "log", "csv", "html", "md"})
 _TITLED = frozenset({"TypeVar", "NewType", "ParamSpec", "TypeVarTuple", "TypeAliasType"})
 TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
 _FILLING = ("format", "format_map", "substitute", "safe_substitute")
@@ -107,11 +104,15 @@ class Strings:
         is_listed = value == name or index in (file.exports or {}).get(name, ())
         if is_listed and (own := self._declared(file, index, name)):
             return Meaning(own)
-        if _MOCKED.fullmatch(value) and not offset and not self._path(file, index, name, offset):
+        if (
+            _MOCKED.fullmatch(value)
+            and not offset
+            and not path_target(self._model, file, index, name, offset)
+        ):
             return Meaning(ANYWHERE)
-        if value != name and (path := self._path(file, index, name, offset)):
+        if value != name and (path := path_target(self._model, file, index, name, offset)):
             return Meaning(path)
-        if not (_NAME_LIST.fullmatch(value) or _DOTTED.fullmatch(value)):
+        if not (_NAME_LIST.fullmatch(value) or DOTTED.fullmatch(value)):
             return Meaning()
         return self._followed([Step(file, index)], name, is_whole=value == name)
 
@@ -162,34 +163,7 @@ class Strings:
         return Target(outside=AS_KEY) if target.is_empty else target
 
     def dotted(self, importer: str, text: str) -> Iterator[tuple[int, Target]]:
-        """The offset and target of each part of `pkg.mod.name` or `pkg.mod:name`, if it is ours."""
-        model = self._model
-        parts = [(found.start(), found[0]) for found in re.finditer(r"\w+", text)]
-        level = len(text) - len(text.lstrip("."))
-        for count in range(len(parts), 0, -1):
-            module = ".".join(word for _, word in parts[:count])
-            if text[level:].startswith(module):
-                if modules := model.modules.resolve(importer, module, level):
-                    break
-        else:
-            return
-        found = [
-            (
-                offset,
-                Target.of(*(module_symbol(model.names.above(m, count - 1 - n)) for m in modules)),
-            )
-            for n, (offset, _) in enumerate(parts[:count])
-        ]
-        values: Values = frozenset(map(Module, modules))
-        for offset, word in parts[count:]:
-            target = model.types.members.target(values, word)
-            is_file_name = word in _FILE_ENDINGS and offset + len(word) == len(text)
-            if is_file_name or not (target.outside or any(map(model.exists, target.symbols))):
-                if ":" not in text and (is_file_name or len(found) == count):
-                    return
-            found.append((offset, target))
-            values = model.types.members.value(values, word)
-        yield from found
+        return dotted_parts(self._model, importer, text)
 
     def _is_class_namespace(self, file: File, index: int) -> bool:
         """Whether an expression is the body of a new class, as its metaclass gets it."""
@@ -280,34 +254,6 @@ class Strings:
             found += [self.key_of(use.file, table, name) for table in tables]
         target = Target.union(found)
         return target if target.symbols else None
-
-    def _path(self, file: File, index: int, name: str, offset: int) -> Target | None:
-        """A part of a dotted path, also one whose start is computed, as in `f"{__name__}.x"`."""
-        value = file.text(index) or ""
-        wholes = [p for p in file.parents(index) if isinstance(file.exprs[p], Template | Operation)]
-        texts = [value]
-        if wholes and value[:1] in ".:":
-            spellings = self._model.types.value(file, wholes[0])
-            texts = [s.text or "" for s in spellings if isinstance(s, Spelling)]
-            if "" in texts and any(file.last_name(p) == "patch" for p in file.parents(wholes[0])):
-                return Target(frozenset(self._model.globals_named(name)), unknown=True)
-        for call in map(file.expr, file.parents(index) if value.startswith(".") else ()):
-            if type(call) is Call and file.last_name(call.func) in ("import_module", "find_spec"):
-                anchors = map(file.text, (*call.args[1:], *(k.value for k in call.keywords)))
-                texts = [anchor + value for anchor in anchors if anchor] or texts
-        found = []
-        for text in texts:
-            entries = (entry.span(1) for entry in _ENTRY_POINT.finditer(text))
-            start, end = next((span for span in entries if span[0] <= offset < span[1]), (0, None))
-            if text.endswith(value) and _DOTTED.fullmatch(text[start:end].rstrip()):
-                wanted = len(text) - len(value) + offset - start
-                parts = self.dotted(file.path, text[start:end].rstrip())
-                found += [target for at, target in parts if at == wanted]
-                top = text.partition(".")[0]
-                if not found and top != text and top in self._model.search.imported:
-                    if not self._model.modules.resolve(file.path, top):
-                        found.append(Target(outside=text))
-        return Target.union(found) if found else None
 
     def _followed(self, starts: list[Step], name: str, *, is_whole: bool) -> Meaning:
         uses = self.flow.uses(starts)

@@ -62,7 +62,9 @@ class Embedded:
 
     def _in_generated_source(self, name: str, *, is_outer: bool) -> Iterator[Place]:
         model, word = self._model, word_pattern(name)
-        like_code = re.compile(rf"\.{name}\b|(?<![\w-]){name}\(|import [\w, ]*\b{name}\b")
+        like_code = re.compile(
+            rf"\.{name}\b|(?<![\w-]){name}\(|import \(?(?:[\w.]+(?: as \w+)?, *)*{name}\b"
+        )
         strings = [
             (place, text) for place, text in self._data_strings(name) if word.search(text.value)
         ]
@@ -70,11 +72,12 @@ class Embedded:
             file = model.files[place.path]
             index = file.exprs.index(text)
             wholes = (p for p in file.parents(index) if type(file.exprs[p]) is Template)
-            uses = model.flow.uses(Step(file, start) for start in (index, *wholes))
+            uses = model.strings.flow.uses(Step(file, start) for start in (index, *wholes))
             calls = ((use.file, use.file.exprs[use.by]) for use in uses)
             called = {home.path_of(call.func) for home, call in calls if type(call) is Call}
             is_path = re.fullmatch(r"[\w./-]+", text.value) and not text.value.startswith(".")
-            is_code = like_code.search(text.value) and not is_path
+            is_tested = uses and all(use.how == "compared" for use in uses)
+            is_code = like_code.search(text.value) and not (is_path or is_tested)
             is_pasted = text.value == name and any(_pastes_into_code(use) for use in uses)
             is_likely = is_outer and (is_code or is_pasted)
             if not called.isdisjoint(_EVALUATORS) or (is_likely and self._may_be_run(file, index)):

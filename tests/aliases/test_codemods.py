@@ -412,7 +412,10 @@ def test_an_edit_to_alias_code_is_noticed(before, after):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("class Pool: max_req = 1\n", "on the line of its header"),
+        (
+            "class Pool:\n    max_req = 1\n    def __init_subclass__(cls): pass\n",
+            "on the line of its header",
+        ),
         ("def vars(): ...\nclass Pool:\n    max_req = 1\n", "needs the name vars"),
     ],
 )
