@@ -79,8 +79,13 @@ class Flow:
     def uses(self, starts: Iterable[Step]) -> list[Use]:
         pending, found = list(starts), []
         seen = set(pending)
+        lost: set[Wrap] = set()  # past the limit there may be thousands, and one of a kind tells it
         for done, step in enumerate(pending):  # the nearest first, should the steps run out
+            if done > self._max_steps and step.wrap in lost:
+                continue
             if done > self._max_steps or len(step.wrap) > 4 or len(step.calls) > 6:
+                if step.expr not in step.file.returners:  # a result may have a known taker
+                    lost.add(step.wrap)
                 found.append(_use("lost", step, step.expr))
                 continue
             for result in self.onward(step):
