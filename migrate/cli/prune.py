@@ -1,9 +1,7 @@
 """`migrate prune-dead`."""
 
-from dataclasses import replace
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from migrate.cli import options
@@ -46,15 +44,5 @@ def prune_dead(
             plan = api.plan_prune(
                 project, symbols or (), api=api_level, since=since, edits=diff or not check
             )
-        if plan.changes or plan.refusals or not plan.report.data["removed"]:
-            rule = "dead" if check else None
-            session.finish(
-                project, plan, check=check, diff=diff, formatter=formatter, edit_rule=rule
-            )
-        findings = (
-            replace(f, level="error") if f.rule == "dead" else f for f in plan.report.findings
-        )
-        data = {"written": False, "refused": False, **plan.report.data}
-        report = replace(plan.report, findings=tuple(findings), data=data)
-        session.show(report, "Nothing was written. Without --check, this is removed.")
-        raise typer.Exit(1)
+        rule = "dead" if check else None
+        session.finish(project, plan, check=check, diff=diff, formatter=formatter, edit_rule=rule)

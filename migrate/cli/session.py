@@ -100,7 +100,7 @@ class Session:
         """
         from migrate import api
 
-        paths = sorted(change.path for change in plan.changes if change.before != change.after)
+        paths = _changed_paths(plan, check)
         files, written, status = counted(len(paths), "file"), False, 0
         if plan.refusals:
             outcome = f"Refused: {counted(len(plan.refusals), 'error')}. Nothing was written."
@@ -160,6 +160,13 @@ class Session:
         if self.verbose or self.output == ReportFormat.json:
             return report
         return replace(report, findings=tuple(others))
+
+
+def _changed_paths(plan: Plan, check: bool) -> list[str]:
+    """A plan that was made without its edits, for `--check`, names them in its report."""
+    named = plan.report.data.get("changed_files")
+    changed = (change.path for change in plan.changes if change.before != change.after)
+    return sorted(changed) or (named if check and isinstance(named, list) else [])
 
 
 def _emit_patch(patch: bytes) -> None:
