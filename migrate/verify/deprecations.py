@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
@@ -148,6 +149,8 @@ def _key(alias: Alias) -> tuple[object, ...]:
 def mark_aliased(change: Change, deprecations: Deprecations) -> None:
     """Note the renamed definitions that an import of the old name still reaches."""
     for alias in deprecations.added:
+        if alias.kind == "module" and not alias.own:
+            continue  # a star copies names, so the project itself has to move on
         module = change.head.modules.name(alias.path)
         change.aliased_paths.add(alias.old if alias.kind == "module" else f"{module}.{alias.old}")
         if not alias.owner and (file := change.base.file(alias.path)):
@@ -202,9 +205,11 @@ def _has_names_of(alias: Alias, rename: Rename) -> bool:
 def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]) -> bool:
     base, head = change.base, change.head
     if alias.kind == "module":
+        beside = posixpath.join(posixpath.dirname(alias.path), alias.new)
         return any(
-            stem_of(old) == stem_of(alias.path) and head.modules.name(new) == alias.new
+            head.modules.name(new) == alias.new if alias.own else stem_of(new) == beside
             for old, new in change.moved_modules.items()
+            if stem_of(old) == stem_of(alias.path)
         )
     if not alias.owner:
         path = next(
@@ -248,6 +253,11 @@ def _wrapper_faults(alias: Alias, node: ast.AST) -> Iterator[str]:
 def _handwritten_faults(change: Change, alias: Alias, written: Tree) -> Iterator[str]:
     if alias.own:
         return
+    if alias.kind == "module" and (old := change.base.file(alias.path)):
+        left_out = (s.name for s in old.body.statements if s.name and s.name not in old.listed)
+        for name in left_out if old.listings else ():
+            if not name.startswith("_"):
+                yield f"does not pass on `{name}`, which `__all__` leaves out"
     for statement, other in change.aliased.items():
         if other is alias and alias.kind == "function" and statement.kind == "class":
             yield "is a function, and stands for a class"

@@ -10,9 +10,9 @@ from typing import Literal
 from migrate.analysis.model import Model
 from migrate.analysis.syntax.parse import ParseFailure
 from migrate.findings import Finding, Place, Report
-from migrate.rename.plan import plan_rename
 from migrate.verify import texts
 from migrate.verify.bindings import check_bindings
+from migrate.verify.catching_up import caught_up
 from migrate.verify.change import Change
 from migrate.verify.deprecations import Deprecations, check_aliases, mark_aliased, set_aliases_aside
 from migrate.verify.docstrings import check_docstrings
@@ -40,6 +40,7 @@ from migrate.workspace.stores import SUBMODULE, SYMLINK
 from migrate.workspace.tree import Tree, revision_tree, work_tree
 
 FilePair = tuple[File | None, File | None]
+_BEYOND_CATCHING_UP = ("added", "removed", "syntax")  # rules that no other spelling would satisfy
 
 
 @dataclass(frozen=True)
@@ -88,24 +89,12 @@ def verify(comparison: Comparison, options: Options | None = None) -> Report:
     """The gate's report. The change is mechanical if no finding is an error."""
     options = options or Options()
     report = _judge(comparison, options)
-    if not is_mechanical(report) and (base := _with_recorded_renames(comparison)):
-        second = _judge(replace(comparison, base=base), options)
-        if is_mechanical(second):
-            line = "old names follow the renames that the base records"
-            return replace(second, summary=(line, *second.summary))
+    if is_mechanical(report) or any(f.rule in _BEYOND_CATCHING_UP for f in report.findings):
+        return report
+    for base, step in caught_up(comparison.base, comparison.head, comparison.paths):
+        if is_mechanical(other := _judge(replace(comparison, base=base), options)):
+            return replace(other, summary=(step, *other.summary))
     return report
-
-
-def _with_recorded_renames(comparison: Comparison) -> Project | None:
-    """The base as `migrate rename` would leave it, if a merge has brought old names back."""
-    base = comparison.base
-    if not base.settings.rename:
-        return None
-    plan = plan_rename(base, base.settings.rename, recorded=True)
-    paths = {edit.path for edit in plan.changes}
-    if plan.refusals or not paths or not paths.issubset(comparison.paths):
-        return None
-    return replace(base, tree=base.tree.with_changes(plan.changes))
 
 
 def _judge(comparison: Comparison, options: Options) -> Report:
