@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 
 from migrate.analysis.facts import line_of
@@ -21,10 +21,11 @@ from migrate.prune.exposure import Api
 from migrate.prune.liveness import Liveness
 from migrate.prune.outline import Outline
 from migrate.prune.remembered import Remembered
-from migrate.prune.sweep import Sweep, newly_dead, sweep
+from migrate.prune.sweep import Sweep, newly_dead, read_everything, sweep
 from migrate.workspace.changes import FileChange, Plan
 from migrate.workspace.git import GitError, git, resolve_commit
 from migrate.workspace.memory import collecting_the_new, without_collection
+from migrate.workspace.parallel import Background
 from migrate.workspace.project import Project
 from migrate.workspace.tree import revision_tree
 
@@ -51,14 +52,11 @@ def plan_prune(
         if symbols:
             with model.search.looking_ahead(words=True):
                 return _targeted(model, symbols, api, edits)
-        base = None if since is None else _base_model(model, since)
+        if since is not None:
+            return _since(model, since, api, edits)
         liveness = Liveness(model, api)
         found = sweep(liveness)
-        going = worth_removing(liveness, found.dead)
-        if base is not None:
-            fresh = newly_dead(liveness, Liveness(base, api), going)
-            going, found = list(Cascade(liveness, fresh).going), Sweep()
-        plan = _plan(liveness, going, found, [], edits)
+        plan = _plan(liveness, worth_removing(liveness, found.dead), found, [], edits)
         if remembered:
             remembered.keep(plan.report, found.consulted | model.library.consulted())
         return plan
@@ -121,6 +119,18 @@ def _modules_inside(model: Model, named: list[Symbol]) -> Iterator[Symbol]:
             inside = [path for path in model.tree.python_paths() if path.startswith(folder)]
             for path in inside:
                 yield from named_definitions(model, f"{path}:") if path != symbol.path else ()
+
+
+def _since(model: Model, revision: str, api: Api | None, edits: bool) -> Plan:
+    before, liveness = Liveness(_base_model(model, revision), api), Liveness(model, api)
+    read_everything(liveness)
+    # In a process of its own, so that the proofs about the two versions do not add up in memory.
+    sweeping = Background(
+        lambda: worth_removing(liveness, sweep(liveness).dead), worthwhile=model.search.is_large
+    )
+    with closing(sweeping):
+        fresh = newly_dead(liveness, before, sweeping.result())
+    return _plan(liveness, list(Cascade(liveness, fresh).going), Sweep(), [], edits)
 
 
 def _base_model(model: Model, revision: str) -> Model:

@@ -21,6 +21,7 @@ from migrate.workspace.project import Progress, no_progress
 
 Complete = dict[tuple[Symbol, bool], list[Hold]]
 
+_WORTH_READING_ALL = 50  # questions
 _MAX_PROCESSES = 6  # each comes to hold a copy of most of the facts
 
 
@@ -35,8 +36,11 @@ class Sweep:
     consulted: set[Path] = field(default_factory=set)  # of libraries, by other processes
 
 
-def sweep(liveness: Liveness) -> Sweep:
+def read_everything(liveness: Liveness) -> list[File]:
+    """Parse all files, and make the indexes that pay once nearly every name is asked about."""
     model, graph = liveness.model, liveness.graph
+    if model.search.parsed:
+        return model.files.load(model.tree.python_paths())
     with model.search.looking_ahead(words=True):
         files = model.files.load(model.tree.python_paths())
         model.search.have_parsed(file.path for file in files)
@@ -45,6 +49,12 @@ def sweep(liveness: Liveness) -> Sweep:
         graph.reflection.read_all()
     if model.search.is_large:
         graph.references.note_unique_names(files)
+    return files
+
+
+def sweep(liveness: Liveness) -> Sweep:
+    model, graph = liveness.model, liveness.graph
+    files = read_everything(liveness)
 
     def judge_apart(share: list[File]) -> tuple[Sweep, Conclusions, Complete, set[Path]]:
         part = _judge(liveness, share, no_progress)
@@ -133,6 +143,8 @@ def _unread(outline: Outline, imports: list[Symbol], dead: list[Symbol]) -> Iter
 
 def newly_dead(now: Liveness, before: Liveness, dead: list[Symbol]) -> list[Symbol]:
     """Those that were not dead yet in another version. Code in a moved file is the same code."""
+    if len(dead) > _WORTH_READING_ALL:
+        read_everything(before)
     tree = before.model.tree
     vanished = {path for path in tree.python_paths() if path not in now.model.tree}
 
