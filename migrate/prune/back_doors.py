@@ -64,11 +64,9 @@ class BackDoors:
                 yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
 
     def _as_data(self, module: str) -> list[Hold]:
-        """A file among the tests that nothing imports, and whose name or folder a string holds."""
+        """A file among the tests that no test imports, and whose name or folder a string holds."""
         paths = self._code.paths
-        if not paths.is_test(module) or paths.is_collected(module):
-            return []
-        if any(file.path != module for file, _, _ in self._references.module_importers(module)):
+        if self._is_run(module):
             return []
         parts = module.removesuffix(".py").split("/")
         top = next((n for n, part in enumerate(parts) if part.startswith("test")), -1)
@@ -79,6 +77,19 @@ class BackDoors:
                     reason = "is in a file that may be read as data, by the name here"
                     return [Hold(None, Level.UNPROVEN, file.path, file.line(index), reason)]
         return []
+
+    def _is_run(self, start: str) -> bool:
+        """Whether imports lead to a module from a test, or from outside the tests."""
+        paths, modules = self._code.paths, [start]
+        for module in modules:
+            if not paths.is_test(module) or module.endswith("conftest.py"):
+                return True
+            titles = (scope.name for scope in self._model.files[module].scopes)
+            if paths.is_collected(module) and any(paths.names_test("functions", t) for t in titles):
+                return True
+            importers = {file.path for file, _, _ in self._references.module_importers(module)}
+            modules += sorted(importers.difference(modules))
+        return False
 
     def misdirected(self, module: str) -> Iterator[Hold]:
         """Imports of a module of this name from a package that lacks it, but extends its path."""

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from copy import copy
 from itertools import tee
-from typing import Literal
 
 from migrate.analysis import frameworks
 from migrate.analysis.facts import Attribute, Call, Derived, Display, Name, Subscript, Template
@@ -20,8 +19,7 @@ from migrate.prune.evidence import Exposed, Hold, Level
 from migrate.prune.outline import DEFINITIONS, Outline, is_special
 from migrate.prune.references import References
 from migrate.prune.roots import Roots
-
-Api = Literal["public", "exported", "none"]
+from migrate.workspace.settings import ApiLevel
 
 _MAX_FILES = 12  # what a method of a commoner name returns is followed only within its class
 _INHERITED_MAKERS = frameworks.SELF_METHODS | {"objects", "from_pretrained"}
@@ -38,15 +36,17 @@ _ADDING = frozenset({"append", "add", "extend", "insert", "update", "setdefault"
 
 
 class Exposure:
-    def __init__(self, code: Code, references: References, roots: Roots, api: Api | None) -> None:
+    def __init__(
+        self, code: Code, references: References, roots: Roots, api: ApiLevel | None
+    ) -> None:
         self._code, self._model = code, code.model
         self._references, self._roots = references, roots
         self._api = api or code.model.project.settings.api
         self._known: dict[tuple[Symbol, int | None], Iterator[Hold]] = {}  # each copy starts anew
         self._classes: dict[Symbol, bool] = {}
-        self._levels: dict[str, Api] = {}
+        self._levels: dict[str, ApiLevel] = {}
 
-    def api_of(self, path: str) -> Api:
+    def api_of(self, path: str) -> ApiLevel:
         if path not in self._levels:
             is_shipped = self._api is None and self._code.paths.is_shipped(path)
             self._levels[path] = self._api or ("public" if is_shipped else "exported")

@@ -15,7 +15,7 @@ from migrate.prune.code import Code
 from migrate.prune.documents import Documents
 from migrate.prune.escapes import Escapes
 from migrate.prune.evidence import Exposed, Hold, Level, Node
-from migrate.prune.exposure import Api, Exposure
+from migrate.prune.exposure import Exposure
 from migrate.prune.inheritance import Inheritance
 from migrate.prune.loading import Loading
 from migrate.prune.outline import IMPORTS, Outline, is_special
@@ -23,6 +23,7 @@ from migrate.prune.references import References
 from migrate.prune.reflection import Reflection
 from migrate.prune.roots import Roots
 from migrate.prune.strings import Strings
+from migrate.workspace.settings import ApiLevel
 from migrate.workspace.text import decode
 
 _MAX_FILES_TO_TRY = 30
@@ -31,7 +32,11 @@ _TABLES = frozenset({"globals", "locals", "vars", "eval", "exec", "__all__"})
 
 class Graph:
     def __init__(
-        self, model: Model, api: Api | None, named: Collection[Symbol], ignored: Collection[Symbol]
+        self,
+        model: Model,
+        api: ApiLevel | None,
+        named: Collection[Symbol],
+        ignored: Collection[Symbol],
     ) -> None:
         """`named` lose their standing as API. `ignored` count as unreached, whatever holds them."""
         self._model, self._named = model, frozenset(named)

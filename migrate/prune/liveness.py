@@ -10,9 +10,9 @@ from migrate.analysis.model import Model
 from migrate.analysis.symbols import MODULE_ITSELF, Symbol
 from migrate.findings import Place
 from migrate.prune.evidence import Exposed, Hold, Level, Node
-from migrate.prune.exposure import Api
 from migrate.prune.graph import Graph
 from migrate.prune.solver import Solver
+from migrate.workspace.settings import ApiLevel
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Liveness:
     def __init__(
         self,
         model: Model,
-        api: Api | None = None,
+        api: ApiLevel | None = None,
         *,
         named: Collection[Symbol] = (),
         ignored: Collection[Symbol] = (),

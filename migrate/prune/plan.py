@@ -17,7 +17,6 @@ from migrate.findings import Finding, Place, Report, counted
 from migrate.prune import proof
 from migrate.prune.cascade import Cascade, with_contents
 from migrate.prune.cuts import Cut, cuts, worth_removing
-from migrate.prune.exposure import Api
 from migrate.prune.liveness import Liveness
 from migrate.prune.outline import Outline
 from migrate.prune.remembered import Remembered
@@ -27,6 +26,7 @@ from migrate.workspace.git import GitError, git, resolve_commit
 from migrate.workspace.memory import collecting_the_new, without_collection
 from migrate.workspace.parallel import Background
 from migrate.workspace.project import Project
+from migrate.workspace.settings import ApiLevel
 from migrate.workspace.tree import revision_tree
 
 COMMAND = "prune-dead"
@@ -36,7 +36,7 @@ def plan_prune(
     project: Project,
     symbols: Sequence[str] = (),
     *,
-    api: Api | None = None,
+    api: ApiLevel | None = None,
     since: str | None = None,
     edits: bool = True,
 ) -> Plan:
@@ -77,7 +77,7 @@ def named_definitions(model: Model, spelled: str) -> list[Symbol]:
     return found
 
 
-def _targeted(model: Model, spelled: Sequence[str], api: Api | None, edits: bool) -> Plan:
+def _targeted(model: Model, spelled: Sequence[str], api: ApiLevel | None, edits: bool) -> Plan:
     named = [symbol for one in spelled for symbol in named_definitions(model, one)]
     named = with_contents(Liveness(model, api), [*named, *_modules_inside(model, named)])
     liveness = Liveness(model, api, named=named)
@@ -121,7 +121,7 @@ def _modules_inside(model: Model, named: list[Symbol]) -> Iterator[Symbol]:
                 yield from named_definitions(model, f"{path}:") if path != symbol.path else ()
 
 
-def _since(model: Model, revision: str, api: Api | None, edits: bool) -> Plan:
+def _since(model: Model, revision: str, api: ApiLevel | None, edits: bool) -> Plan:
     before, liveness = Liveness(_base_model(model, revision), api), Liveness(model, api)
     read_everything(liveness)
     # In a process of its own, so that the proofs about the two versions do not add up in memory.

@@ -7,11 +7,11 @@ from migrate.analysis.symbols import Symbol
 from migrate.findings import Report
 from migrate.prune import proof
 from migrate.prune.evidence import Level
-from migrate.prune.exposure import Api
 from migrate.prune.liveness import Liveness
 from migrate.prune.plan import named_definitions
 from migrate.workspace.memory import without_collection
 from migrate.workspace.project import Project
+from migrate.workspace.settings import ApiLevel
 
 _HEADLINES = {
     Level.LIVE: "live",
@@ -22,7 +22,7 @@ _HEADLINES = {
 _MAX_PROOFS = 30
 
 
-def explain(project: Project, spelled: str, *, api: Api | None = None) -> Report:
+def explain(project: Project, spelled: str, *, api: ApiLevel | None = None) -> Report:
     with without_collection():
         model = Model(project)
         liveness = Liveness(model, api)
