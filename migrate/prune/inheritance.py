@@ -104,7 +104,7 @@ class Inheritance:
         """Libraries call hooks that the base class does not define, also from their other files."""
         library, top = self._model.library, base.partition(".")[0]
         if base in frameworks.KNOWN_MEMBERS or top in ("builtins", "typing", "abc", "torch"):
-            return name in liveness.PROTOCOL_MEMBERS and top == "torch"
+            return top == "torch" and name in liveness.TORCH_HOOKS
         is_public = not name.startswith("_")
         if base in liveness.CURIOUS and is_public:
             return True

@@ -8,7 +8,7 @@ from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import Attribute, Call, Operation
 from migrate.analysis.flow import Flow, Step, Use, Wrap
 from migrate.analysis.frameworks import liveness
-from migrate.analysis.values import External, Function
+from migrate.analysis.values import External, Function, Values
 
 MAKER: Wrap = ("maker",)  # the object's class, or a function that returns it
 
@@ -17,9 +17,13 @@ _ONLY_LOOKING = frozenset(
     {"isinstance", "issubclass", "len", "id", "hash", "bool", "repr", "str", "int", "float"}
     | {"print", "format", "callable", "hasattr", "getattr", "delattr", "super", "any", "all"}
     | {"index", "count", "remove", "discard", "debug", "info", "warning", "error", "raises"}
+    | {"fields", "is_dataclass", "assertEqual", "assertIs", "assertIsInstance", "assertIn"}
 )
 _ADDING = frozenset({"append", "add", "extend", "update"})  # plain flow follows these
 _ALSO_ADDING = frozenset({"appendleft", "insert", "put", "put_nowait", "setdefault", "set_result"})
+_HANDING_BACK = frozenset(
+    map(External, ("builtins.next", "builtins.min", "builtins.max", "dataclasses.replace"))
+)
 _TAKING = frozenset({"popleft", "get", "get_nowait", "result", "__next__"})
 
 
@@ -63,7 +67,8 @@ class ObjectFlow(Flow):
             yield from self.from_holder(step._replace(expr=func.value, wrap=added))
             yield step._replace(expr=use.by)
         elif called not in _ONLY_LOOKING and not (called in _ADDING and type(func) is Attribute):
-            yield use._replace(how="lost")
+            if not _only_hands_back(call, callees):
+                yield use._replace(how="lost")
             for function in model.calls.functions(callees):
                 for rest in (p for p in function.body.parameters if p.kind == "**"):
                     yield from self.from_parameter(function, rest.name, ("value", *wrap))
@@ -81,6 +86,11 @@ class ObjectFlow(Flow):
             symbol = file.symbol(function.scope)
             for reader, read in self._model.reads(symbol.name, {symbol}, [file.path]):
                 yield Step(reader, read, wrap)
+
+
+def _only_hands_back(call: Call, callees: Values) -> bool:
+    is_plain = len(call.args) == 1 and all(keyword.name != "key" for keyword in call.keywords)
+    return is_plain and bool(callees) and callees <= _HANDING_BACK
 
 
 def _through_attribute(step: Step, attribute: int, name: str) -> Iterator[Step]:

@@ -77,6 +77,8 @@ _STANDARD = Habits(
         submit shutdown update digest hexdigest copy from_param reducer_override find_class""",
     read_files=r"(site|user)customize\.py",
 )
+_TORCH_HOOKS = """state_dict load_state_dict pin_memory forward backward setup_context jvp vmap
+    symbolic reset_parameters set_epoch"""
 _ALL = (
     _STANDARD,
     Habits(  # pytest
@@ -96,8 +98,7 @@ _ALL = (
         quiet_modules="torch.* numpy.* einops.* tqdm.* transformers.* safetensors.* scipy.* PIL.*",
         plain_bases="torch.nn.* torch.autograd.* torch.utils.data.* torch.optim.* torch.Tensor",
         incurious="torch.* numpy.* einops.*",
-        protocol_members="""state_dict load_state_dict pin_memory forward backward setup_context
-            jvp vmap symbolic reset_parameters set_epoch""",
+        protocol_members=_TORCH_HOOKS,
         read_files=r"hubconf\.py",
     ),
     Habits(  # Triton
@@ -169,6 +170,7 @@ _PLAIN_BASES = Names(*(habits.plain_bases for habits in _ALL))
 INCURIOUS = Names(*(habits.incurious for habits in _ALL))
 CURIOUS = Names(*(habits.curious for habits in _ALL))
 PROTOCOL_MEMBERS = Names(*(habits.protocol_members for habits in _ALL))
+TORCH_HOOKS = Names(_TORCH_HOOKS)
 READ_FILES = re.compile(
     rf"(?:^|/)(?:{'|'.join(word for habits in _ALL for word in habits.read_files.split())})$"
 )
