@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import io
 import math
 import os
@@ -65,7 +66,7 @@ class Library(LibraryReader):
         With `keyword`, only one whose member is a method that takes it.
         """
         if name not in self._owners:
-            compiled = [(d, None) for d, cls in COMPILED.items() if name in dir(cls)]
+            compiled = [(dotted, None) for dotted in self._compiled_with(name)]
             self._owners[name] = [*compiled] or [*self._search(name)]
         for dotted, found in self._owners[name]:
             if not keyword:
@@ -77,12 +78,17 @@ class Library(LibraryReader):
 
     def owner_with(self, name: str, others: set[str]) -> str:
         """Like `owner_of`, among the classes that may have the other members too."""
-        compiled = (dotted for dotted, cls in COMPILED.items() if name in dir(cls))
+        compiled = self._compiled_with(name)
         for dotted in chain(compiled, (dotted for dotted, _ in self._search(name))):
             members = self.members(dotted)
             if others <= members.names or not members.is_complete:
                 return dotted
         return ""
+
+    def _compiled_with(self, name: str) -> list[str]:
+        found = [dotted for dotted, cls in COMPILED.items() if name in dir(cls)]
+        nodes = vars(ast).items() if "ast" in self._model.search.imported else ()
+        return found + [f"ast.{n}" for n, node in nodes if name in getattr(node, "_fields", ())]
 
     def may_use(self, dotted: str, name: str) -> bool:
         """Whether the library that holds `dotted` may use a member of an object handed to it."""

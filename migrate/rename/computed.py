@@ -16,6 +16,7 @@ from migrate.analysis.values import (
     UNKNOWN,
     Class,
     FieldName,
+    Function,
     Locals,
     SomeModule,
     Spelling,
@@ -43,10 +44,7 @@ class Computed:
         model = self._model
         shared = [s for s in symbols if model.kind(s) not in ("local", "parameter")]
         # A wholly unknown name matters only if data spells this one, or nothing else uses it.
-        is_exposed = bool(self._spellings.of(name)) or any(
-            model.kind(symbol) in ("method", "function") and self._is_unused(symbol)
-            for symbol in shared
-        )
+        is_exposed = bool(self._spellings.of(name)) or any(map(self._is_uncalled, shared))
         holds_data = any(model.kind(symbol).endswith(("field", "attribute")) for symbol in shared)
 
         spellings = {name, *(self._renames[symbol] for symbol in symbols)}
@@ -207,6 +205,13 @@ class Computed:
             near.update(naming if is_exposed else search.matching(_LISTS_FIELDS, naming))
         return near
 
+    def _is_uncalled(self, symbol: Symbol) -> bool:
+        """A function or a method, also as in `BREAK = CONTINUE`, that no code names."""
+        kind = self._model.kind(symbol)
+        if kind not in ("method", "function", "class attribute") or not self._is_unused(symbol):
+            return False
+        return Function in map(type, self._model.types.of_symbol(symbol))
+
     def _is_unused(self, symbol: Symbol) -> bool:
         if (name := symbol.name) not in self._used:
             uses = (one for one in self._model.references(name) if one.role != "definition")
@@ -292,7 +297,7 @@ class Computed:
             yield self._finding(
                 "error", place, symbol, "this name comes from data, which may be", spelled[0].place
             )
-        elif self._model.kind(symbol) in ("method", "function") and self._is_unused(symbol):
+        elif self._is_uncalled(symbol):
             if not access.is_store and access.file.last_name(access.expr) != "hasattr":
                 yield self._finding(
                     "error", place, symbol, "only a computed name like this reaches"

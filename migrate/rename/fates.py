@@ -211,7 +211,9 @@ class Judge:
         ending = re.match(r"[\w-]*(?:\.\w+)+|/", after)
         start = re.search(r"[\w-]*\Z", before)
         whole = f"{start[0] if start else ''}{mention.name}{ending[0] if ending else ''}"
-        return ending is not None and whole in self._file_names
+        stem = re.search(r"[\w-]+\.\Z", before)  # the name may be a file's ending
+        is_ending = stem is not None and stem[0] + mention.name in self._file_names
+        return is_ending or (ending is not None and whole in self._file_names)
 
     @cached_property
     def _file_names(self) -> set[str]:

@@ -43,7 +43,7 @@ class Unpacking:
             return
         owner = [part for part in home.owner(symbol.scope) if not part.startswith("__")][-1:]
         search, spelled = model.search, self._spellings.of(name)
-        if home.scopes[symbol.scope].kind != "class" and any(map(_is_key, spelled)):
+        if home.scopes[symbol.scope].kind != "class" and any(map(self._is_key, spelled)):
             yield from self._dispatched(Function(home, symbol.scope), symbol)
         if not owner:
             return
@@ -69,6 +69,16 @@ class Unpacking:
                     if is_known or (is_direct and spelled and len(paths) < _MAX_FILES):
                         if symbol in model.types.keywords.target(file, index, name).symbols:
                             yield from self.filled(file, index, unpacked, symbol)
+
+    def _is_key(self, spelled: Spelled) -> bool:
+        """Whether it is input, or is put into a dict as a key."""
+        file, index = spelled.file, spelled.expr
+        if spelled.is_external or file is None or index < 0:
+            return True
+        if any(index in getattr(user, "keys", ()) for user in map(file.expr, file.parents(index))):
+            return True
+        uses = self._model.strings.flow.uses([Step(file, index)])
+        return any(use.wrap[-1:] == ("key",) for use in uses)
 
     def _dispatched(self, function: Function, symbol: Symbol) -> Iterator[Finding]:
         """A function that is kept in a table, or picked by name, may get any dict's keys."""
@@ -169,18 +179,6 @@ class Unpacking:
                 ):
                     return False
         return True
-
-
-def _is_key(spelled: Spelled) -> bool:
-    """Whether it is input, or is put into a dict as a key."""
-    file, index = spelled.file, spelled.expr
-    if spelled.is_external or file is None or index < 0:
-        return True
-    return any(
-        index in getattr(user, "keys", ())
-        or (type(user) is Subscript and user.index == index and user.stored is not None)
-        for user in map(file.expr, file.parents(index))
-    )
 
 
 def _unpackings(file: File) -> Iterator[tuple[int, int, int]]:
