@@ -275,7 +275,8 @@ class Replay:
             return True
         line = file.code[file.code.rfind("\n", 0, offset) + 1 :].partition("\n")[0].strip()
         new = self._change.counterpart.get(file)
-        return bool(re.match(r"[\"']*(>>>|\.\.\.)", line)) and not (new and line in new.code)
+        stays = new is not None and line in map(str.strip, new.code.split("\n"))
+        return bool(re.match(r"[\"']*(>>>|\.\.\.)", line)) and not stays
 
     def _reject(self, swap: Swap, reason: str) -> None:
         self._change.rejected.add(swap)
