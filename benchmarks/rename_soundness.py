@@ -62,7 +62,8 @@ def requests(model, by, seed):
         symbol = random.Random(f"{seed} {name}").choice(symbols)
         owner = ".".join((*model.files[symbol.path].owner(symbol.scope), name))
         old = name if by == "name" else f"{symbol.path}:{owner}"
-        yield api.RenameEntry(old, name + SUFFIX, exact=by == "name")
+        # Prose stays, since some suites test the help that is made of docstrings.
+        yield api.RenameEntry(old, name + SUFFIX, exact=by == "name", prose=False)
 
 
 def planned(model, entry):

@@ -25,6 +25,13 @@ def _attribute_target(model: Model, dotted: str, name: str) -> Target | None:
     )
 
 
+def _is_subcommand(model: Model, file: File, decorator: int, name: str) -> bool:
+    """Nobody types the name of the outermost group."""
+    path = file.path_of(getattr(file.expr(decorator), "func", decorator))
+    added = model.search.matching(rf"add_command\([\w.]*\b{name}\)", model.search.holding(name))
+    return bool(added) or ("." in path and not path.startswith(_LIBRARIES))
+
+
 def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | None:
     scope = file.scopes[symbol.scope]
     if any(parameter.name == symbol.name for parameter in scope.parameters):
@@ -47,7 +54,10 @@ def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | Non
                 is_ours = name.startswith(_LIBRARIES) or "." in file.path_of(
                     getattr(call, "func", index)
                 )
-                if name.endswith(".command") and is_ours and not is_titled:
+                is_typed = name.endswith(".command") or (
+                    name.endswith(".group") and _is_subcommand(model, file, index, symbol.name)
+                )
+                if is_typed and is_ours and not is_titled:
                     return Target(outside=Data("the name of a command"))
     return None
 
