@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,15 +19,15 @@ from typing import TYPE_CHECKING
 from migrate.analysis import frameworks
 from migrate.analysis.frameworks import liveness
 from migrate.analysis.library_reader import COMPILED, Found, LibraryReader
-from migrate.analysis.vocabulary import words_in
+from migrate.analysis.vocabulary import Vocabulary, words_in
 
 if TYPE_CHECKING:
     from migrate.analysis.model import Model
 
 _MAX_COMMON_WORDS = 4  # a longer name is looked for only in the modules that the project imports
 _SMALL_LIBRARY = 60  # files; a project may meet any class of a library this small without naming it
-_HUGE_LIBRARY = 1000  # files
-_SEARCHES_WORTH_SPLITTING = 40
+_HUGE = 1000  # files
+_SEARCHES_WORTH_AN_INDEX = 12
 _CLASS_NAME = re.compile(rb"\nclass (_?[A-Z]\w*)")
 _QUALIFIED = re.compile(rb"\.([A-Z]\w*)")
 _COMPILED_MODULES = {module.__name__: module for module in (math, os, sys, time)}
@@ -42,8 +42,7 @@ class Library(LibraryReader):
         self._met: dict[str, dict[Path, bytes]] = {}
         self._beside: dict[str, set[bytes]] = {}
         self._askers: dict[tuple[str, str], str] = {}
-        self._texts: dict[str, bytes] = {}
-        self._words: dict[str, set[bytes]] = {}
+        self._calling = cache(self._read_calling)
         self._near: dict[str, dict[Path, bytes]] = {}
         self._sources: dict[str, dict[Path, bytes]] = {}
 
@@ -112,27 +111,27 @@ class Library(LibraryReader):
         if key not in self._askers:
             word = re.escape(name.encode())
             asks = re.compile(rb"%s\b(?:(?<=\.%s)(?<!self\.%s)|(?<=[\"']%s)[\"'])" % ((word,) * 4))
-            tops = [key[1]] if dotted else self._imported
-            likely = (top for top in tops if self._may_hold(top, name.encode()))
-            self._askers[key] = next((top for top in likely if asks.search(self._text(top))), "")
+            likely = self._holding(name, key[1])
+            self._askers[key] = next((top for top, data in likely if asks.search(data)), "")
         return self._askers[key]
 
-    def _may_hold(self, top: str, word: bytes) -> bool:
-        if len(self._askers) < _SEARCHES_WORTH_SPLITTING or not word.isascii():
-            return word in self._text(top)
-        if top not in self._words:
-            self._words[top] = words_in(self._text(top))
-        return word in self._words[top]
+    def _holding(self, name: str, only: str) -> Iterator[tuple[str, bytes]]:
+        """Each source that holds a word, with its library."""
+        if only or len(self._askers) < _SEARCHES_WORTH_AN_INDEX or not name.isascii():
+            for top in [only] if only else self._imported:
+                yield from ((top, data) for data in self._calling(top) if name.encode() in data)
+        else:
+            yield from self._words.holding(name)
 
-    def _text(self, top: str) -> bytes:
-        """A library's sources in one piece; of a known or a huge one, just the near ones."""
-        if top not in self._texts:
-            is_far = top in liveness.INCURIOUS or any(
-                islice(self._package_paths(top), _HUGE_LIBRARY, None)
-            )
-            sources = self._near_sources(top) if is_far else self._package_sources(top)
-            self._texts[top] = b"\n".join(sources.values())
-        return self._texts[top]
+    def _read_calling(self, top: str) -> list[bytes]:
+        """All of a library's sources; of a known or a huge one, just the near ones."""
+        is_far = top in liveness.INCURIOUS or any(islice(self._package_paths(top), _HUGE, None))
+        return [*(self._near_sources(top) if is_far else self._package_sources(top)).values()]
+
+    @cached_property
+    def _words(self) -> Vocabulary[tuple[str, bytes]]:
+        sources = ((top, data) for top in self._imported for data in self._calling(top))
+        return Vocabulary((source, source[1]) for source in sources)
 
     def matches(self, dotted: str, pattern: re.Pattern[bytes]) -> bool:
         """Whether any source file of a library holds a pattern."""

@@ -38,7 +38,7 @@ def word_pattern(name: str) -> re.Pattern[str]:
     return re.compile(rf"{quoted}(?<![A-Za-z0-9_]{quoted})(?![A-Za-z0-9_])")
 
 
-def _word_index(tree: Tree) -> Vocabulary:
+def _word_index(tree: Tree) -> Vocabulary[str]:
     paths = (path for path in tree.python_paths() if not tree.is_oversized(path))
     return Vocabulary((path, _plain(path, tree.read(path))) for path in paths)
 
@@ -233,7 +233,7 @@ class Search:
         return [*filter(self._tree.is_oversized, self._tree.python_paths())]
 
     @cached_property
-    def _index(self) -> Vocabulary:
+    def _index(self) -> Vocabulary[str]:
         return self._surveyed(_word_index)
 
     @cached_property

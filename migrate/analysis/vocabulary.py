@@ -7,7 +7,9 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import accumulate
+from typing import Generic, TypeVar
 
+_Title = TypeVar("_Title")
 _WORDS_ONLY = bytes(b if re.fullmatch(rb"\w", bytes([b])) else 32 for b in range(256))
 _SCANS_WORTH_A_TABLE = 150
 
@@ -17,17 +19,17 @@ def words_in(data: bytes) -> set[bytes]:
     return set(data.translate(_WORDS_ONLY).split())
 
 
-class Vocabulary:
+class Vocabulary(Generic[_Title]):
     """Each text's distinct words, in one string: small, quick to scan and to send to a process."""
 
-    def __init__(self, texts: Iterable[tuple[str, bytes]]) -> None:
+    def __init__(self, texts: Iterable[tuple[_Title, bytes]]) -> None:
         lists = {title: b" %s " % b" ".join(words_in(data)) for title, data in texts}
         self._titles, self._words = [*lists], b"".join(lists.values())
         self._starts = [0, *accumulate(map(len, lists.values()))]
-        self._found: dict[bytes, list[str]] = {}
+        self._found: dict[bytes, list[_Title]] = {}
         self._is_complete = False
 
-    def holding(self, word: str) -> list[str]:
+    def holding(self, word: str) -> list[_Title]:
         """The titles of the texts, in their order."""
         key = word.encode()
         if not self._is_complete and key not in self._found:
@@ -47,7 +49,7 @@ class Vocabulary:
                 for word in self._words[start:end].split():
                     self._found[word].append(title)
 
-    def _scan(self, needle: bytes) -> list[str]:
+    def _scan(self, needle: bytes) -> list[_Title]:
         found, at = [], 0
         while (at := self._words.find(needle, at)) >= 0:
             number = bisect_right(self._starts, at)

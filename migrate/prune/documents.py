@@ -232,7 +232,7 @@ class Documents:
         return [*filter(self._tree.is_oversized, self._paths)]
 
     @cached_property
-    def _words(self) -> Vocabulary:
+    def _words(self) -> Vocabulary[str]:
         tree = self._tree
         texts = ((path, tree.read(path)) for path in self._paths if not tree.is_oversized(path))
         return Vocabulary((p, data.replace(b"\0", b"").replace(b"\\n", b" ")) for p, data in texts)

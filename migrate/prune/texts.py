@@ -28,7 +28,7 @@ class Found(NamedTuple):
 class Texts:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._by_word: defaultdict[str, list[tuple[File, int]]] = defaultdict(list)
+        self._by_word: defaultdict[str, list[Found]] = defaultdict(list)
         self._read: set[File] = set()
         self._found: dict[tuple[str, str], list[Found]] = {}
 
@@ -43,8 +43,8 @@ class Texts:
                 paths = model.search.holding(word)
                 for file in model.files.load(model.search.matching(hint, paths) if hint else paths):
                     self.read(file)
-            places = sorted(self._by_word.get(word, ()), key=lambda at: (at[0].path, at[1]))
-            self._found[key] = [Found(file, n, file.exprs[n]) for file, n in places]  # type: ignore[arg-type]
+            found = self._by_word.get(word, ())
+            self._found[key] = sorted(found, key=lambda one: (one.file.path, one.expr))
         return self._found[key]
 
     def read(self, file: File) -> None:
@@ -54,17 +54,18 @@ class Texts:
         for index in file.facts.texts:
             text = file.exprs[index]
             assert type(text) is Text
-            value = text.value
-            if text.role == "docstring":
-                examples = _EXAMPLE.findall(value) if " import " in value else ()
-                own = (
-                    n for module, n in examples if self._model.modules.resolve(file.path, module)
-                )
-                words = _WORD.findall(" ".join(own))
-            elif value.isidentifier():
-                words = [value]
-            else:
-                words = _WORD.findall(value) if text.role != "message" or "{" in value else []
-            place = file, index
-            for word in set(words) if len(words) > 1 else words:
-                self._by_word[word].append(place)
+            found = Found(file, index, text)
+            for word in self._words(file, text):
+                self._by_word[word].append(found)
+
+    def _words(self, file: File, text: Text) -> set[str]:
+        value = text.value
+        if text.role == "docstring":
+            examples = _EXAMPLE.findall(value) if " import " in value else ()
+            resolve = self._model.modules.resolve
+            value = " ".join(names for module, names in examples if resolve(file.path, module))
+        elif value.isidentifier():
+            return {value}
+        elif text.role == "message" and "{" not in value:
+            return set()
+        return set(_WORD.findall(value))
