@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 
 from migrate.analysis.dynamic import Access, accesses
 from migrate.analysis.facts import Attribute, Call, Operation, Subscript, Text, children
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
 from migrate.analysis.model import Model
-from migrate.analysis.symbols import MODULE_ITSELF, Symbol
+from migrate.analysis.symbols import MODULE_ITSELF, Occurrence, Symbol
 from migrate.analysis.values import (
+    SOME_STRING,
     UNKNOWN,
     Class,
     FieldName,
     Function,
+    Instance,
     Locals,
     SomeModule,
     Spelling,
@@ -36,6 +38,7 @@ _WAY_OUT = f"Spell the names out there, so that they can follow. {KEEP_OR_FORCE}
 class Computed:
     def __init__(self, model: Model, renames: Mapping[Symbol, str], spellings: Spellings) -> None:
         self._model, self._renames, self._spellings = model, renames, spellings
+        self._open_picks = cache(self._find_open_picks)
         self._supplied: dict[str, bool] = {}
         self._used: dict[str, frozenset[Symbol]] = {}
 
@@ -74,6 +77,31 @@ class Computed:
         """Where a variable picks an attribute. Found by looks, since it is only counted."""
         accessing = self._model.search.accessing
         return [Place(path, line) for path in accessing for line in accessing[path].by_variable]
+
+    def of_method(self, symbol: Symbol) -> Iterator[Finding]:
+        """A class that picks its own methods by a wholly unknown name may pick any of them."""
+        model = self._model
+        if symbol.name.startswith("_") or self._is_uncalled(symbol):  # the latter is refused
+            return
+        for cls in model.hierarchy.lineage(Class(model.files[symbol.path], symbol.scope)).classes:
+            for place in self._open_picks(cls)[:1]:
+                yield self._finding(
+                    "warning", place, symbol, "nothing bounds this name, which may be"
+                )
+
+    def _find_open_picks(self, cls: Class) -> list[Place]:
+        def is_open(names: Values) -> bool:
+            return bool(names & (UNKNOWN | {SOME_STRING}))
+
+        file, body = cls.file, cls.body
+        is_picking = file.path in self._model.search.accessing
+        return [
+            Place(file.path, access.line)
+            for access in (accesses(self._model.types, file, is_open) if is_picking else ())
+            if body.first <= access.expr < body.last
+            and Instance(cls) in access.receivers
+            and not (access.is_store or self._is_forwarding(access))
+        ]
 
     def of_module(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         """A module that is imported by a computed name, as plugins are."""
@@ -212,9 +240,15 @@ class Computed:
             return False
         return Function in map(type, self._model.types.of_symbol(symbol))
 
+    def _is_use(self, one: Occurrence) -> bool:
+        """`BREAK = CONTINUE` in a class only gives a method a second name."""
+        file = self._model.files[one.path]
+        homes = [file.scopes[scope].kind for scope, _, _ in file.bound_to(one.expr)]
+        return one.role != "definition" and not (one.role == "name" and "class" in homes)
+
     def _is_unused(self, symbol: Symbol) -> bool:
         if (name := symbol.name) not in self._used:
-            uses = (one for one in self._model.references(name) if one.role != "definition")
+            uses = filter(self._is_use, self._model.references(name))
             self._used[name] = frozenset().union(*{one.target.symbols for one in uses})
         return symbol not in self._used[name]
 

@@ -94,6 +94,8 @@ def _hazards(
                 yield from titles.of_definition(symbol)
                 if kind == "class":
                     yield from computed.of_class(symbol, renames[symbol])
+                if kind == "method":
+                    yield from computed.of_method(symbol)
                 if kind in ("parameter", "field"):
                     yield from unpacking.of_keyword(symbol)
                 if kind in _HOLDS_DATA:
