@@ -107,9 +107,12 @@ def _judge(comparison: Comparison, options: Options) -> Report:
         python = _python_paths(project.tree, head, [p for p in comparison.paths if p not in links])
         deprecations = set_aliases_aside(project, head, python)
         base = Version(Model(replace(project, tree=deprecations.base)), Parsed())
-        with base.model.search.looking_ahead(), base.model.files.loading_ahead(python):
-            change, failures = _line_up(base, deprecations, python, options)
-            steps = _check_python(change, deprecations, options)
+        # One after the other, so that this process keeps a core to itself.
+        with base.model.files.loading_ahead(python):
+            pairs, failures = _parse(base, deprecations, python)
+            with base.model.search.looking_ahead():
+                change = _line_up(base, deprecations, pairs, options)
+                steps = _check_python(change, deprecations, options)
         _check_python_files(change, project.tree, written)
         others = [path for path in comparison.paths if path not in python]
         ignored = [path for path in others if change.is_ignored(path)]
@@ -167,18 +170,17 @@ def _python_paths(base: Tree, head: Tree, paths: Sequence[str]) -> list[str]:
     ]
 
 
-def _line_up(
-    base: Version, deprecations: Deprecations, paths: Sequence[str], options: Options
-) -> tuple[Change, list[Finding]]:
+def _parse(
+    base: Version, deprecations: Deprecations, paths: Sequence[str]
+) -> tuple[list[FilePair], list[Finding]]:
     project, parsed = base.project, base.parsed
-    head = base.with_tree(deprecations.head)
     pairs: list[FilePair] = []
     failures = []
     for done, path in enumerate(every := sorted({*paths, *deprecations.rewritten})):
         project.progress("Comparing", done, len(every))
         old, new = (
-            parsed.file(path, side.tree.read(path)) if path in side.tree else None
-            for side in (base, head)
+            parsed.file(path, tree.read(path)) if path in tree else None
+            for tree in (base.tree, deprecations.head)
         )
         if isinstance(old, ParseFailure) or isinstance(new, ParseFailure):
             failure = new if isinstance(new, ParseFailure) else old
@@ -188,14 +190,21 @@ def _line_up(
             failures.append(Finding("error", "syntax", place, f"{message}: {failure.reason}"))
         elif old or new:
             pairs.append((old, new))
+    return pairs, failures
+
+
+def _line_up(
+    base: Version, deprecations: Deprecations, pairs: Sequence[FilePair], options: Options
+) -> Change:
     moved = match_files(
         [old for old, new in pairs if old and not new],
         [new for old, new in pairs if new and not old],
     )
     files: list[FilePair] = [*(pair for pair in pairs if all(pair)), *moved.pairs]
     files += [*((old, None) for old in moved.old), *((None, new) for new in moved.new)]
-    is_ignored = path_matcher((*project.settings.ignore, *options.ignore))
-    return Change(base, head, files, is_ignored, accepts_data=options.strings), failures
+    is_ignored = path_matcher((*base.project.settings.ignore, *options.ignore))
+    head = base.with_tree(deprecations.head)
+    return Change(base, head, files, is_ignored, accepts_data=options.strings)
 
 
 def _check_python_files(change: Change, base: Tree, head: Tree) -> None:
