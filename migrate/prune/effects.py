@@ -226,6 +226,8 @@ class Effects:
             return self._call_acts(file, expr, scope, depth)
         if isinstance(expr, Attribute | Subscript) and expr.stored is not None:
             return not self._is_own(file, expr.value, scope)
+        if type(expr) is Subscript:  # a required variable stops the program if it is missing
+            return not depth and file.path_of(expr.value).endswith("environ")
         if type(expr) is Derived:
             return expr.how == "enter" or (not depth and self._uses_up(file, expr.value))
         return not depth and isinstance(expr, Name | Attribute) and self._may_answer(file, index)
