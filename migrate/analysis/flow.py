@@ -165,13 +165,9 @@ class Flow:
                 yield step._replace(expr=read)
 
     def _shared(self, step: Step, name: str, symbols: set[Symbol]) -> Iterator[Step | Use]:
-        search = self._model.search
-        paths = search.holding(name)
-        if len(paths) > self._max_files and {symbol.scope for symbol in symbols} == {0}:
-            # Other files get at a module's variable only as an attribute, or by importing it.
-            names = rf"(?:\*|(?:\((?:[^)#]|#.*+)*?|(?:.|\\\r?\n)*?)\b{name}\b)"
-            takers = search.matching(rf"\.\s*{name}\b|from\b[\w.\s\\]*?import[\s\\]*{names}", paths)
-            paths = sorted({*takers, *(symbol.path for symbol in symbols)})
+        paths = self._model.search.holding(name)
+        if len(paths) > self._max_files:
+            paths = self._model.may_read(name, symbols, paths)
         if len(paths) > self._max_files:
             paths = [step.file.path]
             yield _use("lost", step, step.expr)

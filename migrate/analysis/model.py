@@ -82,6 +82,16 @@ class Model:
                     if (target.unknown and is_member) or self._leads_to(target.symbols, symbols):
                         yield file, index
 
+    def may_read(self, name: str, symbols: set[Symbol], paths: list[str]) -> list[str]:
+        """Other files get at a module's name only as an attribute, or by importing it."""
+        if {symbol.scope for symbol in symbols} != {0}:
+            return paths
+        listed = rf"(?:\((?:[^)#]|#.*+)*?|(?:.|\\\r?\n)*?)\b{name}\b"
+        found = {symbol.path for symbol in symbols}
+        found.update(self.search.matching(rf"\.\s*{name}\b", paths))
+        found.update(self.search.matching(rf"import[\s\\]*(?:\*|{listed})", paths))
+        return [path for path in paths if path in found]
+
     def origins(self, symbols: Iterable[Symbol]) -> set[Symbol]:
         """The symbols, and all that the imports among them lead to."""
         found, pending = set(symbols), list(symbols)

@@ -57,8 +57,12 @@ class Embedded:
             for index in file.facts.texts:
                 text = file.exprs[index]
                 if type(text) is Text and text.role == "data" and name in text.value:
-                    if (file.path, index) not in referring:
-                        yield model.place(file.path, text.at), text
+                    place = model.place(file.path, text.at)
+                    if (
+                        file.path,
+                        index,
+                    ) not in referring and place not in self._spellings.reworded:
+                        yield place, text
 
     def _in_generated_source(self, name: str, *, is_outer: bool) -> Iterator[Place]:
         model, word = self._model, word_pattern(name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 
 from migrate.analysis.model import Model
@@ -27,10 +27,16 @@ _HOLDS_DATA = ("field", "attribute", "class attribute", "local", "parameter")
 
 
 def hazards(
-    model: Model, renames: Mapping[Symbol, str], respell: Respell | None = None
+    model: Model,
+    renames: Mapping[Symbol, str],
+    respell: Respell | None = None,
+    reworded: Container[Place] = (),
 ) -> list[Finding]:
-    """Errors make the rename unsafe. `respell` says how strings change, if they are renamed too."""
-    found = list(dict.fromkeys(_hazards(model, renames, Spellings(model, respell))))
+    """Errors make the rename unsafe. `respell` says how strings change, if they are renamed too.
+
+    The strings at the places `reworded` are known to follow the rename.
+    """
+    found = list(dict.fromkeys(_hazards(model, renames, Spellings(model, respell, reworded))))
     # One untraceable name often shows at dozens of places. A few are enough to act on.
     alike: defaultdict[object, list[Finding]] = defaultdict(list)
     for finding in found:

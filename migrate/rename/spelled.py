@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from migrate.analysis.facts import Text
@@ -41,8 +41,10 @@ class Spelled(NamedTuple):
 class Spellings:
     """`respell` is given when strings are renamed too."""
 
-    def __init__(self, model: Model, respell: Respell | None) -> None:
-        self._model, self.respell = model, respell
+    def __init__(
+        self, model: Model, respell: Respell | None, reworded: Container[Place] = ()
+    ) -> None:
+        self._model, self.respell, self.reworded = model, respell, reworded
         self._found: dict[str, list[Spelled]] = {}
         self._at_large: dict[str, list[Spelled]] = {}
         self._ending_in: dict[tuple[str, ...], list[str]] = {}

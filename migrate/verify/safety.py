@@ -49,7 +49,9 @@ def check_safety(
         alike = [finding.place, *(place for place, part in finding.related if part == "here too")]
         return any(place not in removed and not _has_followed(change, place) for place in alike)
 
-    found = [finding for finding in hazards(model, renames) if still_holds(finding)]
+    found = [
+        finding for finding in hazards(model, renames, reworded=reworded) if still_holds(finding)
+    ]
     if change.renamed_data and any(finding.level == "error" for finding in found):
         found = [finding for finding in found if finding.rule in _ABOUT_STRINGS]
         found += filter(still_holds, hazards(model, renames, change.vocabulary.applied))
@@ -118,8 +120,8 @@ class _Lines:
     def __init__(self, statements: Iterable[Statement]) -> None:
         self._statements = list(statements)
 
-    def __contains__(self, place: Place) -> bool:
-        return any(
+    def __contains__(self, place: object) -> bool:
+        return isinstance(place, Place) and any(
             s.file.path == place.path
             and s.file.place_at(s.span[0]).line <= place.line <= s.file.place_at(s.span[1]).line
             for s in self._statements
