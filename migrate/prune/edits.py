@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 
 from codemods.remove import Removals, blocks, remove
 from migrate.analysis.facts import Import, Text, line_of, position
@@ -16,9 +18,9 @@ from migrate.prune.cuts import Cut
 from migrate.prune.flakes import new_faults
 from migrate.prune.outline import IMPORTS, Outline
 from migrate.workspace.changes import FileChange
-from migrate.workspace.parallel import parallel_map
+from migrate.workspace.parallel import Standby, parallel_map
 
-_PARALLEL_BYTES = 100_000
+_PARALLEL_BYTES = 200_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,18 @@ class _Job:
     exports: frozenset[int]
 
 
-def edited(code: Code, cuts: dict[str, Cut]) -> tuple[list[FileChange], list[Finding]]:
+Editor = Standby[list[_Job], list[tuple[bytes, list[str]]]]
+
+
+def standing_by(*, worthwhile: bool) -> Editor:
+    """Another process that loads libcst, which takes longer than a few files' edits do."""
+    prepare = partial(import_module, "codemods.remove_names")
+    return Standby(prepare, lambda jobs: [*map(_edit, jobs)], worthwhile=worthwhile)
+
+
+def edited(
+    code: Code, cuts: dict[str, Cut], editor: Editor | None = None
+) -> tuple[list[FileChange], list[Finding]]:
     """The changes, and a refusal for each that pyflakes objects to."""
     tree = code.model.tree
     changes = [
@@ -46,9 +59,11 @@ def edited(code: Code, cuts: dict[str, Cut]) -> tuple[list[FileChange], list[Fin
         if not cut.is_whole
     ]
     refusals = []
-    results = parallel_map(
-        _edit, jobs, worthwhile=sum(len(job.data) for job in jobs) > _PARALLEL_BYTES
-    )
+    is_much = sum(len(job.data) for job in jobs) > _PARALLEL_BYTES
+    results = parallel_map(_edit, jobs, worthwhile=is_much)
+    if editor and not is_much:
+        editor.send(jobs)
+        results = iter(editor.result())
     for done, (job, (after, faults)) in enumerate(zip(jobs, results, strict=True), 1):
         code.model.project.progress("Removing", done, len(jobs))
         if after != job.data:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from migrate.analysis.facts import line_of
 from migrate.analysis.lookup import find_symbols
@@ -28,6 +29,9 @@ from migrate.workspace.parallel import Background
 from migrate.workspace.project import Project
 from migrate.workspace.settings import ApiLevel
 from migrate.workspace.tree import revision_tree
+
+if TYPE_CHECKING:
+    from migrate.prune.edits import Editor
 
 COMMAND = "prune-dead"
 
@@ -97,7 +101,18 @@ def _targeted(model: Model, spelled: Sequence[str], api: ApiLevel | None, edits:
             },
         }
         return Plan(Report(COMMAND, "Not proven dead.", findings=findings, data=data))
-    cascade = Cascade(liveness, named)
+    if not edits:
+        return _plan(liveness, *_with_cascade(liveness, named), edits)
+    from migrate.prune.edits import standing_by
+
+    with closing(standing_by(worthwhile=model.search.is_large)) as editor:
+        return _plan(liveness, *_with_cascade(liveness, named), edits, editor)
+
+
+def _with_cascade(
+    liveness: Liveness, named: list[Symbol]
+) -> tuple[list[Symbol], Sweep, list[Finding]]:
+    model, cascade = liveness.model, Cascade(liveness, named)
     notes = [
         Finding(
             "warning",
@@ -108,7 +123,7 @@ def _targeted(model: Model, spelled: Sequence[str], api: ApiLevel | None, edits:
         )
         for symbol in cascade.stopped_at_api
     ]
-    return _plan(liveness, list(cascade.going), Sweep(), notes, edits)
+    return list(cascade.going), Sweep(), notes
 
 
 def _modules_inside(model: Model, named: list[Symbol]) -> Iterator[Symbol]:
@@ -144,7 +159,12 @@ def _base_model(model: Model, revision: str) -> Model:
 
 
 def _plan(
-    liveness: Liveness, going: list[Symbol], found: Sweep, notes: list[Finding], edits: bool
+    liveness: Liveness,
+    going: list[Symbol],
+    found: Sweep,
+    notes: list[Finding],
+    edits: bool,
+    editor: Editor | None = None,
 ) -> Plan:
     model, losses = liveness.model, cuts(liveness, going)
     removed = [
@@ -168,7 +188,7 @@ def _plan(
         from migrate.prune.mentions import left_mentions
 
         with collecting_the_new():
-            changes, refusals = edited(liveness.code, losses)
+            changes, refusals = edited(liveness.code, losses, editor)
         definitions = [symbol for symbol in removed if model.kind(symbol) != "import"]
         findings += refusals or left_mentions(liveness, definitions, changes)
     unproven = [(symbol, proof.doubt(liveness, symbol)[0]) for symbol in found.unproven]
