@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copyreg
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -19,14 +20,22 @@ from migrate.analysis.syntax.parse import ParseFailure, parse
 from migrate.analysis.syntax.source import Source, read_source
 from migrate.errors import RefusedError
 from migrate.workspace.memory import without_collection
-from migrate.workspace.parallel import Background, parallel_map
+from migrate.workspace.parallel import Shared
 from migrate.workspace.project import Project
+from migrate.workspace.worker import Worker
 
-_PARALLEL_BYTES = 200_000
-_AHEAD_BYTES = 5_000_000  # more is better shared among all cores
-_Parsed = tuple[str, bytes | ParseFailure]
+_PARALLEL_BYTES = 120_000  # beside the largest file; less is parsed before a fork has paid off
 _DECODER = msgspec.msgpack.Decoder(Facts)
 _RECURSION_LIMIT = 20_000
+
+
+class _Job(NamedTuple):
+    path: str
+    data: bytes
+    key: str  # of the contents
+
+
+_Parsing = Shared[_Job, Facts | ParseFailure]
 
 
 class Loader:
@@ -35,7 +44,9 @@ class Loader:
         self._files: dict[str, File | None] = {}
         self._sources: dict[str, Source] = {}
         self._by_content: dict[str, Facts] = like._by_content if like else {}
-        self._ahead: tuple[set[str], Background[list[_Parsed]]] | None = None
+        self._ahead: tuple[list[_Job], _Parsing] | None = None
+        self._rehearsal: Worker[tuple[str, Facts]] | None = None
+        self._report: Callable[[tuple[str, Facts]], None] | None = None  # in a rehearsal's process
         self.failures: dict[str, ParseFailure] = {}  # of the files asked for so far
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
@@ -61,37 +72,34 @@ class Loader:
             self._load(unread)
         return [file for path in wanted if (file := self._files[path])]
 
-    def _load(self, wanted: list[str]) -> None:
-        if self._ahead and not self._ahead[0].isdisjoint(wanted):
-            (_, parsing), self._ahead = self._ahead, None
-            for key, result in parsing.result():
-                self._remember(key, result)
-        jobs: dict[str, tuple[str, bytes]] = {}
-        for path in wanted:
-            if path not in self._files:
-                self._files[path] = None
-                if (data := self._read(path)) is not None:
-                    if facts := self._recall(_key(path, data)):
-                        self._files[path] = File(path, facts)
-                    else:
-                        jobs[path] = path, data
-        self._parse(sorted(jobs.values(), key=lambda job: -len(job[1])))
-
     @contextmanager
     def loading_ahead(self, paths: Iterable[str]) -> Iterator[None]:
-        """Have another core parse files that will be asked for."""
-        jobs = [(path, data) for path in paths if (data := self._read(path)) is not None]
-        jobs = [job for job in jobs if self._recall(_key(*job)) is None]
-        if not _PARALLEL_BYTES < sum(len(data) for _, data in jobs) < _AHEAD_BYTES:
-            yield
-            return
-        parsing = Background(lambda: [(_key(*job), _packed_facts(job)) for job in jobs])
-        self._ahead = {path for path, _ in jobs}, parsing
+        """Have other cores start on files that will be asked for."""
+        jobs = self._unparsed(paths)
+        self._ahead = jobs, self._parsing(jobs)
         try:
-            yield
+            with closing(self._ahead[1]):
+                yield
         finally:
             self._ahead = None
-            parsing.close()
+
+    @contextmanager
+    def rehearsing(self, work: Callable[[], object], *, worthwhile: bool) -> Iterator[None]:
+        """Have another core do work that is likely to come, for the sake of what it parses."""
+
+        def rehearse(send: Callable[[tuple[str, Facts]], None]) -> None:
+            self._report = send
+            work()
+
+        if not worthwhile:
+            yield
+            return
+        self._rehearsal = Worker(rehearse)
+        try:
+            with closing(self._rehearsal):
+                yield
+        finally:
+            self._rehearsal = None
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
@@ -104,9 +112,30 @@ class Loader:
             data = path.read_bytes()
         except OSError:
             return None
-        key = _key(path.name, data)
-        facts = self._recall(key) or self._remember(key, _facts((path.name, data)))
+        job = _job(path.name, data)
+        facts = self._recall(job.key) or self._parse(job)
         return File(str(path), facts) if isinstance(facts, Facts) else None
+
+    def _load(self, wanted: list[str]) -> None:
+        if self._ahead and not {job.path for job in self._ahead[0]}.isdisjoint(wanted):
+            ahead, self._ahead = self._ahead, None
+            self._take(*ahead)
+        if jobs := self._unparsed(wanted):
+            self._take(jobs, self._parsing(jobs))
+
+    def _unparsed(self, paths: Iterable[str]) -> list[_Job]:
+        """The files that must be parsed, the largest first. The others are at hand after this."""
+        jobs = []
+        for path in dict.fromkeys(paths):
+            if path in self._files:
+                continue
+            if (data := self._read(path)) is None:
+                self._files[path] = None
+            elif facts := self._recall((job := _job(path, data)).key):
+                self._files[path] = File(path, facts)
+            else:
+                jobs.append(job)
+        return sorted(jobs, key=lambda job: -len(job.data))
 
     def _read(self, path: str) -> bytes | None:
         try:
@@ -115,24 +144,23 @@ class Loader:
             self.failures[path] = ParseFailure(1, str(error).removeprefix(f"{path}: "))
             return None
 
-    def _parse(self, jobs: list[tuple[str, bytes]]) -> None:
-        results: Iterable[Facts | bytes | ParseFailure]
-        if len(jobs) > 1 and sum(len(data) for _, data in jobs) > _PARALLEL_BYTES:
-            # Every 97th job in turn, so that no worker's share is all the large files.
-            jobs = [job for start in range(97) for job in jobs[start::97]]
-            results = parallel_map(_packed_facts, jobs)
-        else:
-            results = map(_facts, jobs)
-        for done, (result, (path, data)) in enumerate(zip(results, jobs, strict=True), 1):
-            facts = self._remember(_key(path, data), result)
+    def _parsing(self, jobs: list[_Job]) -> _Parsing:
+        is_much = sum(len(job.data) for job in jobs[1:]) > _PARALLEL_BYTES
+        return Shared(self._parse, jobs, worthwhile=is_much and not self._report)
+
+    def _take(self, jobs: list[_Job], parsing: _Parsing) -> None:
+        for done, (number, facts) in enumerate(parsing.results(), 1):
+            path, _, key = jobs[number]
             if isinstance(facts, ParseFailure):
-                self.failures[path] = facts
+                self._files[path], self.failures[path] = None, facts
             else:
-                self._files[path] = File(path, facts)
+                self._files[path], self._by_content[key] = File(path, facts), facts
             if len(jobs) > 50:
                 self._project.progress("Reading", done, len(jobs))
 
     def _recall(self, key: str) -> Facts | None:
+        if self._rehearsal:
+            self._by_content.update(self._rehearsal.messages(wait=False))
         if key not in self._by_content and (stored := self._project.cache.get("facts", key)):
             try:
                 self._by_content[key] = _unpacked(stored)
@@ -140,30 +168,26 @@ class Loader:
                 return None
         return self._by_content.get(key)
 
-    def _remember(self, key: str, result: Facts | bytes | ParseFailure) -> Facts | ParseFailure:
-        if isinstance(result, ParseFailure):
-            return result
-        if self._project.cache.folder is not None:
-            packed = result if isinstance(result, bytes) else msgspec.msgpack.encode(result)
-            self._project.cache.put("facts", key, packed)
-        self._by_content[key] = _unpacked(result) if isinstance(result, bytes) else result
-        return self._by_content[key]
+    def _parse(self, job: _Job) -> Facts | ParseFailure:
+        facts = _facts(job)
+        if isinstance(facts, Facts):
+            self._by_content[job.key] = facts
+            if self._project.cache.folder is not None:
+                self._project.cache.put("facts", job.key, msgspec.msgpack.encode(facts))
+            if self._report:
+                self._report((job.key, facts))
+        return facts
 
 
-def _facts(job: tuple[str, bytes]) -> Facts | ParseFailure:
+def _facts(job: _Job) -> Facts | ParseFailure:
     try:
         with without_collection():
-            code = read_source(*job).code
+            code = read_source(job.path, job.data).code
             return extract(parse(code), code)
     except ParseFailure as failure:
         return failure
     except RecursionError:
         return ParseFailure(1, "the code is nested too deeply")
-
-
-def _packed_facts(job: tuple[str, bytes]) -> bytes | ParseFailure:
-    facts = _facts(job)
-    return facts if isinstance(facts, ParseFailure) else msgspec.msgpack.encode(facts)
 
 
 def _unpacked(packed: bytes) -> Facts:
@@ -179,8 +203,13 @@ def _unpacked(packed: bytes) -> Facts:
     return facts
 
 
-def _key(path: str, data: bytes) -> str:
-    return f"{_extractor()}-{path.endswith('.ipynb'):d}-{hashlib.sha256(data).hexdigest()}"
+# Between processes too, MessagePack is many times faster than pickling each fact.
+copyreg.pickle(Facts, lambda facts: (_unpacked, (msgspec.msgpack.encode(facts),)))
+
+
+def _job(path: str, data: bytes) -> _Job:
+    key = f"{_extractor()}-{path.endswith('.ipynb'):d}-{hashlib.sha256(data).hexdigest()}"
+    return _Job(path, data, key)
 
 
 @cache

@@ -6,10 +6,12 @@ Each answer may hold too much, and the facts of the files then settle it.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
 from typing import Any, TypeVar
+
+from stringzilla import contains
 
 from migrate.analysis.survey import (
     Accesses,
@@ -23,24 +25,20 @@ from migrate.analysis.survey import (
     imported_names,
 )
 from migrate.analysis.vocabulary import Vocabulary
-from migrate.workspace.parallel import Background
+from migrate.workspace.parallel import Shared
 from migrate.workspace.text import WIDE_MARKS, decode
 from migrate.workspace.tree import Tree
 
 _Index = TypeVar("_Index")
 _LARGE_TREE = 300  # Python files; below this, a second process costs more than it saves
-_SEARCHES_WORTH_AN_INDEX = 30  # one pass that splits every file costs about as much
+_LITERAL_START = re.compile(r"(?:[\w ]|\\[.(/ -]){3,}(?![?*{])")  # of a pattern; found much faster
+_SURVEYS = (class_headers, imported_names, computed_accesses, command_line_flags)
 
 
 def word_pattern(name: str) -> re.Pattern[str]:
     """`name` as a whole word. Only ASCII letters join it, so Chinese text may touch it."""
     quoted = re.escape(name)
     return re.compile(rf"{quoted}(?<![A-Za-z0-9_]{quoted})(?![A-Za-z0-9_])")
-
-
-def _word_index(tree: Tree) -> Vocabulary[str]:
-    paths = (path for path in tree.python_paths() if not tree.is_oversized(path))
-    return Vocabulary((path, _plain(path, tree.read(path))) for path in paths)
 
 
 def _plain(path: str, data: bytes) -> bytes:
@@ -66,20 +64,20 @@ class Search:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._holding: dict[str, list[str]] = {}
-        self._folded: dict[tuple[str, ...], list[str]] = {}
         self._containing: dict[str, list[str]] = {}
         self._holds: dict[tuple[str, tuple[str, ...]], bool] = {}
         self._matching: dict[tuple[str, tuple[str, ...]], list[str]] = {}
         self._definers: dict[tuple[str, str], bool] = {}
         self.parsed: frozenset[str] = frozenset()  # their facts are at hand, and quicker to ask
-        self._ahead: dict[object, Background[Any]] = {}
-        self._later: list[Callable[[Tree], object]] = []
+        self._ahead: Shared[Callable[[Tree], Any], Any] | None = None
+        self._surveys: dict[object, Any] = {}
+        self._stores = cache(partial(foreign_stores, tree))
         self._families: dict[str, list[ClassName]] = {}
         self._lines: dict[str, frozenset[ClassName]] = {}
 
     def holding(self, name: str) -> list[str]:
         """The Python files that hold a whole word."""
-        if self._has_index and name.isascii() and name.isidentifier():
+        if name.isascii() and name.isidentifier() and (self.parsed or not self._oversized):
             found = self._index.holding(name)
             return found + self._oversized if self._oversized else found
         if name not in self._holding:
@@ -93,41 +91,33 @@ class Search:
     def containing(self, text: str) -> list[str]:
         """The Python files that hold a text, also as part of a word."""
         if text not in self._containing:
-            known = [found for part, found in self._containing.items() if part in text]
-            paths = min(known, key=len, default=self._tree.python_paths())
-            for needles, found in self._folded.items():
-                if any(needle in text.lower() for needle in needles):
-                    paths = sorted(set(found).intersection(paths))
-            self._containing[text] = self._tree.holding(text.encode(), paths)
+            self._containing[text] = self._tree.holding(text.encode(), self._tree.python_paths())
         return list(self._containing[text])
 
     @property
     def is_large(self) -> bool:
         return len(self._tree.python_paths()) > _LARGE_TREE
 
-    def have_parsed(self, paths: Iterable[str]) -> None:
-        """Note that all files are at hand, and that nearly every word will be asked for."""
-        self.parsed = frozenset(paths)
+    def expect_every_word(self) -> None:
         self._index.tabulate()
 
     @contextmanager
-    def looking_ahead(
-        self, needles: Sequence[str] = (), holding: Sequence[str] = (), *, words: bool = False
-    ) -> Iterator[None]:
-        """Have other cores survey the tree meanwhile. `holding` is a search already made: the files
-        that hold one of the lower-case `needles` in any case. `words` is for work that asks for
-        many words.
-        """
-        self._folded[tuple(needles)] = list(holding)
-        # These are needed last. They wait until resolving begins, which leaves a core free.
-        self._later = [computed_accesses, *[command_line_flags] * (bool(needles) or not words)]
-        self._start([class_headers, foreign_stores, imported_names, *[_word_index] * words])
+    def looking_ahead(self) -> Iterator[None]:
+        """Have another core survey the tree meanwhile."""
+        tree = self._tree
+        self._ahead = Shared(lambda survey: survey(tree), _SURVEYS) if self.is_large else None
         try:
             yield
         finally:
-            self._later = []
-            while self._ahead:
-                self._ahead.popitem()[1].close()
+            if self._ahead:
+                self._ahead.close()
+                self._ahead = None
+
+    def finish_surveys(self) -> None:
+        """Help with those under way. A process that is forked before would make them again."""
+        ahead, self._ahead = self._ahead, None
+        for number, found in ahead.results() if ahead else ():
+            self._surveys[_SURVEYS[number]] = found
 
     def holds(self, path: str, *needles: str) -> bool:
         key = path, needles
@@ -139,7 +129,7 @@ class Search:
         if path.endswith(".py") and not self._tree.is_oversized(path):
             data = self._tree.read(path)
             if all(map(str.isascii, needles)) and not data.startswith(WIDE_MARKS):
-                return any(needle.encode() in data for needle in needles)
+                return any(contains(data, needle.encode()) for needle in needles)
         return any(self._tree.holding(needle.encode(), [path]) for needle in needles)
 
     def may_define(self, path: str, name: str) -> bool:
@@ -153,9 +143,11 @@ class Search:
         return self._definers[key]
 
     def matching(self, pattern: str, paths: list[str] | None = None) -> list[str]:
-        among = self._tree.python_paths() if paths is None else paths
+        among: Sequence[str] = self._tree.python_paths() if paths is None else paths
         key = pattern, tuple(among)  # each definition of a common name asks the same again
         if key not in self._matching:
+            if "|" not in pattern and (start := _LITERAL_START.match(pattern)):
+                among = self._tree.holding(start[0].replace("\\", "").encode(), among)
             self._matching[key] = self._tree.holding(re.compile(pattern.encode()), among)
         return list(self._matching[key])
 
@@ -204,7 +196,7 @@ class Search:
 
     def storing(self, name: str) -> list[str]:
         """The files that may set the attribute on something other than `self`."""
-        return self._foreign_stores.get(name, [])
+        return [path for path in self.holding(name) if name in self._stores(path)]
 
     @cached_property
     def imported(self) -> frozenset[str]:
@@ -220,13 +212,6 @@ class Search:
     def flags(self) -> Flags:
         return self._surveyed(command_line_flags)
 
-    @property
-    def _has_index(self) -> bool:
-        """Whether the index of words is at hand, or by now worth the wait."""
-        if self.parsed or "_index" in vars(self) or len(self._holding) >= _SEARCHES_WORTH_AN_INDEX:
-            return True
-        return _word_index in self._ahead and self._ahead[_word_index].is_ready
-
     @cached_property
     def _oversized(self) -> list[str]:
         """These cannot be split, so they may hold any word."""
@@ -234,22 +219,15 @@ class Search:
 
     @cached_property
     def _index(self) -> Vocabulary[str]:
-        return self._surveyed(_word_index)
+        tree = self._tree
+        paths = (path for path in tree.python_paths() if not tree.is_oversized(path))
+        return Vocabulary((path, _plain(path, tree.read(path))) for path in paths)
 
     @cached_property
     def _headers(self) -> Headers:
         return self._surveyed(class_headers)
 
-    @cached_property
-    def _foreign_stores(self) -> dict[str, list[str]]:
-        return self._surveyed(foreign_stores)
-
-    def _surveyed(self, index: Callable[[Tree], _Index]) -> _Index:
-        later, self._later = self._later, []
-        self._start(later)
-        ahead: Background[_Index] | None = self._ahead.pop(index, None)
-        return ahead.result() if ahead else index(self._tree)
-
-    def _start(self, indexes: Sequence[Callable[[Tree], object]]) -> None:
-        for index in indexes:
-            self._ahead[index] = Background(partial(index, self._tree), worthwhile=self.is_large)
+    def _surveyed(self, survey: Callable[[Tree], _Index]) -> _Index:
+        self.finish_surveys()
+        found: _Index = self._surveys[survey] if survey in self._surveys else survey(self._tree)
+        return found

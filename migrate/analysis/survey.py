@@ -12,12 +12,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from stringzilla import contains, find
+
 from migrate.workspace.tree import Tree
 
 _WORD = rb"[\w\x80-\xff]+"
 _WORDS = re.compile(_WORD)
 _CLASS = re.compile(rb"class +(%s)(?:\[[^\n]*\])? *(?::|\((?=(.{0,3000}?)\) *:))" % _WORD, re.S)
-_IMPORT_AS = re.compile(rb"as (?<= as ) *(%s)" % _WORD)
+_IMPORT_AS = re.compile(rb" as +(%s)" % _WORD)
 _ALIAS = re.compile(rb"\n *+(?![a-z])[ \t]*+(_*+[A-Z]\w*+)(?: *: *\w+)? *= *([^\n]*)")
 _FOREIGN_STORE = re.compile(
     rb"\.(?<!\bself\.)([\w\x80-\xff]++)(?=[ =,])(?: *+=[^=]|(?=(?:, *+[\w.]++)++ = ))"
@@ -26,22 +28,22 @@ _SET_BY_NAME = re.compile(rb"setattr\(\s*[^,]+,\s*[\"'](%s)[\"']" % _WORD)
 _IMPORT = re.compile(rb"import[ (][^\n]{0,200}")
 _IMPORTED = re.compile(rb"[ \t]*(?:from +([\w.]+) +import|import +([\w., ]+))")
 # Finds every file in which `dynamic.accesses` finds a name that is not a literal.
-_ACCESS_PATTERNS = (
-    rb"attr(?:getter|ibute__|(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)]))",
-    rb"\(\)(?<=als\(\))",
-    rb"vars\(",
-    rb"__dict__",
-    rb"hodcaller",
-    rb"ject\((?<=patch\.object\()\s*+(?![\w.]+,\s*[\"'])",
-)
+_ACCESS_WORDS = (b"als()", b"vars(", b"__dict__", b"methodcaller")
+_ACCESS_CALLS = {
+    b"attr": re.compile(
+        rb"attr(?:getter|ibute__|(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)]))"
+    ),
+    b"patch.object(": re.compile(rb"patch\.object\(\s*+(?![\w.]+,\s*[\"'])"),
+}
 _BY_VARIABLE = re.compile(rb"attr(?<=(?:get|set|has|del)attr)\([\w.]+, *\w+[,)]")
 _PIECE = re.compile(
     rb"""["'}%](?=\w)(?:(?<=[}%])|(?<=\+.)|(?<=\+ .)|(?=_)"""  # after a field, a `+` or a joint
     rb"""|(?=\w++(?:[{%]|["'] *\+|(?<=_)["'])))"""  # or before one
     rb"""(\w++)(?=[{%"'])"""
 )
-_QUOTED_FLAG = re.compile(rb"""--(?<=["']--)([\w\x80-\xff-]++)(?=["'])""")
-_PARSER = re.compile(rb"dd_(?<=add_)(?:argument|option)")
+_QUOTED_FLAG = re.compile(rb"""["']--([\w\x80-\xff-]++)(?=["'])""")
+_FLAGS = (b'"--', b"'--")
+_DECLARING = (b"dest", b"add_argument(")
 _DESTINATION = re.compile(rb"""(?:dest *= *|add_argument\(\s*)["']([\w\x80-\xff-]++)["']""")
 
 ClassName = tuple[str, str]  # path, name
@@ -50,7 +52,7 @@ ClassName = tuple[str, str]  # path, name
 class Accesses(NamedTuple):
     """How a file seems to pick attributes by computed names."""
 
-    pieces: set[str]  # the words in its strings that may be the fixed part of one
+    pieces: set[str]  # see `name_pieces`
     by_variable: list[int]  # the lines on which a plain variable is the name
 
 
@@ -80,7 +82,8 @@ def class_headers(tree: Tree) -> Headers:
         defaultdict(set),
     )
     for path, data in _sources(tree):
-        for name, bases in _CLASS.findall(data):
+        for found in _matches(_CLASS, b"class ", data):
+            name, bases = found.groups(b"")
             where = path, _text(name)
             headers.called[where[1]].append(where)
             for base in map(_text, set(_WORDS.findall(bases))):
@@ -94,35 +97,41 @@ def class_headers(tree: Tree) -> Headers:
     return headers
 
 
-def foreign_stores(tree: Tree) -> dict[str, list[str]]:
-    """By attribute, the files that may set it on something other than `self`."""
-    found = defaultdict(list)
-    for path, data in _sources(tree):
-        for name in {*_FOREIGN_STORE.findall(data), *_SET_BY_NAME.findall(data)}:
-            found[_text(name)].append(path)
-    return found
+def foreign_stores(tree: Tree, path: str) -> set[str]:
+    """The attributes that a file may set on something other than `self`."""
+    data = b"" if tree.is_oversized(path) else tree.read(path)
+    by_name = (found[1] for found in _matches(_SET_BY_NAME, b"setattr(", data))
+    return set(map(_text, {*_FOREIGN_STORE.findall(data), *by_name}))
 
 
 def computed_accesses(tree: Tree) -> dict[str, Accesses]:
     """The files that may pick an attribute by a computed name."""
-    patterns = [*map(re.compile, _ACCESS_PATTERNS)]  # faster one by one than as alternatives
     found = {}
     for path, data in _sources(tree):
-        if any(pattern.search(data) for pattern in patterns):
-            pieces = set(map(_text, _PIECE.findall(data)))
-            pieces |= {piece[1:] for piece in pieces if piece[0] in "sd"}  # `%s` and `%d`
-            lines = [data.count(b"\n", 0, site.start()) + 1 for site in _BY_VARIABLE.finditer(data)]
-            found[path] = Accesses(pieces, lines)
+        if any(contains(data, word) for word in _ACCESS_WORDS) or any(
+            any(_matches(pattern, start, data)) for start, pattern in _ACCESS_CALLS.items()
+        ):
+            sites = _matches(_BY_VARIABLE, b"attr(", data)
+            lines = [data.count(b"\n", 0, site.start()) + 1 for site in sites]
+            found[path] = Accesses(name_pieces(data), lines)
     return found
+
+
+def name_pieces(data: bytes) -> set[str]:
+    """The words in a file's strings that may be the fixed part of a computed name."""
+    pieces = set(map(_text, _PIECE.findall(data)))
+    return pieces | {piece[1:] for piece in pieces if piece[0] in "sd"}  # `%s` and `%d`
 
 
 def command_line_flags(tree: Tree) -> Flags:
     flags = Flags(defaultdict(list), {})
     for path, data in _sources(tree):
-        words = set(_QUOTED_FLAG.findall(data))
+        words = {found[1] for start in _FLAGS for found in _matches(_QUOTED_FLAG, start, data)}
         for word in words:
             flags.quoted[f"--{_text(word)}"].append(path)
-        for word in words.union(_DESTINATION.findall(data)) if _PARSER.search(data) else ():
+        is_parser = contains(data, b"add_argument") or contains(data, b"add_option")
+        given = (found[1] for start in _DECLARING for found in _matches(_DESTINATION, start, data))
+        for word in words.union(given) if is_parser else ():
             flags.parsed.setdefault(_text(word).replace("-", "_"), path)
     return flags
 
@@ -141,9 +150,9 @@ def imported_names(tree: Tree) -> frozenset[str]:
 
 def _aliases(tree: Tree, bases: set[bytes]) -> Iterator[tuple[bytes, bytes]]:
     for _, data in _sources(tree):
-        for match in _IMPORT_AS.finditer(data):
+        for match in _matches(_IMPORT_AS, b" as ", data):
             if match[1] in bases:
-                before = _WORDS.findall(data, max(match.start() - 200, 0), match.start() - 1)
+                before = _WORDS.findall(data, max(match.start() - 200, 0), match.start())
                 yield from ((original, match[1]) for original in before[-1:])
         for alias, value in _ALIAS.findall(data):
             if alias in bases:
@@ -154,6 +163,14 @@ def _sources(tree: Tree) -> Iterator[tuple[str, bytes]]:
     for path in tree.python_paths():
         if not tree.is_oversized(path):
             yield path, tree.read(path)
+
+
+def _matches(pattern: re.Pattern[bytes], start: bytes, data: bytes) -> Iterator[re.Match[bytes]]:
+    """Where `start`, which each match begins with, is rare, this is much faster than a search."""
+    at = -1
+    while (at := find(data, start, at + 1)) >= 0:
+        if found := pattern.match(data, at):
+            yield found
 
 
 def _text(word: bytes) -> str:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import accumulate
 from typing import Generic, TypeVar
+
+from stringzilla import find
 
 _Title = TypeVar("_Title")
 _WORDS_ONLY = bytes(b if re.fullmatch(rb"\w", bytes([b])) else 32 for b in range(256))
-_SCANS_WORTH_A_TABLE = 150
+_SCANS_WORTH_A_TABLE = 150  # one pass that splits every text costs about as much
+_NEAR_MISSES = 8
 
 
 def words_in(data: bytes) -> set[bytes]:
@@ -20,12 +21,8 @@ def words_in(data: bytes) -> set[bytes]:
 
 
 class Vocabulary(Generic[_Title]):
-    """Each text's distinct words, in one string: small, quick to scan and to send to a process."""
-
     def __init__(self, texts: Iterable[tuple[_Title, bytes]]) -> None:
-        lists = {title: b" %s " % b" ".join(words_in(data)) for title, data in texts}
-        self._titles, self._words = [*lists], b"".join(lists.values())
-        self._starts = [0, *accumulate(map(len, lists.values()))]
+        self._texts = list(texts)
         self._found: dict[bytes, list[_Title]] = {}
         self._is_complete = False
 
@@ -34,7 +31,7 @@ class Vocabulary(Generic[_Title]):
         key = word.encode()
         if not self._is_complete and key not in self._found:
             if len(self._found) < _SCANS_WORTH_A_TABLE:
-                self._found[key] = self._scan(b" %s " % key)
+                self._found[key] = self._scan(key)
             else:
                 self.tabulate()
         return self._found.get(key, [])
@@ -43,16 +40,25 @@ class Vocabulary(Generic[_Title]):
         """Get ready for very many questions."""
         if not self._is_complete:
             self._found, self._is_complete = defaultdict(list), True
-            for title, start, end in zip(
-                self._titles, self._starts, self._starts[1:], strict=False
-            ):
-                for word in self._words[start:end].split():
+            for title, data in self._texts:
+                for word in words_in(data):
                     self._found[word].append(title)
 
-    def _scan(self, needle: bytes) -> list[_Title]:
-        found, at = [], 0
-        while (at := self._words.find(needle, at)) >= 0:
-            number = bisect_right(self._starts, at)
-            found.append(self._titles[number - 1])
-            at = self._starts[number]
-        return found
+    def _scan(self, word: bytes) -> list[_Title]:
+        if words_in(word) != {word}:
+            return []
+        return [
+            title
+            for title, data in self._texts
+            if (at := find(data, word)) >= 0 and _is_whole_from(data, word, at)
+        ]
+
+
+def _is_whole_from(data: bytes, word: bytes, at: int) -> bool:
+    for _ in range(_NEAR_MISSES):
+        end = at + len(word)
+        if not (data[max(at - 1, 0) : at] + data[end : end + 1]).translate(_WORDS_ONLY).strip():
+            return True
+        if (at := find(data, word, end)) < 0:
+            return False
+    return bool(re.compile(rb"%s(?<!\w%s)(?!\w)" % (word, word)).search(data, at))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -18,7 +18,7 @@ from migrate.prune.cuts import Cut
 from migrate.prune.flakes import new_faults
 from migrate.prune.outline import IMPORTS, Outline
 from migrate.workspace.changes import FileChange
-from migrate.workspace.parallel import Standby, parallel_map
+from migrate.workspace.parallel import Shared, Standby
 
 _PARALLEL_BYTES = 200_000
 
@@ -36,7 +36,8 @@ class _Job:
     exports: frozenset[int]
 
 
-Editor = Standby[list[_Job], list[tuple[bytes, list[str]]]]
+_Edited = tuple[bytes, list[str]]  # the new bytes, and what pyflakes has against them
+Editor = Standby[list[_Job], list[_Edited]]
 
 
 def standing_by(*, worthwhile: bool) -> Editor:
@@ -60,12 +61,17 @@ def edited(
     ]
     refusals = []
     is_much = sum(len(job.data) for job in jobs) > _PARALLEL_BYTES
-    results = parallel_map(_edit, jobs, worthwhile=is_much)
     if editor and not is_much:
         editor.send(jobs)
-        results = iter(editor.result())
-    for done, (job, (after, faults)) in enumerate(zip(jobs, results, strict=True), 1):
-        code.model.project.progress("Removing", done, len(jobs))
+        results: Iterable[tuple[int, _Edited]] = enumerate(editor.result())
+    else:
+        results = Shared(_edit, jobs, worthwhile=is_much).results()
+    finished: dict[int, _Edited] = {}
+    for number, result in results:
+        finished[number] = result
+        code.model.project.progress("Removing", len(finished), len(jobs))
+    for number, job in enumerate(jobs):
+        after, faults = finished[number]
         if after != job.data:
             changes.append(FileChange(job.path, job.data, after))
         refusals += [
@@ -114,7 +120,7 @@ def _module_import(outline: Outline, entry: Import) -> str:
     return statement
 
 
-def _edit(job: _Job) -> tuple[bytes, list[str]]:
+def _edit(job: _Job) -> _Edited:
     source = read_source(job.path, job.data)
     tree, removals = parse(source.code), Removals()
     for statement in _outer_statements(tree.body):

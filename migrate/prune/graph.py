@@ -75,6 +75,10 @@ class Graph:
             if level == Level.UNPROVEN:
                 yield from self._once((symbol, True), self._doubts)
 
+    def rehearse(self) -> None:
+        """Work out what the doubts about nearly any name of a module will need."""
+        self.loading.may_be_value("")
+
     def by_variable(self, symbol: Symbol) -> Iterator[Hold]:
         """The holds that come first, and take no search of the project."""
         for file, index, _ in self.references.variable_reads(symbol):

@@ -54,7 +54,7 @@ def plan_prune(
     with without_collection():
         model = Model(project)
         if symbols:
-            with model.search.looking_ahead(words=True):
+            with model.search.looking_ahead():
                 return _targeted(model, symbols, api, edits)
         if since is not None:
             return _since(model, since, api, edits)
@@ -85,6 +85,13 @@ def _targeted(model: Model, spelled: Sequence[str], api: ApiLevel | None, edits:
     named = [symbol for one in spelled for symbol in named_definitions(model, one)]
     named = with_contents(Liveness(model, api), [*named, *_modules_inside(model, named)])
     liveness = Liveness(model, api, named=named)
+    model.search.finish_surveys()
+    with model.files.rehearsing(liveness.graph.rehearse, worthwhile=model.search.is_large):
+        return _plan_named(liveness, named, edits)
+
+
+def _plan_named(liveness: Liveness, named: list[Symbol], edits: bool) -> Plan:
+    model = liveness.model
     if held := [s for s in named if not (liveness.is_unheld(s) or liveness.is_dead(s))]:
         modules = {symbol.path for symbol in held if symbol.scope == MODULE_ITSELF}
         held = [s for s in held if s.scope == MODULE_ITSELF or s.path not in modules]

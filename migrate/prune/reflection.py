@@ -13,6 +13,7 @@ from migrate.analysis.facts import Call
 from migrate.analysis.file import File
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.survey import name_pieces
 from migrate.analysis.symbols import Symbol
 from migrate.analysis.values import (
     UNKNOWN,
@@ -39,11 +40,6 @@ _LISTERS = ("getmembers", "getmembers_static")
 _TABLES = ("vars", "globals", "locals", "__dict__")
 _EVALUATORS = ("eval", "exec")
 _FEW_FILES = 60  # with computed names; so few are all read, whatever the question
-# The fixed part of a computed name: it borders on a field, or on an underscore.
-_FRAGMENT = re.compile(
-    rb"""["'}%](?=\w)(?:(?<=["'])(\w++)(?:[{%]|["'] *\+|(?<=\w_)["'])"""
-    rb"""|(?:(?<!%)|(?<=%)s)(_\w++)["']|(?<=\})(\w++)["'])"""
-)
 
 
 def is_bounded(names: Values) -> bool:
@@ -152,15 +148,18 @@ class Reflection:
 
     def _calling(self, builtin: str) -> list[str]:
         search = self._model.search
-        return search.matching(rf"{builtin}\((?<![.\w]{builtin}\()", search.holding(builtin))
+        return search.matching(
+            rf"{builtin}\((?<![.\w]{builtin}\()", search.containing(f"{builtin}(")
+        )
 
     @cached_property
     def _fragments(self) -> dict[str, set[str]]:
+        tree, accessing = self._model.tree, self._model.search.accessing
         found = defaultdict(set)
-        for path in self._paths:
-            if not self._model.tree.is_oversized(path):
-                for groups in set(_FRAGMENT.findall(self._model.tree.read(path))):
-                    found[b"".join(groups).decode()].add(path)
+        for path in (path for path in self._paths if not tree.is_oversized(path)):
+            known = accessing.get(path)
+            for piece in known.pieces if known else name_pieces(tree.read(path)):
+                found[piece].add(path)
         return found
 
     def _near(self, symbol: Symbol) -> set[str]:
@@ -173,7 +172,11 @@ class Reflection:
             found = set(self._code.holding(*owners))
         else:
             modules = [symbol.path, *(file.path for file in self._code.starring(symbol))]
-            found = {*modules, *self._code.holding(*(module_symbol(m).name for m in modules))}
+            found = set(modules)
+            for stem in (module_symbol(module).name for module in modules):
+                # To take names from a module is not to get hold of it.
+                as_value = rf"{re.escape(stem)}\b(?! import )"
+                found.update(model.search.matching(as_value, model.search.holding(stem)))
         for cut in range(2, len(name)):
             for part in (name[:cut], name[-cut:]):
                 found.update(self._fragments.get(part, ()))

@@ -16,8 +16,9 @@ from migrate.prune.evidence import Hold, Level
 from migrate.prune.liveness import Liveness
 from migrate.prune.outline import Outline, is_special
 from migrate.prune.solver import Conclusions
-from migrate.workspace.parallel import Background, cores
+from migrate.workspace.parallel import Background
 from migrate.workspace.project import Progress, no_progress
+from migrate.workspace.worker import cores
 
 Complete = dict[tuple[Symbol, bool], list[Hold]]
 
@@ -41,9 +42,11 @@ def read_everything(liveness: Liveness) -> list[File]:
     model, graph = liveness.model, liveness.graph
     if model.search.parsed:
         return model.files.load(model.tree.python_paths())
-    with model.search.looking_ahead(words=True):
-        files = model.files.load(model.tree.python_paths())
-        model.search.have_parsed(file.path for file in files)
+    paths = model.tree.python_paths()
+    with model.files.loading_ahead(paths), model.search.looking_ahead():
+        model.search.expect_every_word()
+        files = model.files.load(paths)
+        model.search.parsed = frozenset(file.path for file in files)
         for file in files:
             graph.code.texts.read(file)
         graph.reflection.read_all()

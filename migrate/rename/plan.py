@@ -14,7 +14,6 @@ from migrate.workspace.project import Project
 from migrate.workspace.settings import RenameEntry
 
 _LARGE_TREE = 300  # files; in fewer, a second process gains too little
-_MANY_FILES = 100  # resolving a name in so many asks for enough other words to pay for an index
 
 
 def plan_rename(
@@ -43,9 +42,9 @@ def _carried_out(project: Project, entry: RenameEntry, *, recorded: bool) -> lis
             return []
         from migrate.analysis.search import Search
 
-        search, is_wide = Search(project.tree), len(request.python_paths) > _MANY_FILES
-        with search.looking_ahead(request.respell.needles, request.paths, words=is_wide):
-            from migrate.analysis.model import Model  # while other cores survey the tree
+        search = Search(project.tree)
+        with search.looking_ahead():
+            from migrate.analysis.model import Model  # while another core surveys the tree
             from migrate.rename.steps import carry_out
 
             return carry_out(Model(project, search=search), request, editor)

@@ -1,54 +1,79 @@
-"""Work on every core, when there is enough of it."""
+"""Work on every core. What another process cannot do, for whatever reason, is done here instead."""
 
 from __future__ import annotations
 
 import os
 import pickle
-import select
-import signal
-import sys
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from typing import BinaryIO, Generic, TypeVar
+from contextlib import closing, suppress
+from typing import Generic, TypeVar
+
+from migrate.workspace.worker import Worker, cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_MAX_WORKERS = 16
+_MAX_BATCHES = 256  # so that a ticket is one byte, which no two readers of a pipe can both get
 
 
-def cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(usable or 1, _MAX_WORKERS)
+class Shared(Generic[Item, Result]):
+    """Other processes start on the items at once. This one joins in when it asks for results."""
+
+    def __init__(
+        self, work: Callable[[Item], Result], items: Sequence[Item], *, worthwhile: bool = True
+    ) -> None:
+        """The cores end closest together if the largest items come first."""
+        self._work, self._items = work, items
+        self._count = min(len(items), _MAX_BATCHES)
+        self._owner = os.getpid()
+        reader, writer = os.pipe()
+        self._tickets = os.fdopen(reader, "rb", buffering=0)
+        with os.fdopen(writer, "wb") as pipe:
+            pipe.write(bytes(range(self._count)))
+        others = min(cores() - 1, self._count) if worthwhile else 0
+        self._workers = [Worker(self._serve) for _ in range(others)]
+
+    def results(self) -> Iterator[tuple[int, Result]]:
+        """Each with its item's number, as soon as it is there."""
+        left = set(range(self._count))
+        with closing(self):
+            for batch, found in self._finished(left):
+                left.remove(batch)
+                yield from zip(self._numbers(batch), found, strict=True)
+
+    def close(self) -> None:
+        self._tickets.close()
+        for worker in self._workers:
+            worker.close()
+
+    def _finished(self, left: set[int]) -> Iterator[tuple[int, list[Result]]]:
+        while self._owner == os.getpid() and (ticket := self._tickets.read(1)):
+            yield self._done(ticket[0])
+            for worker in self._workers:
+                yield from worker.messages(wait=False)
+        for worker in self._workers:
+            messages = worker.messages(wait=True)
+            while left and (message := next(messages, None)):
+                yield message
+        yield from map(self._done, sorted(left))
+
+    def _serve(self, send: Callable[[tuple[int, list[Result]]], None]) -> None:
+        while ticket := self._tickets.read(1):
+            send(self._done(ticket[0]))
+
+    def _done(self, batch: int) -> tuple[int, list[Result]]:
+        return batch, [self._work(self._items[number]) for number in self._numbers(batch)]
+
+    def _numbers(self, batch: int) -> range:
+        return range(batch, len(self._items), self._count)
 
 
 def parallel_map(
     work: Callable[[Item], Result], items: Sequence[Item], *, worthwhile: bool = True
 ) -> Iterator[Result]:
-    """`map`, in order. What a worker cannot do, for whatever reason, is done here instead."""
-    done, workers = 0, min(cores(), len(items))
-    if worthwhile and workers > 1 and hasattr(os, "fork"):
-        import multiprocessing
-        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-
-        pool = None
-        try:
-            # Forked workers need no `__main__` guard in the caller, and start at once.
-            pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _leave_ctrl_c)
-            for result in pool.map(work, items, chunksize=1 + len(items) // (workers * 64)):
-                yield result
-                done += 1
-        except (BrokenExecutor, OSError, NotImplementedError, AssertionError):
-            pass
-        finally:
-            if pool is not None:
-                pool.shutdown(cancel_futures=True)
-    yield from map(work, items[done:])
-
-
-def _leave_ctrl_c() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    """`map`, in order."""
+    found = dict(Shared(work, items, worthwhile=worthwhile and len(items) > 1).results())
+    return (found[number] for number in range(len(items)))
 
 
 class Background(Generic[Result]):
@@ -56,55 +81,20 @@ class Background(Generic[Result]):
 
     def __init__(self, work: Callable[[], Result], *, worthwhile: bool = True) -> None:
         self._work = work
-        self._child: tuple[int, BinaryIO] | None = None
-        self._owner = os.getpid()
-        if worthwhile and cores() > 1 and hasattr(os, "fork"):
-            with suppress(OSError), warnings.catch_warnings():
-                warnings.simplefilter("ignore", DeprecationWarning)  # of a progress bar's thread
-                self._fork()
-
-    @property
-    def is_ready(self) -> bool:
-        """Whether the other process has done the work, so that `result` will not wait for it."""
-        if self._child is None or self._owner != os.getpid():
-            return False
-        pipe = select.poll()
-        pipe.register(self._child[1])
-        return bool(pipe.poll(0))
+        self._worker: Worker[Result] | None = None
+        if worthwhile:
+            self._worker = Worker(lambda send: send(work()))
 
     def result(self) -> Result:
         """If the other process failed, the work is done here, and fails in the open."""
-        if self._child is not None and self._owner == os.getpid():
-            try:
-                found: Result = pickle.load(self._child[1])
-            except (EOFError, pickle.UnpicklingError):
-                pass
-            else:
+        with closing(self):
+            for found in self._worker.messages(wait=True) if self._worker else ():
                 return found
-            finally:
-                self.close()
         return self._work()
 
     def close(self) -> None:
-        if self._child is not None and self._owner == os.getpid():
-            (process, pipe), self._child = self._child, None
-            pipe.close()
-            with suppress(OSError):
-                os.kill(process, signal.SIGKILL)
-                os.waitpid(process, 0)
-
-    def _fork(self) -> None:
-        reader, writer = os.pipe()
-        if process := os.fork():
-            os.close(writer)
-            self._child = process, os.fdopen(reader, "rb")
-            return
-        try:
-            os.close(reader)
-            with os.fdopen(writer, "wb") as pipe:
-                pickle.dump(self._work(), pipe)
-        finally:
-            os._exit(0)
+        if self._worker:
+            self._worker.close()
 
 
 class Standby(Generic[Item, Result]):

@@ -11,6 +11,8 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from stringzilla import contains
+
 from migrate.errors import MigrateError, RefusedError
 from migrate.workspace import limits
 from migrate.workspace.changes import FileChange
@@ -122,12 +124,9 @@ class Tree:
         self, needle: bytes | re.Pattern[bytes], paths: Iterable[str] | None = None
     ) -> list[str]:
         """The files whose text, as UTF-8, holds `needle`."""
-        plain = (needle if isinstance(needle, bytes) else needle.pattern).isascii()
-
-        def holds(data: bytes) -> bool:
-            return needle in data if isinstance(needle, bytes) else bool(needle.search(data))
-
-        return self._passing(holds, plain, paths)
+        if isinstance(needle, bytes):
+            return self._passing(lambda data: contains(data, needle), needle.isascii(), paths)
+        return self._passing(needle.search, needle.pattern.isascii(), paths)
 
     def holding_folded(self, needles: Sequence[str]) -> list[str]:
         """The text files that hold one of these texts once they are in lower case."""
@@ -136,21 +135,23 @@ class Tree:
 
         def holds(data: bytes) -> bool:
             lower = data.lower() if plain else data.decode(errors="replace").lower().encode()
-            return any(needle in lower for needle in encoded)
+            return any(contains(lower, needle) for needle in encoded)
 
         return self._passing(holds, plain, None)
 
     def _passing(
-        self, test: Callable[[bytes], bool], is_ascii: bool, paths: Iterable[str] | None
+        self, test: Callable[[bytes], object], is_ascii: bool, paths: Iterable[str] | None
     ) -> list[str]:
-        def holds(data: bytes) -> bool:
+        def holds(data: bytes) -> object:
             if data.startswith(WIDE_MARKS) or not (is_ascii or data.isascii()):
                 data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
             return test(data)
 
-        def search(path: str) -> bool:
+        def search(path: str) -> object:
             if path in self._edits or path in self._bytes or self._sizes[path] <= CHUNK_BYTES:
-                return holds(self.read(path))
+                if not (data := self.read(path)).startswith(WIDE_MARKS):
+                    self._narrow[path] = data
+                return holds(data)
             if self._head(path).startswith(WIDE_MARKS):
                 return holds(self.read(path))
             tail = b""
@@ -161,7 +162,11 @@ class Tree:
                     tail = chunk[-_OVERLAP:]
             return False
 
-        return [path for path in (self.text_paths() if paths is None else paths) if search(path)]
+        among, ready = (
+            self.text_paths() if paths is None else paths,
+            self._narrow if is_ascii else {},
+        )
+        return [path for path in among if (test(ready[path]) if path in ready else search(path))]
 
     def with_changes(self, changes: Iterable[FileChange]) -> Tree:
         """This tree as it would be after a write."""
@@ -191,6 +196,7 @@ class Tree:
         self._paths = tuple(sorted(paths))
         self._view = frozenset(self._paths)
         self._text_paths = self._python_paths = None
+        self._narrow: dict[str, bytes] = {}  # the files searched so far in which ASCII is itself
 
     def _head(self, path: str) -> bytes:
         """At least the start of the file. A small text file is read whole, and kept."""

@@ -1,0 +1,35 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from migrate.analysis.search import Search
+from migrate.analysis.vocabulary import Vocabulary
+from migrate.workspace.tree import work_tree
+
+PIECES = st.sampled_from(
+    [b"a", b"ab", b"_", b"1", b" ", b".", b"\n", b"\xc3\xa9", b"\0", b"x" * 70]
+)
+TEXTS = st.lists(st.lists(PIECES, max_size=60).map(b"".join), max_size=5)
+
+
+@given(TEXTS, st.sampled_from(["a", "ab", "aa", "a_", "_", "aba", "1", "a.a", "x" * 70]))
+def test_a_scan_and_the_table_find_the_same_whole_words(texts, word):
+    expected = [n for n, text in enumerate(texts) if word.encode() in re.findall(rb"\w+", text)]
+    scanned, tabulated = Vocabulary(enumerate(texts)), Vocabulary(enumerate(texts))
+    tabulated.tabulate()
+    assert scanned.holding(word) == tabulated.holding(word) == expected
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [r"sizes?\(", r"sizex*\(", r"sizex{0,1}\(", r"other|size", r"a\.size", r"a.size", r"size\b"],
+)
+def test_a_pattern_finds_all_that_fits_whatever_it_starts_with(tmp_path, pattern):
+    (tmp_path / "narrow.py").write_text("a.size()\n")
+    (tmp_path / "wide.py").write_text("a.size()\n", "utf-16")
+    (tmp_path / "none.py").write_text("a.length()\n")
+    search = Search(work_tree(tmp_path))
+    assert search.containing("a.") == ["narrow.py", "none.py", "wide.py"]
+    assert search.matching(pattern) == ["narrow.py", "wide.py"]
