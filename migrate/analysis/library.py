@@ -16,10 +16,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stringzilla import contains, find
+
 from migrate.analysis import frameworks
 from migrate.analysis.frameworks import liveness
 from migrate.analysis.library_reader import COMPILED, Found, LibraryReader
-from migrate.analysis.vocabulary import Vocabulary, words_in
+from migrate.analysis.vocabulary import words_in
 
 if TYPE_CHECKING:
     from migrate.analysis.model import Model
@@ -27,7 +29,6 @@ if TYPE_CHECKING:
 _MAX_COMMON_WORDS = 4  # a longer name is looked for only in the modules that the project imports
 _SMALL_LIBRARY = 60  # files; a project may meet any class of a library this small without naming it
 _HUGE = 1000  # files
-_SEARCHES_WORTH_AN_INDEX = 12
 _CLASS_NAME = re.compile(rb"\nclass (_?[A-Z]\w*)")
 _QUALIFIED = re.compile(rb"\.([A-Z]\w*)")
 _COMPILED_MODULES = {module.__name__: module for module in (math, os, sys, time)}
@@ -53,7 +54,7 @@ class Library(LibraryReader):
         binds = re.compile(rb"(?m)^(?:def |async def |class |from .*[ (]| {4})?%s\b" % word)
         for top in self._imported if self.may_be_passed(name) else ():
             for path, data in self._near_sources(top).items():
-                if word in data and binds.search(data):
+                if contains(data, word) and binds.search(data):
                     module = _module_name(top, path)
                     if module in imported or module.rpartition(".")[0] in imported:
                         found.add(module)
@@ -100,7 +101,7 @@ class Library(LibraryReader):
             )
         asks = re.compile(rb"[.\"']%s\b" % re.escape(name.encode()))
         sources = self._package_sources(dotted.partition(".")[0]).values()
-        return any(name.encode() in data and asks.search(data) for data in sources)
+        return any(contains(data, name) and asks.search(data) for data in sources)
 
     def asking_for(self, name: str, dotted: str = "") -> str:
         """A library whose source uses a member of this name on some object other than `self`.
@@ -109,29 +110,15 @@ class Library(LibraryReader):
         """
         key = name, dotted.partition(".")[0]
         if key not in self._askers:
-            word = re.escape(name.encode())
-            asks = re.compile(rb"%s\b(?:(?<=\.%s)(?<!self\.%s)|(?<=[\"']%s)[\"'])" % ((word,) * 4))
-            likely = self._holding(name, key[1])
-            self._askers[key] = next((top for top, data in likely if asks.search(data)), "")
+            tops = [key[1]] if key[1] else self._imported
+            asking = (top for top in tops if any(_asks(data, name) for data in self._calling(top)))
+            self._askers[key] = next(asking, "")
         return self._askers[key]
-
-    def _holding(self, name: str, only: str) -> Iterator[tuple[str, bytes]]:
-        """Each source that holds a word, with its library."""
-        if only or len(self._askers) < _SEARCHES_WORTH_AN_INDEX or not name.isascii():
-            for top in [only] if only else self._imported:
-                yield from ((top, data) for data in self._calling(top) if name.encode() in data)
-        else:
-            yield from self._words.holding(name)
 
     def _read_calling(self, top: str) -> list[bytes]:
         """All of a library's sources; of a known or a huge one, just the near ones."""
         is_far = top in liveness.INCURIOUS or any(islice(self._package_paths(top), _HUGE, None))
         return [*(self._near_sources(top) if is_far else self._package_sources(top)).values()]
-
-    @cached_property
-    def _words(self) -> Vocabulary[tuple[str, bytes]]:
-        sources = ((top, data) for top in self._imported for data in self._calling(top))
-        return Vocabulary((source, source[1]) for source in sources)
 
     def matches(self, dotted: str, pattern: re.Pattern[bytes]) -> bool:
         """Whether any source file of a library holds a pattern."""
@@ -154,7 +141,7 @@ class Library(LibraryReader):
         """A quick test that is true if `passes` is for any library."""
         if keyword not in self._mentioned:
             sources = (data for top in self._imported for data in self._near_sources(top).values())
-            self._mentioned[keyword] = any(keyword.encode() in data for data in sources)
+            self._mentioned[keyword] = any(contains(data, keyword) for data in sources)
         return self._mentioned[keyword]
 
     def may_be_asked_for(self, name: str) -> bool:
@@ -192,7 +179,11 @@ class Library(LibraryReader):
             near = self._near_sources(top)
             sources = self._met_sources(top) if is_common else near
             for path, data in sources.items():
-                if word not in data or not defines.search(data) or not (file := self._file(path)):
+                if (
+                    not contains(data, word)
+                    or not defines.search(data)
+                    or not (file := self._file(path))
+                ):
                     continue
                 module = _module_name(top, path)
                 for scope in file.classes:
@@ -248,6 +239,14 @@ def _contents(paths: Iterable[Path]) -> dict[Path, bytes]:
         with suppress(OSError), open(path, "rb", buffering=0) as file:
             found[path] = file.read()
     return found
+
+
+def _asks(data: bytes, name: str) -> bool:
+    if (at := find(data, name)) < 0:
+        return False
+    word = re.escape(name.encode())
+    asks = rb"%s\b(?:(?<=\.%s)(?<!self\.%s)|(?<=[\"']%s)[\"'])" % ((word,) * 4)
+    return bool(re.compile(asks).search(data, at))
 
 
 def _passing(keyword: str) -> re.Pattern[bytes]:

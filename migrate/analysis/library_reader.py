@@ -10,18 +10,20 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrate.analysis import frameworks
 from migrate.analysis.facts import OPAQUE, Attribute, Call, Import, Name, Subscript, Text
 from migrate.analysis.file import File
+from migrate.analysis.syntax.excerpts import Excerpts
 
 if TYPE_CHECKING:
     from migrate.analysis.model import Model
 
 _MAX_HOPS = 12
+_SMALL_FILE_BYTES = 8000  # of a larger one, only the statements that a question needs are parsed
 _MAX_STARS = 24  # in one module; past this, as in a catalogue of models, it counts as unreadable
 # Classes written in C have no source to read. These are the ones that this program has loaded.
 COMPILED = {
@@ -54,6 +56,8 @@ class LibraryReader:
         self._model, self._folders = model, folders
         self._locations: dict[str, list[Path]] = {}
         self._files: dict[Path, File | None] = {}
+        self._text, self._excerpts = cache(_read_bytes), cache(self._cut_up)
+        self._part = cache(self._read_part)
         self._found: dict[str, list[Found]] = {}
         self._ancestries: dict[str, tuple[list[Found], set[str], bool]] = {}
         self._members: dict[str, Members] = {}
@@ -68,7 +72,7 @@ class LibraryReader:
 
     def module_has(self, module: str, name: str, hops: int = 0) -> bool | None:
         """None if the module cannot be read."""
-        files = self._read(module)
+        files = self._read(module, name)
         if not files or hops > _MAX_HOPS or any(len(file.stars) > _MAX_STARS for file in files):
             return None
         if self.is_module(f"{module}.{name}") or any(name in f.scopes[0].bindings for f in files):
@@ -109,7 +113,7 @@ class LibraryReader:
         """Whether a class, or one above it, gives a keyword to a method of this name."""
         return any(
             file.last_name(call) == method
-            for file, _, _ in self._ancestry(dotted)[0]
+            for file in self._around(dotted, keyword)
             for call in file.facts.keywords.get(keyword, ())
         )
 
@@ -146,23 +150,25 @@ class LibraryReader:
 
     def watches_subclasses(self, dotted: str) -> bool:
         """Whether a class has a metaclass or a hook that could take note of its subclasses."""
-        return any(
+        listing = self._around(dotted, "__subclasses__")
+        return any("__subclasses__" in file.facts.attributes for file in listing) or any(
             "__init_subclass__" in file.scopes[scope].bindings
-            or "__subclasses__" in file.facts.attributes
             or any(file.last_name(k.value) != "ABCMeta" for k in file.scopes[scope].keywords)
             for file, _, scope in self._ancestry(dotted)[0]
         )
 
     def holds(self, module: str, pattern: re.Pattern[bytes]) -> bool:
         """Whether the text of one module fits a pattern."""
-        for path in self._locate(module):
-            with suppress(OSError):
-                if pattern.search(path.read_bytes()):
-                    return True
-        return False
+        return any(pattern.search(self._text(path) or b"") for path in self._locate(module))
 
     def source_of(self, module: str) -> list[File]:
-        return self._read(module)
+        return [file for path in self._sources_of(module) if (file := self._file(path))]
+
+    def _around(self, dotted: str, word: str) -> Iterator[File]:
+        """The whole files of a class and of those above it, if they hold a word."""
+        for path in dict.fromkeys(Path(found.file.path) for found in self._ancestry(dotted)[0]):
+            if word.encode() in (self._text(path) or b"") and (file := self._file(path)):
+                yield file
 
     def _read_members(self, dotted: str) -> Members:
         if dotted in frameworks.KNOWN_MEMBERS:
@@ -221,10 +227,10 @@ class LibraryReader:
         if dotted not in self._found:
             self._found[dotted] = []  # imports may form a cycle
             module, rest = dotted, ""
-            while module and not self._read(module):
+            while module and not self._read(module, rest):
                 module, _, last = module.rpartition(".")
                 rest = f"{last}.{rest}" if rest else last
-            starts = [Found(file, module, 0) for file in self._read(module)] if module else []
+            starts = [Found(file, module, 0) for file in self._read(module, rest)] if module else []
             self._found[dotted] = [f for start in starts for f in self._follow(start, rest, hops)]
         return list(self._found[dotted])
 
@@ -238,6 +244,7 @@ class LibraryReader:
         file, module, scope = where
         if hops > _MAX_HOPS:
             return []
+        file = file if scope else self._part(Path(file.path), name) or file
         found = []
         for binding in file.scopes[scope].bindings.get(name, ()):
             if binding.kind in ("function", "class"):
@@ -249,7 +256,7 @@ class LibraryReader:
             elif binding.kind == "assign" and (path := file.path_of(binding.value)):
                 found += self._follow(Found(file, module, 0), path, hops + 1)
         if not found and not scope:
-            found += [Found(f, f"{module}.{name}", 0) for f in self._read(f"{module}.{name}")]
+            found += [Found(f, f"{module}.{name}", 0) for f in self._read(f"{module}.{name}", "")]
             for star in file.stars if len(file.stars) <= _MAX_STARS else ():
                 if self._may_bind(starred := _absolute(file, module, star), name):
                     found += self._find(f"{starred}.{name}", hops + 1)
@@ -265,14 +272,31 @@ class LibraryReader:
         is_bound = self.holds(module, _STAR) or self.holds(module, binds)
         return is_bound or self.is_module(f"{module}.{name}")
 
-    def _read(self, module: str) -> list[File]:
-        paths = (path for path in self._locate(module) if path.suffix in (".py", ".pyi"))
-        return [file for path in paths if (file := self._file(path))]
+    def _read(self, module: str, path: str) -> list[File]:
+        """At least what a module says of the first name of a dotted path."""
+        name = path.partition(".")[0]
+        return [file for source in self._sources_of(module) if (file := self._part(source, name))]
+
+    def _read_part(self, path: Path, name: str) -> File | None:
+        excerpts = self._excerpts(path)
+        part = excerpts and self._model.files.external(path, excerpts.about(name).encode())
+        return part or self._file(path)
+
+    def _cut_up(self, path: Path) -> Excerpts | None:
+        data = self._text(path) or b""
+        try:
+            return Excerpts(data.decode("utf-8-sig")) if len(data) > _SMALL_FILE_BYTES else None
+        except UnicodeDecodeError:
+            return None
 
     def _file(self, path: Path) -> File | None:
         if path not in self._files:
-            self._files[path] = self._model.files.external(path)
+            data = self._text(path)
+            self._files[path] = None if data is None else self._model.files.external(path, data)
         return self._files[path]
+
+    def _sources_of(self, module: str) -> list[Path]:
+        return [path for path in self._locate(module) if path.suffix in (".py", ".pyi")]
 
     def _locate(self, module: str) -> list[Path]:
         """A module's source and stub, else its folders or its compiled file."""
@@ -293,6 +317,13 @@ class LibraryReader:
             if os.path.isdir(stem):
                 others.append(Path(stem))
         return others
+
+
+def _read_bytes(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None
 
 
 def _asked_for(file: File, first: int, last: int) -> Iterator[str]:

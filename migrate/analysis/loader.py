@@ -106,12 +106,8 @@ class Loader:
             self._sources[path] = read_source(path, self._project.tree.read(path))
         return self._sources[path]
 
-    def external(self, path: Path) -> File | None:
-        """A library's file, if it can be read."""
-        try:
-            data = path.read_bytes()
-        except OSError:
-            return None
+    def external(self, path: Path, data: bytes) -> File | None:
+        """A library's file, or a part of it, if it parses."""
         job = _job(path.name, data)
         facts = self._recall(job.key) or self._parse(job)
         return File(str(path), facts) if isinstance(facts, Facts) else None

@@ -50,6 +50,7 @@ class Model:
         self.strings = Strings(self)
         self._references: dict[str, list[Occurrence]] = {}
         self._definers: dict[str, list[Class]] = {}
+        self._globals: dict[tuple[str, bool], list[Symbol]] = {}
         self._decorators: dict[tuple[File, int], list[str]] = {}
 
     @cached_property
@@ -123,11 +124,13 @@ class Model:
         return [cls.member(name) for cls in self.classes_defining(name)]
 
     def globals_named(self, name: str, *, imports: bool = True) -> list[Symbol]:
-        return [
-            Symbol(file.path, 0, name)
-            for file in self.files.load(self.search.holding(name))
-            if any(imports or b.kind != "import" for b in file.scopes[0].bindings.get(name, ()))
-        ]
+        if (name, imports) not in self._globals:
+            self._globals[name, imports] = [
+                Symbol(file.path, 0, name)
+                for file in self.files.load(self.search.holding(name))
+                if any(imports or b.kind != "import" for b in file.scopes[0].bindings.get(name, ()))
+            ]
+        return list(self._globals[name, imports])
 
     def exists(self, symbol: Symbol) -> bool:
         """A use of an undefined name gets a symbol too, which nothing binds."""
