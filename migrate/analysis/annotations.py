@@ -49,7 +49,7 @@ def declared(types: Inference, file: File, index: int, depth: int = 0) -> Values
     expr = file.expr(index)
     if index == NONE:
         return NOTHING
-    if expr is None or depth > _MAX_DEPTH:
+    if expr is None or getattr(expr, "op", "") == "*" or depth > _MAX_DEPTH:
         return UNKNOWN
     if isinstance(expr, Operation | Display):
         members = expr.operands if isinstance(expr, Operation) else expr.items

@@ -183,7 +183,7 @@ class Containers:
     def _only_reads(self, file: File, index: int) -> bool:
         for parent in file.parents(index):
             match file.exprs[parent]:
-                case Derived() | Operation(op="in" | "==" | "+"):
+                case Derived() | Operation(op="in" | "==" | "+" | "*"):
                     pass
                 case Subscript(stored=None):
                     pass

@@ -22,7 +22,7 @@ _NAME_ONLY = frozenset({"attrgetter", "methodcaller"})
 # torch.nn.Module's ways to set and get an attribute by name.
 REGISTERING = frozenset({"register_buffer", "register_parameter", "register_module", "add_module"})
 _ON_RECEIVER = REGISTERING | {"get_submodule", "get_parameter", "get_buffer"}
-_TABLES = ("vars", "globals", "locals", "__dict__")
+TABLES = ("vars", "globals", "locals", "__dict__", "__globals__")
 
 
 class NamedAccess(NamedTuple):
@@ -84,7 +84,7 @@ def accesses(
                 if shape and file.text(name) is None and is_wanted(types.value(file, name)):
                     receivers = types.value(file, shape.receiver) or UNKNOWN
                     yield Access(file, index, receivers, types.value(file, name), shape.is_store)
-    for mention in mentions(*_TABLES):
+    for mention in mentions(*TABLES):
         for table in (mention, *calls_of(file, mention)):
             variables = file.bound_to(table)
             reads = [read for scope, name, _ in variables for read in file.reads(name, scope)]

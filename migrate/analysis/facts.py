@@ -91,9 +91,9 @@ class Template(_Fact, tag=5):
 
 
 class Operation(_Fact, tag=6):
-    """The operators through which names and tables travel. `or` is also `and` and `if else`."""
+    """`or` is also `and` and `if else`. `*` is every binary operator that has no sign here."""
 
-    op: Literal["+", "%", "|", "or", "==", "in"]
+    op: Literal["+", "%", "|", "*", "or", "==", "in"]
     operands: list[int]
 
 

@@ -79,6 +79,11 @@ class File:
             number -= 1
         return max(number, 0)
 
+    def next_function(self, index: int) -> int | None:
+        """The first function whose body starts after an expression."""
+        later = range(bisect_right(self._scope_starts, index), len(self.scopes))
+        return next((number for number in later if self.scopes[number].kind == "function"), None)
+
     def line(self, index: int) -> int:
         expr = self.expr(index)
         if isinstance(expr, _PLACED):
@@ -275,7 +280,7 @@ class File:
             elif type(expr) is Name:
                 others = self.scopes[0].bindings.get(expr.id, ())
                 pending += [other.value for other in others if other.kind == "assign"]
-            else:
+            elif getattr(expr, "op", "") != "*":  # what is subtracted is no export
                 pending += children(expr)
         return found
 

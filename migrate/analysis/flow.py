@@ -51,6 +51,7 @@ How = Literal[
     # Only prune's flow of objects reports these. `by` is the scope of the function or class.
     "returned",
     "inherited",
+    "described",  # it stands in a function's header, or in a class's own statements
 ]
 
 

@@ -174,18 +174,23 @@ class Hierarchy:
         named = [
             w for w, paths in self._joints[cls] if any(search.may_define(p, name) for p in paths)
         ]
-        return [other for other in self._beside(cls, named) if other.defines(name)]
+        return [
+            other for other in self._beside(cls, self._confirmed(cls, named)) if other.defines(name)
+        ]
 
     def partners(self, cls: Class) -> list[Class]:
         """All classes that a subclass mixes a class with."""
         if cls not in self._partners:
-            search = self._model.search
-            named = [*filter(search.is_joint, search.descendants(cls.body.name))]
-            self._partners[cls] = self._beside(cls, named)
+            self._partners[cls] = self._beside(cls, self.joints(cls))
         return self._partners[cls]
 
-    def _beside(self, cls: Class, joints: list[ClassName]) -> list[Class]:
-        above = (c for one in self._confirmed(cls, joints) for c in self.lineage(one).classes[1:])
+    def joints(self, cls: Class) -> Iterator[Class]:
+        """The classes below one whose headers name several bases."""
+        search = self._model.search
+        return self._confirmed(cls, [*filter(search.is_joint, search.descendants(cls.body.name))])
+
+    def _beside(self, cls: Class, joints: Iterable[Class]) -> list[Class]:
+        above = (c for one in joints for c in self.lineage(one).classes[1:])
         own = self.lineage(cls).classes
         return [
             c for c in dict.fromkeys(above) if c not in own and cls not in self.lineage(c).classes

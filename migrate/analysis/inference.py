@@ -297,6 +297,8 @@ class Inference:
         return isinstance(value, Row | Written) and not self.containers.is_dict(value)
 
     def _operation(self, file: File, index: int, expr: Operation) -> Values:
+        if expr.op == "*":
+            return UNKNOWN
         if expr.op == "or":
             return union(self.value(file, operand) for operand in expr.operands)
         left = self.value(file, expr.operands[0])

@@ -107,6 +107,29 @@ class Members:
         """What a module's `__getattr__` may hand out under a name."""
         return union(map(self._types.of_symbol, self._model.globals_named(name, imports=False)))
 
+    def modules_of(self, values: Values) -> Values:
+        """The modules in which these, or their classes, are defined."""
+        homes = (home for value in values or UNKNOWN for home in self._homes(value))
+        return frozenset(Module(home) if home else SomeModule(SOME_STRING) for home in homes)
+
+    def _module_names(self, value: Value) -> Values:
+        named, homes = self._model.modules.name, filter(None, self._homes(value))
+        return frozenset([SOME_STRING, *(Spelling((named(home),)) for home in homes)])
+
+    def _homes(self, value: Value) -> list[str]:
+        """An empty path stands for any module."""
+        match value:
+            case Module(path=path):
+                return [path]
+            case Function(file=file, body=body):
+                return [file.path, ""] if body.decorators else [file.path]
+            case Instance(cls=cls, exact=True) | ClassObject(cls=cls, exact=True):
+                return [cls.file.path]
+            case Instance(cls=cls) | ClassObject(cls=cls):
+                below = self._model.search.descendants(cls.body.name)
+                return [cls.file.path, *(path for path, _ in below), ""]
+        return [""]
+
     def _target(self, receiver: Value, name: str) -> Target:
         hierarchy, library = self._model.hierarchy, self._model.library
         match receiver:
@@ -224,8 +247,14 @@ class Members:
             return just(Namespace(just(receiver)))
         if name in ("_fields", "__slots__", "__match_args__"):
             return just(Collection("tuple", just(FieldName(just(receiver)))))
+        if name == "__name__" and self._types is self._model.deep_types:
+            return _titles(receiver)
         if name in ("__name__", "__qualname__"):
             return just(SOME_STRING)
+        if name == "__module__":
+            return self._module_names(receiver)
+        if name == "__globals__":
+            return just(Namespace(self.modules_of(just(receiver))))
         match receiver:
             case Module(path=path):
                 found = self._model.names.member(path, name)
@@ -325,6 +354,14 @@ class Members:
                 if target.unknown or symbol in target.symbols:
                     found |= self._types.value(file, stored)
         return found
+
+
+def _titles(value: Value) -> Values:
+    """A `__name__`. Any code may set it anew, so it is never sure."""
+    if isinstance(value, Function | ClassObject):
+        body = value.body if isinstance(value, Function) else value.cls.body
+        return frozenset([SOME_STRING, Spelling((body.name,))])
+    return just(SOME_STRING)
 
 
 def _stores(file: File, name: str) -> list[tuple[int, int]]:

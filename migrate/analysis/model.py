@@ -19,7 +19,7 @@ from migrate.analysis.modules import Modules
 from migrate.analysis.namespaces import Namespaces
 from migrate.analysis.passed_modules import PassedModules
 from migrate.analysis.references import references
-from migrate.analysis.search import Search
+from migrate.analysis.search import Search, among_imported
 from migrate.analysis.strings import Strings
 from migrate.analysis.symbols import MODULE_ITSELF, NO_CLASS, Data, Kind, Occurrence, Symbol
 from migrate.analysis.values import Class, External, Foreign, Function
@@ -87,10 +87,9 @@ class Model:
         """Other files get at a module's name only as an attribute, or by importing it."""
         if {symbol.scope for symbol in symbols} != {0}:
             return paths
-        listed = rf"(?:\((?:[^)#]|#.*+)*?|(?:.|\\\r?\n)*?)\b{name}\b"
         found = {symbol.path for symbol in symbols}
         found.update(self.search.matching(rf"\.\s*{name}\b", paths))
-        found.update(self.search.matching(rf"import[\s\\]*(?:\*|{listed})", paths))
+        found.update(self.search.matching(rf"import[\s\\]*(?:\*|{among_imported(name)})", paths))
         return [path for path in paths if path in found]
 
     def origins(self, symbols: Iterable[Symbol]) -> set[Symbol]:

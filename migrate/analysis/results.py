@@ -181,8 +181,10 @@ class Results:
             return just(Namespace(argument(0)))
         if dotted in frameworks.FIELD_LISTERS:
             return just(Collection("tuple", just(FieldOf(argument(0)))))
-        if dotted in IMPORTERS:
+        if dotted in IMPORTERS or dotted == "sys.modules.get":
             return self.module_named(file, argument(0))
+        if dotted == "inspect.getmodule":
+            return types.members.modules_of(argument(0))
         if dotted in SAME_ELEMENTS:
             kind = "set" if dotted.endswith("set") else "generator" if "iter" in dotted else "list"
             items = containers.elements(argument(0))

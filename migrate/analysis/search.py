@@ -35,6 +35,11 @@ _LITERAL_START = re.compile(r"(?:[\w ]|\\[.(/ -]){3,}(?![?*{])")  # of a pattern
 _SURVEYS = (class_headers, imported_names, computed_accesses, command_line_flags)
 
 
+def among_imported(name: str) -> str:
+    """A pattern for what follows `import`, up to a name in its list."""
+    return rf"(?:\((?:[^)#]|#[^\r\n]*+)*?|(?:.|\\\r?\n)*?)(?<!\w){re.escape(name)}(?!\w)"
+
+
 def word_pattern(name: str) -> re.Pattern[str]:
     """`name` as a whole word. Only ASCII letters join it, so Chinese text may touch it."""
     quoted = re.escape(name)
@@ -150,6 +155,10 @@ class Search:
                 among = self._tree.holding(start[0].replace("\\", "").encode(), among)
             self._matching[key] = self._tree.holding(re.compile(pattern.encode()), among)
         return list(self._matching[key])
+
+    def calling(self, builtin: str) -> list[str]:
+        """The files that may call a builtin, as against a method or a definition of its name."""
+        return self.matching(rf"{builtin}\((?<![\w.]{builtin}\()(?<!def {builtin}\()")
 
     def descendants(self, name: str) -> list[ClassName]:
         """The classes whose headers lead, name by name, to a class called `name`."""

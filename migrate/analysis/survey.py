@@ -28,7 +28,7 @@ _SET_BY_NAME = re.compile(rb"setattr\(\s*[^,]+,\s*[\"'](%s)[\"']" % _WORD)
 _IMPORT = re.compile(rb"import[ (][^\n]{0,200}")
 _IMPORTED = re.compile(rb"[ \t]*(?:from +([\w.]+) +import|import +([\w., ]+))")
 # Finds every file in which `dynamic.accesses` finds a name that is not a literal.
-_ACCESS_WORDS = (b"als()", b"vars(", b"__dict__", b"methodcaller")
+_ACCESS_WORDS = (b"als()", b"vars(", b"__dict__", b"__globals__", b"methodcaller")
 _ACCESS_CALLS = {
     b"attr": re.compile(
         rb"attr(?:getter|ibute__|(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)]))"

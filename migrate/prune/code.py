@@ -164,14 +164,8 @@ class Code:
     def family(self, cls: Class) -> list[Class]:
         """A class, its bases, and the classes that one of its subclasses mixes it with."""
         if cls not in self._families:
-            hierarchy, search = self.model.hierarchy, self.model.search
-            named = {w for w in search.descendants(cls.body.name) if search.is_joint(w)}
-            joints = [
-                joint
-                for file in self.model.files.load(sorted({path for path, _ in named}))
-                for joint in (Class(file, scope) for scope in file.classes)
-                if (file.path, joint.body.name) in named and cls in hierarchy.lineage(joint).classes
-            ]
+            hierarchy = self.model.hierarchy
+            joints = [one for one in hierarchy.joints(cls) if cls in hierarchy.lineage(one).classes]
             above = (one for below in (cls, *joints) for one in hierarchy.lineage(below).classes)
             self._families[cls] = list(dict.fromkeys(above))
         return self._families[cls]

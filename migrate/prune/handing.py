@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from migrate.analysis.containers import union
 from migrate.analysis.dynamic import named_access
-from migrate.analysis.facts import Attribute, Call, Subscript
+from migrate.analysis.facts import OPAQUE, Attribute, Call, Operation, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.flow import Use
 from migrate.analysis.frameworks import liveness
@@ -53,7 +54,12 @@ def handover(model: Model, use: Use) -> Handover | None:
         return Handover("a class whose bases are computed", stands_in=True)
     if use.how == "returned":
         return _as_replacement(model, Function(use.file, use.by), use)
+    if use.how == "described":
+        return _to_reader(model, use.file, use.by)
     file, by = use.file, use.file.expr(use.by)
+    if use.how in ("index", "compared"):
+        others = by.operands if type(by) is Operation else [getattr(by, "value", OPAQUE)]
+        return _to_operator(model, file, [other for other in others if other != use.held])
     if use.how == "lost":
         function = file.returners.get(use.held)
         if function is not None and (caller := _outside_caller(model, file, function)):
@@ -65,7 +71,8 @@ def handover(model: Model, use: Use) -> Handover | None:
                 return Handover(f"`{by.name}`", stands_in=True)
             if file.path_of(by.value) == "sys.modules":
                 return Handover("`sys.modules`", True, stands_in=True)
-            return _among(model, model.types.value(file, by.value), is_store=True)
+            owner = _among(model, model.types.value(file, by.value), is_store=True)
+            return owner or (_to_descriptor(model, file, use.by) if type(by) is Attribute else None)
         scope = file.scope_of(use.held)
         is_class = file.scopes[scope].kind == "class"
         return _through_base(model, Class(file, scope)) if is_class else None
@@ -95,6 +102,35 @@ def _to_callee(model: Model, use: Use, call: Call) -> Handover | None:
         is_foreign = is_foreign and not model.classes_defining(called)
         return Handover(f"the unknown `{called or 'function'}`", is_foreign)
     return None
+
+
+def _to_reader(model: Model, file: File, scope: int) -> Handover | None:
+    """The library that may read a definition's annotations and defaults."""
+    found = _to(name) if (name := _outside_decorator(model, file, scope)) else None
+    if file.scopes[scope].kind == "class":
+        found = found or _through_base(model, Class(file, scope))
+    return _incurious(found)
+
+
+def _to_operator(model: Model, file: File, others: list[int]) -> Handover | None:
+    """`table[x]`, `x in table` and `other == x` may run a library's code."""
+    values = union(model.types.value(file, other) for other in others)
+    return _incurious(_among(model, values, is_store=True))
+
+
+def _to_descriptor(model: Model, file: File, store: int) -> Handover | None:
+    held = (
+        model.types.value(model.files[symbol.path], binding.value)
+        for symbol in model.types.members.of_attribute(file, store).symbols
+        if symbol.scope > 0
+        for binding in model.files[symbol.path].scopes[symbol.scope].bindings.get(symbol.name, ())
+        if binding.kind == "assign"
+    )
+    return _incurious(_among(model, union(held), is_store=True))
+
+
+def _incurious(given: Handover | None) -> Handover | None:
+    return given and given._replace(is_curious=False)
 
 
 def _as_replacement(model: Model, function: Function, use: Use) -> Handover | None:
@@ -164,7 +200,11 @@ def _outside_caller(model: Model, file: File, function: int) -> str:
         name = file.scopes[function].name
         if caller := model.hierarchy.library_owner(Class(file, owner), name):
             return caller
-    decorators = model.decorators(file, function)
+    return _outside_decorator(model, file, function)
+
+
+def _outside_decorator(model: Model, file: File, scope: int) -> str:
+    decorators = model.decorators(file, scope)
     known = liveness.HARMLESS_DECORATORS, liveness.MEMBER_DECORATORS
     unknown = (name for name in decorators if not any(name in names for names in known))
     return next((n for n in unknown if not model.modules.resolve("", n.partition(".")[0])), "")

@@ -98,7 +98,7 @@ class ImportEffects:
         return found
 
     def is_deliberate(self, outline: Outline, entry: Import) -> bool:
-        """Whether an import that nothing uses seems to be meant: silenced, or of a bare library."""
+        """Whether an import that nothing uses seems to be meant: silenced, or for its library."""
         path = outline.file.path
         if path not in self._silenced:
             rows = self._code.rows(path)
@@ -108,7 +108,8 @@ class ImportEffects:
         if not self._silenced[path].isdisjoint((line_of(entry.at), line_of(entry.start))):
             return True
         is_library = self.loaded_by(path, entry)[0].startswith(LIBRARY)
-        return is_library and entry.module not in liveness.QUIET_MODULES and not entry.name
+        is_plain = entry.module in liveness.QUIET_MODULES or entry.name
+        return is_library and (entry.module in liveness.PLATFORM_MODULES or not is_plain)
 
     def may_stay(self, outline: Outline, number: int) -> bool:
         """Whether something of an import statement could stay though none of its names is used."""

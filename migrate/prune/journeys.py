@@ -19,6 +19,7 @@ from migrate.prune.object_flow import MAKER, ObjectFlow
 _MAX_STEPS, _MAX_SHARING_FILES = 300, 4
 _MAX_NAMING_FILES = 12
 _MAX_SUBCLASSES = 8
+_OF_SCOPES = ("returned", "inherited", "described")  # their `by` is no expression
 
 
 class Exit(NamedTuple):
@@ -123,7 +124,7 @@ class Journeys:
             if (given := handover(self._model, use))
         )
         holders = (holder for use in uses for holder in self._holders(use))
-        bare = [u for u in uses if u.wrap in ((), MAKER) and u.how not in ("returned", "inherited")]
+        bare = [use for use in uses if use.wrap in ((), MAKER) and use.how not in _OF_SCOPES]
         return Journey(bare, list(dict.fromkeys(exits)), list(dict.fromkeys(holders)))
 
     def _is_plain_heir(self, heir: Class, cls: Class) -> bool:

@@ -49,4 +49,6 @@ def _is_keyed(file: File, table: int, parent: int) -> bool:
     expr = file.expr(parent)
     if type(expr) is Attribute:
         return expr.name in KEYED_METHODS or expr.name == "update"
-    return (type(expr) is Subscript and expr.value == table) or type(expr) is Operation
+    if type(expr) is Operation:
+        return expr.op in ("in", "%")
+    return type(expr) is Subscript and expr.value == table

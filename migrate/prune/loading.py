@@ -178,8 +178,9 @@ class Loading:
     @cached_property
     def _loaders(self) -> list[_Loader]:
         search = self._model.search
-        tables = search.matching(r"sys\.modules\[(?![^\]]*\] = )", search.holding("sys"))
-        named = self._code.holding(*_BY_NAME, *_BY_PATH, *_WALKERS)
+        lookup = r"sys\.modules(?:\.get\(|\[(?![^\]]*\] = ))"
+        tables = search.matching(lookup, search.containing("sys.modules"))
+        named = self._code.holding(*_BY_NAME, *_BY_PATH, *_WALKERS, "getmodule")
         files = self._model.files.load(sorted({*tables, *named}))
         return [loader for file in files for loader in self._loaders_in(file)]
 
@@ -196,6 +197,8 @@ class Loading:
             for p in tables
             if getattr(file.exprs[p], "stored", 0) is None and type(file.exprs[p]) is Subscript
         ]
+        lookups += (c for p in tables if file.last_name(p) == "get" for c in calls_of(file, p))
+        lookups += _calls(file, ("getmodule",))
         calls = list(_calls(file, (*_BY_NAME, *_BY_PATH)))
         for index in (*calls, *lookups):
             by_path = file.last_name(index) in _BY_PATH

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import Attribute, Call, Operation
+from migrate.analysis.file import File
 from migrate.analysis.flow import Flow, Step, Use, Wrap
 from migrate.analysis.frameworks import liveness
 from migrate.analysis.values import External, Function, Values
@@ -36,6 +37,8 @@ class ObjectFlow(Flow):
         file = step.file
         if step.expr in file.returners and not step.calls:
             yield Use("returned", file, file.returners[step.expr], step.expr, step.wrap)
+        if not step.calls and (scope := _described(file, step.expr)):
+            yield Use("described", file, scope, step.expr, step.wrap)
         if step.wrap[:1] == MAKER:
             for call in calls_of(file, step.expr):
                 yield step._replace(expr=call, wrap=step.wrap[1:])
@@ -53,6 +56,8 @@ class ObjectFlow(Flow):
             yield from self._as_maker(step, Function(step.file, step.file.returners[step.expr]))
         elif use.how == "unpacked" or (use.how == "formatted" and type(by) is Operation):
             yield use._replace(how="lost")
+        elif use.how == "index" and use.file.last_name(use.by) == "Annotated":
+            yield from [] if use.wrap[:1] == (0,) else [use._replace(how="lost")]
 
     def _through_call(self, step: Step, use: Use, call: Call) -> Iterator[Step | Use]:
         model, file, wrap = self._model, step.file, step.wrap
@@ -86,6 +91,15 @@ class ObjectFlow(Flow):
             symbol = file.symbol(function.scope)
             for reader, read in self._model.reads(symbol.name, {symbol}, [file.path]):
                 yield Step(reader, read, wrap)
+
+
+def _described(file: File, index: int) -> int | None:
+    """The decorated function in whose header an expression stands, or else the class around it."""
+    around, following = file.scope_of(index), file.next_function(index)
+    if following and file.scopes[following].parent == around:
+        if max(file.scopes[following].decorators, default=index) < index:
+            return following
+    return around if file.scopes[around].kind == "class" else None
 
 
 def _only_hands_back(call: Call, callees: Values) -> bool:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
 
 from migrate.analysis.facts import line_of
 from migrate.analysis.lookup import find_symbols
@@ -17,6 +17,7 @@ from migrate.errors import MigrateError
 from migrate.findings import Finding, Place, Report, counted
 from migrate.prune import proof
 from migrate.prune.cascade import Cascade, with_contents
+from migrate.prune.code import Code
 from migrate.prune.cuts import Cut, cuts, worth_removing
 from migrate.prune.liveness import Liveness
 from migrate.prune.outline import Outline
@@ -30,10 +31,8 @@ from migrate.workspace.project import Project
 from migrate.workspace.settings import ApiLevel
 from migrate.workspace.tree import revision_tree
 
-if TYPE_CHECKING:
-    from migrate.prune.edits import Editor
-
 COMMAND = "prune-dead"
+_Edit = Callable[[Code, dict[str, Cut]], tuple[list[FileChange], list[Finding]]]
 
 
 def plan_prune(
@@ -60,7 +59,7 @@ def plan_prune(
             return _since(model, since, api, edits)
         liveness = Liveness(model, api)
         found = sweep(liveness)
-        plan = _plan(liveness, worth_removing(liveness, found.dead), found, [], edits)
+        plan = _plan(liveness, worth_removing(liveness, found.dead), _editing(edits), found=found)
         if remembered:
             remembered.keep(plan.report, found.consulted | model.library.consulted())
         return plan
@@ -109,16 +108,14 @@ def _plan_named(liveness: Liveness, named: list[Symbol], edits: bool) -> Plan:
         }
         return Plan(Report(COMMAND, "Not proven dead.", findings=findings, data=data))
     if not edits:
-        return _plan(liveness, *_with_cascade(liveness, named), edits)
-    from migrate.prune.edits import standing_by
+        return _with_cascade(liveness, named, None)
+    from migrate.prune.edits import edited, standing_by
 
     with closing(standing_by(worthwhile=model.search.is_large)) as editor:
-        return _plan(liveness, *_with_cascade(liveness, named), edits, editor)
+        return _with_cascade(liveness, named, partial(edited, editor=editor))
 
 
-def _with_cascade(
-    liveness: Liveness, named: list[Symbol]
-) -> tuple[list[Symbol], Sweep, list[Finding]]:
+def _with_cascade(liveness: Liveness, named: list[Symbol], edit: _Edit | None) -> Plan:
     model, cascade = liveness.model, Cascade(liveness, named)
     notes = [
         Finding(
@@ -130,7 +127,15 @@ def _with_cascade(
         )
         for symbol in cascade.stopped_at_api
     ]
-    return list(cascade.going), Sweep(), notes
+    return _plan(liveness, list(cascade.going), edit, notes=notes)
+
+
+def _editing(edits: bool) -> _Edit | None:
+    if not edits:
+        return None
+    from migrate.prune.edits import edited  # slow to load
+
+    return edited
 
 
 def _modules_inside(model: Model, named: list[Symbol]) -> Iterator[Symbol]:
@@ -152,7 +157,7 @@ def _since(model: Model, revision: str, api: ApiLevel | None, edits: bool) -> Pl
     )
     with closing(sweeping):
         fresh = newly_dead(liveness, before, sweeping.result())
-    return _plan(liveness, list(Cascade(liveness, fresh).going), Sweep(), [], edits)
+    return _plan(liveness, list(Cascade(liveness, fresh).going), _editing(edits))
 
 
 def _base_model(model: Model, revision: str) -> Model:
@@ -168,11 +173,13 @@ def _base_model(model: Model, revision: str) -> Model:
 def _plan(
     liveness: Liveness,
     going: list[Symbol],
-    found: Sweep,
-    notes: list[Finding],
-    edits: bool,
-    editor: Editor | None = None,
+    edit: _Edit | None,
+    *,
+    found: Sweep | None = None,
+    notes: Sequence[Finding] = (),
 ) -> Plan:
+    """Without `edit`, the plan has only its report."""
+    found = found or Sweep()
     model, losses = liveness.model, cuts(liveness, going)
     removed = [
         symbol
@@ -190,12 +197,11 @@ def _plan(
         *_unparsed(model),
     ]
     changes: list[FileChange] = []
-    if edits and losses:
-        from migrate.prune.edits import edited
+    if edit and losses:
         from migrate.prune.mentions import left_mentions
 
         with collecting_the_new():
-            changes, refusals = edited(liveness.code, losses, editor)
+            changes, refusals = edit(liveness.code, losses)
         definitions = [symbol for symbol in removed if model.kind(symbol) != "import"]
         findings += refusals or left_mentions(liveness, definitions, changes)
     unproven = [(symbol, proof.doubt(liveness, symbol)[0]) for symbol in found.unproven]

@@ -12,6 +12,7 @@ from migrate.analysis.facts import Attribute, Import, Name
 from migrate.analysis.file import File
 from migrate.analysis.members import is_private, mangled
 from migrate.analysis.namespaces import module_symbol
+from migrate.analysis.search import among_imported
 from migrate.analysis.symbols import Symbol, Target
 from migrate.analysis.values import Module
 from migrate.prune.code import Code
@@ -209,13 +210,10 @@ class References:
         search = self._model.search
         modules = [symbol.path, *(file.path for file in self._code.starring(symbol)), *self._lazy]
         stems = "|".join(sorted({re.escape(module_symbol(module).name) for module in modules}))
-        names = r"(?:\((?:[^)#]|#[^\r\n]*+)*?|(?:.|\\\r?\n)*?)"
         source = rf"from[\s\\]*(?:[\w.]*(?:{stems})|\.+)[\s\\]*import[\s\\]*"
         paths = search.holding(symbol.name)
         notebooks = [path for path in paths if path.endswith(".ipynb")]
-        return sorted(
-            {*search.matching(source + names + re.escape(symbol.name), paths), *notebooks}
-        )
+        return sorted({*search.matching(source + among_imported(symbol.name), paths), *notebooks})
 
     @cached_property
     def _lazy(self) -> list[str]:

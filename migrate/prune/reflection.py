@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 
 from migrate.analysis.calls import calls_of
-from migrate.analysis.dynamic import Access, accesses
+from migrate.analysis.containers import union
+from migrate.analysis.dynamic import TABLES, Access, accesses, named_access
 from migrate.analysis.facts import Call
 from migrate.analysis.file import File
 from migrate.analysis.model import Model
@@ -16,6 +17,7 @@ from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.survey import name_pieces
 from migrate.analysis.symbols import Symbol
 from migrate.analysis.values import (
+    NOTHING,
     UNKNOWN,
     Class,
     ClassObject,
@@ -37,8 +39,8 @@ from migrate.prune.evidence import Hold, Level
 from migrate.prune.listings import is_gone_through, listed_names
 
 _LISTERS = ("getmembers", "getmembers_static")
-_TABLES = ("vars", "globals", "locals", "__dict__")
 _EVALUATORS = ("eval", "exec")
+_OWN_ANNOTATIONS = r"__annotations__(?<![.\"']__annotations__)"
 _FEW_FILES = 60  # with computed names; so few are all read, whatever the question
 
 
@@ -94,7 +96,7 @@ class Reflection:
         return any(
             name in file.facts.names
             for name in (*_EVALUATORS, "compile")
-            for file in self._code.files(self._calling(name))
+            for file in self._code.files(self._model.search.calling(name))
         )
 
     def read_all(self) -> None:
@@ -142,15 +144,10 @@ class Reflection:
         """The files that may hold a computed name."""
         search = self._model.search
         found = set(self._code.holding(*_LISTERS))
+        found.update(search.matching(_OWN_ANNOTATIONS, search.holding("__annotations__")))
         for name in (*_EVALUATORS, "dir"):
-            found.update(self._calling(name))
+            found.update(search.calling(name))
         return sorted(found.union(search.accessing))
-
-    def _calling(self, builtin: str) -> list[str]:
-        search = self._model.search
-        return search.matching(
-            rf"{builtin}\((?<![.\w]{builtin}\()", search.containing(f"{builtin}(")
-        )
 
     @cached_property
     def _fragments(self) -> dict[str, set[str]]:
@@ -172,7 +169,7 @@ class Reflection:
             found = set(self._code.holding(*owners))
         else:
             modules = [symbol.path, *(file.path for file in self._code.starring(symbol))]
-            found = set(modules)
+            found = {*modules, *self._code.holding("__globals__")}
             for stem in (module_symbol(module).name for module in modules):
                 # To take names from a module is not to get hold of it.
                 as_value = rf"{re.escape(stem)}\b(?! import )"
@@ -206,7 +203,7 @@ class Reflection:
                 if cls.body.kind in ("class", "module"):
                     typed[("below", cls) if receiver.scope else receiver.file.path].append(site)
         if _is_open(site.receivers):
-            for name in site.names:
+            for name in site.names | self._borrowed_names(site):
                 if isinstance(name, Spelling) and name.text is not None:
                     self._exact[name.text].append(site)
                 elif isinstance(name, Spelling) and _tells(name):
@@ -214,17 +211,34 @@ class Reflection:
             if not site.is_store and not is_bounded(site.names):
                 self.blind_sites.append(site)
 
+    def _borrowed_names(self, site: Access) -> Values:
+        """The names of definitions, as in the `getattr(inner, method.__name__)` of a decorator."""
+        file, call = site.file, site.file.exprs[site.expr]
+        shape = named_access(file, call) if type(call) is Call else None
+        if shape is None or is_bounded(site.names):
+            return NOTHING
+        scope = file.scope_of(site.expr)
+        while outer := file.around(file.scopes[scope].parent, "function"):
+            scope = outer
+        if not file.inside(scope, file.facts.attributes.get("__name__", [])):
+            return NOTHING
+        return union(self._model.deep_types.value(file, index) for index in shape.names)
+
     def _others(self, file: File) -> Iterator[Access]:
         """Places that go through all of a namespace, and those that evaluate a string in one."""
         types, facts = self._model.types, file.facts
         for mention in facts.names.get("dir", ()):
             for index in calls_of(file, mention):
-                for listed in getattr(file.exprs[index], "args", ()):
-                    names = listed_names(self._model, file, index)
-                    yield Access(file, index, types.value(file, listed), names, False)
-        for word in (*_LISTERS, *_TABLES, *_EVALUATORS):
+                listed = [types.value(file, arg) for arg in getattr(file.exprs[index], "args", ())]
+                for holders in listed or [just(Locals(file, file.scope_of(index)))]:
+                    yield Access(
+                        file, index, holders, listed_names(self._model, file, index), False
+                    )
+        for index in facts.names.get("__annotations__", ()):
+            yield Access(file, index, just(Module(file.path)), UNKNOWN, False)
+        for word in (*_LISTERS, *TABLES, *_EVALUATORS):
             for mention in (*facts.names.get(word, ()), *facts.attributes.get(word, ())):
-                for index in [mention] if word == "__dict__" else calls_of(file, mention):
+                for index in [mention] if word.startswith("__") else calls_of(file, mention):
                     args: list[int] = getattr(file.exprs[index], "args", [])
                     if word in _LISTERS and args:
                         yield Access(file, index, types.value(file, args[0]), UNKNOWN, False)
@@ -233,9 +247,9 @@ class Reflection:
                         if is_own and file.text(args[0]) is None:
                             yield Access(file, index, just(Module(file.path)), UNKNOWN, False)
                     elif is_gone_through(file, index):
-                        tables = (
-                            v.of for v in types.value(file, index) if isinstance(v, Namespace)
-                        )
+                        asked = self._model.deep_types if word == "__globals__" else types
+                        values = asked.value(file, index)
+                        tables = (value.of for value in values if isinstance(value, Namespace))
                         # An instance's own table holds none of its class's members.
                         owners = (
                             o for table in tables for o in table if not isinstance(o, Instance)

@@ -233,8 +233,8 @@ def _slice(b: Builder, node: ast.Slice) -> int:
 
 def _binary(b: Builder, node: ast.BinOp) -> int:
     left, right = visit(b, node.left), visit(b, node.right)
-    op = _OPERATORS.get(type(node.op))
-    return b.add(Operation(op, [left, right])) if op else OPAQUE
+    op = _OPERATORS.get(type(node.op), "*")
+    return OPAQUE if op == "*" and left < 0 and right < 0 else b.add(Operation(op, [left, right]))
 
 
 def _compare(b: Builder, node: ast.Compare) -> int:

@@ -166,6 +166,10 @@ PURE_CALLS = Names(*(habits.pure_calls for habits in _ALL))
 QUIET_MODULES = Names(*(habits.quiet_modules for habits in _ALL))
 # Exceptions to the above: importing these is done for what it does.
 LOUD_MODULES = Names("readline rlcompleter this antigravity site tkinter.tix encodings.*")
+# These are absent on some systems, so an import that nothing uses may be there to fail.
+PLATFORM_MODULES = Names(
+    "winreg winsound msvcrt nt _winapi posix fcntl termios tty pty pwd grp resource syslog curses"
+)
 _PLAIN_BASES = Names(*(habits.plain_bases for habits in _ALL))
 INCURIOUS = Names(*(habits.incurious for habits in _ALL))
 CURIOUS = Names(*(habits.curious for habits in _ALL))
