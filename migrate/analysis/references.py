@@ -37,7 +37,7 @@ def _members(model: Model, name: str, found: list[Occurrence]) -> set[Symbol]:
     variables += {
         s
         for one in found
-        if one.is_store
+        if one.is_store or one.role == "keyword"
         for s in one.target.symbols
         if not s.scope and not model.exists(s)
     }

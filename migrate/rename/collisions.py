@@ -96,7 +96,7 @@ class Collisions:
             return
         if new in (scope.outer or ()):
             yield self._clash(symbol, new, None, "is declared `global` or `nonlocal` in this scope")
-        if symbol.name in scope.bindings:
+        if symbol.name in scope.bindings or scope.kind == "module":
             yield from self._hidden_reads(file, symbol, new)
             yield from self._where_declared(file, symbol, new)
         if rival := fixture_rival(self._model, file, symbol, new):
@@ -112,7 +112,7 @@ class Collisions:
     def _hidden_reads(self, file: File, symbol: Symbol, new: str) -> Iterator[Finding]:
         """Reads of the new name that mean something further out, and would mean this instead."""
         home = file.scopes[symbol.scope]
-        since = min(binding.since for binding in home.bindings[symbol.name])
+        since = min((binding.since for binding in home.bindings.get(symbol.name, ())), default=0)
         for index in file.facts.names.get(new, ()):
             read = file.exprs[index]
             assert type(read) is Name

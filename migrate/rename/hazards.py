@@ -17,9 +17,11 @@ from migrate.rename.embedded import Embedded
 from migrate.rename.libraries import Libraries
 from migrate.rename.module_files import module_file_hazards
 from migrate.rename.reflection import Reflection
+from migrate.rename.slots import bystander
 from migrate.rename.spelled import Respell, Spellings
 from migrate.rename.strays import Strays
 from migrate.rename.titles import Titles
+from migrate.rename.unbound import unbound_hazards
 from migrate.rename.unpacking import Unpacking
 from migrate.rename.ways_out import KEEP
 
@@ -80,6 +82,8 @@ def _hazards(
         model.project.progress("Checking", done, len(by_name))
         for one in model.references(name):
             if new := next((renames[s] for s in one.target.symbols if s in renames), None):
+                if (beside := bystander(model, one)) and beside.is_sure:
+                    continue
                 yield from collisions.of_use(one, new)
                 yield from conventions.of_use(one)
             elif one.role == "keyword" and one.target.is_empty:
@@ -106,6 +110,8 @@ def _hazards(
                     yield from unpacking.of_keyword(symbol)
                 if kind in _HOLDS_DATA:
                     yield from reflection.of_attribute(symbol)
+        if not is_private:
+            yield from unbound_hazards(model, name, renames)
         yield from computed.of_name(name, symbols)
         yield from conventions.of_name(name, symbols)
         yield from embedded.of_name(name, symbols)

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from migrate.analysis.members import is_private, mangled
 from migrate.analysis.model import Model
 from migrate.analysis.references import Families
-from migrate.analysis.symbols import MODULE_ITSELF, Data, Occurrence, Symbol, loose_attribute
+from migrate.analysis.symbols import MODULE_ITSELF, Data, Occurrence, Symbol, Target, loose_attribute
 from migrate.findings import Finding
-from migrate.rename import stale
+from migrate.rename import stale, unbound
 from migrate.rename.retired import Retired
 from migrate.rename.shapes import settled
 from migrate.rename.twins import with_stand_ins
@@ -57,8 +57,7 @@ class Selector:
     def by_name(self, name: str, new: str) -> None:
         """Rename each family of definitions called `name` that is the project's to rename."""
         for family in self._families(name):
-            definitions = [one for one in family if self._is_definition(one)]
-            if definitions:
+            if definitions := self._definitions(family):
                 self._settle(family, new, self._reason_to_stay(family, definitions))
             else:
                 self._settle_undefined(family, new, None)
@@ -77,7 +76,7 @@ class Selector:
     def mend_stale_uses(self, name: str, renamed: list[Symbol]) -> None:
         """The symbol has its new name already; uses of the old one may have come back."""
         for family in self._families(name):
-            if any(map(self._is_definition, family)) or not renamed:
+            if self._definitions(family) or not renamed:
                 self._settle(family, name, Stays("namesake", "another definition of this name"))
             else:
                 self._settle_undefined(family, renamed[0].name, set(renamed))
@@ -111,6 +110,14 @@ class Selector:
         is_limited = self._entry.only or self._model.project.settings.vendored
         is_rare = len({one.path for one in found}) <= _MAX_FILES_FOR_TWINS
         return bool(is_limited) or (is_rare and any(one.target.outside for one in found))
+
+    def _definitions(self, family: list[Occurrence]) -> list[Occurrence]:
+        """A variable that only other code sets counts as defined where its module starts."""
+        variables = sorted(unbound.in_use(self._model, family))
+        return [
+            *filter(self._is_definition, family),
+            *(Occurrence(s.path, 0, s.name, "definition", Target.of(s)) for s in variables),
+        ]
 
     def _is_definition(self, one: Occurrence) -> bool:
         """Setting an attribute that no class defines makes one, if the object is the project's."""
@@ -147,6 +154,9 @@ class Selector:
     def _settle(self, family: list[Occurrence], new: str, stays: Stays | None) -> None:
         selection = self.selection
         seen: set[frozenset[Symbol]] = set()
+        if stays is None:
+            variables = unbound.set_from_outside(self._model, family)
+            selection.renames.update(dict.fromkeys(sorted(variables), new))
         for one in family:
             if stays is not None:
                 selection.leave(one, stays)
@@ -174,6 +184,7 @@ class Selector:
             symbols and (renamed is None or renamed & self._model.origins(symbols))
             for symbols in reached
         )
+        is_stale = is_stale and not unbound.may_be_set(self._model, family)
         for one in family:
             if is_data or is_stale or (self._entry.strings and isinstance(self._flag(one), Data)):
                 self.selection.change(one, new)

@@ -7,6 +7,7 @@ from migrate.analysis.file import File
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Data, Occurrence, Symbol, Target
 from migrate.analysis.values import Class, ExternalInstance
+from migrate.rename.slots import bystander
 from migrate.rename.stale import receivers
 
 # An object of any class, or one with any members, may stand for these.
@@ -16,6 +17,8 @@ _TYPE_TESTS = frozenset({"isinstance", "hasattr", "getattr", "type", "callable"}
 
 def settled(model: Model, one: Occurrence) -> Occurrence:
     """`x.get` is no dict's if `x.evict` stands beside it, nor the project's if `x.items` does."""
+    if one.role == "text" and (found := bystander(model, one)) and found.is_sure:
+        return one._replace(target=Target(outside=Data("a value in a dict")), doubt="", also="")
     if one.target.unknown and (owner := _library_class(model, one)):
         return one._replace(target=Target(outside=f"{owner}.{one.name}"), doubt="")
     if not one.doubt or isinstance(one.doubt, Data) or one.role != "attribute":

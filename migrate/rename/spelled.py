@@ -13,6 +13,7 @@ from migrate.analysis.model import Model
 from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import Data
 from migrate.findings import Place
+from migrate.rename.slots import bystander
 from migrate.workspace.text import decode
 
 Respell = Callable[[str], str]
@@ -84,7 +85,9 @@ class Spellings:
         model = self._model
         found = model.references(name)
         referring = {
-            (one.path, one.expr) for one in found if one.role == "text" and one.target.symbols
+            (one.path, one.expr)
+            for one in found
+            if one.role == "text" and one.target.symbols and not bystander(model, one)
         }
         defining = {(one.path, one.line) for one in found if one.role == "definition"}
         embedded = re.compile(

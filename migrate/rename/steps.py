@@ -20,6 +20,7 @@ from migrate.rename.renamed import Renamed, describe
 from migrate.rename.request import Request
 from migrate.rename.retired import Retired
 from migrate.rename.selection import Selection, Selector
+from migrate.rename.unbound import in_use
 from migrate.rename.ways_out import without_keep
 from migrate.workspace.changes import FileChange
 from migrate.workspace.memory import without_collection
@@ -96,6 +97,9 @@ def _select_symbol(model: Model, request: Request, selector: Selector, retired: 
     try:
         symbols = find_symbols(model, request.entry.old)
     except UnknownSymbolError:
+        if not request.is_kept(old) and (variables := _unbound_variables(model, request)):
+            selector.by_symbol(variables, new)
+            return
         if successors := _successors(model, request):
             selector.mend_stale_uses(old, successors)
         if not (request.recorded or selector.selection.changing or retired.aliases):
@@ -107,6 +111,17 @@ def _select_symbol(model: Model, request: Request, selector: Selector, retired: 
         selector.by_symbol(symbols, new)
     else:
         selector.mend_stale_uses(old, [])
+
+
+def _unbound_variables(model: Model, request: Request) -> list[Symbol]:
+    """What the symbol names, if that is a variable which only other code sets on its module."""
+    name = request.respell.old
+    try:
+        modules = find_symbols(model, request.entry.old.removesuffix(name)[:-1] + ":")
+    except UnknownSymbolError:
+        return []
+    named = {Symbol(module.path, 0, name) for module in modules}
+    return sorted(named & in_use(model, model.references(name)))
 
 
 def _successors(model: Model, request: Request) -> list[Symbol]:

@@ -19,6 +19,7 @@ from migrate.analysis.model import Model
 from migrate.analysis.symbols import Symbol
 from migrate.analysis.values import UNKNOWN, Function, Partial, Values
 from migrate.findings import Finding, Place
+from migrate.rename.slots import bystander
 from migrate.rename.ways_out import STRINGS
 
 _MAX_STEPS = 1500  # for one string
@@ -41,16 +42,27 @@ class Strays:
         shared = [s for s in symbols if model.kind(s) not in ("local", "parameter", "module")]
         chase = _Chase(model, name, shared)
         for start in self._strings(name) if shared else ():
-            if (found := chase.lookup(start)) is None:
+            if found := chase.lookup([start]):
+                yield self._untraced(Place(start.file.path, start.file.line(start.expr)), *found)
+        for one in (one for one in model.references(name) if one.role == "text"):
+            symbol = next((s for s in symbols if s in one.target.symbols), None)
+            if symbol is None or (beside := bystander(model, one)) is None:
                 continue
-            use, symbol = found
-            related = (
-                (model.place_of(symbol), "the definition to be renamed"),
-                (Place(use.file.path, use.file.line(use.by)), "it may be looked up here"),
-            )
-            place = Place(start.file.path, start.file.line(start.expr))
-            message = f"this string was not traced all the way, and may name `{name}`"
-            yield Finding("error", "computed-name", place, message, STRINGS, related)
+            place = model.place(one.path, one.at)
+            if not beside.is_sure:
+                message = f"this string may be data that only stands beside a use of `{name}`"
+                related = ((model.place_of(symbol), "the definition to be renamed"),)
+                yield Finding("error", "computed-name", place, message, STRINGS, related)
+            elif shared and (found := chase.beyond(beside.uses)):
+                yield self._untraced(place, *found)
+
+    def _untraced(self, place: Place, use: Use, symbol: Symbol) -> Finding:
+        related = (
+            (self._model.place_of(symbol), "the definition to be renamed"),
+            (Place(use.file.path, use.file.line(use.by)), "it may be looked up here"),
+        )
+        message = f"this string was not traced all the way, and may name `{symbol.name}`"
+        return Finding("error", "computed-name", place, message, STRINGS, related)
 
     def _strings(self, name: str) -> Iterator[Step]:
         """The name, a path that holds it, or a key to sort by, unless it is known to refer."""
@@ -73,8 +85,14 @@ class _Chase:
         self._keywords: set[str] = set()  # under which it has gone into some `**kwargs`
         self._seen: set[Step] = set()
 
-    def lookup(self, start: Step) -> tuple[Use, Symbol] | None:
-        steps = [start]
+    def beyond(self, uses: list[Use]) -> tuple[Use, Symbol] | None:
+        """Go on from where flow has left off."""
+        for use in uses:
+            if symbol := self._looked_up(use):
+                return use, symbol
+        return self.lookup([step for use in uses for step in self._onward(use)])
+
+    def lookup(self, steps: list[Step]) -> tuple[Use, Symbol] | None:
         for step in islice(steps, _MAX_STEPS):  # the list grows meanwhile
             onward: list[Step] = []
             for one in self._model.strings.flow.onward(step):

@@ -12,7 +12,7 @@ from functools import lru_cache
 from codemods.aliases.spec import AliasError
 from migrate.analysis.model import Model
 from migrate.analysis.modules import stem_of
-from migrate.analysis.symbols import NO_CLASS
+from migrate.analysis.symbols import NO_CLASS, Symbol
 from migrate.analysis.values import Class
 from migrate.findings import Finding, Place
 from migrate.rename.aliases.files import setting_for
@@ -216,6 +216,9 @@ def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]
             (old for old, new in change.moved_modules.items() if new == alias.path), alias.path
         )
         before, after = base.member(path, alias.old), head.member(alias.path, alias.new)
+        if not (before or after):  # a variable that only other code sets
+            symbol = Symbol(path, 0, alias.old)
+            return any((rename.symbol, rename.new) == (symbol, alias.new) for rename in renames)
         return bool(before and after and change.is_same(before, after))
     meant = [rename for rename in renames if _has_names_of(alias, rename)]
     if any(

@@ -134,6 +134,10 @@ class _Imports:
         change = self._change
         unresolved = {str(entry) for entry in before if not self._resolves(self._base, entry)}
         for entry in after:
+            if any(change.vocabulary.explains(old, str(entry)) for old in unresolved):
+                modules = self._head.targets(entry)
+                if any(self._head.writers(module, entry.alias.name) for module in modules):
+                    continue  # a renamed variable that only other code sets
             if str(entry) not in unresolved and not self._resolves(self._head, entry):
                 path = change.head.modules.name(entry.block.file.path)
                 owner = self._head.targets(entry)[:1]

@@ -8,6 +8,7 @@ from typing import Any
 
 from migrate.findings import Place
 from migrate.rename.aliases.find import Alias
+from migrate.rename.unbound import set_from_outside
 from migrate.verify.alignment import Pair
 from migrate.verify.change import FINISH, Change, Role, Swap, TextChange
 from migrate.verify.copies import check_copies
@@ -139,6 +140,10 @@ class Leaves:
         change = self._change
         before, after = self.meanings(pair, old, new)
         place = pair.new.file.place(new.nodes[0])
+        if old.names != new.names and self._is_set_from_outside(old, new, before, after):
+            for node, was, now in zip(old.nodes, old.names, new.names, strict=True):
+                self.swap(pair, node, was, now, "member")
+            return
         if not self.corresponds(old, new, before, after):
             if not change.is_unsettled(before, after):
                 self.report_mismatch(pair, old, new, before, after)
@@ -160,6 +165,20 @@ class Leaves:
         check_copies(change, place, name, before, after)
         if pair.old.file.path != pair.new.file.path:
             self._check_home(pair, place, old.names[0], before)
+
+    def _is_set_from_outside(self, old: Chain, new: Chain, before: Meaning, after: Meaning) -> bool:
+        """No statement binds such a variable, so the replay of the rename has to vouch for it."""
+        change, first, second = self._change, before.origin, after.origin
+        if not (first and second and before.slot and after.slot):
+            return False
+        if first.kind != second.kind or first.kind not in ("unbound", "missing"):
+            return False
+        return (
+            (len(old.names), before.length) == (len(new.names), after.length)
+            and change.new_path(before.slot[0]) == after.slot[0]
+            and first.name.rpartition(".")[0] == second.name.rpartition(".")[0]
+            and bool(set_from_outside(change.base.model, change.base.model.references(before.slot[1])))
+        )
 
     def report_mismatch(
         self, pair: Pair, old: Chain, new: Chain, before: Meaning, after: Meaning

@@ -17,6 +17,7 @@ from migrate.findings import Place
 from migrate.rename.shapes import settled
 from migrate.rename.stale import is_own_object
 from migrate.rename.twins import stand_ins
+from migrate.rename.unbound import set_from_outside
 from migrate.verify.change import FINISH, Change, Swap
 from migrate.verify.outlines import FUNCTIONS
 from migrate.verify.statements import File
@@ -43,6 +44,7 @@ class Replay:
         self.following: set[Swap] = set()  # the swaps that belong to a rename
         self.stale: list[tuple[Occurrence, Place, list[Rename]]] = []
         self._data: list[Swap] = []
+        self._renamed: set[Symbol] = set()
         self._aligned = {file.path for file in change.counterpart}
         self._aligned |= {old.path for old, _ in change.files if old}
         self._gone: dict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -114,6 +116,7 @@ class Replay:
                 renamed.update(dict.fromkeys(self._defined_by(one), swap.new))
         renames = {symbol: self._rename(symbol, new) for symbol, new in sorted(renamed.items())}
         self.renames += renames.values()
+        self._renamed.update(renames)
         for new in renamed.values():
             self._change.vocabulary.add(name, new)
         for rename in (rename for rename in renames.values() if rename.kind != "local"):
@@ -155,8 +158,8 @@ class Replay:
         for symbol in one.target.symbols:
             if symbol.scope == NO_CLASS and self._makes_attribute(one):
                 yield symbol
-            elif symbol.scope == 0 and one.is_store and not self._model.exists(symbol):
-                yield symbol  # `module.name = ...` makes a variable that the module never binds
+            elif symbol.scope == 0 and symbol in set_from_outside(self._model, [one]):
+                yield symbol
             elif symbol.path == one.path and symbol.scope >= 0 and one.role == "definition":
                 scope = file.scopes[symbol.scope]
                 stores = map(file.expr, (scope.attributes or {}).get(one.name, ()))
@@ -250,6 +253,10 @@ class Replay:
         file = self._change.base.file(path) if path in self._aligned else None
         if file is None:
             return False
+        if not all(self._model.exists(s) for s in one.target.symbols if s in self._renamed):
+            new = self._change.counterpart.get(file)  # the bindings check sees no such variable
+            imported = (entry.alias.name for entry in (new.imports if new else ()))
+            return one.role == "import" and one.name not in imported
         if file.layout.kind_at(offset) == "code":
             return one.role in ("name", "import") or self._is_variable(one)
         return self._is_reworded(file, offset)
