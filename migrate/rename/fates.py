@@ -12,6 +12,7 @@ from migrate.analysis.facts import Text, line_of
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import MODULE_ITSELF, Occurrence
 from migrate.findings import Finding, Level
+from migrate.rename.examples import EXAMPLE, HISTORY, Examples, may_hold_examples
 from migrate.rename.mentions import Document, Mention
 from migrate.rename.prose import Prose
 from migrate.rename.request import Request
@@ -24,13 +25,8 @@ _PATH_BEFORE = re.compile(r"(?<![\w./\\-])(?:\w+[.:])*\Z")
 _PATH_AFTER = re.compile(r"(?:[.:]\w+)*")
 _SETTING = re.compile(r"\s*(?:\{\s*)?(?:old|new|keep|alias[-_]only|rename)\s*=")
 _TYPE_COMMENT = re.compile(r"# *type: *(?!ignore| )[^#]*\Z")
-_EXAMPLE = re.compile(r"\s*(?:>>>|\.\.\.) ")
 # An address with an anchor, such as `api.html#pkg.old`, is as the renamed code's manual will be.
 _LABEL = re.compile(r":(?:ref|numref|doc):`[^`]*\Z|^\s*\.\. (?:_[\w.-]*)?\Z|\w://[^\s#<>`)]*\Z")
-_HISTORY = re.compile(
-    r"(?i)(?:^|/)(?:change(?:log|s)|history|news|releases?(?:[-_ ]?notes)?(?=/)"
-    r"|release[-_ ]?notes)\b"
-)
 # Code in other languages has dotted names of its own.
 _FOREIGN_CODE = (
     ".js", ".ts", ".tsx", ".jsx", ".java", ".go", ".rs", ".c", ".h", ".cc", ".cpp", ".cu",
@@ -75,6 +71,7 @@ class Judge:
         self._selection, self._retired = selection, retired
         self._prose = Prose(model, selection, by_symbol=request.by_symbol)
         self._texts: dict[str, list[Text]] = {}
+        self._examples: dict[Document, Examples] = {}
 
     def judge(self, documents: list[Document]) -> Fates:
         fates, met = Fates(), set()
@@ -119,14 +116,11 @@ class Judge:
                 else Stays("unreadable", "what it refers to was not worked out")
             )
         if mention.where == "other":
-            return self._in_other_file(document, mention)
+            return self._unless_example(document, mention, self._in_other_file(document, mention))
         if self._is_code_in_prose(document, mention):
             return self._respell(name)
         if mention.where != "string" or self._is_docstring(path, mention.at):
-            fate = self._in_prose(document, mention)
-            if isinstance(fate, Stays) and self._is_doctest_left(document, mention, fate):
-                return Stays("example", "what it means in this example was not worked out")
-            return fate
+            return self._unless_example(document, mention, self._in_prose(document, mention))
         if self._is_file_name(document, mention):
             return Stays("file-name", "it is part of a file's name")
         if self._entry.strings:
@@ -141,24 +135,42 @@ class Judge:
         if mention.where == "comment" and _TYPE_COMMENT.search(before):
             symbols = self._model.names.member(document.path, name).symbols
             return not before.endswith(".") and not symbols.isdisjoint(self._selection.renames)
-        if mention.where != "document" or not _EXAMPLE.match(before) or before.endswith("."):
+        if mention.where != "document" or not EXAMPLE.match(before) or before.endswith("."):
             return False
         imports = re.finditer(rf">>> from ([\w.]+) import .*\b{name}\b(?! as)", document.text.text)
         modules = (m for i in imports for m in self._model.modules.resolve(document.path, i[1]))
         found = (self._model.names.member(module, name).symbols for module in modules)
         return self._entry.prose and any(self._selection.renames.keys() & some for some in found)
 
-    def _is_doctest_left(self, document: Document, mention: Mention, fate: Stays) -> bool:
-        """A document's `>>>` lines may run as tests, and are not analysed as docstrings' are."""
-        if fate.rule != "prose" or mention.where != "document" or _HISTORY.search(document.path):
-            return False
-        is_code = _EXAMPLE.match(document.around(mention)[0])
-        return bool(is_code) and self._prose.is_renamed(mention.name)
+    def _unless_example(
+        self, document: Document, mention: Mention, fate: str | Stays
+    ) -> str | Stays:
+        """A document's `>>>` lines may run as tests, so a name that would stay there is resolved."""
+        if isinstance(fate, str) or fate.rule not in ("prose", "other-file"):
+            return fate
+        is_code = mention.where in ("document", "other") and EXAMPLE.match(
+            document.around(mention)[0]
+        )
+        if not is_code or HISTORY.search(document.path) or not self._prose.is_renamed(mention.name):
+            return fate
+        if may_hold_examples(document.path) and self._entry.prose:
+            if document not in self._examples:
+                lines = re.split(r"\r\n?|\n", document.text.text)
+                self._examples[document] = Examples(self._model, lines)
+            place = document.place(mention)
+            targets = self._examples[document].targets(mention.name)
+            target = targets.get((place.line, place.column - 1))
+            if target and target.symbols and not (target.is_doubtful or target.outside):
+                if target.symbols <= self._selection.renames.keys():
+                    return self._respell(mention.name)
+                if target.symbols.isdisjoint(self._selection.renames):
+                    return Stays("namesake", "another definition of this name")
+        return Stays("example", "what it means in this example was not worked out")
 
     def _in_prose(self, document: Document, mention: Mention) -> str | Stays:
         if not self._entry.prose:
             return Stays("prose", "--no-prose leaves it")
-        if _HISTORY.search(document.path) and mention.where == "document":
+        if HISTORY.search(document.path) and mention.where == "document":
             return Stays("prose", "a changelog tells of the names as they were")
         if _LABEL.search(document.around(mention)[0]) and not self._is_title(document, mention):
             return Stays("prose", "it is part of a label or an address")

@@ -9,7 +9,14 @@ from dataclasses import dataclass, field
 from migrate.analysis.members import is_private, mangled
 from migrate.analysis.model import Model
 from migrate.analysis.references import Families
-from migrate.analysis.symbols import MODULE_ITSELF, Data, Occurrence, Symbol, Target, loose_attribute
+from migrate.analysis.symbols import (
+    MODULE_ITSELF,
+    Data,
+    Occurrence,
+    Symbol,
+    Target,
+    loose_attribute,
+)
 from migrate.findings import Finding
 from migrate.rename import stale, unbound
 from migrate.rename.retired import Retired

@@ -8,9 +8,11 @@ import re
 from migrate.verify.alignment import Pair
 from migrate.verify.change import Change, TextChange
 from migrate.verify.evaluation import evaluation_fault, exists, is_harmless
+from migrate.verify.field_types import FieldTypes
 from migrate.verify.introspection import ANNOTATIONS, Introspection
 from migrate.verify.leaves import Leaves
 from migrate.verify.outlines import FUNCTIONS, Chain, Outline, Text, chain_of
+from migrate.verify.spellings import is_respelled
 from migrate.verify.statements import File, Statement
 from migrate.verify.versions import Version
 
@@ -23,6 +25,7 @@ class Annotations:
         self._introspection = {
             version: Introspection(version, ANNOTATIONS) for version in (change.base, change.head)
         }
+        self._field_types = FieldTypes(change.head)
         self._read: dict[Statement, bool] = {}
 
     def compare(self, pair: Pair, old: ast.expr | None, new: ast.expr | None) -> None:
@@ -41,7 +44,7 @@ class Annotations:
         )
         if new and not old and is_outer:
             change.flag("annotation", pair, "a `global` or `nonlocal` name cannot be annotated")
-        elif (not is_same or is_eager != was_eager) and self._is_read(pair):
+        elif self._is_read(pair) and not (old and new and self._is_modernised(pair, old, new)):
             change.flag("annotation", pair, "this annotation changes, and code may read it")
         elif old and was_eager and not is_same and not is_harmless(old):
             change.flag("annotation", pair, "the annotation that was here ran code")
@@ -56,6 +59,17 @@ class Annotations:
             (change.head, alignment.added),
         ):
             statements[:] = [s for s in statements if not self._is_inert(version, s)]
+
+    def _is_modernised(self, pair: Pair, old: ast.expr, new: ast.expr) -> bool:
+        """Whether a dataclass's field keeps its type, and no code looks at how that is written."""
+        owner = pair.new.block.owner
+        return bool(
+            owner
+            and isinstance(owner.node, ast.ClassDef)
+            and isinstance(pair.new.node, ast.AnnAssign)
+            and is_respelled(self._change, pair, old, new)
+            and not self._field_types.are_read(owner)
+        )
 
     def _is_inert(self, version: Version, statement: Statement) -> bool:
         node = statement.node

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 from migrate.analysis.model import Model
 from migrate.analysis.syntax.parse import ParseFailure
@@ -16,6 +15,7 @@ from migrate.verify.catching_up import caught_up
 from migrate.verify.change import Change
 from migrate.verify.deprecations import Deprecations, check_aliases, mark_aliased, set_aliases_aside
 from migrate.verify.docstrings import check_docstrings
+from migrate.verify.examples import check_examples
 from migrate.verify.exports import check_exports
 from migrate.verify.history import changed_paths, merge_base
 from migrate.verify.imports import check_imports
@@ -35,7 +35,7 @@ from migrate.workspace.environment import library_paths
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.memory import without_collection
 from migrate.workspace.project import Progress, Project, no_progress
-from migrate.workspace.settings import load_settings
+from migrate.workspace.settings import ApiLevel, load_settings
 from migrate.workspace.stores import SUBMODULE, SYMLINK
 from migrate.workspace.tree import Tree, revision_tree, work_tree
 
@@ -47,7 +47,7 @@ _BEYOND_CATCHING_UP = ("added", "removed", "syntax")  # rules that no other spel
 class Options:
     strings: bool = False
     allow_api_break: bool = False
-    api: Literal["public", "exported", "none"] | None = None
+    api: ApiLevel | None = None
     ignore: tuple[str, ...] = ()
 
 
@@ -135,6 +135,7 @@ def _check_python(change: Change, deprecations: Deprecations, options: Options) 
     texts.check_stale_paths(change)
     check_safety(change, replay, deprecations, data)
     check_docstrings(change)
+    check_examples(change, replay.renames, deprecations)
     check_imports(change)
     moves = check_moves(change)
     removals = check_removals(change)

@@ -31,14 +31,14 @@ def check_preparations(
     for first, second in combinations((load for load in was if load in now), 2):
         if rank[first] > rank[second] and now[first].node is not now[second].node:
             for load in (first, second):
-                if _prepares(change.head, load, now[load]):
+                if prepares(change.head, load, now[load]):
                     message = f"{second.name} now runs before {first.name}, and {load.name}"
                     message += " may prepare for what follows it"
                     change.flag("order", now[second].place, message, _KEEP_ORDER)
                     return
 
 
-def _prepares(version: Version, load: Origin, entry: Import) -> bool:
+def prepares(version: Version, load: Origin, entry: Import) -> bool:
     importer = entry.block.file
     if load.kind == "module":
         file = version.file(load.name) if _is_outside(load.name, importer.path) else None

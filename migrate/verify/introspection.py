@@ -5,12 +5,15 @@ from __future__ import annotations
 import ast
 import re
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 from migrate.analysis.facts import Call
 from migrate.analysis.flow import Step, Use
 from migrate.analysis.frameworks.liveness import INCURIOUS
 from migrate.analysis.modules import stem_of
+from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.values import Class, External, ExternalInstance, Foreign
+from migrate.verify import signatures
 from migrate.verify.outlines import FUNCTIONS, dotted
 from migrate.verify.statements import File, Statement
 from migrate.verify.versions import Meaning, Version
@@ -24,6 +27,8 @@ _PLAIN_BASES = re.compile(
     r"\w+|(abc|collections|unittest|threading|logging|io|contextlib)\..*"
     r"|typing(_extensions)?\.(Generic|Protocol)|torch\.nn\.Module"
 )
+_LISTING = re.compile(r"getmembers|getattr|vars|globals|__dict__")
+_OWN_NAMES = re.compile(r"globals\(|modules\[__name__")
 
 
 @dataclass(frozen=True)
@@ -31,18 +36,29 @@ class Trait:
     """How code gets at one trait of a definition."""
 
     reading: str  # a pattern for code that reads it
+    needles: tuple[str, ...]  # patterns that find such code fast, since each starts with a literal
     libraries: str  # those that read it of what they are handed
     # In a file that imports one of these, an unknown decorator or base class is taken to read it.
     suspects: str = ""  # empty for any file
+    is_in_signature: bool = False
+    idle: str = ""  # a pattern for more decorators and library calls that do not read it
 
 
 ANNOTATIONS = Trait(
     r"__annotations__|get_type_hints|get_annotations|[._]annotation\b|getfullargspec",
+    (
+        r"annotation(?:(?<=[._]annotation)\b|(?<=__annotation)s__|(?<=get_annotation)s)",
+        "get_type_hints",
+        "getfullargspec",
+        signatures.ASKING,
+    ),
     r"typer|fastapi|pydantic|triton|numba|jit|singledispatch\w*|tyro|jsonargparse|beartype|"
     r"typeguard|msgspec|cattrs|dacite|dataclass|langchain\w*|mcp|injector|strawberry",
+    is_in_signature=True,
 )
 DOCSTRING = Trait(
     r"__doc__(?! *=[^=])|getdoc\(",
+    (r"__doc__(?! *=[^=])", r"getdoc\("),
     r"docopt|langchain\w*|mcp|fire|typer",
     r"click|typer|fastapi|langchain|mcp",
 )
@@ -52,7 +68,7 @@ class Introspection:
     def __init__(self, version: Version, trait: Trait) -> None:
         self._version, self._trait = version, trait
         self._reading = re.compile(trait.reading)
-        self._readers: list[str] | None = None
+        self._showing = cache(self._find_showing)
 
     def of_module(self, file: File) -> bool:
         stem = re.escape(stem_of(file.path).rpartition("/")[2])
@@ -67,6 +83,8 @@ class Introspection:
             return True
         if isinstance(node, FUNCTIONS):
             is_member = owner is not None and isinstance(owner.node, ast.ClassDef)
+            if self._is_listed(definition):
+                return True
             if owner and is_member and node.name in ("__init__", "__new__", "__call__"):
                 return self._is_handed_over(owner)
             if self._trait is DOCSTRING and node.name.startswith("do_") and is_member:
@@ -91,7 +109,33 @@ class Introspection:
         return False
 
     def _class_looks_at_itself(self, definition: Statement) -> bool:
-        return bool(self._reading.search(definition.text))
+        first, last = definition.node.lineno, definition.node.end_lineno
+        return self._reads_between(definition.file.path, first, last)
+
+    def _is_listed(self, function: Statement) -> bool:
+        """Whether code that reads the trait may come upon it among its class's or module's names."""
+        model, path, owner = self._version.model, function.file.path, function.block.owner
+        listers = model.search.matching(_LISTING.pattern, self._readers)
+        if not listers or function.block.is_local:
+            return False
+        if owner:
+            cls = Class(model.files[path], self._version.loading.scope(owner))
+            uses = [*model.flow.class_object(cls), *model.flow.instances(cls)]
+        elif path in listers and _OWN_NAMES.search(function.file.code) and self._is_reader(path):
+            return True
+        elif self._version.is_passed_around(path):
+            module = module_symbol(path)
+            reads = model.reads(module.name, {module}, model.search.holding(module.name))
+            uses = model.flow.uses(Step(*read) for read in reads)
+        else:
+            return False
+        return any(
+            not use.wrap
+            and use.file.path in listers
+            and _LISTING.fullmatch(use.file.last_name(use.by))
+            and self._is_reader(use.file.path)
+            for use in uses
+        )
 
     def _may_read(self, definition: Statement, node: ast.expr, plain: re.Pattern[str]) -> bool:
         meaning = self._meaning(definition, node)
@@ -101,9 +145,12 @@ class Introspection:
         name = ".".join([meaning.origin.name if meaning.origin else "?", *rest])
         readers = self._trait.suspects
         imports = " ".join(_IMPORT.findall(definition.file.code))
-        return not plain.fullmatch(name) and bool(
+        return not (plain.fullmatch(name) or self._is_idle(name)) and bool(
             re.search(rf"\b(?:{readers})", imports) or not readers
         )
+
+    def _is_idle(self, name: str) -> bool:
+        return bool(self._trait.idle and re.fullmatch(self._trait.idle, name))
 
     def _meaning(self, definition: Statement, node: ast.expr) -> Meaning:
         scope = self._version.scopes.of_block(definition.block)
@@ -112,7 +159,7 @@ class Introspection:
     def _is_read_by_name(self, name: str) -> bool:
         reading = self._trait.reading
         pattern = rf"\b{name}\.(?:{reading})|(?:{reading}|signature)\(?\s*(?:\w+\.)*{name}\b"
-        return bool(self._version.model.search.matching(pattern, self._reader_paths()))
+        return bool(self._version.model.search.matching(pattern, self._readers))
 
     def _is_handed_over(self, definition: Statement) -> bool:
         """Whether it is a value in a file that reads the trait, or goes where that may be read."""
@@ -123,24 +170,26 @@ class Introspection:
             code = self._version.tree.read(path).decode(errors="replace")
             if re.search(as_value, _IMPORT.sub("", code)):
                 imports = " ".join(_IMPORT.findall(code))
-                stems = (re.escape(stem_of(p).rpartition("/")[2]) for p in self._reader_paths())
-                readers = "|".join((self._trait.libraries, *stems))
-                if path in self._reader_paths() or re.search(rf"\b(?:{readers})\b", imports):
+                words = set(re.findall(r"\w+", imports))
+                near = (p for p in self._readers if p == path or module_symbol(p).name in words)
+                if re.search(rf"\b(?:{self._trait.libraries})\b", imports):
+                    return True
+                if any(map(self._is_reader, near)):
                     return True
                 paths.append(path)
         if not paths:
             return False
         reads = model.reads(name, {self._version.loading.symbol(definition)}, paths)
-        return any(map(self._looks_at, model.flow.uses(Step(*read) for read in reads)))
+        return any(map(self.looks_at, model.flow.uses(Step(*read) for read in reads)))
 
     def _objects_are_read(self, definition: Statement) -> bool:
-        if not self._reader_paths():
+        if not self._readers:
             return False
         model, loading = self._version.model, self._version.loading
         cls = Class(model.files[definition.file.path], loading.scope(definition))
         return any(map(self._is_in_reader, model.flow.instances(cls)))
 
-    def _looks_at(self, use: Use) -> bool:
+    def looks_at(self, use: Use) -> bool:
         call = use.file.expr(use.by)
         if use.how != "argument" or type(call) is not Call:
             return self._is_in_reader(use)
@@ -152,14 +201,32 @@ class Introspection:
 
     def _is_in_reader(self, use: Use) -> bool:
         """Whether the function that has got the value reads the trait of anything."""
-        if use.wrap or use.file.path not in self._reader_paths():
+        if use.wrap or use.file.path not in self._readers:
             return False
         scope = use.file.scopes[use.file.scope_of(use.held if use.held >= 0 else use.by)]
-        rows = self._version.model.files.source(use.file.path).code.split("\n")
-        text = "\n".join(rows[scope.first_line - 1 : scope.last_line])
-        return scope.kind != "module" and bool(self._reading.search(text))
+        lines = scope.first_line, scope.last_line
+        return scope.kind != "module" and self._reads_between(use.file.path, *lines)
+
+    def _reads_between(self, path: str, first: int, last: int) -> bool:
+        rows = self._version.model.files.source(path).code.split("\n")
+        text = "\n".join(rows[first - 1 : last])
+        is_asking = self._trait.is_in_signature and re.search(signatures.ASKING, text)
+        return bool(self._reading.search(text)) or any(
+            first <= line <= last for line in (self._showing(path) if is_asking else ())
+        )
+
+    def _is_reader(self, path: str) -> bool:
+        return bool(self._version.model.search.matching(self._trait.reading, [path])) or bool(
+            self._trait.is_in_signature and self._showing(path)
+        )
+
+    def _find_showing(self, path: str) -> list[int]:
+        file = self._version.model.files.get(path)
+        return signatures.showing_lines(self._version.model, file) if file else []
 
     def _library_looks(self, callee: str) -> bool:
+        if self._is_idle(callee.partition("(")[0]):
+            return False
         if re.search(rf"\b(?:{self._trait.libraries})\b", callee):
             return True
         if self._trait.suspects or callee.partition("(")[0] in INCURIOUS or "builtins." in callee:
@@ -168,12 +235,12 @@ class Introspection:
         reading = re.compile(self._trait.reading.encode())
         return not library.is_installed(callee) or library.matches(callee, reading)
 
-    def _reader_paths(self) -> list[str]:
-        if self._readers is None:
-            search = self._version.model.search
-            found = (search.matching(part) for part in self._trait.reading.split("|"))
-            self._readers = sorted({path for paths in found for path in paths})
-        return self._readers
+    @cached_property
+    def _readers(self) -> list[str]:
+        """The files that may read the trait. Whether a signature shows it is settled later."""
+        search = self._version.model.search
+        found = (search.matching(part) for part in self._trait.needles)
+        return sorted({path for paths in found for path in paths})
 
 
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from \S+ )?import (?:\([^)]*\)|.*)")

@@ -177,7 +177,9 @@ class Leaves:
             (len(old.names), before.length) == (len(new.names), after.length)
             and change.new_path(before.slot[0]) == after.slot[0]
             and first.name.rpartition(".")[0] == second.name.rpartition(".")[0]
-            and bool(set_from_outside(change.base.model, change.base.model.references(before.slot[1])))
+            and bool(
+                set_from_outside(change.base.model, change.base.model.references(before.slot[1]))
+            )
         )
 
     def report_mismatch(

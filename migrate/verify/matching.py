@@ -106,6 +106,7 @@ def match_definitions(matcher: Matcher[Statement]) -> None:
     matcher.by(lambda s: s.shape if s.name else None, by_shape_and_home)
     matcher.by(lambda s: (s.name, type(s.node)) if s.name else None, by_shape_and_home)
     matcher.by(lambda s: type(s.node) if isinstance(s.node, DEFINITIONS) else None, _likeness, 0.6)
+    matcher.by(lambda s: ast.dump(s.node) if s.is_fallback else None)
 
 
 def match_loosely(matcher: Matcher[Statement]) -> None:

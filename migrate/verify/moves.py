@@ -14,6 +14,7 @@ from migrate.findings import Place
 from migrate.rename.module_files import discoverer
 from migrate.verify.alignment import Pair
 from migrate.verify.change import Change
+from migrate.verify.fallbacks import bound_names, fallback_faults
 from migrate.verify.outlines import FUNCTIONS
 from migrate.verify.statements import File, Statement
 from migrate.verify.timing import timing_faults, unready
@@ -55,8 +56,9 @@ def check_moves(change: Change) -> list[Move]:
         if fault := next(_faults(change, pair), ""):
             change.flag("order" if _stays_home(change, pair) else "move", pair.new.place, fault)
         else:
-            names = base.describe(pair.old), head.describe(pair.new)
-            moves.append(Move(*names, pair.new.kind, pair.new.file.path, pair.new.place.line))
+            for name in bound_names(pair.new) if pair.new.is_fallback else [""]:
+                names = base.describe(pair.old) + name, head.describe(pair.new) + name
+                moves.append(Move(*names, pair.new.kind, pair.new.file.path, pair.new.place.line))
     _check_readiness(change)
     return moves
 
@@ -67,6 +69,9 @@ def _stays_home(change: Change, pair: Pair) -> bool:
 
 def _faults(change: Change, pair: Pair) -> Iterator[str]:
     old, new = pair.old, pair.new
+    if old.is_fallback and new.is_fallback and not _stays_home(change, pair):
+        yield from fallback_faults(change, pair)
+        return
     in_class = old.block.parent is not None
     if old.block.is_local or not old.block.is_scope or not old.name:
         yield "this statement now runs in another order"

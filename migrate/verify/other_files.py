@@ -11,6 +11,7 @@ from typing import Any
 
 from migrate.analysis.search import word_pattern
 from migrate.findings import Finding, Place
+from migrate.rename.examples import EXAMPLE
 from migrate.verify.change import SPLIT, Change
 from migrate.verify.diffs import text_diff
 from migrate.verify.statements import File
@@ -158,7 +159,7 @@ def _refers(change: Change, old: str, new: str, text: str) -> bool:
         if re.search(r"^\s*#(?![!\w])", old[:at]):
             return True
         owners = change.owners.get(name, ())
-        if re.search(r"\{[{%][^}]*\Z", old[:at]):
+        if EXAMPLE.match(old) or re.search(r"\{[{%][^}]*\Z", old[:at]):
             return bool(owners)
         is_used = (
             re.search(r"\w[.:]\Z|import [\w, ]*\Z", old[:at]) or old[at + len(name) :][:1] == "("

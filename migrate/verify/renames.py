@@ -156,9 +156,9 @@ class Replay:
     def _defined_by(self, one: Occurrence) -> Iterator[Symbol]:
         file = self._model.files[one.path]
         for symbol in one.target.symbols:
-            if symbol.scope == NO_CLASS and self._makes_attribute(one):
-                yield symbol
-            elif symbol.scope == 0 and symbol in set_from_outside(self._model, [one]):
+            if (symbol.scope == NO_CLASS and self._makes_attribute(one)) or (
+                symbol.scope == 0 and symbol in set_from_outside(self._model, [one])
+            ):
                 yield symbol
             elif symbol.path == one.path and symbol.scope >= 0 and one.role == "definition":
                 scope = file.scopes[symbol.scope]

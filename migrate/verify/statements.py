@@ -227,6 +227,16 @@ class Statement:
         return target if isinstance(target, ast.Name) else None
 
     @property
+    def is_fallback(self) -> bool:
+        """Whether it is a `try` that imports, and else imports another or sets a constant."""
+        node = self.node
+        if not isinstance(node, ast.Try) or node.finalbody or not self.blocks[0].imports:
+            return False
+        is_narrow = all(not h.name and _catches_import_errors(h.type) for h in node.handlers)
+        lines = [*node.body, *node.orelse, *(line for h in node.handlers for line in h.body)]
+        return is_narrow and all(map(_only_binds, lines))
+
+    @property
     def kind(self) -> str:
         if isinstance(self.node, FUNCTIONS):
             return "method" if self.block.owner and not self.block.is_local else "function"
@@ -280,6 +290,18 @@ def _does_nothing(node: ast.AST) -> bool:
     return isinstance(node, ast.Pass) or (
         isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     )
+
+
+def _catches_import_errors(caught: ast.expr | None) -> bool:
+    names = caught.elts if isinstance(caught, ast.Tuple) else [caught]
+    return all(getattr(name, "id", "") in ("ImportError", "ModuleNotFoundError") for name in names)
+
+
+def _only_binds(node: ast.stmt) -> bool:
+    match node:
+        case ast.Assign([ast.Name()], ast.Constant()):
+            return True
+    return isinstance(node, _IMPORTS) or _does_nothing(node)
 
 
 def _is_for_type_checkers(node: ast.AST) -> bool:

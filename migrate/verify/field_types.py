@@ -1,0 +1,78 @@
+"""Whether any code looks at the types of a dataclass's fields, beyond making the class."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from migrate.analysis.search import word_pattern
+from migrate.analysis.values import Class
+from migrate.verify.introspection import ANNOTATIONS, Introspection
+from migrate.verify.outlines import FUNCTIONS
+from migrate.verify.statements import Statement
+from migrate.verify.versions import Version
+
+_TRAIT = replace(
+    ANNOTATIONS,
+    libraries=ANNOTATIONS.libraries.replace("|dataclass", ""),
+    idle=r"dataclasses\.(?:dataclass|field|fields|asdict|astuple|replace|is_dataclass)",
+)
+
+
+class FieldTypes:
+    def __init__(self, version: Version) -> None:
+        self._version, self._introspection = version, Introspection(version, _TRAIT)
+        self._read: dict[Statement, bool] = {}
+
+    def are_read(self, cls: Statement) -> bool:
+        """What reads one class's types goes on to its bases, and to the classes of its fields."""
+        if cls not in self._read:
+            found = [cls]
+            for one in found:
+                found += {user for user in self._users(one) if user not in found}
+            self._read[cls] = self._has_reader or any(map(self._is_read, found))
+        return self._read[cls]
+
+    @cached_property
+    def _has_reader(self) -> bool:
+        """Such code often gets its classes from tables or from other types, untraced."""
+        search = self._version.model.search
+        listing = search.matching(r"fields(?:\(|__)")
+        typed = search.matching(r"\.type\b|[\"']type[\"']\)", listing)
+        return bool(typed or search.matching("get_type_hints") or search.holding("__annotations__"))
+
+    def _is_read(self, user: Statement) -> bool:
+        if not isinstance(user.node, (ast.ClassDef, *FUNCTIONS)):
+            return True  # a type alias, which is not followed
+        if self._introspection.of_definition(user):
+            return True
+        if isinstance(user.node, FUNCTIONS):
+            return False
+        model = self._version.model
+        cls = Class(model.files[user.file.path], self._version.loading.scope(user))
+        return any(map(self._introspection.looks_at, model.flow.instances(cls)))
+
+    def _users(self, cls: Statement) -> Iterator[Statement]:
+        """The definitions that have a class as a base, or in an annotation."""
+        if not isinstance(cls.node, ast.ClassDef):
+            return
+        word = word_pattern(cls.node.name)
+        for file in map(self._version.file, self._version.model.search.holding(cls.node.name)):
+            for block in file.body.walk() if file else ():
+                for statement in block.statements:
+                    node, owner = statement.node, block.owner
+                    types = [*statement.outline.annotations, *getattr(node, "bases", ())]
+                    is_alias = statement.target and not owner and _is_type(node.value)
+                    types += [node.value] if is_alias else []
+                    if not any(one and word.search(block.file.text(one)) for one in types):
+                        continue
+                    if is_alias or isinstance(node, (ast.ClassDef, *FUNCTIONS)):
+                        yield statement
+                    elif owner and isinstance(owner.node, ast.ClassDef):
+                        yield owner
+
+
+def _is_type(value: ast.expr | None) -> bool:
+    return isinstance(value, ast.Name | ast.Attribute | ast.Subscript | ast.BinOp)
