@@ -11,7 +11,9 @@ from migrate.analysis.symbols import MODULE_ITSELF, Occurrence, Symbol
 from migrate.findings import Finding, Place
 from migrate.rename import stale
 from migrate.rename.collisions import Collisions
-from migrate.rename.computed import Computed
+from migrate.rename.computed.attributes import ComputedAttributes
+from migrate.rename.computed.class_names import ClassNames
+from migrate.rename.computed.imports import ComputedImports
 from migrate.rename.conventions import Conventions
 from migrate.rename.embedded import Embedded
 from migrate.rename.libraries import Libraries
@@ -70,7 +72,9 @@ def _hazards(
     model: Model, renames: Mapping[Symbol, str], spellings: Spellings
 ) -> Iterator[Finding]:
     collisions, conventions = Collisions(model, renames), Conventions(model, spellings)
-    computed, titles = Computed(model, renames, spellings), Titles(model, renames, spellings)
+    computed = ComputedAttributes(model, renames, spellings)
+    imports = ComputedImports(model, spellings)
+    class_names, titles = ClassNames(model, renames, spellings), Titles(model, renames, spellings)
     reflection = Reflection(model, renames, spellings)
     unpacking = Unpacking(model, renames, spellings)
     libraries, embedded, strays = Libraries(model), Embedded(model, spellings), Strays(model)
@@ -95,7 +99,7 @@ def _hazards(
         for symbol in symbols:
             yield from collisions.of_definition(symbol, renames[symbol])
             if symbol.scope == MODULE_ITSELF:
-                yield from computed.of_module(symbol, renames[symbol])
+                yield from imports.of_module(symbol, renames[symbol])
                 yield from module_file_hazards(model, symbol, spellings)
             elif symbol.scope >= 0 and symbol.path not in model.files.failures:
                 kind = model.kind(symbol)
@@ -103,7 +107,7 @@ def _hazards(
                 yield from libraries.of_definition(symbol)
                 yield from titles.of_definition(symbol)
                 if kind == "class":
-                    yield from computed.of_class(symbol, renames[symbol])
+                    yield from class_names.of_class(symbol, renames[symbol])
                 if kind == "method":
                     yield from computed.of_method(symbol)
                 if kind in ("parameter", "field"):
