@@ -18,6 +18,14 @@ from migrate.analysis.values import Class, Function
 if TYPE_CHECKING:
     from migrate.analysis.model import Model
 
+# Special methods that array libraries call with keywords.
+_PROTOCOL_KEYWORDS = {
+    "__array__": ("dtype", "copy"),
+    "__array_ufunc__": ("out", "where", "axis", "dtype", "keepdims"),
+    "__array_namespace__": ("api_version",),
+    "__dlpack__": ("stream", "max_version", "dl_device", "copy"),
+}
+
 
 def occurrences(model: Model, file: File, name: str) -> Iterator[Occurrence]:
     path, facts = file.path, file.facts
@@ -114,6 +122,8 @@ def _same_parameter(model: Model, file: File, symbol: Symbol) -> Target:
     if body.kind != "function":
         return NOWHERE
     function, outside = file.symbol(symbol.scope), ""
+    if name in _PROTOCOL_KEYWORDS.get(body.name, ()):
+        return Target(outside=f"the protocol of `{body.name}`")
     functions = {function}
     for index in (getattr(file.expr(d), "func", d) for d in body.decorators):
         if type(entry := file.expr(index)) is Attribute and entry.name == "register":

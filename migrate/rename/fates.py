@@ -145,7 +145,7 @@ class Judge:
     def _unless_example(
         self, document: Document, mention: Mention, fate: str | Stays
     ) -> str | Stays:
-        """A document's `>>>` lines may run as tests, so a name that would stay there is resolved."""
+        """A document's `>>>` lines may run as tests, so what would stay there is resolved."""
         if isinstance(fate, str) or fate.rule not in ("prose", "other-file"):
             return fate
         is_code = mention.where in ("document", "other") and EXAMPLE.match(

@@ -7,6 +7,7 @@ import builtins
 import re
 from collections.abc import Iterator, Sequence
 
+from codemods.aliases.spec import CALLED_WITH_KEYWORDS
 from migrate.analysis.facts import Name, column_of, line_of
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.occurrences import occurrences
@@ -213,11 +214,13 @@ def _is_api(version: Version, symbol: Symbol) -> bool:
         is_receiver = (
             function.scope and scope.parameters and scope.parameters[0].name == symbol.name
         )
+        is_by_position = scope.name.startswith("__") and scope.name not in CALLED_WITH_KEYWORDS
         is_static = "builtins.staticmethod" in version.model.decorators(file, symbol.scope)
         if (
             symbol.name not in named
             or symbol.name.startswith("_")
             or (is_receiver and not is_static)
+            or (function.scope and is_by_position)
         ):
             return False
         return _is_api(version, function)

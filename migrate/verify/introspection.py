@@ -113,7 +113,7 @@ class Introspection:
         return self._reads_between(definition.file.path, first, last)
 
     def _is_listed(self, function: Statement) -> bool:
-        """Whether code that reads the trait may come upon it among its class's or module's names."""
+        """Whether code that reads the trait may find it among its class's or module's names."""
         model, path, owner = self._version.model, function.file.path, function.block.owner
         listers = model.search.matching(_LISTING.pattern, self._readers)
         if not listers or function.block.is_local:

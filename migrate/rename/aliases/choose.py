@@ -18,7 +18,7 @@ from codemods.aliases.source import (
     decorator_names,
     statements,
 )
-from codemods.aliases.spec import AliasSpec, Form
+from codemods.aliases.spec import CALLED_WITH_KEYWORDS, AliasSpec, Form
 from migrate.analysis.facts import Attribute, line_of
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Symbol
@@ -40,7 +40,6 @@ _FORMS: dict[str, Form] = {
     "parameter": "keyword",
 }
 _MEMBER_KINDS = {"method", "property", "field", "class attribute", "attribute"}
-_CALLED_WITH_KEYWORDS = {"__init__", "__new__", "__call__", "__init_subclass__"}
 
 
 class Choice:
@@ -253,7 +252,7 @@ def _is_bound(name: str, source: Source, owner: Definition | None) -> bool:
 
 def _takes_keywords(function: Function, name: str, path: str) -> bool:
     """Whether outside code calls the function, and can pass this parameter by name."""
-    is_public = not function.name.startswith("_") or function.name in _CALLED_WITH_KEYWORDS
+    is_public = not function.name.startswith("_") or function.name in CALLED_WITH_KEYWORDS
     implicit = {"fixture", "property", "setter", "cached_property"} & set(decorator_names(function))
     return (
         is_public and not implicit and path.endswith(".py") and shapes.takes_keyword(function, name)
