@@ -183,6 +183,11 @@ class KeywordTargets:
         made = self._model.calls.constructors(cls)
         found = Target.union(self.accepted(function, name) for function in made)
         lineage = self._model.hierarchy.lineage(cls)
+        for above in lineage.classes:  # a metaclass gets the keywords of a class here first
+            for hook in above.body.bindings.get("__prepare__", ()):
+                if hook.kind == "function" and name in above.file.scopes[hook.value].bindings:
+                    prepared = self.accepted(Function(above.file, hook.value), name)
+                    found = Target(found.symbols | prepared.symbols)
         if found.is_empty and (field := self._field(cls, name)).symbols:
             return field
         if found.is_empty and lineage.is_open:

@@ -22,6 +22,7 @@ _TEMPLATES = (
     ".html", ".htm", ".jinja", ".jinja2", ".j2", ".tmpl", ".tpl", ".mako", ".xml", ".txt", "_t",
 )  # fmt: skip
 _EVALUATORS = ("exec", "eval", "compile")
+_RUNS_PYTHON = r"""(?:executable|python)[^\n]{0,40}(?:\s*["'][-\w]+["'],)*?\s*["' ]-c["' ]"""
 _OBJECT = re.compile(r"[\w)\]]\.\Z|import \Z")
 
 
@@ -72,6 +73,9 @@ class Embedded:
         strings = [
             (place, text) for place, text in self._data_strings(name) if word.search(text.value)
         ]
+        for place, text in strings:
+            if is_outer and like_code.search(text.value) and self._is_script(place.path, text):
+                yield place
         for place, text in strings if strings and self._evaluations else ():
             file = model.files[place.path]
             index = file.exprs.index(text)
@@ -86,6 +90,11 @@ class Embedded:
             is_likely = is_outer and (is_code or is_pasted)
             if not called.isdisjoint(_EVALUATORS) or (is_likely and self._may_be_run(file, index)):
                 yield place
+
+    def _is_script(self, path: str, text: Text) -> bool:
+        """Whether a string imports something, in a file that runs `python -c`."""
+        is_run = self._model.search.matching(_RUNS_PYTHON, [path])
+        return bool(is_run and re.search(r"\bimport \w", text.value))
 
     def _may_be_run(self, file: File, index: int) -> bool:
         """Whether a call that runs source which is not written out there may get a string."""

@@ -18,6 +18,7 @@ from migrate.rename.conventions import Conventions
 from migrate.rename.embedded import Embedded
 from migrate.rename.libraries import Libraries
 from migrate.rename.module_files import module_file_hazards
+from migrate.rename.records import Records
 from migrate.rename.reflection import Reflection
 from migrate.rename.slots import bystander
 from migrate.rename.spelled import Respell, Spellings
@@ -75,7 +76,7 @@ def _hazards(
     computed = ComputedAttributes(model, renames, spellings)
     imports = ComputedImports(model, spellings)
     class_names, titles = ClassNames(model, renames, spellings), Titles(model, renames, spellings)
-    reflection = Reflection(model, renames, spellings)
+    reflection, records = Reflection(model, renames, spellings), Records(model, renames, spellings)
     unpacking = Unpacking(model, renames, spellings)
     libraries, embedded, strays = Libraries(model), Embedded(model, spellings), Strays(model)
     by_name: defaultdict[str, list[Symbol]] = defaultdict(list)
@@ -119,6 +120,7 @@ def _hazards(
         yield from computed.of_name(name, symbols)
         yield from conventions.of_name(name, symbols)
         yield from embedded.of_name(name, symbols)
+        yield from records.of_name(name, symbols)
         if spellings.respell is None:
             yield from strays.of_name(name, symbols)
     if any(model.kind(s) not in ("local", "parameter") for s in renames) and computed.unbounded:

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 
 from migrate.analysis.calls import calls_of
-from migrate.analysis.facts import OPAQUE, Attribute, Call, Subscript
+from migrate.analysis.facts import OPAQUE, Attribute, Call, Subscript, children
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS, Step, Use
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Data, Symbol
 from migrate.analysis.values import (
+    UNKNOWN,
     Class,
     Collection,
     FieldOf,
     Namespace,
+    Spelling,
+    Values,
+    just,
 )
 from migrate.findings import Finding, Place
 from migrate.rename.keys import in_namespace, key_finding
@@ -55,7 +60,10 @@ class Reflection:
             for index in _reflections(file):
                 if not is_traced and not _is_own(file, index, symbol):
                     continue
-                for value in model.types.value(file, index):
+                values = model.types.value(file, index)
+                if self._spellings.of(symbol.name) and _is_of_unknown(values):
+                    values = model.deep_types.value(file, index)
+                for value in values:
                     held = value.items if isinstance(value, Collection) else [value]
                     owners = [one.of for one in held if isinstance(one, Namespace | FieldOf)]
                     if any(
@@ -105,7 +113,10 @@ class Reflection:
         readers = [
             s for s in self._spellings.of(name) if (s.is_external and not is_dict) or _is_lookup(s)
         ]
-        if leaves and readers:
+        if is_dict and (reader := self._reader(uses, name)):
+            cause = "this makes a key, which is looked up elsewhere, of"
+            yield key_finding(self._model, "error", place, symbol, cause, reader)
+        elif leaves and readers:
             yield key_finding(
                 self._model,
                 "error",
@@ -123,6 +134,33 @@ class Reflection:
                 message,
                 "Check whatever reads that output.",
             )
+
+    def _reader(self, uses: list[Use], name: str) -> Place | None:
+        """Where the dict is asked for the key by a string that stays."""
+        spelled = self._spellings.of(name)
+        staying = {(one.file, one.expr): one.place for one in spelled}
+        for one in spelled:
+            if one.file and "itemgetter" in map(one.file.last_name, one.file.parents(one.expr)):
+                return one.place
+        for use in (use for use in uses if use.wrap[-1:] == ("key",)):
+            file, called = use.file, use.file.last_name(use.by)
+            askers = [use.by] if use.how == "indexed" else []
+            askers += calls_of(file, use.by) if called in KEYED_METHODS else ()
+            for key in (key for asker in askers for key in children(file.exprs[asker])[1:2]):
+                if (file, key) in staying and len(use.wrap) == 1:
+                    return staying[file, key]
+            if use.how == "argument" and called.startswith("writerow") and spelled:
+                return spelled[0].place
+            if (
+                use.how == "argument"
+                and called.startswith("execute")
+                and not self._spellings.respell
+            ):
+                queries = self._model.types.value(file, children(file.exprs[use.by])[1])
+                texts = (query.fixed for query in queries if isinstance(query, Spelling))
+                if any(re.search(rf"[:@$]{name}\b|%\({name}\)", text) for text in texts):
+                    return Place(file.path, file.line(use.by))
+        return None
 
     def _sets_attributes(self, use: Use, name: str) -> bool:
         """Whether a dict goes into `x.__dict__.update`, and a read of the attribute would stay."""
@@ -149,6 +187,11 @@ def _reflections(file: File) -> Iterator[int]:
     for word in _REFLECTORS:
         for index in (*file.facts.names.get(word, ()), *file.facts.attributes.get(word, ())):
             yield from [index] if word == "__dict__" else calls_of(file, index)
+
+
+def _is_of_unknown(values: Values) -> bool:
+    owners = (one.of if isinstance(one, Namespace) else just(one) for one in values)
+    return any(some & UNKNOWN for some in owners)
 
 
 def _is_own(file: File, index: int, symbol: Symbol) -> bool:

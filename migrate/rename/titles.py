@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from migrate.analysis.calls import calls_of
-from migrate.analysis.facts import Attribute, Call, Subscript
+from migrate.analysis.facts import Attribute, Call, Operation, Subscript, children
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS, Step
 from migrate.analysis.model import Model
@@ -25,6 +27,12 @@ from migrate.rename.spelled import Spelled, Spellings
 from migrate.rename.ways_out import KEEP_OR_FORCE
 
 _LISTERS = ("dir", "getmembers", "vars", "globals", "__dict__")
+_CASE_TESTS = ("isupper", "islower")
+_RESPELLING = frozenset(
+    {"lower", "upper", "casefold", "replace", "removeprefix", "removesuffix", "strip"}
+    | {"lstrip", "rstrip"}
+)
+_KEY = re.compile(r"[\w-]+")
 _WAY_OUT = f"Give it that name explicitly there, or change the data with it. {KEEP_OR_FORCE}"
 
 
@@ -66,38 +74,41 @@ class Titles:
             keepers += model.hierarchy.metaclasses(cls)
         for file in dict.fromkeys([home, *(keeper.file for keeper in keepers)]):
             for index in file.facts.attributes.get("__name__", ()):
-                if not self._is_key(file, index):
+                keys = set(self._keys(file, index, symbol.name))
+                if not (keys := keys - set(self._keys(file, index, self._renames[symbol]))):
                     continue
                 owners = model.deep_types.value(file, getattr(file.exprs[index], "value", index))
                 is_kept = any(
                     k.file is file and k.body.first <= index < k.body.last for k in keepers
                 )
                 own = {Function(home, scope), ClassObject(Class(home, scope))}
-                if (is_kept or own & owners) and (spelled := self._spelled(symbol.name)):
+                asked = sorted(filter(_KEY.fullmatch, keys)) if is_kept or own & owners else ()
+                if spelled := [one for key in asked for one in self._spelled(key)]:
                     place = Place(file.path, file.line(index))
                     yield self._finding(
                         place, symbol, "a key is made of the `__name__` of", spelled
                     )
 
-    def _is_key(self, file: File, index: int) -> bool:
-        cased = (
-            c
-            for p in file.parents(index)
-            if file.last_name(p) == "lower"
-            for c in calls_of(file, p)
+    def _keys(self, file: File, index: int, name: str) -> Iterator[str]:
+        """The keys that are made of a `__name__`, as it is or through methods of strings."""
+        if self._is_key(file, index):
+            yield name
+        for method in file.parents(index):
+            for call in calls_of(file, method) if file.last_name(method) in _RESPELLING else ():
+                given = [file.text(one) for one in children(file.exprs[call])[1:]]
+                with suppress(TypeError):  # an argument is no literal
+                    yield from self._keys(file, call, getattr(name, file.last_name(method))(*given))
+
+    def _is_key(self, file: File, held: int) -> bool:
+        if any(held in getattr(file.exprs[p], "keys", ()) for p in file.parents(held)):
+            return True
+        is_direct = file.bound_to(held) or any(
+            type(file.exprs[p]) in (Subscript, Operation)
+            or file.last_name(p) in ("", *KEYED_METHODS)
+            for p in file.parents(held)
         )
-        for held in (index, *cased):
-            if any(held in getattr(file.exprs[p], "keys", ()) for p in file.parents(held)):
-                return True
-            variables = file.bound_to(held)
-            is_direct = variables or any(
-                type(file.exprs[p]) is Subscript or file.last_name(p) in ("", *KEYED_METHODS)
-                for p in file.parents(held)
-            )
-            for use in self._model.flow.uses([Step(file, held)]) if is_direct else ():
-                if use.how == "index" or use.file.last_name(use.by) in KEYED_METHODS:
-                    return True
-        return False
+        uses = self._model.flow.uses([Step(file, held)]) if is_direct else ()
+        return any(u.how == "index" or u.file.last_name(u.by) in KEYED_METHODS for u in uses)
 
     def _picked_by_affix(self, home: File, symbol: Symbol) -> Iterator[Finding]:
         """`name.startswith("check_")` among the names that `dir` or the like gives."""
@@ -107,11 +118,11 @@ class Titles:
         paths = {home.path, *(one.file.path for one in above)}
         if old not in self._testing:
             users = model.files.load({one.path for one in model.references(old)})
-            tests = {"startswith", "endswith"}
+            tests = {"startswith", "endswith", *_CASE_TESTS}
             self._testing[old] = [f.path for f in users if not tests.isdisjoint(f.facts.attributes)]
         paths.update(self._testing[old])
         for file in model.files.load(sorted(paths)):
-            for method in ("startswith", "endswith"):
+            for method in ("startswith", "endswith", *_CASE_TESTS):
                 test = getattr(str, method)
                 for call in (
                     c for m in file.facts.attributes.get(method, ()) for c in calls_of(file, m)
@@ -121,8 +132,12 @@ class Titles:
                         *args[:1],
                         *(i for a in args[:1] for i in getattr(file.expr(a), "items", ())),
                     ]
-                    affixes = tuple(filter(None, map(file.text, given)))
-                    if test(old, affixes) != test(new, affixes) and self._lists(file, call, symbol):
+                    affixes = [tuple(filter(None, map(file.text, given)))] * (
+                        method not in _CASE_TESTS
+                    )
+                    if test(old, *affixes) != test(new, *affixes) and self._lists(
+                        file, call, symbol
+                    ):
                         place = Place(file.path, file.line(call))
                         yield self._finding(
                             place, symbol, "this test of names changes its answer for"
