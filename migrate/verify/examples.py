@@ -14,6 +14,7 @@ from migrate.verify.renames import Rename
 from migrate.workspace.text import decode
 from migrate.workspace.tree import Tree
 
+_WAY_OUT = f"{FINISH} If it means something else, pass over the file with --ignore GLOB."
 _WORD = re.compile(r"\w+")
 
 
@@ -50,7 +51,7 @@ class _Checker:
                 if _WORD.findall(lines[line - 1])[rank : rank + 1] == [name]:
                     for level, message in sorted(self._faults(name, target))[:1]:
                         rule = "stale-use" if level == "error" else "deprecated-use"
-                        change.flag(rule, Place(path, line), message, FINISH, level=level)
+                        change.flag(rule, Place(path, line), message, _WAY_OUT, level=level)
 
     def _undone(self, line: str, earlier: list[str]) -> str:
         explains = self._change.vocabulary.explains

@@ -10,6 +10,7 @@ WRITERS = ("rename", "aliases", "prune-dead")
 # The gate leaves these to a person, and docs/verify.md says so.
 LEFT_TO_A_PERSON = {
     "stale-uses-after-a-merge",  # code that failed now works, which is a change of behaviour
+    "example-in-a-document",  # rename warns that it leaves the example
 }
 
 
