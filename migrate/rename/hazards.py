@@ -15,6 +15,7 @@ from migrate.rename.computed.attributes import ComputedAttributes
 from migrate.rename.computed.class_names import ClassNames
 from migrate.rename.computed.imports import ComputedImports
 from migrate.rename.conventions import Conventions
+from migrate.rename.double_duty import DoubleDuty
 from migrate.rename.embedded import Embedded
 from migrate.rename.libraries import Libraries
 from migrate.rename.module_files import module_file_hazards
@@ -78,6 +79,7 @@ def _hazards(
     class_names, titles = ClassNames(model, renames, spellings), Titles(model, renames, spellings)
     reflection, records = Reflection(model, renames, spellings), Records(model, renames, spellings)
     unpacking = Unpacking(model, renames, spellings)
+    double_duty = DoubleDuty(model, renames, spellings)
     libraries, embedded, strays = Libraries(model), Embedded(model, spellings), Strays(model)
     by_name: defaultdict[str, list[Symbol]] = defaultdict(list)
     for symbol in sorted(renames):
@@ -123,6 +125,7 @@ def _hazards(
         yield from records.of_name(name, symbols)
         if spellings.respell is None:
             yield from strays.of_name(name, symbols)
+            yield from double_duty.of_name(name)
     if any(model.kind(s) not in ("local", "parameter") for s in renames) and computed.unbounded:
         others = len(computed.unbounded) - 1
         where = f"here and at {others:,} other places" if others else "here"

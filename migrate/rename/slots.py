@@ -22,6 +22,7 @@ from migrate.analysis.facts import (
     Display,
     Mapping,
     Subscript,
+    children,
     column_of,
     line_of,
 )
@@ -75,6 +76,11 @@ def bystander(model: Model, one: Occurrence) -> Bystander | None:
     return Bystander(trail.uses, trail.is_sure)
 
 
+def own_uses(model: Model, start: Step) -> list[Use]:
+    """What is done with a string, less what is done only with its neighbours."""
+    return _Trail(model, start).uses
+
+
 def _refers(model: Model, uses: list[Use], name: str) -> bool:
     targets = (model.strings.of_use(use, name).target for use in uses)
     return any(target.symbols or target.is_doubtful for target in targets)
@@ -108,7 +114,7 @@ class _Trail:
         if not slots or len(onward.wrap) > len(step.wrap) or onward.file is not step.file:
             return True
         match slots[0]:
-            case _Key(spelled=spelled, beside=beside) if asked := _key_asked(step, onward):
+            case _Key(spelled=spelled, beside=beside) if asked := self._key_asked(step, onward):
                 are_literals = _is_literal(asked) and _is_literal(spelled)
                 is_other = asked != spelled and (are_literals or asked in beside)
                 self.is_picked |= asked == spelled
@@ -122,6 +128,19 @@ class _Trail:
         if is_other:
             self.wrong_turns.append(onward)
         return not is_other
+
+    def _key_asked(self, step: Step, onward: Step) -> str:
+        file, key = step.file, _key_of(step, onward)
+        name = file.path_of(key) if key is not None and step.calls else ""
+        scope = file.scope_of(onward.expr)
+        if [binding.kind for binding in file.scopes[scope].bindings.get(name, ())] != ["parameter"]:
+            return _spelled(file, key)
+        caller, call = step.calls[-1]  # as in `field(spec, "method")`
+        for argument in children(caller.exprs[call])[1:]:
+            for function, parameter in self._model.calls.receiving(caller, call, argument):
+                if (function.file, function.scope, parameter) == (file, scope, name):
+                    return _spelled(caller, argument)
+        return ""
 
     def _positions_asked(self, step: Step, taker: int, length: int) -> Sequence[int] | None:
         file, every = step.file, range(length)
@@ -182,16 +201,16 @@ def _slot_filled(step: Step, onward: Step) -> _Key | _Position | None:
     return None
 
 
-def _key_asked(step: Step, onward: Step) -> str:
+def _key_of(step: Step, onward: Step) -> int | None:
     file = step.file
     match file.exprs[onward.expr] if onward.wrap == step.wrap[1:] else None:
         case Subscript(value=step.expr, index=index):
-            return _spelled(file, index)
+            return index
         case Call(func=func, args=[key, *_]):
             method = file.expr(func)
             is_own = type(method) is Attribute and method.value == step.expr
-            return _spelled(file, key) if is_own else ""
-    return ""
+            return key if is_own else None
+    return None
 
 
 def _spelled(file: File, key: int | None) -> str:
