@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
+from migrate.analysis.calls import calls_of
+from migrate.analysis.file import File
+from migrate.analysis.flow import Step
 from migrate.analysis.search import word_pattern
 from migrate.analysis.values import Class
 from migrate.verify.introspection import ANNOTATIONS, Introspection
@@ -41,7 +44,14 @@ class FieldTypes:
         search = self._version.model.search
         listing = search.matching(r"fields(?:\(|__)")
         typed = search.matching(r"\.type\b|[\"']type[\"']\)", listing)
-        return bool(typed or search.matching("get_type_hints") or search.holding("__annotations__"))
+        if typed or search.matching("get_type_hints") or search.holding("__annotations__"):
+            return True
+        model = self._version.model
+        lists = (step for file in model.files.load(listing) for step in _lists_of_fields(file))
+        return any(
+            use.how == "lost" or (use.how == "receiver" and use.file.last_name(use.by) == "type")
+            for use in model.flow.uses(lists)
+        )
 
     def _is_read(self, user: Statement) -> bool:
         if not isinstance(user.node, (ast.ClassDef, *FUNCTIONS)):
@@ -72,6 +82,15 @@ class FieldTypes:
                         yield statement
                     elif owner and isinstance(owner.node, ast.ClassDef):
                         yield owner
+
+
+def _lists_of_fields(file: File) -> Iterator[Step]:
+    names, attributes = file.facts.names, file.facts.attributes
+    for mention in (*names.get("fields", ()), *attributes.get("fields", ())):
+        yield from (Step(file, call, ("item",)) for call in calls_of(file, mention))
+    yield from (
+        Step(file, table, ("value",)) for table in attributes.get("__dataclass_fields__", ())
+    )
 
 
 def _is_type(value: ast.expr | None) -> bool:

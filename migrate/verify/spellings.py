@@ -16,7 +16,7 @@ from migrate.verify.versions import Meaning, Version
 _Spelled = Callable[[Chain], object]
 _LIBRARY = re.compile(r"^(?:typing|typing_extensions|collections\.abc|builtins)\.")
 _BUILTIN = {name: name.lower() for name in ("List", "Dict", "Set", "FrozenSet", "Tuple", "Type")}
-# A dataclass looks for these, and in a postponed annotation it goes by their spelling.
+# A dataclass looks for these, and in a postponed annotation only among the module's names.
 _MARKERS = re.compile(r"ClassVar|InitVar|KW_ONLY")
 
 
@@ -36,7 +36,8 @@ def _speller(
             dotted = ".".join((origin.name, *rest))
             name = _LIBRARY.sub("", dotted)
             if _MARKERS.search(name):
-                return dotted, chain.value, meaning.typing_only
+                is_found = not (meaning.typing_only or statement.block.is_local or chain.names[2:])
+                return (dotted, chain.value) if is_found else object()
             return _BUILTIN.get(name, name) if name != dotted else name
         if any(s.target and _MARKERS.search(s.text) for s in meaning.statements):
             return object()
@@ -62,6 +63,6 @@ def _type(node: ast.expr, spelled: _Spelled) -> list[object]:
             return [(head, parts)]
         case ast.List(items):
             return [[_type(item, spelled) for item in items]]
-        case ast.Constant(value):
+        case ast.Constant(value) if not _MARKERS.search(repr(value)):
             return [("constant", repr(value))]
     return [object()]
