@@ -7,6 +7,7 @@ import hashlib
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from migrate.analysis.syntax.source import Source, read_source
 from migrate.errors import RefusedError
 from migrate.workspace.memory import without_collection
 from migrate.workspace.parallel import Shared
-from migrate.workspace.project import Project
+from migrate.workspace.project import Project, no_progress
 from migrate.workspace.worker import Worker
 
 _PARALLEL_BYTES = 120_000  # beside the largest file; less is parsed before a fork has paid off
@@ -83,12 +84,18 @@ class Loader:
         finally:
             self._ahead = None
 
+    def finish_loading(self) -> None:
+        """Help with the files that are under way."""
+        ahead, self._ahead = self._ahead, None
+        if ahead:
+            self._take(*ahead)
+
     @contextmanager
     def rehearsing(self, work: Callable[[], object], *, worthwhile: bool) -> Iterator[None]:
         """Have another core do work that is likely to come, for the sake of what it parses."""
 
         def rehearse(send: Callable[[tuple[str, Facts]], None]) -> None:
-            self._report = send
+            self._report, self._project = send, replace(self._project, progress=no_progress)
             work()
 
         if not worthwhile:
@@ -114,8 +121,7 @@ class Loader:
 
     def _load(self, wanted: list[str]) -> None:
         if self._ahead and not {job.path for job in self._ahead[0]}.isdisjoint(wanted):
-            ahead, self._ahead = self._ahead, None
-            self._take(*ahead)
+            self.finish_loading()
         if jobs := self._unparsed(wanted):
             self._take(jobs, self._parsing(jobs))
 

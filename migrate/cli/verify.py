@@ -65,6 +65,7 @@ def verify(
       migrate verify --run 'python demo.py'    also the same output in both trees
     """
     from migrate.verify import gate, outcome
+    from migrate.workspace.memory import without_collection
     from migrate.workspace.project import find_root
 
     if python is not None and os.path.exists(python):
@@ -79,7 +80,8 @@ def verify(
             progress=session.progress,
         )
         asked = gate.Options(strings, allow_api_break, api, tuple(ignore or ()))
-        report = gate.verify(comparison, asked)
+        with without_collection(for_good=True):
+            report = gate.verify(comparison, asked)
         if run or trace or runtime:
             from migrate.verify.behaviour import compare_behaviour
 

@@ -112,8 +112,7 @@ class Embedded:
             "timeit" in model.search.imported
         )
         for word in _EVALUATORS:
-            paths = model.search.matching(rf"{word}\((?<![\w.]{word}\()(?<!def {word}\()")
-            for file in model.files.load(paths):
+            for file in model.files.load(model.search.calling(word)):
                 for index in file.facts.names.get(word, ()):
                     if model.names.of_name(file, index).outside:
                         calls = map(file.expr, calls_of(file, index))

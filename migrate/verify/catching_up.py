@@ -10,12 +10,11 @@ from migrate.analysis.vocabulary import words_in
 from migrate.rename.aliases.find import find_aliases
 from migrate.rename.aliases.signs import ALIAS_SIGN
 from migrate.rename.plan import plan_rename
+from migrate.verify.guesses import MAX_WORDS, dropped_words
 from migrate.workspace.changes import FileChange
 from migrate.workspace.project import Project
 from migrate.workspace.text import decode
 from migrate.workspace.tree import Tree
-
-_MAX_WORDS = 20  # a change that drops more words than this does other things too
 
 
 def caught_up(base: Project, head: Tree, paths: Sequence[str]) -> Iterator[tuple[Project, str]]:
@@ -40,8 +39,8 @@ def _uses_of_aliases(base: Project, head: Tree, paths: Sequence[str]) -> Sequenc
     tree = base.tree
     python = [path for path in tree.python_paths() if not tree.is_oversized(path)]
     kept = [p for p in set(paths).intersection(python) if p in head and not head.is_oversized(p)]
-    gone = {word for p in kept for word in words_in(tree.read(p)) - words_in(head.read(p))}
-    homes = tree.holding(ALIAS_SIGN, python) if 0 < len(gone) <= _MAX_WORDS else ()
+    gone = dropped_words(tree, head, kept)
+    homes = tree.holding(ALIAS_SIGN, python) if 0 < len(gone) <= MAX_WORDS else ()
     aliases = [
         alias
         for path in homes

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from migrate.analysis.model import Model
@@ -17,6 +19,7 @@ from migrate.verify.deprecations import Deprecations, check_aliases, mark_aliase
 from migrate.verify.docstrings import check_docstrings
 from migrate.verify.examples import check_examples
 from migrate.verify.exports import check_exports
+from migrate.verify.guesses import rehearse_renames
 from migrate.verify.history import changed_paths, merge_base
 from migrate.verify.imports import check_imports
 from migrate.verify.interface import check_interface
@@ -29,13 +32,11 @@ from migrate.verify.renames import Replay
 from migrate.verify.safety import check_safety
 from migrate.verify.statements import File
 from migrate.verify.versions import Parsed, Version
-from migrate.workspace.cache import Cache, user_cache
 from migrate.workspace.changes import FileChange
-from migrate.workspace.environment import library_paths
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.memory import without_collection
-from migrate.workspace.project import Progress, Project, no_progress
-from migrate.workspace.settings import ApiLevel, load_settings
+from migrate.workspace.project import Progress, Project, no_progress, project_of
+from migrate.workspace.settings import ApiLevel
 from migrate.workspace.stores import SUBMODULE, SYMLINK
 from migrate.workspace.tree import Tree, revision_tree, work_tree
 
@@ -74,14 +75,7 @@ def open_comparison(
     commit = merge_base(root, base, head)
     after = work_tree(root) if head is None else revision_tree(root, head)
     before = revision_tree(root, commit, like=after)
-    settings = load_settings(before)
-    project = Project(
-        before.without(settings.exclude) if settings.exclude else before,
-        settings,
-        user_cache() if cache else Cache(),
-        library_paths(root, python or settings.python),
-        progress,
-    )
+    project = project_of(before, python=python, cache=cache, progress=progress)
     return Comparison(project, after, tuple(changed_paths(before, after, commit, head)), commit)
 
 
@@ -92,6 +86,7 @@ def verify(comparison: Comparison, options: Options | None = None) -> Report:
     if is_mechanical(report) or any(f.rule in _BEYOND_CATCHING_UP for f in report.findings):
         return report
     for base, step in caught_up(comparison.base, comparison.head, comparison.paths):
+        gc.collect()  # the models of the last try, should the caller have turned that off
         if is_mechanical(other := _judge(replace(comparison, base=base), options)):
             return replace(other, summary=(step, *other.summary))
     return report
@@ -107,12 +102,15 @@ def _judge(comparison: Comparison, options: Options) -> Report:
         python = _python_paths(project.tree, head, [p for p in comparison.paths if p not in links])
         deprecations = set_aliases_aside(project, head, python)
         base = Version(Model(replace(project, tree=deprecations.base)), Parsed())
-        # One after the other, so that this process keeps a core to itself.
-        with base.model.files.loading_ahead(python):
+        files, search = base.model.files, base.model.search
+        with search.looking_ahead(), files.loading_ahead(python):
             pairs, failures = _parse(base, deprecations, python)
-            with base.model.search.looking_ahead():
-                change = _line_up(base, deprecations, pairs, options)
-                steps = _check_python(change, deprecations, options)
+            files.finish_loading()
+            search.finish_surveys()
+        rehearsal = partial(rehearse_renames, base.model, deprecations.head, python)
+        with files.rehearsing(rehearsal, worthwhile=search.is_large):
+            change = _line_up(base, deprecations, pairs, options)
+            steps = _check_python(change, deprecations, options)
         _check_python_files(change, project.tree, written)
         others = [path for path in comparison.paths if path not in python]
         ignored = [path for path in others if change.is_ignored(path)]

@@ -52,10 +52,16 @@ def open_project(
     """List a project's files and read its settings. Other files are read when first needed."""
     top = find_root(root)
     require_whole(top)
-    tree = work_tree(top)
-    settings = load_settings(tree)
     if python is not None and os.path.exists(python):
         python = os.path.abspath(python)  # an argument is from here, a setting from the root
+    return project_of(work_tree(top), python=python, cache=cache, progress=progress)
+
+
+def project_of(
+    tree: Tree, *, python: str | None, cache: bool, progress: Progress | None
+) -> Project:
+    """A tree under its own settings."""
+    settings = load_settings(tree)
     return Project(
         tree.without(settings.exclude) if settings.exclude else tree,
         settings,
