@@ -91,16 +91,13 @@ class Loader:
             self._take(*ahead)
 
     @contextmanager
-    def rehearsing(self, work: Callable[[], object], *, worthwhile: bool) -> Iterator[None]:
-        """Have another core do work that is likely to come, for the sake of what it parses."""
+    def rehearsing(self, work: Callable[[], object]) -> Iterator[None]:
+        """Take over the facts that another process makes in the course of some work."""
 
         def rehearse(send: Callable[[tuple[str, Facts]], None]) -> None:
             self._report, self._project = send, replace(self._project, progress=no_progress)
             work()
 
-        if not worthwhile:
-            yield
-            return
         self._rehearsal = Worker(rehearse)
         try:
             with closing(self._rehearsal):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 
 from migrate.analysis import frameworks
@@ -56,6 +57,13 @@ class Model:
     @cached_property
     def modules(self) -> Modules:
         return Modules(self.project, self.library.is_installed)
+
+    def rehearsing(self, work: Callable[[], object]) -> AbstractContextManager[None]:
+        """Have another core do work that is likely to come, for the sake of what it parses."""
+        if not self.search.is_large:
+            return nullcontext()
+        self.search.finish_surveys()
+        return self.files.rehearsing(work)
 
     def references(self, name: str) -> list[Occurrence]:
         """Every occurrence of a name in code, and in the strings that refer to code."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from migrate.analysis.lookup import UnknownSymbolError, find_symbols
 from migrate.analysis.model import Model
@@ -16,6 +17,7 @@ from migrate.rename.hazards import hazards, unparsed
 from migrate.rename.mentions import Document
 from migrate.rename.notices import notices
 from migrate.rename.outcome import Outcome
+from migrate.rename.rehearsal import rehearse_checks
 from migrate.rename.renamed import Renamed, describe
 from migrate.rename.request import Request
 from migrate.rename.retired import Retired
@@ -37,7 +39,10 @@ def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
             model = Model(replace(project, tree=project.tree.with_changes(moved.changes)), model)
             documents = _documents(model, request)
             retired = Retired(model, request, documents)
-        return [moved, _rename(model, request, retired, documents, editor)]
+        names = (name for name in _names_in_code(documents) if request.respell(name) != name)
+        rehearsal = partial(rehearse_checks, model, {name: request.respell(name) for name in names})
+        with model.rehearsing(rehearsal):
+            return [moved, _rename(model, request, retired, documents, editor)]
 
 
 def _rename(
@@ -75,11 +80,15 @@ def _documents(model: Model, request: Request) -> list[Document]:
     ]
 
 
+def _names_in_code(documents: list[Document]) -> list[str]:
+    return sorted({m.name for d in documents for m in d.mentions if m.at and not m.is_flag})
+
+
 def _select(
     model: Model, request: Request, retired: Retired, documents: list[Document]
 ) -> Selection:
     selector, respell = Selector(model, request.entry, retired), request.respell
-    names = sorted({m.name for d in documents for m in d.mentions if m.at and not m.is_flag})
+    names = _names_in_code(documents)
     if request.by_symbol:
         _select_symbol(model, request, selector, retired)
     for done, name in enumerate(() if request.by_symbol else names):

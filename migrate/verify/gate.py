@@ -107,8 +107,9 @@ def _judge(comparison: Comparison, options: Options) -> Report:
             pairs, failures = _parse(base, deprecations, python)
             files.finish_loading()
             search.finish_surveys()
-        rehearsal = partial(rehearse_renames, base.model, deprecations.head, python)
-        with files.rehearsing(rehearsal, worthwhile=search.is_large):
+        with base.model.rehearsing(
+            partial(rehearse_renames, base.model, deprecations.head, python)
+        ):
             change = _line_up(base, deprecations, pairs, options)
             steps = _check_python(change, deprecations, options)
         _check_python_files(change, project.tree, written)

@@ -37,6 +37,8 @@ class DiskStore:
         try:
             while chunk := os.read(descriptor, min(size + 4096, CHUNK_BYTES)):
                 yield chunk
+                if len(chunk) == size < CHUNK_BYTES:  # all of it, which spares a call for each file
+                    return
         finally:
             os.close(descriptor)
 

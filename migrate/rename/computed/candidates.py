@@ -7,9 +7,7 @@ from functools import cached_property
 
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Symbol
-from migrate.analysis.values import (
-    Class,
-)
+from migrate.analysis.values import Class
 from migrate.rename.words import split_words
 
 _LISTS_FIELDS = r"fields\(|_fields\b|_fields__|__annotations__"
@@ -26,10 +24,15 @@ class Candidates:
         for symbol in shared:
             near |= self._near(symbol, is_exposed)
         paths = near.intersection(self._model.search.accessing)
-        for path, fragments in self._fragments.items() if shared else ():
-            if any(self._may_build(path, part, shared) for part in fragments if part in name):
-                paths.add(path)
-        return sorted(paths)
+        return sorted(paths.union(self.building(name, shared)))
+
+    def building(self, name: str, shared: list[Symbol]) -> list[str]:
+        """The files that may put the name together from a part of it."""
+        return [
+            path
+            for path, fragments in (self._fragments.items() if shared else ())
+            if any(self._may_build(path, part, shared) for part in fragments if part in name)
+        ]
 
     @cached_property
     def _fragments(self) -> dict[str, set[str]]:
