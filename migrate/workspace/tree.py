@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import copy
-import functools
 import os
 import re
 import stat
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import cache, partial
 from pathlib import Path
 
 from stringzilla import contains
@@ -19,6 +19,7 @@ from migrate.workspace.changes import FileChange
 from migrate.workspace.git import GitError, git, resolve_commit
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.listing import foreign_paths, list_folder
+from migrate.workspace.parallel import Background
 from migrate.workspace.stores import (
     CHUNK_BYTES,
     EXECUTABLE,
@@ -230,7 +231,7 @@ def work_tree(root: Path) -> Tree:
     modes: dict[str, str] = {}
     sizes: dict[str, int] = {}
 
-    @functools.cache
+    @cache
     def is_linked(folder: str) -> bool:
         return bool(folder) and (
             is_linked(folder.rpartition("/")[0]) or os.path.islink(prefix + folder)
@@ -261,7 +262,19 @@ def revision_tree(root: Path, rev: str, *, like: Tree | None = None) -> Tree:
     modes: dict[str, str] = {}
     blobs: dict[str, str] = {}
     sizes: dict[str, int] = {}
-    listed = git(root, "ls-tree", "-r", "-z", "--long", resolve_commit(root, rev))
+
+    def borrow(path: str, size: int) -> bytes | None:
+        if like is None or path not in like or like._sizes[path] != size:
+            return None
+        return like._head(path)  # all of a small text file; anything less fails the hash
+
+    query = partial(git, root, "ls-tree", "-r", "-z", "--long", resolve_commit(root, rev))
+    # git looks each size up, which takes as long as reading the files of `like` does.
+    with closing(Background(query, worthwhile=like is not None)) as listing:
+        with suppress(RefusedError):  # it is raised again if the file is needed
+            for path, size in like._sizes.items() if like else ():
+                borrow(path, size)
+        listed = listing.result()
     for line in os.fsdecode(listed).split("\0")[:-1]:
         head, path = line.split("\t", 1)
         modes[path], _kind, blobs[path], size = head.split()
@@ -269,11 +282,6 @@ def revision_tree(root: Path, rev: str, *, like: Tree | None = None) -> Tree:
             if not size.isdigit():
                 raise GitError(f"{path}: git does not have its contents at {rev}. Run `git fetch`.")
             sizes[path] = int(size)
-
-    def borrow(path: str, size: int) -> bytes | None:
-        if like is None or path not in like or like._sizes[path] != size:
-            return None
-        return like._head(path)  # all of a small text file; anything less fails the hash
 
     return Tree(root, GitStore(root, blobs, sizes, borrow), modes, sizes, foreign_paths(sizes, ()))
 
