@@ -102,15 +102,15 @@ def _judge(comparison: Comparison, options: Options) -> Report:
         python = _python_paths(project.tree, head, [p for p in comparison.paths if p not in links])
         deprecations = set_aliases_aside(project, head, python)
         base = Version(Model(replace(project, tree=deprecations.base)), Parsed())
-        files, search = base.model.files, base.model.search
-        with search.looking_ahead(), files.loading_ahead(python):
+        model = base.model
+        # One task after the other for the second core, so that this process keeps the first.
+        with model.files.loading_ahead(python):
             pairs, failures = _parse(base, deprecations, python)
-            files.finish_loading()
-            search.finish_surveys()
-        with base.model.rehearsing(
-            partial(rehearse_renames, base.model, deprecations.head, python)
-        ):
+            model.files.finish_loading()
+        with model.search.looking_ahead():
             change = _line_up(base, deprecations, pairs, options)
+            model.search.finish_surveys()
+        with model.rehearsing(partial(rehearse_renames, model, deprecations.head, python)):
             steps = _check_python(change, deprecations, options)
         _check_python_files(change, project.tree, written)
         others = [path for path in comparison.paths if path not in python]
