@@ -15,12 +15,9 @@ from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import Symbol
 from migrate.findings import Finding, Place
 from migrate.rename.mentions import is_document
-from migrate.rename.spelled import Spellings
+from migrate.rename.spelled import TEMPLATES, Spellings
 from migrate.rename.ways_out import OR_KEEP, STRINGS
 
-_TEMPLATES = (
-    ".html", ".htm", ".jinja", ".jinja2", ".j2", ".tmpl", ".tpl", ".mako", ".xml", ".txt", "_t",
-)  # fmt: skip
 _EVALUATORS = ("exec", "eval", "compile")
 _RUNS_PYTHON = r"""(?:executable|python)[^\n]{0,40}(?:\s*["'][-\w]+["'],)*?\s*["' ]-c["' ]"""
 _OBJECT = re.compile(r"[\w)\]]\.\Z|import \Z")
@@ -45,11 +42,13 @@ class Embedded:
 
     def _in_templates(self, name: str, *, strings_stay: bool) -> Iterator[Place]:
         use = rf"(?:\{{\{{|\{{%|\$\{{)[^{{}}]*?\.{name}\b"
-        for found in self._spellings.in_other_files(name, _TEMPLATES, use):
+        for found in self._spellings.in_other_files(name, TEMPLATES, use):
             if "template" in found.place.path or not is_document(found.place.path):
                 yield found.place
         if strings_stay:
             yield from (at for at, text in self._data_strings(name) if re.search(use, text.value))
+            field = rf"\{{(?<!\{{\{{)\w*(?:\.\w+)*\.{name}(?:\.\w+)*[}}!:]"  # of `str.format`
+            yield from self._spellings.in_strings(name, field)
 
     def _data_strings(self, name: str) -> Iterator[tuple[Place, Text]]:
         model = self._model

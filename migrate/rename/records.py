@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 
 from migrate.analysis import facts
@@ -10,7 +9,7 @@ from migrate.analysis.file import File
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Symbol
 from migrate.analysis.values import Function
-from migrate.findings import Finding, Place
+from migrate.findings import Finding
 from migrate.rename.keys import key_finding
 from migrate.rename.spelled import Spellings
 
@@ -81,23 +80,9 @@ class Records:
                 places = [
                     s.place for s in self._spellings.in_other_files(name, _LOGGING_SETTINGS, field)
                 ]
-                for format_at in [*self._in_strings(name, field), *places][:1]:
+                for format_at in [*self._spellings.in_strings(name, field), *places][:1]:
                     place, cause = model.place(one.path, one.at), "a log's format may read this"
                     yield key_finding(model, "error", place, symbol, cause, format_at)
-
-    def _in_strings(self, name: str, pattern: str) -> Iterator[Place]:
-        model, spellings = self._model, self._spellings
-        referring = {(one.path, one.expr) for one in model.references(name) if one.role == "text"}
-        paths = (
-            [] if spellings.respell else model.search.matching(pattern, model.search.holding(name))
-        )
-        for file in model.files.load(paths):
-            for index in file.facts.texts:
-                if (
-                    re.search(pattern, file.text(index) or "")
-                    and (file.path, index) not in referring
-                ):
-                    yield Place(file.path, file.line(index))
 
 
 def _mentions(file: File, scope: int, words: tuple[str, ...]) -> bool:

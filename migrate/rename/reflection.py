@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import chain
 
 from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import OPAQUE, Attribute, Call, Subscript, children
@@ -24,12 +25,13 @@ from migrate.analysis.values import (
 )
 from migrate.findings import Finding, Place
 from migrate.rename.keys import in_namespace, key_finding
-from migrate.rename.spelled import Spelled, Spellings
+from migrate.rename.spelled import TEMPLATES, Spelled, Spellings
 from migrate.rename.typed_dicts import TypedDicts
 from migrate.rename.unpacking import Unpacking
 
 _REFLECTORS = ("vars", "locals", "asdict", "_asdict", "__dict__", "model_dump", "fields")
 _REFLECTING = ("vars(", "asdict(", "model_dump(", "fields(", "__dict__")
+_FILLS = re.compile(r"(?:safe_)?substitute|v?format|format_map|render\w*|ChainMap")
 
 
 class Reflection:
@@ -37,6 +39,7 @@ class Reflection:
         self._model, self._renames, self._spellings = model, renames, spellings
         self._unpacking = Unpacking(model, renames, spellings)
         self._typed_dicts = TypedDicts(model, spellings)
+        self._placeholder = cache(self._find_placeholder)
         self._uses_of_keys = cache(lambda file, at: model.flow.uses([Step(file, at, ("key",))]))
 
     def of_attribute(self, symbol: Symbol) -> Iterator[Finding]:
@@ -45,6 +48,7 @@ class Reflection:
         home = model.files[symbol.path]
         paths = [symbol.path]
         is_traced = bool(self._spellings.of(symbol.name)) or model.kind(symbol) == "field"
+        is_traced = is_traced or self._placeholder(symbol.name) is not None
         if home.scopes[symbol.scope].kind == "class":
             cls = Class(home, symbol.scope)
             paths += [above.file.path for above in model.hierarchy.lineage(cls).classes]
@@ -113,7 +117,7 @@ class Reflection:
         readers = [
             s for s in self._spellings.of(name) if (s.is_external and not is_dict) or _is_lookup(s)
         ]
-        if is_dict and (reader := self._reader(uses, name)):
+        if is_dict and (reader := self._reader(uses, name) or self._template(uses, name)):
             cause = "this makes a key, which is looked up elsewhere, of"
             yield key_finding(self._model, "error", place, symbol, cause, reader)
         elif leaves and readers:
@@ -161,6 +165,17 @@ class Reflection:
                 if any(re.search(rf"[:@$]{name}\b|%\({name}\)", text) for text in texts):
                     return Place(file.path, file.line(use.by))
         return None
+
+    def _template(self, uses: list[Use], name: str) -> Place | None:
+        """A placeholder that keeps the name, if the dict may fill one."""
+        calls = (use.file.last_name(use.by) for use in uses if use.how in ("argument", "unpacked"))
+        return self._placeholder(name) if any(map(_FILLS.fullmatch, calls)) else None
+
+    def _find_placeholder(self, name: str) -> Place | None:
+        field = rf"(?:\$\{{?|(?<!\{{)\{{|\{{\{{-? *|%\(){name}\b"
+        in_files = self._spellings.in_other_files(name, TEMPLATES, field)
+        places = chain((one.place for one in in_files), self._spellings.in_strings(name, field))
+        return next(places, None)
 
     def _sets_attributes(self, use: Use, name: str) -> bool:
         """Whether a dict goes into `x.__dict__.update`, and a read of the attribute would stay."""

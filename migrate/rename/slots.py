@@ -47,6 +47,21 @@ class _Position(NamedTuple):
     length: int
 
 
+class _Word(NamedTuple):
+    text: str
+    name: str
+    earlier: int  # how often the text has the name before this place
+
+    def position(self, split: Step) -> _Position | None:
+        """In the list that a call of `split` makes."""
+        given = [split.file.text(arg) for arg in getattr(split.file.exprs[split.expr], "args", ())]
+        if len(given) > 1 or not all(given):
+            return None
+        words = self.text.split(given[0] if given else None)
+        own = [n for n, word in enumerate(words) for _ in re.findall(rf"\b{self.name}\b", word)]
+        return _Position(own[self.earlier], len(words)) if self.earlier < len(own) else None
+
+
 _Slots = tuple[_Key | _Position | None, ...]  # one for each level of a step's `wrap`
 
 
@@ -61,7 +76,9 @@ def bystander(model: Model, one: Occurrence) -> Bystander | None:
     text = (file.text(one.expr) or "") if one.role == "text" else ""
     if not _NAMES.fullmatch(text) or not one.target.symbols:
         return None
-    trail = _Trail(model, Step(file, one.expr))
+    others = model.references(one.name) if text != one.name else []
+    earlier = sum((o.path, o.expr) == (one.path, one.expr) and o.at < one.at for o in others)
+    trail = _Trail(model, Step(file, one.expr), _Word(text, one.name, earlier))
     if not trail.wrong_turns or _refers(model, trail.uses, one.name):
         return None
     if not _refers(model, model.strings.flow.uses(trail.wrong_turns), one.name):
@@ -89,7 +106,7 @@ def _refers(model: Model, uses: list[Use], name: str) -> bool:
 class _Trail:
     """Where a string goes if it only comes out of a container where it went in."""
 
-    def __init__(self, model: Model, start: Step) -> None:
+    def __init__(self, model: Model, start: Step, word: _Word | None = None) -> None:
         self._model = model
         self.uses: list[Use] = []
         self.wrong_turns: list[Step] = []
@@ -105,7 +122,10 @@ class _Trail:
                 elif max(len(onward.wrap), len(onward.calls)) > _MAX_DEPTH:
                     self.is_sure = False
                 elif self._may_take(step, slots, onward):
-                    if (state := (onward, _carried(step, slots, onward))) not in seen:
+                    carried = _carried(step, slots, onward)
+                    if word and not step.wrap and onward.file.last_name(onward.expr) == "split":
+                        carried = (word.position(onward),) if onward.wrap else ()
+                    if (state := (onward, carried)) not in seen:
                         seen.add(state)
                         states.append(state)
         self.is_sure &= len(states) <= _MAX_STEPS

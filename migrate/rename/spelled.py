@@ -29,6 +29,10 @@ _CONFIGURATION = (
     ".env",
     ".csv",
 )
+TEMPLATES = (
+    ".html", ".htm", ".jinja", ".jinja2", ".j2", ".tmpl", ".tpl", ".mako", ".xml", ".txt", "_t",
+    ".template", ".sql",
+)  # fmt: skip
 _OWN_SETTINGS = ("pyproject.toml", "migrate.toml")
 
 
@@ -80,6 +84,18 @@ class Spellings:
             text = "" if tree.is_oversized(path) else decode(tree.read(path), python=False).text
             if found := (re.compile(pattern) if pattern else word_pattern(name)).search(text):
                 yield Spelled(Place(path, text.count("\n", 0, found.end()) + 1), is_external=True)
+
+    def in_strings(self, name: str, pattern: str) -> Iterator[Place]:
+        """The strings in code that fit a pattern, and keep the name."""
+        model = self._model
+        referring = {(one.path, one.expr) for one in model.references(name) if one.role == "text"}
+        paths = [] if self.respell else model.search.matching(pattern, model.search.holding(name))
+        for file in model.files.load(paths):
+            for index in file.facts.texts:
+                text, place = file.exprs[index], Place(file.path, file.line(index))
+                if type(text) is Text and text.role != "docstring" and place not in self.reworded:
+                    if (file.path, index) not in referring and re.search(pattern, text.value):
+                        yield place
 
     def _in_code(self, name: str) -> Iterator[Spelled]:
         model = self._model

@@ -272,8 +272,8 @@ def revision_tree(root: Path, rev: str, *, like: Tree | None = None) -> Tree:
     # git looks each size up, which takes as long as reading the files of `like` does.
     with closing(Background(query, worthwhile=like is not None)) as listing:
         with suppress(RefusedError):  # it is raised again if the file is needed
-            for path, size in like._sizes.items() if like else ():
-                borrow(path, size)
+            for entry in like._sizes.items() if like else ():
+                borrow(*entry)
         listed = listing.result()
     for line in os.fsdecode(listed).split("\0")[:-1]:
         head, path = line.split("\t", 1)
