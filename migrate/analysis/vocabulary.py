@@ -24,6 +24,7 @@ class Vocabulary(Generic[_Title]):
     def __init__(self, texts: Iterable[tuple[_Title, bytes]]) -> None:
         self._texts = list(texts)
         self._found: dict[bytes, list[_Title]] = {}
+        self._containing: dict[bytes, list[tuple[_Title, bytes]]] = {}
         self._is_complete = False
 
     def holding(self, word: str) -> list[_Title]:
@@ -47,11 +48,12 @@ class Vocabulary(Generic[_Title]):
     def _scan(self, word: bytes) -> list[_Title]:
         if words_in(word) != {word}:
             return []
-        return [
-            title
-            for title, data in self._texts
-            if (at := find(data, word)) >= 0 and _is_whole_from(data, word, at)
-        ]
+        # `max_size` can only stand where `size` was seen.
+        known = (texts for part, texts in self._containing.items() if part in word)
+        near = min(known, key=len, default=self._texts)
+        hits = [(text, at) for text in near if (at := find(text[1], word)) >= 0]
+        self._containing[word] = [text for text, _ in hits]
+        return [title for (title, data), at in hits if _is_whole_from(data, word, at)]
 
 
 def _is_whole_from(data: bytes, word: bytes, at: int) -> bool:

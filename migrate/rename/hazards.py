@@ -84,6 +84,7 @@ def _hazards(
     by_name: defaultdict[str, list[Symbol]] = defaultdict(list)
     for symbol in sorted(renames):
         by_name[symbol.name].append(symbol)
+    # A search for `max_req` need only look where `req` was found, so the short names go first.
     for done, (name, symbols) in enumerate(sorted(by_name.items(), key=lambda item: len(item[0]))):
         model.project.progress("Checking", done, len(by_name))
         for one in model.references(name):

@@ -33,6 +33,8 @@ def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
     project = model.project
     with without_collection():
         documents = _documents(model, request)
+        for word in (request.respell.old, request.respell.new):
+            model.search.holding(word)  # narrows the search for each name that holds it
         retired = Retired(model, request, documents)
         moved = Outcome(request.entry, *retired.moved_uses())
         if moved.changes:

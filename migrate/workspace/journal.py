@@ -37,8 +37,11 @@ class _Versioned(msgspec.Struct):
 
 
 def save(file: Path, journal: Journal) -> None:
-    # msgspec's own encoder rejects a file name that is not UTF-8.
-    disk.replace(file, json.dumps(msgspec.to_builtins(journal)).encode(), mode=0o600)
+    try:
+        data = msgspec.json.encode(journal)
+    except UnicodeEncodeError:  # a file name that is not UTF-8, which only the slower one escapes
+        data = json.dumps(msgspec.to_builtins(journal)).encode()
+    disk.replace(file, data, mode=0o600)
 
 
 def load(file: Path) -> Journal:

@@ -14,12 +14,13 @@ PIECES = st.sampled_from(
 TEXTS = st.lists(st.lists(PIECES, max_size=60).map(b"".join), max_size=5)
 
 
-@given(TEXTS, st.sampled_from(["a", "ab", "aa", "a_", "_", "aba", "1", "a.a", "x" * 70]))
-def test_a_scan_and_the_table_find_the_same_whole_words(texts, word):
-    expected = [n for n, text in enumerate(texts) if word.encode() in re.findall(rb"\w+", text)]
+@given(TEXTS, st.permutations(["a", "ab", "aa", "a_", "_", "aba", "1", "a.a", "x" * 70]))
+def test_a_scan_and_the_table_find_the_same_whole_words(texts, words):
     scanned, tabulated = Vocabulary(enumerate(texts)), Vocabulary(enumerate(texts))
     tabulated.tabulate()
-    assert scanned.holding(word) == tabulated.holding(word) == expected
+    for word in words:
+        expected = [n for n, text in enumerate(texts) if word.encode() in re.findall(rb"\w+", text)]
+        assert scanned.holding(word) == tabulated.holding(word) == expected
 
 
 @pytest.mark.parametrize(
