@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from migrate.analysis.facts import Attribute, Call, Derived, Display, Mapping, Operation, Subscript
 from migrate.analysis.file import File
+from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.values import (
     NOTHING,
     SOME_STRING,
@@ -178,7 +179,17 @@ class Containers:
                 search = self._types.model.search
                 if search.matching(changes, search.holding(name)):
                     return UNKNOWN
+                if not scope and self._is_passed_on(file, name):
+                    return UNKNOWN
         return NOTHING if all(self._only_reads(file, use) for use in uses) else UNKNOWN
+
+    def _is_passed_on(self, file: File, name: str) -> bool:
+        """Whether another file may take a module's variable by a new name, or give it to a call."""
+        search, stem = self._types.model.search, module_symbol(file.path).name
+        others = [p for p in search.holding(name) if p != file.path and search.holds(p, stem)]
+        others = search.matching(rf"{name}(?: as |[,)])", others)  # the literal first, to be fast
+        call = rf"\b(?!(?:{'|'.join(sorted(_READING_CALLS))})\()\w++\(\s*+(?:[\w.]++,\s*+)*?"
+        return bool(search.matching(rf"\b{name} as |{call}(?:\w++\.)*{name}[,)]", others))
 
     def _only_reads(self, file: File, index: int) -> bool:
         for parent in file.parents(index):

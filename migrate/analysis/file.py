@@ -280,8 +280,8 @@ class File:
             elif type(expr) is Name:
                 others = self.scopes[0].bindings.get(expr.id, ())
                 pending += [other.value for other in others if other.kind == "assign"]
-            elif getattr(expr, "op", "") != "*":  # what is subtracted is no export
-                pending += children(expr)
+            else:  # what is subtracted is no export
+                pending += children(expr)[: 1 if getattr(expr, "op", "") == "*" else None]
         return found
 
     def is_conditional(self, line: int) -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from migrate.analysis import frameworks
 from migrate.analysis.containers import concatenated, formatted, union
-from migrate.analysis.facts import OPAQUE, Attribute, Call
+from migrate.analysis.facts import FIRST_INDEX, OPAQUE, Attribute, Call
 from migrate.analysis.file import File
 from migrate.analysis.values import (
     LOADED_RECORD,
@@ -108,6 +108,19 @@ class Results:
                 found.append(frozenset(map(Module, modules)) or just(External(name.text)))
         return union(found)
 
+    def _imported(self, file: File, call: Call, names: Values) -> Values:
+        """`__import__` may count from the caller's package, and may give the outermost one."""
+        keywords = {keyword.name: keyword.value for keyword in call.keywords}
+        level = call.args[4] if call.args[4:] else keywords.get("level", FIRST_INDEX)
+        found = self.module_named(file, names)
+        if level < FIRST_INDEX:
+            found |= self.module_named(file, concatenated([just(Spelling((".",))), names]))
+        elif not call.args[3:] and "fromlist" not in keywords:
+            starts = (name.parts[0] or "" for name in names if isinstance(name, Spelling))
+            tops = frozenset(Spelling((s.partition(".")[0],)) for s in starts if "." in s[1:])
+            found |= self.module_named(file, tops) if tops else NOTHING
+        return found
+
     def _of(self, callee: Value) -> Values:
         match callee:
             case ClassObject(cls=cls, exact=exact):
@@ -181,6 +194,8 @@ class Results:
             return just(Namespace(argument(0)))
         if dotted in frameworks.FIELD_LISTERS:
             return just(Collection("tuple", just(FieldOf(argument(0)))))
+        if dotted == "builtins.__import__":
+            return self._imported(file, call, argument(0))
         if dotted in IMPORTERS or dotted == "sys.modules.get":
             return self.module_named(file, argument(0))
         if dotted == "inspect.getmodule":
