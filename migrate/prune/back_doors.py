@@ -20,6 +20,7 @@ from migrate.prune.references import References
 from migrate.prune.texts import last_word
 
 _FRAME_TABLE = rb"\.f_globals(?! *(?:\[|\.get\(|\.setdefault\())"
+_EXPECTED = (".txt", ".out", ".output", ".expected", ".golden", ".stdout", ".stderr")
 _FRAMES_UP = 3  # calls between a module and the function that reads its variables
 # These take `__name__` as a title, or to find files by.
 _TITLED = re.compile(
@@ -86,7 +87,10 @@ class BackDoors:
                 return True
             titles = (scope.name for scope in self._model.files[module].scopes)
             if paths.is_collected(module) and any(paths.names_test("functions", t) for t in titles):
-                return True
+                # With its expected output beside it, a file that looks like a test is an input.
+                stem = module.removesuffix(".py")
+                if not any(stem + ending in self._model.tree for ending in _EXPECTED):
+                    return True
             importers = {file.path for file, _, _ in self._references.module_importers(module)}
             modules += sorted(importers.difference(modules))
         return False

@@ -13,6 +13,7 @@ from migrate.analysis.values import Class, ExternalInstance, Function, Instance
 from migrate.prune.code import Code
 from migrate.prune.evidence import Hold, Level
 from migrate.prune.handing import UNSEEN, Handover
+from migrate.prune.inheritance import Inheritance
 from migrate.prune.journeys import Exit, Journeys
 from migrate.prune.listings import may_list
 from migrate.prune.references import References
@@ -22,9 +23,9 @@ _MAX_HOLDERS = 10  # classes that hold an object, or hold those; with more, it c
 
 
 class Escapes:
-    def __init__(self, code: Code, references: References) -> None:
+    def __init__(self, code: Code, references: References, inheritance: Inheritance) -> None:
         self._code, self._model, self._references = code, code.model, references
-        self._journeys = Journeys(code.model)
+        self._inheritance, self._journeys = inheritance, Journeys(code.model, inheritance)
 
     def holds(self, symbol: Symbol) -> Iterator[Hold]:
         cls, name = Class(self._model.files[symbol.path], symbol.scope), symbol.name
@@ -42,6 +43,10 @@ class Escapes:
             for (file, index, _), _ in self._references.named(name).resolved():
                 yield from self._code.holds_at(file, index, reason, Level.UNPROVEN, "guess")
         yield from self._inside_others(cls, name)
+
+    def asked_when_lost(self, name: str) -> str:
+        """Why a member may be used on an object that cannot be followed, if it may."""
+        return self._asked_by(UNSEEN, name)
 
     def stand_ins(self, cls: Class) -> Iterator[Symbol]:
         """The names of modules that give a class's members: it, its subclasses, their objects."""
@@ -70,17 +75,25 @@ class Escapes:
 
     def _may_stand_in(self, cls: Class) -> bool:
         """A class in a test is as likely as not a fake, put in place in one of many ways."""
-        if self._code.paths.is_test(cls.file.path):
+        if self._code.paths.is_test(cls.file.path) or self._inheritance.has_unlisted_base(cls):
             return True
-        borrowed = (
-            value
-            for bindings in cls.body.bindings.values()
-            for binding in bindings
-            if binding.kind == "assign" and "." in cls.file.path_of(binding.value)
-            for value in self._model.types.value(cls.file, binding.value)
-        )
-        return any(isinstance(value, Function) for value in borrowed) or any(
+        return self._borrows_methods(cls) or any(
             way.given.stands_in for way in self._journeys.of(cls).exits
+        )
+
+    def _borrows_methods(self, cls: Class) -> bool:
+        """As with `run = Other.run` in the class, or `Class.run = Other.run` after it."""
+        bindings = (binding for several in cls.body.bindings.values() for binding in several)
+        given = [(cls.file, binding.value) for binding in bindings if binding.kind == "assign"]
+        for use in self._journeys.of(cls).uses:
+            by = use.file.expr(use.by) if use.how == "receiver" and use.wrap else None
+            if type(by) is Attribute and by.stored is not None:
+                given.append((use.file, by.stored))
+        return any(
+            file.last_name(index) == "__dict__"
+            or any(isinstance(one, Function) for one in self._model.types.value(file, index))
+            for file, index in given
+            if "." in file.path_of(index) or file.last_name(index) == "__dict__"
         )
 
     def _inside_others(self, cls: Class, name: str) -> Iterator[Hold]:

@@ -13,9 +13,10 @@ from migrate.analysis.facts import Attribute, Call, Derived, Display, Name, Subs
 from migrate.analysis.file import File
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol
-from migrate.analysis.values import Class
+from migrate.analysis.values import Class, ClassObject, Instance
 from migrate.prune.code import Code
 from migrate.prune.evidence import Exposed, Hold, Level
+from migrate.prune.inheritance import Inheritance
 from migrate.prune.outline import DEFINITIONS, Outline, is_special
 from migrate.prune.references import References
 from migrate.prune.roots import Roots
@@ -37,10 +38,15 @@ _ADDING = frozenset({"append", "add", "extend", "insert", "update", "setdefault"
 
 class Exposure:
     def __init__(
-        self, code: Code, references: References, roots: Roots, api: ApiLevel | None
+        self,
+        code: Code,
+        references: References,
+        roots: Roots,
+        inheritance: Inheritance,
+        api: ApiLevel | None,
     ) -> None:
         self._code, self._model = code, code.model
-        self._references, self._roots = references, roots
+        self._references, self._roots, self._inheritance = references, roots, inheritance
         self._api = api or code.model.project.settings.api
         self._known: dict[tuple[Symbol, int | None], Iterator[Hold]] = {}  # each copy starts anew
         self._classes: dict[Symbol, bool] = {}
@@ -112,6 +118,8 @@ class Exposure:
             if is_sure:
                 yield from self._handed(file, index, part, makers)
         for body in outline.bodies(symbol, "class"):
+            for file, index in self._inheritance.unnamed_reads(Class(outline.file, body)):
+                yield from self._handed(file, index, None, makers)
             external = self._model.hierarchy.lineage(Class(outline.file, body)).external
             if any(base.endswith(("Error", "Exception")) for base in external):
                 reason = "is an exception, which outside code may catch"
@@ -125,7 +133,24 @@ class Exposure:
         others = (
             self._export_from(file, symbol.name, None) for file in self._code.starring(symbol)
         )
-        return next(filter(None, others), "")
+        return next(filter(None, others), "") or self._lazy_export(outline, symbol)
+
+    def _lazy_export(self, outline: Outline, symbol: Symbol) -> str:
+        """A package's `__getattr__` may load the names that it lists from the modules below it."""
+        name, search = symbol.name, self._model.search
+        if name.startswith("_") or outline.is_import(symbol):
+            return ""
+        for package in self._packages_above(symbol.path):
+            if search.holds(package, "__getattr__") and search.holds(package, name):
+                file = self._model.files.get(package)
+                if file and "__getattr__" in file.scopes[0].bindings and _lists(file, name):
+                    return f"is API, which the `__getattr__` of {package} may hand out"
+        return ""
+
+    def _packages_above(self, path: str) -> list[str]:
+        """Those whose names are API."""
+        above = self._code.import_effects.with_packages(path)[1:]
+        return [package for package in above if self.api_of(package) != "none"]
 
     def is_api_module(self, path: str) -> bool:
         api, dotted = self.api_of(path), self._model.modules.name(path)
@@ -133,19 +158,21 @@ class Exposure:
             return False
         if api == "public" and not any(part.startswith("_") for part in dotted.split(".")):
             return True
-        # A package may export a whole module.
-        package, stem = self._model.modules.parent(path), module_symbol(path).name
-        if package is None or stem.startswith("_") or not self._model.search.holds(package, stem):
+        return any(self._exports_module(package, path) for package in self._packages_above(path))
+
+    def _exports_module(self, package: str, path: str) -> bool:
+        module = module_symbol(path)
+        is_named = self._model.search.holds(package, module.name)
+        if (file := self._model.files.get(package) if is_named else None) is None:
             return False
-        file = self._model.files.get(package)
-        return (
-            file is not None
-            and (
-                stem in (file.exports or ())
-                or any(e.bound == stem for e in file.facts.imports if not e.scope)
-            )
-            and module_symbol(path) in self._model.names.member(package, stem).symbols
+        names = {module.name}.intersection(file.exports or ())
+        names.update(
+            entry.bound
+            for entry in file.facts.imports
+            if not entry.scope and (entry.name or entry.module.rpartition(".")[2]) == module.name
         )
+        found = (self._model.names.member(package, n) for n in names if not n.startswith("_"))
+        return any(module in self._model.origins(target.symbols) for target in found)
 
     def _export_from(self, file: File, name: str, outline: Outline | None) -> str:
         """`outline` is that of the file, if it binds the name itself and not through a star."""
@@ -154,6 +181,8 @@ class Exposure:
             return ""
         if name in (file.exports or ()):
             return f"is API, listed in the `__all__` of {path}"
+        if name == "__getattr__" and (self.is_api_module(path) or "__init__." in path):
+            return f"is API, as it makes the names of {path}"
         if name.startswith("_"):
             return ""
         symbol = Symbol(path, 0, name)
@@ -195,13 +224,28 @@ class Exposure:
         outline = self._code.outline(file.path)
         if outline.is_doctest(index):
             return
-        for owner in dict.fromkeys(_handing(outline, index, part, makers)):
+        for owner in dict.fromkeys(_handing(self._code, outline, index, part, makers)):
             is_base = outline.statements[outline.statement_at(index)].kind == "ClassDef"
             reason = "is a base class here" if is_base else _HANDED_OUT
             yield Hold(owner, Level.LIVE, file.path, file.line(index), reason, "api")
 
 
-def _handing(outline: Outline, start: int, part: int | None, makers: set[str]) -> Iterator[Exposed]:
+def _lists(file: File, name: str) -> bool:
+    texts = (file.text(index) or "" for index in file.facts.texts)
+    return any(text == name or text.endswith((f".{name}", f":{name}")) for text in texts)
+
+
+def _owners(code: Code, file: File, receiver: int) -> Iterator[Exposed]:
+    """The classes on which an attribute is set from outside, or on an object that is just made."""
+    for value in () if file.path_of(receiver) == "self" else code.model.types.value(file, receiver):
+        if isinstance(value, Instance | ClassObject) and value.exact:
+            if owner := code.outline(value.cls.file.path).containers.get(value.cls.scope):
+                yield Exposed(owner)
+
+
+def _handing(
+    code: Code, outline: Outline, start: int, part: int | None, makers: set[str]
+) -> Iterator[Exposed]:
     """The definitions of a file that return, hold or inherit from what an expression stands for."""
     file, pending, seen = outline.file, [(start, part)], {(start, part)}
     for index, part in pending:
@@ -225,9 +269,16 @@ def _handing(outline: Outline, start: int, part: int | None, makers: set[str]) -
         for parent in file.parents(index):
             expr = file.exprs[parent]
             if type(expr) is Attribute and expr.stored == index:
-                if container and not expr.name.startswith("_"):
-                    yield Exposed(container)
+                if not expr.name.startswith("_"):
+                    yield from [Exposed(container)] if container else []
+                    yield from _owners(code, file, expr.value)
                 following += ((read, part) for read in file.facts.attributes[expr.name])
+            elif (
+                type(expr) is Call
+                and file.last_name(parent) == "setattr"
+                and expr.args[2:] == [index]
+            ):
+                yield from _owners(code, file, expr.args[0])
             elif type(expr) is Display and expr.kind == "tuple":
                 is_plain = not any(type(file.expr(item)) is Derived for item in expr.items)
                 following.append((parent, expr.items.index(index) if is_plain else None))

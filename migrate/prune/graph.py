@@ -49,10 +49,10 @@ class Graph:
         self.loading = Loading(self.code, self.references, self.documents)
         self.reflection = Reflection(self.code, self.loading.may_be_value)
         self.roots = Roots(self.code)
-        self.exposure = Exposure(self.code, self.references, self.roots, api)
         self._strings = Strings(self.code, self.reflection)
         self._inheritance = Inheritance(self.code)
-        self._escapes = Escapes(self.code, self.references)
+        self.exposure = Exposure(self.code, self.references, self.roots, self._inheritance, api)
+        self._escapes = Escapes(self.code, self.references, self._inheritance)
         self._given: dict[Class, list[Hold]] = {}
         self.complete: dict[tuple[Symbol, bool], list[Hold]] = {}  # the firm ones, and the doubts
 
@@ -199,6 +199,7 @@ class Graph:
             yield from self._escapes.holds(symbol)
             if not symbol.name.startswith("_"):
                 yield from self._named_to_others(Class(outline.file, symbol.scope))
+                yield from self._of_picked_class(symbol)
             return
         yield from self.roots.conventions(symbol, line)
         yield from self.loading.back_doors.to_name(symbol, line)
@@ -232,6 +233,14 @@ class Graph:
                     holds += [*self._strings.paths(alias), *self.documents.paths(alias)]
                 found += (hold._replace(level=Level.UNPROVEN, reason=reason) for hold in holds)
         return self._given[cls]
+
+    def _of_picked_class(self, member: Symbol) -> Iterator[Hold]:
+        """The objects of a class that is picked by a computed name cannot be followed."""
+        owner = self.container(member)
+        if owner and not owner.scope and (reason := self._escapes.asked_when_lost(member.name)):
+            opened = () if owner.name.startswith("_") else self.loading.opened(owner.path)
+            for hold in (*self.reflection.holds(owner), *opened):
+                yield hold._replace(reason=f"{reason}, as `{owner.name}` {hold.reason}")
 
     def own_doubts(self, outline: Outline, symbol: Symbol) -> Iterator[str]:
         """Why a definition would stay even if no other code named it. Some are empty."""

@@ -49,7 +49,7 @@ class ImportEffects:
             )
             return [LIBRARY + dotted, *[f"{LIBRARY}{dotted}.{entry.name}"] * is_below]
         below = [sub for m in named if entry.name and (sub := modules.submodule(m, entry.name))]
-        return [*below, *(one for m in named for one in self._with_packages(m))] or named
+        return [*below, *(one for m in named for one in self.with_packages(m))] or named
 
     def covers(self, path: str, one: Import, other: Import) -> bool:
         """Whether one import of a file loads all that another does."""
@@ -57,7 +57,7 @@ class ImportEffects:
 
     def has_effect(self, path: str, entry: Import) -> bool:
         """Whether an import, were it the only one in its file, does more than bind a name."""
-        running = self._with_packages(path)
+        running = self.with_packages(path)
         return any(self._reaches_effect(m) for m in self.loaded_by(path, entry) if m not in running)
 
     def lost(
@@ -65,7 +65,7 @@ class ImportEffects:
     ) -> bool:
         """Whether an effect goes with an import. `gone` has the path and place of dropped ones."""
         sure = [m for other in staying for m in self.loaded_by(path, other)]
-        sure += self._with_packages(path)
+        sure += self.with_packages(path)
         pending = [m for m in self.loaded_by(path, entry) if m not in sure]
         if not any(map(self._reaches_effect, pending)):
             return False
@@ -93,8 +93,8 @@ class ImportEffects:
                     run(self._imports(module, surely=False))
                     found.extend([module] * self._acts(module))
 
-        list(self._waves(self._with_packages(path), "", set()))  # parses in parallel
-        run((*reversed(self._with_packages(path)), *self._imports(path, surely=False)))
+        list(self._waves(self.with_packages(path), "", set()))  # parses in parallel
+        run((*reversed(self.with_packages(path)), *self._imports(path, surely=False)))
         return found
 
     def is_deliberate(self, outline: Outline, entry: Import) -> bool:
@@ -122,7 +122,7 @@ class ImportEffects:
             if line_of(entry.start) == statement.first_line
         )
 
-    def _with_packages(self, module: str) -> list[str]:
+    def with_packages(self, module: str) -> list[str]:
         if module not in self._packages:
             found = [module]
             while (above := self._model.modules.parent(found[-1])) and above not in found:
@@ -232,7 +232,7 @@ class ImportEffects:
     def _is_taken_for_granted(self, file: File) -> bool:
         """Whether code reads `package.module` and counts on someone else to have imported it."""
         symbol, members = module_symbol(file.path), self._model.types.members
-        return len(self._with_packages(file.path)) > 1 and any(
+        return len(self.with_packages(file.path)) > 1 and any(
             symbol in members.of_attribute(user, index).symbols
             for user, index in self._unimported_reads(symbol.name)
         )

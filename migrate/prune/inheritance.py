@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from migrate.analysis import frameworks
+from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import Attribute
 from migrate.analysis.file import File
 from migrate.analysis.frameworks import liveness
@@ -25,6 +26,7 @@ class Inheritance:
         self._code, self._model = code, code.model
         self._externals: dict[Class, list[str]] = {}
         self._libraries: dict[str, bool] = {}
+        self._descendants = cache(lambda name: frozenset(code.model.search.descendants(name)))
 
     def overrides(self, symbol: Symbol, line: int) -> Iterator[Hold]:
         """A library calls the members that its own classes have."""
@@ -38,6 +40,8 @@ class Inheritance:
         model, name = self._model, symbol.name
         cls = Class(model.files[symbol.path], symbol.scope)
         if reason := self._asked_for(cls, name):
+            yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
+        if not name.startswith("_") and (reason := self._as_options(cls)):
             yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
         for other in self._code.family(cls):
             if other != cls and _is_decorated(other, name, "abstract"):
@@ -56,20 +60,58 @@ class Inheritance:
                 yield Hold(self._node(other, name), Level.UNPROVEN, symbol.path, line, reason)
 
     def as_subclass(self, cls: Class) -> Iterator[Hold]:
-        """The calls of `__subclasses__` that may list a class."""
+        reason = "may be found here, among the subclasses of its base"
+        for file, index in self.listings(cls):
+            yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
+
+    def listings(self, cls: Class) -> Iterator[tuple[File, int]]:
+        """The mentions of `__subclasses__` that may list a class."""
         above = self._model.hierarchy.lineage(cls).classes[1:]
         for file, index in self._subclass_lists if above else ():
             values = self._model.types.value(file, getattr(file.exprs[index], "value", -1))
             if not all(isinstance(value, ClassObject) for value in values):
                 values = self._model.deep_types.value(file, getattr(file.exprs[index], "value", -1))
             if any(not isinstance(value, ClassObject) or value.cls in above for value in values):
-                reason = "may be found here, among the subclasses of its base"
-                yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
+                yield file, index
+
+    def unnamed_reads(self, cls: Class) -> Iterator[tuple[File, int]]:
+        """Where code gets a class without naming it: from its base, or as its decorator."""
+        for file, mention in self.listings(cls):
+            yield from ((file, call) for call in calls_of(file, mention))
+        for _, function, parameter in self.decorating(cls):
+            yield from ((function.file, i) for i in function.file.reads(parameter, function.scope))
+
+    def decorating(self, cls: Class) -> Iterator[tuple[int, Function, str]]:
+        """Each decorator that is the project's, with its function and the class's name in there."""
+        for index in cls.body.decorators:
+            for value in self._model.types.value(cls.file, index):
+                if isinstance(value, Function):
+                    yield from (
+                        (index, value, p.name) for p in value.body.parameters[value.bound :][:1]
+                    )
+
+    def has_unlisted_base(self, cls: Class) -> bool:
+        """Whether a class has a base that its `class` line does not spell, such as `db.Model`.
+
+        Subclasses are found from those lines, so a use through that base overlooks this class.
+        """
+        hierarchy, below = self._model.hierarchy, self._descendants
+        return any(
+            (heir.file.path, heir.body.name) not in below(above.body.name)
+            for heir in (cls, *hierarchy.joints(cls))
+            for above in hierarchy.lineage(heir).classes[1:]
+        )
 
     def _node(self, cls: Class, name: str) -> Symbol | None:
         """A member, if it is judged by itself; inside a function it may run at any time."""
         is_judged = cls.scope in self._code.outline(cls.file.path).containers
         return cls.member(name) if is_judged else None
+
+    def _as_options(self, cls: Class) -> str:
+        """Whoever looks for an inner class, such as `Meta`, looks into it too."""
+        outer, title = Class(cls.file, cls.file.enclosing(cls.scope)), cls.body.name
+        reason = self._asked_for(outer, title) if outer.body.kind == "class" else ""
+        return reason and f"is a member of `{title}`, which {reason}"
 
     def _asked_for(self, cls: Class, name: str) -> str:
         model, effects = self._model, self._code.effects

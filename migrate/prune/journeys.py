@@ -13,6 +13,7 @@ from migrate.analysis.flow import Step, Use
 from migrate.analysis.model import Model
 from migrate.analysis.values import Class, ClassObject, Instance
 from migrate.prune.handing import UNSEEN, Handover, handover
+from migrate.prune.inheritance import Inheritance
 from migrate.prune.object_flow import MAKER, ObjectFlow
 
 # Past these bounds objects count as lost, which makes more of their members unproven.
@@ -40,8 +41,8 @@ class Journey(NamedTuple):
 
 
 class Journeys:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, inheritance: Inheritance) -> None:
+        self._model, self._inheritance = model, inheritance
         self._flow = ObjectFlow(model, _MAX_STEPS, _MAX_SHARING_FILES)
         self.of, self.starts = cache(self._of), cache(self._starts)
         self._by_name, self._as_self = cache(self._follow_name), cache(self._follow_self)
@@ -70,7 +71,15 @@ class Journeys:
         return len(self._model.search.holding(cls.body.name)) > _MAX_NAMING_FILES
 
     def _follow_name(self, cls: Class) -> Journey:
-        return self._follow(self.starts(cls), cls)
+        return self._follow([*self.starts(cls), *self._unnamed(cls)], cls)
+
+    def _unnamed(self, cls: Class) -> Iterator[Step]:
+        """Where code gets the class without naming it: as its decorator, or from its base."""
+        for file, mention in self._inheritance.listings(cls):
+            yield from (Step(file, call, ("item", *MAKER)) for call in calls_of(file, mention))
+        for index, function, name in self._inheritance.decorating(cls):
+            for step in self._flow.from_parameter(function, name, MAKER):
+                yield step._replace(calls=((cls.file, index),))
 
     def _follow_self(self, cls: Class) -> Journey:
         """From `self` and `cls` in a class's own methods. `self.x` leads nowhere."""

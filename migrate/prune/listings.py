@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from migrate.analysis.facts import Attribute, Derived, Operation, Subscript
+from migrate.analysis.facts import Attribute, Derived, Display, Operation, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS, Use
 from migrate.analysis.model import Model
@@ -40,6 +40,24 @@ def listed_names(model: Model, file: File, call: int) -> Values:
     return frozenset().union(*found) if found and all(found) else UNKNOWN
 
 
+def sought_affixes(file: File, listing: int) -> Values:
+    """The starts and ends of names that the function around a listing of members tests for."""
+    scope = file.around(file.scope_of(listing), "function")
+    near = file.inside(scope, file.facts.texts) if scope else file.facts.texts
+    found: set[Spelling] = set()
+    for index in near:
+        text = (file.text(index) or "").removeprefix("^")
+        for parent in file.parents(index) if text.isidentifier() else ():
+            for test in file.parents(parent) if type(file.exprs[parent]) is Display else [parent]:
+                called = file.last_name(test)
+                is_slice = getattr(file.exprs[test], "op", "") == "==" and text.endswith("_")
+                if called in ("startswith", "match") or is_slice:
+                    found.add(Spelling((text, None)))
+                elif called == "endswith":
+                    found.add(Spelling((None, text)))
+    return frozenset(found)
+
+
 def is_gone_through(file: File, table: int) -> bool:
     """Whether more is done with a namespace's dict than to look names up in it."""
     return not all(_is_keyed(file, table, parent) for parent in file.parents(table) or [-1])
@@ -50,5 +68,5 @@ def _is_keyed(file: File, table: int, parent: int) -> bool:
     if type(expr) is Attribute:
         return expr.name in KEYED_METHODS or expr.name == "update"
     if type(expr) is Operation:
-        return expr.op in ("in", "%")
+        return expr.op == "in"
     return type(expr) is Subscript and expr.value == table

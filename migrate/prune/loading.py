@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from migrate.analysis.calls import calls_of
 from migrate.analysis.dynamic import named_access
-from migrate.analysis.facts import Attribute, Call, Operation, Subscript
+from migrate.analysis.facts import Call, Operation, Subscript
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step, Use
 from migrate.analysis.modules import stem_of
@@ -22,6 +22,7 @@ from migrate.prune.documents import Documents
 from migrate.prune.evidence import Hold, Level
 from migrate.prune.handing import handover
 from migrate.prune.listings import listed_names
+from migrate.prune.module_values import module_values
 from migrate.prune.references import References
 from migrate.prune.reflection import is_bounded
 from migrate.prune.texts import last_word
@@ -145,16 +146,7 @@ class Loading:
     def _uses(self, module: str) -> list[Use]:
         """What is done with a module that is imported, and then used as more than a prefix."""
         if module not in self._values:
-            stem, starts = module_symbol(module).name, []
-            for file, entry, _ in self._references.module_importers(module, as_names=True):
-                is_dotted = entry.name is None and not entry.alias and "." in entry.module
-                table = file.facts.attributes if is_dotted else file.facts.names
-                for index in table.get(stem if is_dotted else entry.bound, ()):
-                    following = file.exprs[index + 1] if index + 1 < len(file.exprs) else None
-                    if type(following) is Attribute and following.value == index:
-                        continue
-                    if Module(module) in self._model.types.value(file, index):
-                        starts.append(Step(file, index))
+            starts = module_values(self._code, self._references, module)
             self._values[module] = self._code.flow.uses(starts)
         return self._values[module]
 

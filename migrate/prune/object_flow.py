@@ -39,6 +39,9 @@ class ObjectFlow(Flow):
             yield Use("returned", file, file.returners[step.expr], step.expr, step.wrap)
         if not step.calls and (scope := _described(file, step.expr)):
             yield Use("described", file, scope, step.expr, step.wrap)
+        for parent in file.parents(step.expr) if step.wrap else ():
+            if getattr(file.exprs[parent], "op", "") in ("+", "|", "*"):  # as in `pipe | [step]`
+                yield Use("compared", file, parent, step.expr, step.wrap)
         if step.wrap[:1] == MAKER:
             for call in calls_of(file, step.expr):
                 yield step._replace(expr=call, wrap=step.wrap[1:])

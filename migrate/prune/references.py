@@ -18,6 +18,7 @@ from migrate.analysis.values import Module
 from migrate.prune.code import Code
 
 _FEW_FILES = 6
+WHOLE_NAME = r"(?:[ \t]*[,)#;\r\n\\\]}]| as | if | else | or |$)"  # after a name that is no prefix
 
 
 class Read(NamedTuple):
@@ -191,7 +192,7 @@ class References:
         if (stem, as_names) not in self._loaders:
             found, paths = defaultdict(list), search.holding(stem)
             if as_names:  # most files only take names from it, and need not be parsed
-                paths = self._code.likely(stem, rf"{re.escape(stem)}(?:[ \t]*[,)#;\r\n\\]| as |$)")
+                paths = self._code.likely(stem, re.escape(stem) + WHOLE_NAME)
             for file in self._model.files.load(paths):
                 for entry in self._entries(file).get(stem, ()):
                     if not as_names or entry.name in (None, stem):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from itertools import combinations
 
 from migrate.analysis.calls import calls_of
 from migrate.analysis.containers import union
@@ -36,11 +37,13 @@ from migrate.analysis.values import (
 )
 from migrate.prune.code import Code
 from migrate.prune.evidence import Hold, Level
-from migrate.prune.listings import is_gone_through, listed_names
+from migrate.prune.listings import is_gone_through, listed_names, sought_affixes
 
-_LISTERS = ("getmembers", "getmembers_static")
+_LISTERS = ("getmembers", "getmembers_static", "classify_class_attrs")
 _EVALUATORS = ("eval", "exec")
 _OWN_ANNOTATIONS = r"__annotations__(?<![.\"']__annotations__)"
+# These are given `getattr` itself, and this argument of theirs is the object that it looks into.
+_APPLYING = {"partial": 1, "reduce": 2}
 _FEW_FILES = 60  # with computed names; so few are all read, whatever the question
 
 
@@ -56,7 +59,7 @@ def may_spell(model: Model, file: File, index: int, name: str) -> bool:
     """Whether an expression may be a name, going by what the callers pass if need be."""
     for types in (model.types, model.deep_types):
         if is_bounded(values := types.value(file, index)):
-            return _fits(values, name)
+            return _fits(model, values, name)
     return True
 
 
@@ -64,8 +67,24 @@ def _tells(spelling: Spelling) -> bool:
     return spelling.text is not None or any(map(str.isalnum, spelling.fixed))
 
 
-def _fits(names: Values, name: str) -> bool:
-    return any(isinstance(one, Spelling) and _tells(one) and _matcher(one)(name) for one in names)
+def _fits(model: Model, names: Values, name: str) -> bool:
+    return any(
+        _is_field(model, one, name)
+        if isinstance(one, FieldName)
+        else isinstance(one, Spelling) and _tells(one) and _matcher(one)(name)
+        for one in names
+    )
+
+
+def _is_field(model: Model, fields: FieldName, name: str) -> bool:
+    """One class's fields may be read from another object, where they are properties."""
+    return any(
+        name in (above.body.attributes or ())
+        or any(b.kind in ("assign", "declare") for b in above.body.bindings.get(name, ()))
+        for owner in fields.of
+        if isinstance(owner, Instance | ClassObject)
+        for above in model.hierarchy.lineage(owner.cls).classes
+    )
 
 
 @cache
@@ -128,7 +147,7 @@ class Reflection:
 
     def _may_name(self, site: Access, name: str) -> bool:
         if is_bounded(site.names):
-            return _fits(site.names, name)
+            return _fits(self._model, site.names, name)
         call = site.file.expr(site.expr)
         if type(call) is Call and site.file.last_name(call.func).endswith("attr") and call.args[1:]:
             return may_spell(self._model, site.file, call.args[1], name)
@@ -145,6 +164,7 @@ class Reflection:
         search = self._model.search
         found = set(self._code.holding(*_LISTERS))
         found.update(search.matching(_OWN_ANNOTATIONS, search.holding("__annotations__")))
+        found.update(search.containing("(getattr,"))
         for name in (*_EVALUATORS, "dir"):
             found.update(search.calling(name))
         return sorted(found.union(search.accessing))
@@ -172,11 +192,14 @@ class Reflection:
             found = {*modules, *self._code.holding("__globals__")}
             for stem in (module_symbol(module).name for module in modules):
                 # To take names from a module is not to get hold of it.
-                as_value = rf"{re.escape(stem)}\b(?! import )"
+                as_value = rf"{re.escape(stem)}\b(?! import )|__module__|getmodule"
                 found.update(model.search.matching(as_value, model.search.holding(stem)))
         for cut in range(2, len(name)):
             for part in (name[:cut], name[-cut:]):
                 found.update(self._fragments.get(part, ()))
+        joints = [at for at, letter in enumerate(name) if letter == "_"]
+        for start, end in combinations(joints, 2):
+            found.update(self._fragments.get(name[start : end + 1], ()))
         return found
 
     def _read(self, paths: Iterable[str]) -> None:
@@ -203,24 +226,29 @@ class Reflection:
                 if cls.body.kind in ("class", "module"):
                     typed[("below", cls) if receiver.scope else receiver.file.path].append(site)
         if _is_open(site.receivers):
-            for name in site.names | self._borrowed_names(site):
+            for name in site.names | self._further_names(site):
                 if isinstance(name, Spelling) and name.text is not None:
                     self._exact[name.text].append(site)
                 elif isinstance(name, Spelling) and _tells(name):
                     self._open_ended.append((site, _matcher(name)))
+                elif isinstance(name, FieldName):
+                    self._open_ended.append((site, partial(_is_field, self._model, name)))
             if not site.is_store and not is_bounded(site.names):
                 self.blind_sites.append(site)
 
-    def _borrowed_names(self, site: Access) -> Values:
-        """The names of definitions, as in the `getattr(inner, method.__name__)` of a decorator."""
-        file, call = site.file, site.file.exprs[site.expr]
-        shape = named_access(file, call) if type(call) is Call else None
-        if shape is None or is_bounded(site.names):
+    def _further_names(self, site: Access) -> Values:
+        """What a listing looks for, what callers pass, and a decorated function's `__name__`."""
+        file, call, search = site.file, site.file.exprs[site.expr], self._model.search
+        if is_bounded(site.names):
             return NOTHING
+        shape = named_access(file, call) if type(call) is Call else None
+        if shape is None:
+            return sought_affixes(file, site.expr)
         scope = file.scope_of(site.expr)
         while outer := file.around(file.scopes[scope].parent, "function"):
             scope = outer
-        if not file.inside(scope, file.facts.attributes.get("__name__", [])):
+        is_costly = search.is_large and not search.parsed
+        if is_costly and not file.inside(scope, file.facts.attributes.get("__name__", [])):
             return NOTHING
         return union(self._model.deep_types.value(file, index) for index in shape.names)
 
@@ -234,6 +262,12 @@ class Reflection:
                     yield Access(
                         file, index, holders, listed_names(self._model, file, index), False
                     )
+        for mention in facts.names.get("getattr", ()):
+            for index in file.parents(mention):
+                given: list[int] = getattr(file.exprs[index], "args", [])
+                if given[:1] == [mention] and (at := _APPLYING.get(file.last_name(index))):
+                    holders = types.value(file, given[at]) if given[at:] else UNKNOWN
+                    yield Access(file, index, holders or UNKNOWN, UNKNOWN, False)
         for index in facts.names.get("__annotations__", ()):
             yield Access(file, index, just(Module(file.path)), UNKNOWN, False)
         for word in (*_LISTERS, *TABLES, *_EVALUATORS):
@@ -244,8 +278,8 @@ class Reflection:
                         yield Access(file, index, types.value(file, args[0]), UNKNOWN, False)
                     elif word in _EVALUATORS:
                         is_own = len(args) == 1 and mention in facts.names.get(word, ())
-                        if is_own and file.text(args[0]) is None:
-                            yield Access(file, index, just(Module(file.path)), UNKNOWN, False)
+                        if is_own and (names := _words(file.text(args[0]))):
+                            yield Access(file, index, just(Module(file.path)), names, False)
                     elif is_gone_through(file, index):
                         asked = self._model.deep_types if word == "__globals__" else types
                         values = asked.value(file, index)
@@ -255,6 +289,12 @@ class Reflection:
                             o for table in tables for o in table if not isinstance(o, Instance)
                         )
                         yield Access(file, index, frozenset(owners), UNKNOWN, False)
+
+
+def _words(source: str | None) -> Values:
+    if source is None:
+        return UNKNOWN
+    return frozenset(Spelling((word,)) for word in re.findall(r"\w+", source))
 
 
 def _is_open(receivers: Values) -> bool:

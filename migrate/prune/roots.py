@@ -72,6 +72,9 @@ class Roots:
                 yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
         if liveness.APPLICATION_NAMES.fullmatch(name):
             yield Hold(None, Level.UNPROVEN, symbol.path, line, "has a name that servers look for")
+        if name == "VERSION" and self._paths.is_shipped(symbol.path):
+            reason = "has a name that build scripts search the source for"
+            yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
 
     @cached_property
     def _collects_any_name(self) -> bool:

@@ -19,9 +19,10 @@ from migrate.prune.reflection import Reflection
 
 # A name, a dotted or colon path, a list of those, or an entry point with its title and extras.
 _SPELLING = re.compile(
-    r"\s*(?:[\w.-]+\s*=\s*)?(?:\S*/(?=[\w.]+:)|\w+://)?[-.:]*\w+(?:(?:[.:]+|,\s*)\w+)*[.:]?"
+    r"\s*(?:[\w.-]+\s*=\s*)?(?:\S*/(?=[\w.]+:)|\w+://)?[-.:]*\w+(?:(?:[.:]+|,\s*| ?\| ?)\w+)*[.:]?"
     r"(?:\(.*\))?(?:\s*\[.*\])?\s*"
 )
+_WORDS = re.compile(r"[\w\s,]+")
 _READS_NO_NAME = frozenset({"print", "len", "dumps", "dump", "str", "repr", "write", "join"})
 _FIELD = re.compile(r"\{[\w\[\]]*\.([\w.]+)")  # of `str.format`
 _IMPORT = re.compile(r"from [\w.]+ import (\([^)]*|[^;\n]*)")
@@ -114,12 +115,20 @@ class Strings:
                 return ""
             is_data = value == name and self._is_only_data(file, index, name)
             return "" if is_data else "is spelled by the string here"
+        if _WORDS.fullmatch(value) and self._is_split(file, index):
+            return "is among the names in the string here"
         is_code = any(name in re.split(r"\W+", names) for names in _IMPORT.findall(value))
         if not is_code and (f".{name}" in value or f"{name}(" in value):
             modules = _PROGRAM.findall(value)
             is_code = any(model.modules.resolve(file.path, module) for module in modules)
             is_code = is_code or self._reflection.runs_strings
         return "may be used by the code in the string here" if is_code else ""
+
+    def _is_split(self, file: File, index: int) -> bool:
+        if "split" not in file.facts.attributes:
+            return False
+        uses = self._code.flow.uses([Step(file, index)])
+        return any(use.how == "receiver" and use.file.last_name(use.by) == "split" for use in uses)
 
     def _is_only_data(self, file: File, index: int, name: str) -> bool:
         """Whether a string can be followed to its ends, in a project that computes no name."""
