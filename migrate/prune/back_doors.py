@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
@@ -78,6 +79,17 @@ class BackDoors:
                     reason = "is in a file that may be read as data, by the name here"
                     return [Hold(None, Level.UNPROVEN, file.path, file.line(index), reason)]
         return []
+
+    def as_own_text(self, file: File) -> Iterator[Hold]:
+        """A generator may copy parts of its own source, which then run with other code."""
+        base = posixpath.basename(file.path)
+        if base != "__init__.py" and self._model.search.holds(file.path, f"{base}'", f'{base}"'):
+            if "open" in file.facts.names or "read_text" in file.facts.attributes:
+                for index in file.facts.texts:
+                    text = file.text(index) or ""
+                    if "/" in text and f"/{file.path}".endswith(f"/{text}"):
+                        reason = "is in a file that may read its own source, by the path here"
+                        yield Hold(None, Level.UNPROVEN, file.path, file.line(index), reason)
 
     def _is_run(self, start: str) -> bool:
         """Whether imports lead to a module from a test, or from outside the tests."""

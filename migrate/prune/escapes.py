@@ -44,6 +44,9 @@ class Escapes:
                 yield from self._code.holds_at(file, index, reason, Level.UNPROVEN, "guess")
         yield from self._inside_others(cls, name)
 
+    def is_computed_base(self, cls: Class) -> bool:
+        return any(way.given.is_base for way in self._journeys.of(cls).exits)
+
     def asked_when_lost(self, name: str) -> str:
         """Why a member may be used on an object that cannot be followed, if it may."""
         return self._asked_by(UNSEEN, name)

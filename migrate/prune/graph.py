@@ -174,6 +174,7 @@ class Graph:
             for reason in filter(None, self.own_doubts(outline, symbol)):
                 yield Hold(None, Level.UNPROVEN, path, line, reason)
             yield from self.loading.back_doors.as_data(path)
+            yield from self.loading.back_doors.as_own_text(outline.file)
         if symbol.scope == 0:
             yield from self._type_comments(symbol)
         is_tool = self.roots.is_tool(outline, symbol)
@@ -197,6 +198,8 @@ class Graph:
         if symbol.scope:
             yield from self._inheritance.doubts(symbol, line)
             yield from self._escapes.holds(symbol)
+            if self._escapes.is_computed_base(Class(outline.file, symbol.scope)):
+                yield from self.reflection.on_any_self(symbol.name)
             if not symbol.name.startswith("_"):
                 yield from self._named_to_others(Class(outline.file, symbol.scope))
                 yield from self._of_picked_class(symbol)

@@ -43,6 +43,7 @@ class Handover(NamedTuple):
     is_curious: bool = False  # it may use any public member; else those that libraries ask for
     library: str = ""  # the one that gets it, if that is known
     stands_in: bool = False  # it may take the place of an object of any other class
+    is_base: bool = False  # the class may be mixed with any other
 
 
 UNSEEN = Handover("code that the analysis cannot follow")
@@ -51,7 +52,7 @@ UNSEEN = Handover("code that the analysis cannot follow")
 def handover(model: Model, use: Use) -> Handover | None:
     """None if the value stays in the project's code, or goes where no member is looked at."""
     if use.how == "inherited":
-        return Handover("a class whose bases are computed", stands_in=True)
+        return Handover("a class whose bases are computed", stands_in=True, is_base=True)
     if use.how == "returned":
         return _as_replacement(model, Function(use.file, use.by), use)
     if use.how == "described":
@@ -86,6 +87,8 @@ def _to_callee(model: Model, use: Use, call: Call) -> Handover | None:
     shape = named_access(file, call)
     if shape and use.held == shape.receiver:
         return None
+    if file.path_of(call.func) in ("type", "types.new_class") and len(call.args) > 1:
+        return Handover(f"`{called}`", stands_in=True, is_base=use.held == call.args[1])
     if _replaces(file, call, use.held):
         owner = shape and _among(model, model.types.value(file, shape.receiver), is_store=True)
         return (owner or Handover(f"`{called}`"))._replace(stands_in=True)
@@ -159,8 +162,6 @@ def _replaces(file: File, call: Call, given: int) -> bool:
     called = path.rpartition(".")[2]
     if called in _REPLACING:
         return "patch" in path or "setattr" in called
-    if path in ("type", "types.new_class"):
-        return len(call.args) > 1
     return path.endswith(".__dict__.update") or any(
         keyword.value == given and keyword.name in _MOCKED for keyword in call.keywords
     )

@@ -103,6 +103,7 @@ class Reflection:
         # These may look into anything: by a whole name, and by a pattern.
         self._exact: defaultdict[str, list[Access]] = defaultdict(list)
         self._open_ended: list[tuple[Access, Callable[[str], object]]] = []
+        self._on_self: list[Access] = []
         self.blind_sites: list[Access] = []  # so far: neither the receiver nor the name is known
 
     @property
@@ -141,6 +142,13 @@ class Reflection:
                 if symbol.scope or self._may_pick_from(site, symbol.path):
                     yield from self._held(site)
 
+    def on_any_self(self, name: str) -> Iterator[Hold]:
+        """The computed names by which any class may pick a member of one that it is mixed with."""
+        self.read_all()
+        for site in self._on_self:
+            if self._may_name(site, name):
+                yield from self._held(site)
+
     def _held(self, site: Access) -> Iterator[Hold]:
         reason = "may be picked by the computed name here"
         return self._code.holds_at(site.file, site.expr, reason, Level.UNPROVEN)
@@ -164,7 +172,8 @@ class Reflection:
         search = self._model.search
         found = set(self._code.holding(*_LISTERS))
         found.update(search.matching(_OWN_ANNOTATIONS, search.holding("__annotations__")))
-        found.update(search.containing("(getattr,"))
+        if search.parsed or not search.is_large:
+            found.update(search.matching(r"\(\s*getattr,", search.holding("getattr")))
         for name in (*_EVALUATORS, "dir"):
             found.update(search.calling(name))
         return sorted(found.union(search.accessing))
@@ -212,7 +221,10 @@ class Reflection:
                 self._file_away(site)
 
     def _file_away(self, site: Access) -> None:
-        typed = self._typed
+        typed, call = self._typed, site.file.exprs[site.expr]
+        if type(call) is Call and call.args and not site.is_store:
+            if site.file.path_of(call.args[0]) in ("self", "cls"):
+                self._on_self.append(site)
         for receiver in site.receivers:
             if isinstance(receiver, Instance | ClassObject | Super):
                 if not getattr(receiver, "exact", False):
