@@ -31,6 +31,8 @@ _SMALL_LIBRARY = 60  # files; a project may meet any class of a library this sma
 _HUGE = 1000  # files
 _CLASS_NAME = re.compile(rb"\nclass (_?[A-Z]\w*)")
 _QUALIFIED = re.compile(rb"\.([A-Z]\w*)")
+_NAME_START = re.compile(rb"""_(?<=["']_)[a-z]\w*_(?=["'{%])""")  # as in `"_print_" + kind`
+_NAME_END = re.compile(rb"""_(?:(?<=%s_)|(?<=\}_)|(?<=\+ ["']_))[a-z]\w*(?=["'])""")
 _COMPILED_MODULES = {module.__name__: module for module in (math, os, sys, time)}
 
 
@@ -44,6 +46,7 @@ class Library(LibraryReader):
         self._beside: dict[str, set[bytes]] = {}
         self._askers: dict[tuple[str, str], str] = {}
         self._calling = cache(self._read_calling)
+        self._affixes = cache(self._read_affixes)
         self._near: dict[str, dict[Path, bytes]] = {}
         self._sources: dict[str, dict[Path, bytes]] = {}
 
@@ -123,6 +126,19 @@ class Library(LibraryReader):
     def matches(self, dotted: str, pattern: re.Pattern[bytes]) -> bool:
         """Whether any source file of a library holds a pattern."""
         return any(map(pattern.search, self._package_sources(dotted.partition(".")[0]).values()))
+
+    def builds_name(self, dotted: str, name: str) -> bool:
+        """Whether a library puts names together that start or end like this private one."""
+        starts, ends = self._affixes(dotted.partition(".")[0])
+        return name.startswith(starts) or name.endswith(ends)
+
+    def _read_affixes(self, top: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        sources = [data for data in self._package_sources(top).values() if contains(data, "attr(")]
+        starts, ends = (
+            {word.decode() for data in sources for word in pattern.findall(data)}
+            for pattern in (_NAME_START, _NAME_END)
+        )
+        return tuple(starts), tuple(ends)
 
     def consulted(self) -> set[Path]:
         """The files and folders that the answers so far rest on."""

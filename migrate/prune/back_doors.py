@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
+from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import SCALAR, Call, line_of
 from migrate.analysis.file import File
 from migrate.analysis.flow import Use
@@ -59,11 +60,23 @@ class BackDoors:
             for entry in file.facts.imports:
                 if entry.module == "__main__" and entry.name in (name, "*"):
                     yield Hold(None, Level.UNPROVEN, file.path, line_of(entry.at), reason)
+        yield from self._in_conditions(self._model.files[symbol.path], name)
         bindings = self._code.outline(symbol.path).bindings(symbol)
         if name.startswith("_") and all(b.kind == "assign" and b.value == SCALAR for b in bindings):
             if asker := self._model.library.asking_for(name):  # as for unittest's `__unittest`
                 reason = f"may be a mark that `{asker}` looks for"
                 yield Hold(None, Level.UNPROVEN, symbol.path, line, reason)
+
+    def _in_conditions(self, file: File, name: str) -> Iterator[Hold]:
+        """pytest evaluates a mark's condition in the test's module, if it is a string."""
+        marks = (i for mark in ("skipif", "xfail") for i in file.facts.attributes.get(mark, ()))
+        for call in (call for mark in marks for call in calls_of(file, mark)):
+            conditions = map(file.text, getattr(file.exprs[call], "args", ()))
+            is_mark = ".mark." in f".{file.path_of(getattr(file.exprs[call], 'func', -1))}"
+            if is_mark and any(name in re.split(r"\W+", text or "") for text in conditions):
+                yield from self._code.holds_at(
+                    file, call, "may be read by the condition here", Level.UNPROVEN
+                )
 
     def _as_data(self, module: str) -> list[Hold]:
         """A file among the tests that no test imports, and whose name or folder a string holds."""

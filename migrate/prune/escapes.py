@@ -73,6 +73,12 @@ class Escapes:
             return f"may be called by {given.to}"
         if name.startswith("_") and not given.library:
             return ""
+        if (
+            given.is_curious
+            and given.library
+            and self._model.library.builds_name(given.library, name)
+        ):
+            return f"has a name of the kind that {given.to} puts together, and may be called by it"
         asker = self._model.library.asking_for(name, given.library)
         return asker and f"has a name that `{asker}` uses, and may be called by {given.to}"
 

@@ -154,11 +154,19 @@ class Exposure:
 
     def is_api_module(self, path: str) -> bool:
         api, dotted = self.api_of(path), self._model.modules.name(path)
-        if api == "none" or self._code.paths.is_test(path):
+        if api == "none" or (self._code.paths.is_test(path) and not self._is_for_testers(path)):
             return False
         if api == "public" and not any(part.startswith("_") for part in dotted.split(".")):
             return True
         return any(self._exports_module(package, path) for package in self._packages_above(path))
+
+    def _is_for_testers(self, path: str) -> bool:
+        """A package's `test_utils.py` that holds no test is there for the tests of its users."""
+        folder, name = posixpath.split(path)
+        if self._code.paths.is_test(f"{folder}/") or name == "conftest.py":
+            return False
+        is_packaged = f"{folder}/__init__.py" in self._model.tree
+        return is_packaged and not self._model.search.holds(path, "def test", "__main__")
 
     def _exports_module(self, package: str, path: str) -> bool:
         module = module_symbol(path)

@@ -79,7 +79,10 @@ class Inheritance:
         for file, mention in self.listings(cls):
             yield from ((file, call) for call in calls_of(file, mention))
         for _, function, parameter in self.decorating(cls):
-            yield from ((function.file, i) for i in function.file.reads(parameter, function.scope))
+            file = function.file  # what a decorator returns has the class's name again
+            yield from (
+                (file, i) for i in file.reads(parameter, function.scope) if i not in file.returners
+            )
 
     def decorating(self, cls: Class) -> Iterator[tuple[int, Function, str]]:
         """Each decorator that is the project's, with its function and the class's name in there."""
@@ -157,7 +160,8 @@ class Inheritance:
                 self._libraries[top] = library.matches(top, _COMPUTES_NAMES)
             if self._libraries[top]:
                 return True
-        return library.may_use(base, name)
+        is_hook = not is_public and top not in sys.stdlib_module_names
+        return library.may_use(base, name) or (is_hook and library.builds_name(base, name))
 
     def _searching_decorator(self, cls: Class) -> str:
         name = self._code.effects.unknown_decorator(cls.file, cls.scope)

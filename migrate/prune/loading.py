@@ -25,6 +25,7 @@ from migrate.prune.listings import listed_names
 from migrate.prune.module_values import module_values
 from migrate.prune.references import References
 from migrate.prune.reflection import is_bounded
+from migrate.prune.search_path import SearchPath
 from migrate.prune.texts import last_word
 
 _BY_NAME = ("import_module", "__import__", "importorskip", "run_module", "resolve_name")
@@ -49,6 +50,7 @@ class Loading:
         self._code, self._model = code, code.model
         self._references, self._documents = references, documents
         self.back_doors = BackDoors(code, references)
+        self._search_path = SearchPath(code, references)
         self._opened: dict[str, list[Hold]] = {}
         self._values: dict[str, list[Use]] = {}
         self._named: dict[str, list[Hold]] = {}
@@ -83,7 +85,7 @@ class Loading:
         """The strings and settings that spell a module's name or path."""
         if module not in self._named:
             dotted = self._model.modules.name(module)
-            found = list(self._documents.naming(module, dotted))
+            found = [*self._documents.naming(module, dotted), *self._search_path.holds(module)]
             for file, index in self._spellings(module, dotted):
                 reason = "is in a module that is named here, to code that may use any of its names"
                 found += self._code.holds_at(file, index, reason, Level.UNPROVEN)
@@ -102,6 +104,7 @@ class Loading:
             if text.role == "data" and pattern.search(text.value):
                 yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
         yield from self.back_doors.misdirected(module)
+        yield from self._search_path.holds(module)
         for path, line in self._documents.matching(stem, pattern):
             yield Hold(None, Level.UNPROVEN, path, line, reason)
 
@@ -173,7 +176,8 @@ class Loading:
         lookup = r"sys\.modules(?:\.get\(|\[(?![^\]]*\] = ))"
         tables = search.matching(lookup, search.containing("sys.modules"))
         named = self._code.holding(*_BY_NAME, *_BY_PATH, *_WALKERS, "getmodule")
-        files = self._model.files.load(sorted({*tables, *named}))
+        running = (p for p in search.calling("exec") if search.holds(p, "*.py", '".py"', "'.py'"))
+        files = self._model.files.load(sorted({*tables, *named, *running}))
         return [loader for file in files for loader in self._loaders_in(file)]
 
     def _loaders_in(self, file: File) -> Iterator[_Loader]:
@@ -211,6 +215,10 @@ class Loading:
 
         for index in (*_calls(file, _WALKERS), *listings):
             yield _Loader(file, index, self._walked(file), any_open)
+        running = {file.scope_of(index) for index in file.facts.names.get("exec", ())}
+        for index in _calls(file, _LISTERS) if running else ():
+            if _may_feed(file, index, running):
+                yield _Loader(file, index, self._walked(file), lambda: True)
 
     def _is_open(self, file: File, index: int) -> bool:
         if (file, index) not in self._open:

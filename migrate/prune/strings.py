@@ -11,6 +11,7 @@ from migrate.analysis.facts import Call, Subscript, Text
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
 from migrate.analysis.members import is_private, mangled
+from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol, Target
 from migrate.prune.code import Code
 from migrate.prune.documents import BY_PATH, in_template, paths_to
@@ -22,6 +23,7 @@ _SPELLING = re.compile(
     r"\s*(?:[\w.-]+\s*=\s*)?(?:\S*/(?=[\w.]+:)|\w+://)?[-.:]*\w+(?:(?:[.:]+|,\s*| ?\| ?)\w+)*[.:]?"
     r"(?:\(.*\))?(?:\s*\[.*\])?\s*"
 )
+_PROMPT = re.compile(r"(?m)^\s*(?:>>>|\.\.\.) .*")
 _WORDS = re.compile(r"[\w\s,]+")
 _READS_NO_NAME = frozenset({"print", "len", "dumps", "dump", "str", "repr", "write", "join"})
 _FIELD = re.compile(r"\{[\w\[\]]*\.([\w.]+)")  # of `str.format`
@@ -71,6 +73,7 @@ class Strings:
 
     def doubts(self, symbol: Symbol, *, within: list[str] | None = None) -> Iterator[Hold]:
         """Outside the files `within`, if those are given, only a patch counts."""
+        yield from self._patched_by_keyword(symbol.name)
         names = [symbol.name]
         if symbol.scope and is_private(symbol.name):
             names.append(
@@ -79,7 +82,7 @@ class Strings:
         for name in names:
             for file, index, text in self._code.texts.holding(name):
                 is_far = within is not None and file.path not in within
-                if is_far and not self._is_patched(file, index, name):
+                if is_far and not self._is_patched(file, index, name, symbol.path):
                     continue
                 if (file, index, name) not in self._doubts:
                     self._doubts[file, index, name] = self._doubt(file, index, text, name)
@@ -87,8 +90,22 @@ class Strings:
                 if (reason := self._doubts[file, index, name]) and not is_foreign:
                     yield from self._code.holds_at(file, index, reason, Level.UNPROVEN)
 
-    def _is_patched(self, file: File, index: int, name: str) -> bool:
+    def _is_patched(self, file: File, index: int, name: str, module: str) -> bool:
+        if f"{file.text(index)}.".startswith(f".{name}."):  # as in `patch(f"{MODULE}.time")`
+            calls = (call for joined in file.parents(index) for call in file.parents(joined))
+            is_patch = any(file.last_name(call) in ("patch", "setattr") for call in calls)
+            return is_patch and self._model.search.holds(file.path, module_symbol(module).name)
         return file.text(index) == name and _receiver(file, index) is not None
+
+    def _patched_by_keyword(self, name: str) -> Iterator[Hold]:
+        search = self._model.search
+        paths = (path for path in search.holding(name) if search.holds(path, ".multiple("))
+        for file in self._model.files.load(paths):
+            for index in file.facts.keywords.get(name, ()):
+                if file.path_of(getattr(file.exprs[index], "func", -1)).endswith("patch.multiple"):
+                    yield from self._code.holds_at(
+                        file, index, "may be patched here", Level.UNPROVEN
+                    )
 
     def _doubt(self, file: File, index: int, text: Text, name: str) -> str:
         model, value = self._model, text.value
@@ -96,6 +113,8 @@ class Strings:
             return "is imported by the example here"
         if in_template(value, name) or any(name in f.split(".") for f in _FIELD.findall(value)):
             return "may be used by the template here"
+        if ">>>" in value and any(name in re.split(r"\W+", row) for row in _PROMPT.findall(value)):
+            return "may be used by the example here"
         if text.role == "message" or index in self._code.outline(file.path).listed.get(name, ()):
             return ""
         if (receiver := _receiver(file, index)) is not None and value == name:
@@ -121,7 +140,7 @@ class Strings:
         if not is_code and (f".{name}" in value or f"{name}(" in value):
             modules = _PROGRAM.findall(value)
             is_code = any(model.modules.resolve(file.path, module) for module in modules)
-            is_code = is_code or self._reflection.runs_strings
+            is_code = is_code or "!!python/" in value or self._reflection.runs_strings
         return "may be used by the code in the string here" if is_code else ""
 
     def _is_split(self, file: File, index: int) -> bool:

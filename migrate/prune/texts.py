@@ -66,6 +66,6 @@ class Texts:
             value = " ".join(names for module, names in examples if resolve(file.path, module))
         elif value.isidentifier():
             return {value}
-        elif text.role == "message" and "{" not in value:
+        elif text.role == "message" and "{" not in value and ">>>" not in value:
             return set()
         return set(_WORD.findall(value))
