@@ -1,7 +1,7 @@
 """Indexes of a whole tree, each made by passes of regular expressions over its bytes.
 
-A pattern that starts with a literal is fast, the more so if its first letter is rare. Several here
-start in the middle of a word for that reason, and look behind for the rest.
+A pattern that starts with a literal is fast, and `_matches` is faster still. Some here start in the
+middle of a word for that reason, and look behind for the rest.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ _SET_BY_NAME = re.compile(rb"setattr\(\s*[^,]+,\s*[\"'](%s)[\"']" % _WORD)
 _IMPORT = re.compile(rb"import[ (][^\n]{0,200}")
 _IMPORTED = re.compile(rb"[ \t]*(?:from +([\w.]+) +import|import +([\w., ]+))")
 # Finds every file in which `dynamic.accesses` finds a name that is not a literal.
-_ACCESS_WORDS = (b"als()", b"vars(", b"__dict__", b"__globals__", b"methodcaller")
+_ACCESS_WORDS = (b"als()", b"vars(", b"__dict__", b"__globals__", b"methodcaller", b"getattr,")
 _ACCESS_CALLS = {
     b"attr": re.compile(
         rb"attr(?:getter|ibute__|(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)]))"

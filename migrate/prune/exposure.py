@@ -13,7 +13,7 @@ from migrate.analysis.facts import Attribute, Call, Derived, Display, Name, Subs
 from migrate.analysis.file import File
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol
-from migrate.analysis.values import Class, ClassObject, Instance
+from migrate.analysis.values import Class, ClassObject, Function, Instance
 from migrate.prune.code import Code
 from migrate.prune.evidence import Exposed, Hold, Level
 from migrate.prune.inheritance import Inheritance
@@ -256,6 +256,7 @@ def _handing(
 ) -> Iterator[Exposed]:
     """The definitions of a file that return, hold or inherit from what an expression stands for."""
     file, pending, seen = outline.file, [(start, part)], {(start, part)}
+    is_class = makers > _INHERITED_MAKERS
     for index, part in pending:
         number = outline.statement_at(index)
         statement, made = outline.statements[number], outline.makes.get(number, [])
@@ -301,6 +302,8 @@ def _handing(
             else:
                 if type(expr) is Call:
                     following += ((read, part) for read in _inside_callee(file, expr, index))
+                    if index == start and is_class and _is_own_function(code, file, expr):
+                        following.append((parent, None))  # as a factory does: `build(Pool)`
                     if made and _calls_back(file, expr):
                         yield Exposed(made[0])
                     elif container and _HOOK.fullmatch(file.path_of(expr.func)):
@@ -310,6 +313,10 @@ def _handing(
         fresh = [other for other in following if other not in seen]
         seen.update(fresh)
         pending += fresh
+
+
+def _is_own_function(code: Code, file: File, call: Call) -> bool:
+    return any(isinstance(callee, Function) for callee in code.model.types.value(file, call.func))
 
 
 def _calls_back(file: File, call: Call) -> bool:

@@ -172,8 +172,6 @@ class Reflection:
         search = self._model.search
         found = set(self._code.holding(*_LISTERS))
         found.update(search.matching(_OWN_ANNOTATIONS, search.holding("__annotations__")))
-        if search.parsed or not search.is_large:
-            found.update(search.matching(r"\(\s*getattr,", search.holding("getattr")))
         for name in (*_EVALUATORS, "dir"):
             found.update(search.calling(name))
         return sorted(found.union(search.accessing))

@@ -3,6 +3,7 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from stringzilla import contains, find
 
 from migrate.analysis.search import Search
 from migrate.analysis.vocabulary import Vocabulary
@@ -21,6 +22,17 @@ def test_a_scan_and_the_table_find_the_same_whole_words(texts, words):
     for word in words:
         expected = [n for n, text in enumerate(texts) if word.encode() in re.findall(rb"\w+", text)]
         assert scanned.holding(word) == tabulated.holding(word) == expected
+
+
+@given(st.lists(PIECES, max_size=60).map(b"".join), st.data())
+def test_the_library_finds_what_python_does(text, data):
+    places = st.integers(0, len(text))
+    start, at = data.draw(places), data.draw(places)
+    needle = text[at : at + data.draw(st.integers(1, 80))] + data.draw(
+        st.sampled_from([b"", b"\0"])
+    )
+    assert find(text, needle, start) == text.find(needle, start)
+    assert contains(text, needle) == (needle in text)
 
 
 @pytest.mark.parametrize(
