@@ -128,8 +128,14 @@ class Calls:
                     names += ordered[number : number + 1] or star
             yield from ((function, name) for name in names)
 
-    def functions(self, callees: Values) -> Iterator[Function]:
-        """The project's code that calling these runs first."""
+    def functions(self, callees: Values) -> list[Function]:
+        """The project's code that calling these runs first.
+
+        In a fixed order, so that a flow which runs out of steps stops at the same place each time.
+        """
+        return sorted(self._functions(callees), key=lambda f: (f.file.path, f.scope, f.bound))
+
+    def _functions(self, callees: Values) -> Iterator[Function]:
         for callee in callees:
             if isinstance(callee, Function):
                 yield callee

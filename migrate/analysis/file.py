@@ -243,6 +243,15 @@ class File:
         return [entry for entry in self.facts.imports if entry.name == "*" and not entry.scope]
 
     @cached_property
+    def renaming_imports(self) -> list[Import]:
+        return [entry for entry in self.facts.imports if entry.alias]
+
+    @cached_property
+    def imported_names(self) -> set[str]:
+        """What imports bind, in any scope."""
+        return {entry.bound for entry in self.facts.imports}
+
+    @cached_property
     def classes(self) -> list[int]:
         return [number for number, scope in enumerate(self.scopes) if scope.kind == "class"]
 

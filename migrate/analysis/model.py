@@ -77,9 +77,7 @@ class Model:
         """The Name and Attribute expressions in some files that may read one of the symbols."""
         is_member = not symbols or any(self._is_in_class(symbol) for symbol in symbols)
         for file in self.files.load(paths):
-            aliases = [
-                entry.alias for entry in file.facts.imports if entry.name == name and entry.alias
-            ]
+            aliases = [e.alias for e in file.renaming_imports if e.name == name and e.alias]
             for spelled in dict.fromkeys((name, *aliases)):
                 for index in file.facts.names.get(spelled, ()):
                     if self._leads_to(self.names.of_name(file, index).symbols, symbols):

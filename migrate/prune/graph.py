@@ -269,6 +269,8 @@ class Graph:
     def _unparsed(self, symbol: Symbol) -> Iterator[Hold]:
         name = symbol.name
         files, tree = self._model.files, self._model.tree
+        if self._model.search.parsed and not files.failures:
+            return
         paths = self._model.search.holding(name)
         if (
             len(paths) > _MAX_FILES_TO_TRY

@@ -242,12 +242,11 @@ class ImportEffects:
         hint = rf"\.{re.escape(stem)}\b(?! import)"
         for user in self._code.files(self._code.likely(stem, hint)):
             if reads := user.facts.attributes.get(stem):
-                bound = {entry.bound for entry in user.facts.imports}
                 whole = [f"{e.module}." for e in user.facts.imports if not e.name and not e.alias]
                 for index in reads:
                     path = user.path_of(index)
                     is_own = any(module.startswith(f"{path}.") for module in whole)
-                    if path.partition(".")[0] in bound and not is_own:
+                    if path.partition(".")[0] in user.imported_names and not is_own:
                         yield user, index
 
     def _is_library_taken_for_granted(self, dotted: str) -> bool:

@@ -42,16 +42,12 @@ def _naming(code: Code, name: str, package: str = "") -> list[File]:
 def _whole_reads(file: File, names: set[str]) -> Iterator[int]:
     """The `name` and `package.name` that an import may lead to, and that no dot follows."""
     facts = file.facts
-    imported = {entry.bound for entry in facts.imports}
-    aliases = {
-        e.alias
-        for e in facts.imports
-        if e.alias and (e.name or e.module.rpartition(".")[2]) in names
-    }
+    taken = ((e.name or e.module.rpartition(".")[2], e.alias) for e in file.renaming_imports)
+    aliases = {alias for name, alias in taken if alias and name in names}
     for name in sorted(names | aliases):
         for index in (*facts.names.get(name, ()), *facts.attributes.get(name, ())):
             following = file.exprs[index + 1] if index + 1 < len(file.exprs) else None
             if type(following) is not Attribute or following.value != index:
                 head = file.path_of(index).partition(".")[0]
-                if head in imported or (file.stars and head == name):
+                if head in file.imported_names or (file.stars and head == name):
                     yield index

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from itertools import combinations
 
 from migrate.analysis.calls import calls_of
@@ -69,22 +69,25 @@ def _tells(spelling: Spelling) -> bool:
 
 def _fits(model: Model, names: Values, name: str) -> bool:
     return any(
-        _is_field(model, one, name)
+        name in _field_names(model, one)
         if isinstance(one, FieldName)
         else isinstance(one, Spelling) and _tells(one) and _matcher(one)(name)
         for one in names
     )
 
 
-def _is_field(model: Model, fields: FieldName, name: str) -> bool:
+def _field_names(model: Model, fields: FieldName) -> set[str]:
     """One class's fields may be read from another object, where they are properties."""
-    return any(
-        name in (above.body.attributes or ())
-        or any(b.kind in ("assign", "declare") for b in above.body.bindings.get(name, ()))
-        for owner in fields.of
-        if isinstance(owner, Instance | ClassObject)
-        for above in model.hierarchy.lineage(owner.cls).classes
-    )
+    owners = (owner.cls for owner in fields.of if isinstance(owner, Instance | ClassObject))
+    found: set[str] = set()
+    for above in (above for cls in owners for above in model.hierarchy.lineage(cls).classes):
+        found.update(above.body.attributes or ())
+        found.update(
+            name
+            for name, bindings in above.body.bindings.items()
+            if any(binding.kind in ("assign", "declare") for binding in bindings)
+        )
+    return found
 
 
 @cache
@@ -242,7 +245,7 @@ class Reflection:
                 elif isinstance(name, Spelling) and _tells(name):
                     self._open_ended.append((site, _matcher(name)))
                 elif isinstance(name, FieldName):
-                    self._open_ended.append((site, partial(_is_field, self._model, name)))
+                    self._open_ended.append((site, _field_names(self._model, name).__contains__))
             if not site.is_store and not is_bounded(site.names):
                 self.blind_sites.append(site)
 

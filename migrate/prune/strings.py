@@ -99,7 +99,7 @@ class Strings:
 
     def _patched_by_keyword(self, name: str) -> Iterator[Hold]:
         search = self._model.search
-        paths = (path for path in search.holding(name) if search.holds(path, ".multiple("))
+        paths = (path for path in search.containing(".multiple(") if search.holds(path, name))
         for file in self._model.files.load(paths):
             for index in file.facts.keywords.get(name, ()):
                 if file.path_of(getattr(file.exprs[index], "func", -1)).endswith("patch.multiple"):

@@ -24,6 +24,7 @@ Complete = dict[tuple[Symbol, bool], list[Hold]]
 
 _WORTH_READING_ALL = 50  # questions
 _MAX_PROCESSES = 6  # each comes to hold a copy of most of the facts
+_RUNS_IN_A_SHARE = 16
 
 
 @dataclass
@@ -67,7 +68,6 @@ def sweep(liveness: Liveness) -> Sweep:
         }
         return part, liveness.solver.conclusions(), dead, model.library.consulted()
 
-    # Neighbours need the same proofs, so each process takes a run of files.
     count = min(cores(), _MAX_PROCESSES) if model.search.is_large else 1
     own, *others = _shares(files, count)
     with ExitStack() as stack:
@@ -84,14 +84,21 @@ def sweep(liveness: Liveness) -> Sweep:
             found.only_tested += part.only_tested
             found.unreached_modules += part.unreached_modules
             found.consulted |= consulted
+    for symbols in (found.dead, found.unproven, found.only_tested):
+        symbols.sort(key=lambda symbol: symbol.path)
+    found.unreached_modules.sort()
     return found
 
 
 def _shares(files: list[File], count: int) -> list[list[File]]:
+    """Neighbours need the same proofs, so they go in runs. Folders differ in cost, so in many.
+
+    Shares are fixed beforehand, since the order of the questions decides which reason is given.
+    """
     total, done = 1 + sum(len(file.scopes) for file in files), 0
     shares: list[list[File]] = [[] for _ in range(count)]
     for file in files:
-        shares[done * count // total].append(file)
+        shares[done * count * _RUNS_IN_A_SHARE // total % count].append(file)
         done += len(file.scopes)
     return shares
 
