@@ -174,7 +174,7 @@ class _Chase:
                 else:
                     yield from self._by_position(function, function.bound, use.wrap[1:])
 
-    def _callees(self, file: File, call: Call) -> Iterator[Function]:
+    def _callees(self, file: File, call: Call) -> list[Function]:
         model = self._model
         values: Values = model.types.value(file, call.func)
         if values & UNKNOWN and type(file.expr(call.func)) is not Attribute:
