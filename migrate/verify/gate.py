@@ -41,6 +41,7 @@ from migrate.workspace.stores import SUBMODULE, SYMLINK
 from migrate.workspace.tree import Tree, revision_tree, work_tree
 
 FilePair = tuple[File | None, File | None]
+_MAX_BYTES_AHEAD = 5_000_000  # a larger change is mostly one of layout, which needs no facts
 _BEYOND_CATCHING_UP = ("added", "removed", "syntax")  # rules that no other spelling would satisfy
 
 
@@ -103,8 +104,9 @@ def _judge(comparison: Comparison, options: Options) -> Report:
         deprecations = set_aliases_aside(project, head, python)
         base = Version(Model(replace(project, tree=deprecations.base)), Parsed())
         model = base.model
+        size = sum(len(model.tree.read(path)) for path in python if path in model.tree)
         # One task after the other for the second core, so that this process keeps the first.
-        with model.files.loading_ahead(python):
+        with model.files.loading_ahead(python if size < _MAX_BYTES_AHEAD else ()):
             pairs, failures = _parse(base, deprecations, python)
             model.files.finish_loading()
         with model.search.looking_ahead():
