@@ -20,6 +20,9 @@ from migrate.rename.ways_out import OR_KEEP, STRINGS
 
 _EVALUATORS = ("exec", "eval", "compile")
 _RUNS_PYTHON = r"""(?:executable|python)[^\n]{0,40}(?:\s*["'][-\w]+["'],)*?\s*["' ]-c["' ]"""
+_IMPORT = re.compile(
+    r"(?m)^[ \t]*(?:import +(?=[\w.]+ *(?:$|[,;]| as ))|from +(?=[\w.]+ +import ))(\w[\w.]*)"
+)
 _OBJECT = re.compile(r"[\w)\]]\.\Z|import \Z")
 
 
@@ -91,8 +94,11 @@ class Embedded:
                 yield place
 
     def _is_script(self, path: str, text: Text) -> bool:
-        """Whether a string imports something, in a file that runs `python -c`."""
-        is_run = self._model.search.matching(_RUNS_PYTHON, [path])
+        """Whether a string imports the project, or anything in a file that runs `python -c`."""
+        model = self._model
+        if any(model.modules.resolve(path, module) for module in _IMPORT.findall(text.value)):
+            return True
+        is_run = model.search.matching(_RUNS_PYTHON, [path])
         return bool(is_run and re.search(r"\bimport \w", text.value))
 
     def _may_be_run(self, file: File, index: int) -> bool:

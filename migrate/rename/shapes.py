@@ -28,10 +28,11 @@ def settled(model: Model, one: Occurrence) -> Occurrence:
         return one
     theirs = model.library.owner_with(one.name, used)
     theirs = theirs or model.passed_modules.owner_of(one.name, used).rpartition(".")[0]
-    is_ours = any(_has_all(model, symbol, used) for symbol in one.target.symbols)
-    if is_ours and not theirs:
+    ours = [symbol for symbol in one.target.symbols if _has_all(model, symbol, used)]
+    # A class that may have any member fits every use, which is no sign that it is meant.
+    if not theirs and any(_has_all(model, s, {name}, surely=True) for s in ours for name in used):
         return one._replace(doubt="")
-    if theirs and not is_ours:
+    if theirs and not ours:
         return one._replace(target=Target(outside=f"{theirs}.{one.name}"), doubt="")
     return one
 
@@ -81,12 +82,13 @@ def _also_used(file: File, index: int) -> set[str]:
     return used - {attribute.name}
 
 
-def _has_all(model: Model, symbol: Symbol, used: set[str]) -> bool:
+def _has_all(model: Model, symbol: Symbol, used: set[str], *, surely: bool = False) -> bool:
     if symbol.scope <= 0:
         return True
     cls, hierarchy = Class(model.files[symbol.path], symbol.scope), model.hierarchy
     if hierarchy.unreadable_base(cls) or hierarchy.member(cls, "__getattr__").symbols:
-        return True
+        if not surely:
+            return True
     return all(
         not hierarchy.member(cls, name).is_empty
         or name in dir(object)
