@@ -119,7 +119,9 @@ class KeywordTargets:
         return any(isinstance(one, External) and takes(one.dotted, name) for one in callees)
 
     def _handed(self, file: File, index: int, call: Call, name: str) -> list[Target]:
-        named = (arg for arg in call.args if type(file.expr(arg)) in (Name, Attribute, Definition))
+        classes = (k.value for k in call.keywords if (k.name or "").endswith(("cls", "class_")))
+        arguments = (*call.args, *classes)
+        named = (arg for arg in arguments if type(file.expr(arg)) in (Name, Attribute, Definition))
         given = [self._types.value(file, arg) for arg in named]
         callables = [
             one
@@ -148,6 +150,9 @@ class KeywordTargets:
                 if method in frameworks.SELF_METHODS | {"__init__", "__new__"}:
                     if (field := self._field(cls, name)).symbols:
                         return field
+                if method in frameworks.SETTING_METHODS:
+                    if (member := hierarchy.member(cls, name)).symbols:
+                        return member
                 if method == "__init_subclass__":
                     metas = (self._constructed(meta, name) for meta in hierarchy.metaclasses(cls))
                     if (taken := Target.union(metas)).symbols:

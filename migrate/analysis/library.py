@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -19,6 +20,7 @@ from typing import TYPE_CHECKING
 from stringzilla import contains, find
 
 from migrate.analysis import frameworks
+from migrate.analysis.file import File
 from migrate.analysis.frameworks import liveness
 from migrate.analysis.library_reader import COMPILED, Found, LibraryReader
 from migrate.analysis.vocabulary import words_in
@@ -74,7 +76,8 @@ class Library(LibraryReader):
         for dotted, found in self._owners[name]:
             if not keyword:
                 return f"{dotted}.{name}"
-            for method in self._bound(found, name, 0) if found else ():
+            above = [found, *self._ancestry(dotted)[0]] if found else []
+            for method in (method for cls in above for method in self._bound(cls, name, 0)):
                 if any(p.name == keyword for p in method.file.scopes[method.scope].parameters):
                     return f"{dotted}.{name}"
         return ""
@@ -167,15 +170,21 @@ class Library(LibraryReader):
 
     @cached_property
     def _imported(self) -> list[str]:
-        tops = {dotted.partition(".")[0] for dotted in self._model.search.imported}
-        return sorted(top for top in tops if not self._model.modules.resolve("", top))
+        return sorted(t for t in self._imported_from if not self._model.modules.resolve("", t))
+
+    @cached_property
+    def _imported_from(self) -> defaultdict[str, list[str]]:
+        found = defaultdict(list)
+        for dotted in self._model.search.imported:
+            found[dotted.partition(".")[0]].append(dotted)
+        return found
 
     def _near_sources(self, top: str) -> dict[Path, bytes]:
         """All of a small library; of a large one, the modules that the project imports."""
         if top not in self._near:
             paths = list(islice(self._package_paths(top), _SMALL_LIBRARY + 1))
             if len(paths) > _SMALL_LIBRARY:
-                modules = (m for m in self._model.search.imported if m.partition(".")[0] == top)
+                modules = sorted(self._imported_from.get(top, ()))
                 paths = [path for module in modules for path in self._locate(module)]
             self._near[top] = _contents(paths)
         return self._near[top]
@@ -206,7 +215,7 @@ class Library(LibraryReader):
                     title = file.scopes[scope].name
                     is_met = path in near or title.encode() in self._words_beside(top)
                     is_outer = not file.scopes[scope].parent and title.lstrip("_")[:1].isupper()
-                    if is_met and is_outer and file.has_member(scope, name):
+                    if is_met and is_outer and _may_inherit(file, scope, name):
                         yield f"{module}.{title}", Found(file, module, scope)
 
     def _met_sources(self, top: str) -> dict[Path, bytes]:
@@ -255,6 +264,13 @@ def _contents(paths: Iterable[Path]) -> dict[Path, bytes]:
         with suppress(OSError), open(path, "rb", buffering=0) as file:
             found[path] = file.read()
     return found
+
+
+def _may_inherit(file: File, scope: int, name: str) -> bool:
+    """Whether a class has a member, or one of its bases in the same file has."""
+    titles = set(map(file.last_name, file.scopes[scope].bases))
+    bases = (base for base in file.classes if base < scope and file.scopes[base].name in titles)
+    return file.has_member(scope, name) or any(_may_inherit(file, base, name) for base in bases)
 
 
 def _asks(data: bytes, name: str) -> bool:

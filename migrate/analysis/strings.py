@@ -47,7 +47,9 @@ _NAME_LIST = re.compile(r"[\w,\s]+")
 _MOCKED = re.compile(r"\w+(?:\.\w+)*\.(?:return_value|side_effect)")
 _TAKE_MODULES = IMPORTERS | {"importlib.util.find_spec", "runpy.run_module"}
 _HOOKS = ("__getattr__", "__getattribute__", "__setattr__", "__delattr__")
-_TAKE_KEYWORDS = ("Thread", "Timer", "Process", "apply", "apply_async", "enter", "enterabs")
+_TAKE_KEYWORDS = frozenset(
+    {"Thread", "Timer", "Process", "apply", "apply_async", "enter", "enterabs", "path", "re_path"}
+)
 _TITLED = frozenset({"TypeVar", "NewType", "ParamSpec", "TypeVarTuple", "TypeAliasType"})
 TYPED_DICTS = ("typing.TypedDict", "typing_extensions.TypedDict")
 _FILLING = ("format", "format_map", "substitute", "safe_substitute")

@@ -27,6 +27,7 @@ _FOREIGN_STORE = re.compile(
 _SET_BY_NAME = re.compile(rb"setattr\(\s*[^,]+,\s*[\"'](%s)[\"']" % _WORD)
 _IMPORT = re.compile(rb"import[ (][^\n]{0,200}")
 _IMPORTED = re.compile(rb"[ \t]*(?:from +([\w.]+) +import|import +([\w., ]+))")
+_MAY_BE_MODULE = re.compile(rb"[ (,](?<!as )([a-z]\w*+)(?= *(?:[,)#\r]|\Z| as ))")
 # Finds every file in which `dynamic.accesses` finds a name that is not a literal.
 _ACCESS_WORDS = (b"als()", b"vars(", b"__dict__", b"__globals__", b"methodcaller", b"getattr,")
 _ACCESS_CALLS = {
@@ -137,15 +138,20 @@ def command_line_flags(tree: Tree) -> Flags:
 
 
 def imported_names(tree: Tree) -> frozenset[str]:
-    """The dotted names in absolute import statements."""
+    """The dotted names in absolute import statements, and `a.b` for `from a import b`."""
     lines = {
         data[data.rfind(b"\n", 0, hit.start()) + 1 : hit.end()]
         for _, data in _sources(tree)
         for hit in _IMPORT.finditer(data)
     }
-    statements = filter(None, (_IMPORTED.match(line.removeprefix(BOM_UTF8)) for line in lines))
-    parts = (part for found in statements for part in (found[1] or found[2]).split(b","))
-    return frozenset(_text(p.split()[0]) for p in parts if p.strip() and not p.startswith(b"."))
+    names: set[bytes] = set()
+    for found in filter(None, (_IMPORTED.match(line.removeprefix(BOM_UTF8)) for line in lines)):
+        if found[2]:
+            names.update(part.split()[0] for part in found[2].split(b",") if part.strip())
+        elif not (source := found[1]).startswith(b"."):
+            taken = _MAY_BE_MODULE.findall(found.string, found.end())
+            names.update([source, *(b"%s.%s" % (source, name) for name in taken)])
+    return frozenset(_text(name) for name in names if not name.startswith(b"."))
 
 
 def _aliases(tree: Tree, bases: set[bytes]) -> Iterator[tuple[bytes, bytes]]:

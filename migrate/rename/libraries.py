@@ -5,9 +5,12 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from functools import cache
 
-from migrate.analysis.facts import OPAQUE, Call
+from migrate.analysis.facts import OPAQUE, Attribute, Call
 from migrate.analysis.file import File
+from migrate.analysis.flow import Use
+from migrate.analysis.frameworks import KNOWN_MEMBERS
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol
@@ -33,6 +36,7 @@ class Libraries:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._read: dict[str, frozenset[Symbol]] = {}
+        self._senders = cache(self._find_senders)
         self._takers: dict[Class, list[Taker]] = {}
 
     def of_definition(self, symbol: Symbol) -> Iterator[Finding]:
@@ -104,7 +108,7 @@ class Libraries:
                 yield from (heir for heir in heirs if cls in model.hierarchy.lineage(heir).classes)
 
     def _given_class(self, cls: Class) -> list[Taker]:
-        """As an argument, or under a decorator."""
+        """As an argument, under a decorator, or as the setting of a class."""
         if cls not in self._takers:
             given = [(cls.file, index) for index in cls.body.decorators]
             uses = self._model.flow.class_object(cls)
@@ -115,7 +119,17 @@ class Libraries:
                 for dotted in self._called(file, index)
                 if dotted.partition(".")[0] not in _TAKE_TYPES
             ]
+            self._takers[cls] += (taker for use in uses for taker in self._configured(use))
         return self._takers[cls]
+
+    def _configured(self, use: Use) -> Iterator[Taker]:
+        """The libraries' bases of a class that holds the value, as in `backends = [Search]`."""
+        file = use.file
+        holder = Class(file, file.scope_of(use.held))
+        if use.how == "stored" and holder.body.kind == "class":
+            for base in self._model.hierarchy.lineage(holder).external:
+                if base.partition(".")[0] not in _TAKE_TYPES and base not in KNOWN_MEMBERS:
+                    yield base, Place(file.path, file.line(use.held))
 
     def _called(self, file: File, index: int) -> list[str]:
         """The libraries' callables at the head of a chain of calls."""
@@ -142,7 +156,10 @@ class Libraries:
         """A library may call a function that it is given with keywords of its own choice."""
         library, name = self._model.library, symbol.name
         parameter = next(p for p in function.body.parameters if p.name == name)
-        if parameter.kind not in ("either", "keyword") or not library.may_be_passed(name):
+        if parameter.kind not in ("either", "keyword"):
+            return
+        yield from self._relayed(function, symbol)
+        if not library.may_be_passed(name):
             return
         for file, func in (*self._given_function(function), *self._given_owner(function, name)):
             for dotted in self._called(file, func):
@@ -150,6 +167,32 @@ class Libraries:
                     message = f"the function goes to {dotted}, which may pass `{name}=` to it"
                     yield self._finding(Place(file.path, file.line(func)), message, symbol)
                     return
+
+    def _relayed(self, function: Function, symbol: Symbol) -> Iterator[Finding]:
+        """After `signal.connect(f)`, the keywords of `signal.send(size=1)` go to `f`."""
+        senders = self._senders(symbol.name)
+        for file, func in self._given_function(function) if senders else ():
+            given = getattr(file.expr(func), "args", ())  # as in `@receiver(signal)`
+            method = file.expr(getattr(file.expr(func), "func", func))
+            for holder in (method.value if type(method) is Attribute else OPAQUE, *given):
+                if place := senders.get(file.last_name(holder)):
+                    message = f"this call may pass `{symbol.name}=` on to `{function.body.name}`"
+                    yield self._finding(place, message, symbol)
+                    return
+
+    def _find_senders(self, keyword: str) -> dict[str, Place]:
+        """By their names, the libraries' objects of which a method is given a keyword."""
+        model, found = self._model, {}
+        for one in model.references(keyword):
+            if one.role == "keyword" and one.target.outside and not one.target.symbols:
+                file = model.files[one.path]
+                func = getattr(file.expr(one.expr), "func", OPAQUE)
+                callees = model.types.value(file, func)
+                is_foreign = any(isinstance(callee, Foreign) for callee in callees)
+                if is_foreign and type(method := file.expr(func)) is Attribute:
+                    found[file.last_name(method.value)] = model.place(one.path, one.at)
+        found.pop("", None)
+        return found
 
     def _given_function(self, function: Function) -> Iterator[tuple[File, int]]:
         model, file, body = self._model, function.file, function.body

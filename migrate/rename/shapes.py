@@ -31,7 +31,7 @@ def settled(model: Model, one: Occurrence) -> Occurrence:
     ours = [symbol for symbol in one.target.symbols if _has_all(model, symbol, used)]
     # A class that may have any member fits every use, which is no sign that it is meant.
     if not theirs and any(_has_all(model, s, {name}, surely=True) for s in ours for name in used):
-        return one._replace(doubt="")
+        return one if _may_be_heir(model, one.name, used) else one._replace(doubt="")
     if theirs and not ours:
         return one._replace(target=Target(outside=f"{theirs}.{one.name}"), doubt="")
     return one
@@ -80,6 +80,16 @@ def _also_used(file: File, index: int) -> set[str]:
             if any(file.path_of(arg) == path for arg in expr.args):
                 return set()
     return used - {attribute.name}
+
+
+def _may_be_heir(model: Model, name: str, used: set[str]) -> bool:
+    """Whether a class of the project's has one of the other members, and a library's `name`."""
+    hierarchy = model.hierarchy
+    return any(
+        hierarchy.library_owner(heir, name)
+        for cls in model.classes_defining(min(used, key=lambda one: (-len(one), one)))
+        for heir in (cls, *hierarchy.joints(cls))
+    )
 
 
 def _has_all(model: Model, symbol: Symbol, used: set[str], *, surely: bool = False) -> bool:

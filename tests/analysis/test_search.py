@@ -46,3 +46,9 @@ def test_a_pattern_finds_all_that_fits_whatever_it_starts_with(tmp_path, pattern
     search = Search(work_tree(tmp_path))
     assert search.containing("a.") == ["narrow.py", "none.py", "wide.py"]
     assert search.matching(pattern) == ["narrow.py", "wide.py"]
+
+
+def test_what_is_taken_from_a_package_may_be_a_module(tmp_path):
+    code = "from a import b, C, d as e\r\nfrom . import f\r\nimport g.h as i, j\r\n"
+    (tmp_path / "main.py").write_bytes(code.encode())
+    assert Search(work_tree(tmp_path)).imported == {"a", "a.b", "a.d", "g.h", "j"}

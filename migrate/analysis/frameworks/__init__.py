@@ -33,6 +33,7 @@ COPYING_CALLS = _words(lambda f: f.copying_calls) | REPLACING_CALLS
 DUMPING_CALLS = _words(lambda f: f.dumping_calls)
 FIELD_LISTERS = _words(lambda f: f.field_listers)
 SELF_METHODS = _words(lambda f: f.self_methods)
+SETTING_METHODS = _words(lambda f: f.setting_methods)
 DUMPING_METHODS = _words(lambda f: f.dumping_methods)
 RECORD_CLASSES = _words(lambda f: f.record_classes)
 CALL_ASSERTIONS = _words(lambda f: f.call_assertions)

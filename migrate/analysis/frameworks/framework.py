@@ -26,6 +26,7 @@ class Framework:
     dumping_calls: str = ""  # return their first argument's attributes as a dict
     field_listers: str = ""
     self_methods: str = ""  # return an instance, and take its fields as keywords
+    setting_methods: str = ""  # of a class; their keywords override its attributes
     dumping_methods: str = ""
     record_classes: str = ""  # their keywords become attributes
     call_assertions: str = ""  # methods whose keywords are those of the function that was mocked

@@ -79,6 +79,7 @@ def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
 
 
 FRAMEWORK = Framework(
+    setting_methods="as_view",
     attribute_target=_attribute_target,
     definition_target=_definition_target,
     stored_key=_stored_key,
