@@ -16,7 +16,7 @@ from migrate.analysis.symbols import Symbol
 from migrate.findings import Finding, Place
 from migrate.rename.mentions import is_document
 from migrate.rename.spelled import TEMPLATES, Spellings
-from migrate.rename.ways_out import OR_KEEP, STRINGS
+from migrate.rename.ways_out import KEEP_OR_FORCE, OR_KEEP, STRINGS
 
 _EVALUATORS = ("exec", "eval", "compile")
 _RUNS_PYTHON = r"""(?:executable|python)[^\n]{0,40}(?:\s*["'][-\w]+["'],)*?\s*["' ]-c["' ]"""
@@ -37,11 +37,24 @@ class Embedded:
         for place in self._in_generated_source(name, is_outer=bool(outer)) if strings_stay else ():
             message = f"this string may be source that the project compiles, and it uses `{name}`"
             yield Finding("error", "generated-source", place, message, STRINGS, related)
+        for place in self._from_written_modules(name) if outer else ():
+            message = f"this `{name}` may come from a module that this file writes"
+            yield Finding("error", "generated-source", place, message, KEEP_OR_FORCE, related)
         if any(s.scope and model.kind(s) != "class" for s in outer):
             way_out = f"Change the template, then go ahead with --force.{OR_KEEP}"
             for place in self._in_templates(name, strings_stay=strings_stay):
                 message = f"this template uses `.{name}`"
                 yield Finding("error", "template", place, message, way_out, related)
+
+    def _from_written_modules(self, name: str) -> Iterator[Place]:
+        """Members of a module that is found nowhere, and whose file is named beside its import."""
+        model = self._model
+        for one in model.references(name):
+            module = one.target.outside.partition(".")[0]
+            if module and one.role in ("attribute", "keyword") and not one.target.symbols:
+                is_named = model.search.holds(one.path, f'{module}.py"', f"{module}.py'")
+                if is_named and not model.library.is_installed(module):
+                    yield model.place(one.path, one.at)
 
     def _in_templates(self, name: str, *, strings_stay: bool) -> Iterator[Place]:
         use = rf"(?:\{{\{{|\{{%|\$\{{)[^{{}}]*?\.{name}\b"

@@ -123,6 +123,7 @@ def _hazards(
         yield from conventions.of_name(name, symbols)
         yield from embedded.of_name(name, symbols)
         yield from records.of_name(name, symbols)
+        yield from unpacking.of_name(name)
         if spellings.respell is None:
             yield from strays.of_name(name, symbols)
             yield from double_duty.of_name(name)

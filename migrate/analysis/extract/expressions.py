@@ -189,6 +189,8 @@ def _constant(b: Builder, node: ast.Constant) -> int:
         return _text(b, value, node)
     if type(value) is int and 0 <= value <= 9:
         return FIRST_INDEX - value
+    if type(value) is bytes and b"import " in value:  # it may be a script
+        _text(b, value.decode(errors="replace"), node)
     return NONE if value is None else SCALAR
 
 
