@@ -257,6 +257,9 @@ class KeywordTargets:
             return found._replace(outside=shared) if shared else found
         if method.name == "update":
             return self._updated(file, index, name)
+        receivers = self._types.value(file, method.value)
+        if receivers and all(map(self._is_wholly_ours, receivers)):
+            return ANY_PARAMETER  # a callable that other code has set on it
         search = self._model.search
         if search.matching(
             rf"{method.name}(?<!\w{method.name})(?: *: *[^\n]*Callable| += )",
@@ -264,6 +267,12 @@ class KeywordTargets:
         ):
             return ANY_PARAMETER
         return Target(outside=getattr(callee, "dotted", f"a library's {method.name}"))
+
+    def _is_wholly_ours(self, value: Value) -> bool:
+        if not isinstance(value, Instance) or self._types.members.fallbacks(value.cls):
+            return False
+        lineage = self._model.hierarchy.lineage(value.cls)
+        return not (lineage.is_open or lineage.external)
 
     def _of_namesakes(self, file: File, index: int, method: str, name: str) -> list[Target]:
         """What each function or class called `method` does with the keyword."""

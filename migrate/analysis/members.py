@@ -103,6 +103,12 @@ class Members:
     def is_enum(self, cls: Class) -> bool:
         return self._model.hierarchy.derives_from(cls, _ENUMS)
 
+    def fallbacks(self, cls: Class) -> list[Function]:
+        """Its `__getattr__`, and those of its subclasses."""
+        hooks = self._model.hierarchy.member(cls, "__getattr__").symbols
+        values = (value for hook in sorted(hooks) for value in self._types.of_symbol(hook))
+        return [value for value in values if isinstance(value, Function)]
+
     def lazily_exported(self, name: str) -> Values:
         """What a module's `__getattr__` may hand out under a name."""
         return union(map(self._types.of_symbol, self._model.globals_named(name, imports=False)))
@@ -270,6 +276,8 @@ class Members:
                 held = union(self._through(receiver, symbol) for symbol in target.symbols)
                 if target.outside:
                     held |= just(Inherited(cls, name))
+                if target.unknown and not target.symbols and isinstance(receiver, Instance):
+                    held |= self._types.results.of(frozenset(self.fallbacks(cls)))
                 return held | UNKNOWN if target.unknown else held
             case External(dotted=dotted):
                 return just(External(f"{dotted}.{name}"))

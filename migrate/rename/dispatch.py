@@ -24,18 +24,28 @@ class Dispatch:
         self._model = model
         self.unpacking = cache(self._unpacking)
 
-    def _unpacking(self, function: Function) -> list[Unpacked]:
+    def is_passed_on(self, function: Function) -> bool:
+        """Whether it is used as a value, so that any unknown callee may be it."""
+        is_decorated = function.body.decorators and not self._model.keeps_function(function)
+        return bool(is_decorated) or any(self._as_value(function))
+
+    def holders(self, function: Function) -> Iterator[Step]:
+        """The expressions that may hold it."""
         steps = [*self._as_value(function), *self._decorated(function), *self._picked(function)]
         seen = set(steps)
-        found: list[Unpacked] = []
         for step in steps:
-            for index in calls_of(step.file, step.expr):
-                if type(call := step.file.exprs[index]) is Call:
-                    found += [(step.file, index, k.value) for k in call.keywords if k.name is None]
+            yield step
             for onward in self._onward(step) if len(seen) < _MAX_STEPS else ():
                 if onward not in seen:
                     seen.add(onward)
                     steps.append(onward)
+
+    def _unpacking(self, function: Function) -> list[Unpacked]:
+        found: list[Unpacked] = []
+        for step in self.holders(function):
+            for index in calls_of(step.file, step.expr):
+                if type(call := step.file.exprs[index]) is Call:
+                    found += [(step.file, index, k.value) for k in call.keywords if k.name is None]
         return list(dict.fromkeys(found))
 
     def _onward(self, step: Step) -> Iterator[Step]:

@@ -6,17 +6,18 @@ from collections.abc import Iterator, Mapping
 
 from migrate.analysis.calls import calls_of
 from migrate.analysis.dynamic import named_access
-from migrate.analysis.facts import Call, Operation, Template, children
+from migrate.analysis.facts import SLICE, Call, Operation, Subscript, Template, Text, children
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS, Step, Use
 from migrate.analysis.model import Model
-from migrate.analysis.symbols import Symbol
+from migrate.analysis.symbols import Occurrence, Symbol
 from migrate.findings import Finding, Place
 from migrate.rename.slots import bystander, own_uses
 from migrate.rename.spelled import Spellings
 from migrate.rename.ways_out import KEEP_OR_FORCE
 
 _CASES = ("upper", "lower")
+_STRIPPING = ("lstrip", "strip", "removeprefix")
 _OPTIONS = ("getint", "getfloat", "getboolean", "has_option", "get")
 _MAX_STEPS = 3  # from the string to what is made of it, as in `"APP_" + name.upper()`
 _WAY_OUT = f"Use two strings, or rename the data too with --strings. {KEEP_OR_FORCE}"
@@ -30,7 +31,7 @@ class DoubleDuty:
 
     def of_name(self, name: str) -> Iterator[Finding]:
         model = self._model
-        for one in (one for one in model.references(name) if one.role == "text"):
+        for one in filter(None, map(self._as_text, model.references(name))):
             file = model.files[one.path]
             symbol = min(one.target.symbols & self._renames.keys(), default=None)
             if symbol is None or file.text(one.expr) != name or bystander(model, one):
@@ -43,13 +44,25 @@ class DoubleDuty:
                 place = model.place(one.path, one.at)
                 yield Finding("error", "data-key", place, message, _WAY_OUT, related)
 
+    def _as_text(self, one: Occurrence) -> Occurrence | None:
+        """A string that refers, or one that defines a slot."""
+        if one.role != "definition":
+            return one if one.role == "text" else None
+        file = self._model.files[one.path]
+        if "__slots__" in file.facts.names or "__slots__" in file.facts.attributes:
+            for index in file.facts.texts:
+                if type(text := file.exprs[index]) is Text and text.at <= one.at < text.end:
+                    return one._replace(expr=index)
+        return None
+
     def _duties(self, start: Step, texts: _Spellings, depth: int) -> Iterator[tuple[str, Use]]:
         for use in own_uses(self._model, start):
             if use.how == "compared" and self._meets_data(use, texts[0]):
                 yield "is compared with a string that stays", use
             if use.wrap:
                 continue
-            if cause := _outside(use) or (depth and self._made_name(use, *texts)):
+            cause = _outside(use) or self._cut(use, texts[0])
+            if cause := cause or (self._made_name(use, *texts) if depth else ""):
                 yield cause, use
             for made, spelled in _made(use, texts) if depth < _MAX_STEPS else ():
                 yield from self._duties(Step(use.file, made), spelled, depth + 1)
@@ -82,6 +95,17 @@ class DoubleDuty:
                 return f"is a part of `{old}`, which does not change with it"
         is_key = use.how == "index" or use.file.last_name(use.by) in KEYED_METHODS
         return f"is a part of the key `{old}`" if is_key and self._spellings.of(old) else ""
+
+    def _cut(self, use: Use, old: str) -> str:
+        """`name[1:]` and `name.lstrip("_")` make a public name of a private one."""
+        by, public = use.file.expr(use.by), old.lstrip("_")
+        is_sliced = use.how == "indexed" and type(by) is Subscript and by.index == SLICE
+        is_stripped = use.how == "receiver" and use.file.last_name(use.by) in _STRIPPING
+        if public == old or not (is_sliced or is_stripped):
+            return ""
+        members = self._model.members_named(public)
+        is_kept = self._spellings.of(public) or any(one not in self._renames for one in members)
+        return f"is cut to `{public}`, which does not change with it" if is_kept else ""
 
 
 def _outside(use: Use) -> str:

@@ -11,6 +11,7 @@ from migrate.analysis.facts import OPAQUE, Call, Template, Text, children
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step, Use
 from migrate.analysis.model import Model
+from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import Symbol
 from migrate.findings import Finding, Place
@@ -23,6 +24,7 @@ _RUNS_PYTHON = r"""(?:executable|python)[^\n]{0,40}(?:\s*["'][-\w]+["'],)*?\s*["
 _IMPORT = re.compile(
     r"(?m)^[ \t]*(?:import +(?=[\w.]+ *(?:$|[,;]| as ))|from +(?=[\w.]+ +import ))(\w[\w.]*)"
 )
+_NOTHING = "(?!)"
 _OBJECT = re.compile(r"[\w)\]]\.\Z|import \Z")
 
 
@@ -34,7 +36,7 @@ class Embedded:
         model, strings_stay = self._model, self._spellings.respell is None
         outer = [s for s in symbols if model.kind(s) not in ("local", "parameter", "module")]
         related = ((model.place_of((outer or symbols)[0]), "the definition to be renamed"),)
-        for place in self._in_generated_source(name, is_outer=bool(outer)) if strings_stay else ():
+        for place in self._in_generated_source(name, symbols) if strings_stay else ():
             message = f"this string may be source that the project compiles, and it uses `{name}`"
             yield Finding("error", "generated-source", place, message, STRINGS, related)
         for place in self._from_written_modules(name) if outer else ():
@@ -80,16 +82,17 @@ class Embedded:
                     ) not in referring and place not in self._spellings.reworded:
                         yield place, text
 
-    def _in_generated_source(self, name: str, *, is_outer: bool) -> Iterator[Place]:
+    def _in_generated_source(self, name: str, symbols: list[Symbol]) -> Iterator[Place]:
         model, word = self._model, word_pattern(name)
-        like_code = re.compile(
-            rf"\.{name}\b|(?<![\w-]){name}\(|import \(?(?:[\w.]+(?: as \w+)?, *)*{name}\b"
-        )
+        kinds = {model.kind(symbol) for symbol in symbols}
+        is_outer = not kinds <= {"local", "parameter", "module"}
+        like_code = re.compile("|".join(self._ways_to_use(name, symbols, is_outer=is_outer)))
+        homes = {module_symbol(symbol.path).name for symbol in symbols if symbol.scope == 0}
         strings = [
             (place, text) for place, text in self._data_strings(name) if word.search(text.value)
         ]
         for place, text in strings:
-            if is_outer and like_code.search(text.value) and self._is_script(place.path, text):
+            if like_code.search(text.value) and self._is_script(place.path, text):
                 yield place
         for place, text in strings if strings and self._evaluations else ():
             file = model.files[place.path]
@@ -99,12 +102,26 @@ class Embedded:
             calls = ((use.file, use.file.exprs[use.by]) for use in uses)
             called = {home.path_of(call.func) for home, call in calls if type(call) is Call}
             is_path = re.fullmatch(r"[\w./-]+", text.value) and not text.value.startswith(".")
+            is_path = is_path and text.value.removesuffix(f".{name}") not in homes
             is_tested = uses and all(use.how == "compared" for use in uses)
             is_code = like_code.search(text.value) and not (is_path or is_tested)
             is_pasted = text.value == name and any(_pastes_into_code(use) for use in uses)
-            is_likely = is_outer and (is_code or is_pasted)
+            is_likely = is_code or (is_outer and is_pasted)
             if not called.isdisjoint(_EVALUATORS) or (is_likely and self._may_be_run(file, index)):
                 yield place
+
+    def _ways_to_use(self, name: str, symbols: list[Symbol], *, is_outer: bool) -> Iterator[str]:
+        """Patterns for source that uses one of these."""
+        model = self._model
+        yield _NOTHING
+        if is_outer:
+            yield rf"\.{name}\b|(?<![\w-]){name}\("
+            yield rf"import \(?\s*(?:[\w.]+(?: as \w+)?,[\s\\]*)*{name}\b"
+        taking = (symbol for symbol in symbols if model.kind(symbol) in ("parameter", "field"))
+        owners = (model.files[symbol.path].owner(symbol.scope) for symbol in taking)
+        callees = {part for owner in owners for part in [p for p in owner if p[:2] != "__"][-1:]}
+        if called := "|".join(sorted(filter(str.isidentifier, callees))):
+            yield rf"\b(?:{called})\((?:(?:[^()]|\([^()]*\))*,)?\s*{name} *=(?!=)"
 
     def _is_script(self, path: str, text: Text) -> bool:
         """Whether a string imports the project, or anything in a file that runs `python -c`."""

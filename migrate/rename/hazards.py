@@ -21,6 +21,8 @@ from migrate.rename.libraries import Libraries
 from migrate.rename.module_files import module_file_hazards
 from migrate.rename.records import Records
 from migrate.rename.reflection import Reflection
+from migrate.rename.relays import Relays
+from migrate.rename.served import served_hazards
 from migrate.rename.slots import bystander
 from migrate.rename.spelled import Respell, Spellings
 from migrate.rename.strays import Strays
@@ -78,7 +80,7 @@ def _hazards(
     imports = ComputedImports(model, spellings)
     class_names, titles = ClassNames(model, renames, spellings), Titles(model, renames, spellings)
     reflection, records = Reflection(model, renames, spellings), Records(model, renames, spellings)
-    unpacking = Unpacking(model, renames, spellings)
+    unpacking, relays = Unpacking(model, renames, spellings), Relays(model, renames, spellings)
     double_duty = DoubleDuty(model, renames, spellings)
     libraries, embedded, strays = Libraries(model), Embedded(model, spellings), Strays(model)
     by_name: defaultdict[str, list[Symbol]] = defaultdict(list)
@@ -119,11 +121,12 @@ def _hazards(
                     yield from reflection.of_attribute(symbol)
         if not is_private:
             yield from unbound_hazards(model, name, renames)
+            yield from served_hazards(model, name, renames)
         yield from computed.of_name(name, symbols)
         yield from conventions.of_name(name, symbols)
         yield from embedded.of_name(name, symbols)
         yield from records.of_name(name, symbols)
-        yield from unpacking.of_name(name)
+        yield from relays.of_name(name)
         if spellings.respell is None:
             yield from strays.of_name(name, symbols)
             yield from double_duty.of_name(name)

@@ -28,6 +28,7 @@ from migrate.rename.keys import in_namespace, key_finding
 from migrate.rename.spelled import TEMPLATES, Spelled, Spellings
 from migrate.rename.typed_dicts import TypedDicts
 from migrate.rename.unpacking import Unpacking
+from migrate.rename.ways_out import CHECK_READERS
 
 _REFLECTORS = ("vars", "locals", "asdict", "_asdict", "__dict__", "model_dump", "fields")
 _REFLECTING = ("vars(", "asdict(", "model_dump(", "fields(", "__dict__")
@@ -136,7 +137,7 @@ class Reflection:
                 "output",
                 place,
                 message,
-                "Check whatever reads that output.",
+                CHECK_READERS,
             )
 
     def _reader(self, uses: list[Use], name: str) -> Place | None:

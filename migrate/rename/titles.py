@@ -23,8 +23,9 @@ from migrate.analysis.values import (
     just,
 )
 from migrate.findings import Finding, Level, Place
+from migrate.rename.dispatch import Dispatch
 from migrate.rename.spelled import Spelled, Spellings
-from migrate.rename.ways_out import KEEP_OR_FORCE
+from migrate.rename.ways_out import CHECK_READERS, KEEP_OR_FORCE
 
 _LISTERS = ("dir", "getmembers", "vars", "globals", "__dict__")
 _CASE_TESTS = ("isupper", "islower")
@@ -39,6 +40,7 @@ _WAY_OUT = f"Give it that name explicitly there, or change the data with it. {KE
 class Titles:
     def __init__(self, model: Model, renames: Mapping[Symbol, str], spellings: Spellings) -> None:
         self._model, self._renames, self._spellings = model, renames, spellings
+        self._dispatch = Dispatch(model)
         self._testing: dict[str, list[str]] = {}  # by name, its users that test affixes at all
 
     def of_definition(self, symbol: Symbol) -> Iterator[Finding]:
@@ -47,6 +49,8 @@ class Titles:
         cls = Class(file, symbol.scope)
         if kind in ("function", "method", "class"):
             yield from self._filed(file, symbol, kind)
+        if kind in ("function", "method"):
+            yield from self._shown(file, symbol)
         if kind not in ("local", "parameter"):
             yield from self._picked_by_affix(file, symbol)
         if kind == "class attribute" and model.types.members.is_enum(cls):
@@ -88,6 +92,20 @@ class Titles:
                     yield self._finding(
                         place, symbol, "a key is made of the `__name__` of", spelled
                     )
+
+    def _shown(self, home: File, symbol: Symbol) -> Iterator[Finding]:
+        """A `__name__` that goes into some text, while a string still expects the old one."""
+        name = symbol.name
+        if not any(self._spellings.in_strings(name, rf"\b{name}\b")):
+            return
+        bindings = home.scopes[symbol.scope].bindings[name]
+        functions = (Function(home, one.value) for one in bindings if one.kind == "function")
+        for step in (step for one in functions for step in self._dispatch.holders(one)):
+            for index in () if step.wrap else step.file.parents(step.expr):
+                if step.file.last_name(index) in ("__name__", "__qualname__"):
+                    place = Place(step.file.path, step.file.line(index))
+                    message = f"`{name}` becomes text here, so output will show the new name"
+                    yield Finding("warning", "output", place, message, CHECK_READERS)
 
     def _keys(self, file: File, index: int, name: str) -> Iterator[str]:
         """The keys that are made of a `__name__`, as it is or through methods of strings."""

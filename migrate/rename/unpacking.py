@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import Attribute, Call, Subscript
 from migrate.analysis.file import File
-from migrate.analysis.flow import KEYED_METHODS, Step
+from migrate.analysis.flow import Step
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Data, Symbol
 from migrate.analysis.values import (
@@ -69,17 +69,6 @@ class Unpacking:
                     if is_known or (is_direct and spelled and len(paths) < _MAX_FILES):
                         if symbol in model.types.keywords.target(file, index, name).symbols:
                             yield from self.filled(file, index, unpacked, symbol)
-
-    def of_name(self, name: str) -> Iterator[Finding]:
-        """A keyword for an unknown callee follows its namesakes, but may end in some `**kwargs`."""
-        model = self._model
-        for one in model.references(name):
-            symbol = min((s for s in one.target.symbols if s in self._renames), default=None)
-            if symbol and one.role == "keyword" and one.target.any_parameter:
-                if reader := next(filter(_is_asked_of_kwargs, self._spellings.of(name)), None):
-                    cause = "a callee that is not known may take a key of `**kwargs` for"
-                    place = model.place(one.path, one.at)
-                    yield key_finding(model, "error", place, symbol, cause, reader.place)
 
     def _is_key(self, spelled: Spelled) -> bool:
         """Whether it is input, or is put into a dict as a key."""
@@ -190,20 +179,6 @@ class Unpacking:
                 ):
                     return False
         return True
-
-
-def _is_asked_of_kwargs(spelled: Spelled) -> bool:
-    """Whether a string is looked up in an attribute that holds keywords, as `self.kwargs` does."""
-    file = spelled.file
-    if file is None or spelled.expr < 0:
-        return False
-    for user in map(file.expr, file.parents(spelled.expr)):
-        if type(user) is Call and file.last_name(user.func) in KEYED_METHODS:
-            user = file.expr(user.func)
-        holder = file.expr(user.value) if isinstance(user, Attribute | Subscript) else None
-        if type(holder) is Attribute and holder.name.endswith(("kwargs", "kwds", "kw")):
-            return True
-    return False
 
 
 def _unpackings(file: File) -> Iterator[tuple[int, int, int]]:

@@ -55,7 +55,9 @@ class ComputedAttributes:
                     return True
             return False
 
-        for file in model.files.load(self._candidates.paths(name, shared, is_exposed)):
+        paths = {*self._candidates.paths(name, shared, is_exposed)}
+        paths.update(one.place.path for one in self._spellings.of(name) if shared and one.file)
+        for file in model.files.load(sorted(paths.intersection(model.search.accessing))):
             for access in accesses(model.types, file, is_wanted):
                 yield from self._of_access(access, name, symbols)
 
@@ -68,6 +70,9 @@ class ComputedAttributes:
     def of_method(self, symbol: Symbol) -> Iterator[Finding]:
         """A class that picks its own methods by a wholly unknown name may pick any of them."""
         model = self._model
+        for place in self._named_to_self(symbol):
+            cause = "no code calls the method, so this string may pick"
+            yield computed_finding(model, "error", place, symbol, cause)
         if symbol.name.startswith("_") or self._usage.is_uncalled(symbol):  # the latter is refused
             return
         for cls in model.hierarchy.lineage(Class(model.files[symbol.path], symbol.scope)).classes:
@@ -75,6 +80,19 @@ class ComputedAttributes:
                 yield computed_finding(
                     self._model, "warning", place, symbol, "nothing bounds this name, which may be"
                 )
+
+    def _named_to_self(self, symbol: Symbol) -> Iterator[Place]:
+        """`self.schedule("run")` in another method, if nothing else uses `run`."""
+        home = self._model.files[symbol.path]
+        for one in (one for one in self._spellings.of(symbol.name) if one.file is home):
+            if one.expr < 0 or home.text(one.expr) != symbol.name:
+                continue
+            scope = home.scope_of(one.expr)
+            if home.around(scope, "class") == symbol.scope and symbol.name not in home.owner(scope):
+                calls = (c for c in map(home.expr, home.parents(one.expr)) if type(c) is Call)
+                is_given = any(home.path_of(c.func).rpartition(".")[0] == "self" for c in calls)
+                if is_given and self._usage.is_uncalled(symbol):
+                    yield one.place
 
     def _find_open_picks(self, cls: Class) -> list[Place]:
         def is_open(names: Values) -> bool:

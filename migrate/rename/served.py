@@ -1,0 +1,64 @@
+"""Attributes that nothing defines, since a `__getattr__` makes something of their names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from migrate.analysis.facts import Attribute, Call
+from migrate.analysis.file import File
+from migrate.analysis.model import Model
+from migrate.analysis.symbols import Symbol
+from migrate.analysis.values import Function, Instance, Values
+from migrate.findings import Finding
+from migrate.rename.ways_out import KEEP_OR_FORCE
+
+_FORWARDING = ("getattr", "attrgetter", "vars", "__dict__", "__getattribute__", "globals")
+
+
+def served_hazards(model: Model, name: str, renames: Mapping[Symbol, str]) -> Iterator[Finding]:
+    for one in model.references(name):
+        if one.role != "attribute" or not one.target.unknown or one.is_store:
+            continue
+        file, symbol = model.files[one.path], min(one.target.symbols & renames.keys(), default=None)
+        read = file.expr(one.expr)
+        if symbol and type(read) is Attribute:
+            for hook in _makers(model, model.types.value(file, read.value), name)[:1]:
+                message = f"this `{name}` may be made from its name, by a `__getattr__`"
+                related = (
+                    (model.place_of(symbol), "the definition to be renamed"),
+                    (model.place_of(hook.file.symbol(hook.scope)), "it is made here"),
+                )
+                place = model.place(one.path, one.at)
+                yield Finding("error", "computed-name", place, message, KEEP_OR_FORCE, related)
+
+
+def _makers(model: Model, receivers: Values, name: str) -> list[Function]:
+    classes = (one.cls for one in receivers if isinstance(one, Instance))
+    lacking = (cls for cls in classes if model.hierarchy.member(cls, name).is_empty)
+    hooks = {hook for cls in lacking for hook in model.types.members.fallbacks(cls)}
+    return sorted(filter(_makes_of_name, hooks), key=lambda hook: (hook.file.path, hook.scope))
+
+
+def _makes_of_name(hook: Function) -> bool:
+    """Whether it puts the name into what it gives, and looks it up on no other object."""
+    file, body = hook.file, hook.body
+    if not body.returned or any(_mentions(file, hook.scope, word) for word in _FORWARDING):
+        return False
+    reads = (read for one in body.parameters[1:2] for read in file.reads(one.name, hook.scope))
+    users = (file.exprs[parent] for read in reads for parent in file.parents(read))
+    # A method of its own may do the forwarding.
+    return any(
+        not file.path_of(user.func).startswith("self.") and _is_building(file.last_name(user.func))
+        if type(user) is Call
+        else type(user) is not Attribute and getattr(user, "op", "") not in ("==", "in")
+        for user in users
+    )
+
+
+def _is_building(called: str) -> bool:
+    return called.lstrip("_")[:1].isupper() and not called.endswith("Error")
+
+
+def _mentions(file: File, scope: int, word: str) -> bool:
+    indexes = [*file.facts.names.get(word, ()), *file.facts.attributes.get(word, ())]
+    return bool(file.inside(scope, sorted(indexes)))
