@@ -10,7 +10,14 @@ from typing import TYPE_CHECKING
 from migrate.analysis.facts import Attribute
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.occurrences import occurrences
-from migrate.analysis.symbols import MODULE_ITSELF, Occurrence, Symbol, Target, loose_attribute
+from migrate.analysis.symbols import (
+    MODULE_ITSELF,
+    Data,
+    Occurrence,
+    Symbol,
+    Target,
+    loose_attribute,
+)
 
 if TYPE_CHECKING:
     from migrate.analysis.model import Model
@@ -24,7 +31,11 @@ def references(model: Model, name: str) -> list[Occurrence]:
     parameters = _parameters(model, name) if any(o.target.any_parameter for o in found) else set()
     # Equal targets share one set, or a common name would cost the square of its uses.
     widened = cache(partial(_widened, members, parameters))
-    return [_spelled_out(model, one, widened, bool(members)) for one in found]
+    # An attribute that is data on a known object may be the same on an unknown one.
+    outsides = (one.target.outside for one in found if one.role == "attribute")
+    data = next((one for one in outsides if isinstance(one, Data)), "")
+    doubt = cache(lambda: (_doubt(model, name) or data) if members else "")
+    return [_spelled_out(one, widened, doubt) for one in found]
 
 
 def _members(model: Model, name: str, found: list[Occurrence]) -> set[Symbol]:
@@ -68,12 +79,11 @@ def _parameters(model: Model, name: str) -> set[Symbol]:
 
 
 def _spelled_out(
-    model: Model, one: Occurrence, widened: Callable[[Target, bool], Target], has_members: bool
+    one: Occurrence, widened: Callable[[Target, bool], Target], doubt: Callable[[], str]
 ) -> Occurrence:
-    is_definition, doubt = one.role == "definition", ""
-    if one.target.unknown and has_members and not is_definition:
-        doubt = _doubt(model, one.name)
-    return one._replace(target=widened(one.target, is_definition), doubt=doubt)
+    is_definition = one.role == "definition"
+    said = doubt() if one.target.unknown and not is_definition else ""
+    return one._replace(target=widened(one.target, is_definition), doubt=said)
 
 
 def _doubt(model: Model, name: str) -> str:

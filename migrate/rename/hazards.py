@@ -15,6 +15,7 @@ from migrate.rename.computed.attributes import ComputedAttributes
 from migrate.rename.computed.class_names import ClassNames
 from migrate.rename.computed.imports import ComputedImports
 from migrate.rename.conventions import Conventions
+from migrate.rename.declarations import declaration_hazards
 from migrate.rename.double_duty import DoubleDuty
 from migrate.rename.embedded import Embedded
 from migrate.rename.libraries import Libraries
@@ -117,11 +118,13 @@ def _hazards(
                     yield from computed.of_method(symbol)
                 if kind in ("parameter", "field"):
                     yield from unpacking.of_keyword(symbol)
+                if kind == "class attribute":
+                    yield from declaration_hazards(model, symbol)
                 if kind in _HOLDS_DATA:
                     yield from reflection.of_attribute(symbol)
         if not is_private:
             yield from unbound_hazards(model, name, renames)
-            yield from served_hazards(model, name, renames)
+            yield from served_hazards(model, name, renames, spellings)
         yield from computed.of_name(name, symbols)
         yield from conventions.of_name(name, symbols)
         yield from embedded.of_name(name, symbols)

@@ -64,7 +64,9 @@ class Selector:
     def by_name(self, name: str, new: str) -> None:
         """Rename each family of definitions called `name` that is the project's to rename."""
         for family in self._families(name):
-            if definitions := self._definitions(family):
+            if pin := self._faked(family):
+                self._settle(family, new, outside_reason(pin))
+            elif definitions := self._definitions(family):
                 self._settle(family, new, self._reason_to_stay(family, definitions))
             else:
                 self._settle_undefined(family, new, None)
@@ -133,6 +135,15 @@ class Selector:
         if loose_attribute(one.name) not in one.target.symbols:
             return False
         return one.role == "keyword" or (one.is_store and stale.is_own_object(self._model, one))
+
+    def _faked(self, family: list[Occurrence]) -> Occurrence | None:
+        """What `Mock(size=1)` stands in for, if no class of the project's has a `size`."""
+        model, name = self._model, family[0].name
+        loose = {loose_attribute(name)}
+        if any(one.role != "keyword" or one.target.symbols != loose for one in family):
+            return None
+        reads = (one for one in model.references(name) if one.role in ("attribute", "text"))
+        return None if model.members_named(name) else next(filter(self._is_pin, reads), None)
 
     def _is_pin(self, one: Occurrence) -> bool:
         outside = one.target.outside

@@ -1,35 +1,56 @@
-"""Attributes that nothing defines, since a `__getattr__` makes something of their names."""
+"""Attributes that nothing defines: a `__getattr__` makes them, or a list of strings does."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 
 from migrate.analysis.facts import Attribute, Call
 from migrate.analysis.file import File
+from migrate.analysis.flow import Step
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Symbol
 from migrate.analysis.values import Function, Instance, Values
-from migrate.findings import Finding
+from migrate.findings import Finding, Place
+from migrate.rename.spelled import Spellings
 from migrate.rename.ways_out import KEEP_OR_FORCE
 
+_TAKING_FIELDS = ("namedtuple", "NamedTuple", "make_dataclass")
 _FORWARDING = ("getattr", "attrgetter", "vars", "__dict__", "__getattribute__", "globals")
 
 
-def served_hazards(model: Model, name: str, renames: Mapping[Symbol, str]) -> Iterator[Finding]:
+def served_hazards(
+    model: Model, name: str, renames: Mapping[Symbol, str], spellings: Spellings
+) -> Iterator[Finding]:
+    listed = cache(lambda: _listed_field(model, name, spellings))
     for one in model.references(name):
         if one.role != "attribute" or not one.target.unknown or one.is_store:
             continue
         file, symbol = model.files[one.path], min(one.target.symbols & renames.keys(), default=None)
         read = file.expr(one.expr)
-        if symbol and type(read) is Attribute:
-            for hook in _makers(model, model.types.value(file, read.value), name)[:1]:
-                message = f"this `{name}` may be made from its name, by a `__getattr__`"
-                related = (
-                    (model.place_of(symbol), "the definition to be renamed"),
-                    (model.place_of(hook.file.symbol(hook.scope)), "it is made here"),
-                )
-                place = model.place(one.path, one.at)
-                yield Finding("error", "computed-name", place, message, KEEP_OR_FORCE, related)
+        if symbol is None or type(read) is not Attribute:
+            continue
+        made: Place | None
+        if hooks := _makers(model, model.types.value(file, read.value), name):
+            made = model.place_of(hooks[0].file.symbol(hooks[0].scope))
+        elif (made := listed()) is None:
+            continue
+        cause = "by a `__getattr__`" if hooks else "as the field of a named tuple"
+        message = f"this `{name}` may be made from its name, {cause}"
+        related = ((model.place_of(symbol), "the definition to be renamed"), (made, "made here"))
+        place = model.place(one.path, one.at)
+        yield Finding("error", "computed-name", place, message, KEEP_OR_FORCE, related)
+
+
+def _listed_field(model: Model, name: str, spellings: Spellings) -> Place | None:
+    """A string that stays, and that comes to `namedtuple` by way of a variable."""
+    for one in spellings.of(name):
+        uses = model.strings.flow.uses(
+            [Step(one.file, one.expr)] if one.file and one.expr >= 0 else []
+        )
+        if any(use.wrap and use.file.last_name(use.by) in _TAKING_FIELDS for use in uses):
+            return one.place
+    return None
 
 
 def _makers(model: Model, receivers: Values, name: str) -> list[Function]:

@@ -38,6 +38,7 @@ DUMPING_METHODS = _words(lambda f: f.dumping_methods)
 RECORD_CLASSES = _words(lambda f: f.record_classes)
 CALL_ASSERTIONS = _words(lambda f: f.call_assertions)
 DUCK_METHODS = _words(lambda f: f.duck_methods)
+DECLARING = tuple(sorted(_words(lambda f: f.declaring)))
 KNOWN_MEMBERS = {
     base: frozenset(names.split()) for f in _ALL for base, names in f.known_members.items()
 }

@@ -18,11 +18,12 @@ _LIBRARIES = ("click.", "typer.", "rich_click.", "cyclopts.")
 
 
 def _attribute_target(model: Model, dotted: str, name: str) -> Target | None:
-    return (
-        Target(outside=Data("a parsed command-line flag"))
-        if dotted == "argparse.Namespace"
-        else None
-    )
+    if dotted != "argparse.Namespace":
+        return None
+    own = [cls.member(name) for cls in model.hierarchy.heirs_defining(dotted, name)]
+    if own and not model.flag_named(name):
+        return Target.of(*own)
+    return Target(outside=Data("a parsed command-line flag"))
 
 
 def _is_subcommand(model: Model, file: File, decorator: int, name: str) -> bool:

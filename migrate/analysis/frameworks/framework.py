@@ -31,6 +31,7 @@ class Framework:
     record_classes: str = ""  # their keywords become attributes
     call_assertions: str = ""  # methods whose keywords are those of the function that was mocked
     duck_methods: str = ""  # called, from compiled code, on objects of any class
+    declaring: str = ""  # how the names start of which `stored_key` knows whether they are fields
     known_members: Mapping[str, str] = field(default_factory=dict)  # spares reading the class
     call_methods: Mapping[str, str] = field(default_factory=dict)  # what calling an instance runs
     method_results: Mapping[str, Values] = field(default_factory=dict)

@@ -82,5 +82,6 @@ def _spelled_elsewhere(model: Model, name: str, title: tuple[File, int]) -> Plac
 FRAMEWORK = Framework(
     field_bases="""django.db.models.Model sqlalchemy.orm.DeclarativeBase
         sqlalchemy.orm.declarative_base() sqlalchemy.ext.declarative.declarative_base()""",
+    declaring=" ".join(_LIBRARIES),
     stored_key=_stored_key,
 )

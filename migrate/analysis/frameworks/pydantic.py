@@ -57,5 +57,6 @@ FRAMEWORK = Framework(
     dumping_methods="model_dump",
     known_members={"pydantic.BaseModel": _MEMBERS},
     argument_target=_argument_target,
+    declaring="pydantic.",
     stored_key=_stored_key,
 )

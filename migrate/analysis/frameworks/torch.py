@@ -107,5 +107,6 @@ FRAMEWORK = Framework(
     transparent_decorators="torch.no_grad torch.inference_mode torch.compile torch.enable_grad",
     known_members=dict.fromkeys(_MODULES, _MEMBERS),
     call_methods=dict.fromkeys(_MODULES, "forward"),
+    declaring="torch.",
     stored_key=_stored_key,
 )
