@@ -86,24 +86,33 @@ def accesses(
                     yield Access(file, index, receivers, types.value(file, name), shape.is_store)
     for mention in mentions(*TABLES):
         for table in (mention, *calls_of(file, mention)):
-            variables = file.bound_to(table)
-            reads = [read for scope, name, _ in variables for read in file.reads(name, scope)]
-            for held in (table, *reads):
-                yield from (a for a in _lookups(types, file, held) if is_wanted(a.names))
+            for user, held in _holders(types, file, table):
+                for index, key, is_store in _lookups(user, held):
+                    if user.text(key) is None and is_wanted(names := types.value(user, key)):
+                        values = types.value(file, table)
+                        for value in (one for one in values if isinstance(one, Namespace)):
+                            yield Access(user, index, value.of, names, is_store)
 
 
-def _lookups(types: Inference, file: File, table: int) -> Iterator[Access]:
+def _holders(types: Inference, file: File, table: int) -> Iterator[tuple[File, int]]:
+    """A namespace's dict, and the reads of the variables and parameters that it is put in."""
+    yield file, table
+    for scope, name, _ in file.bound_to(table):
+        yield from ((file, read) for read in file.reads(name, scope))
+    for parent in file.parents(table) if file.last_name(table) == "globals" else ():
+        if type(call := file.exprs[parent]) is Call and call.func != table:
+            for function, name in types.model.calls.receiving(file, parent, table):
+                reads = function.file.reads(name, function.scope)
+                yield from ((function.file, read) for read in reads)
+
+
+def _lookups(file: File, table: int) -> Iterator[tuple[int, int, bool]]:
+    """Each expression that looks a key up in a dict, the key, and whether it stores."""
     for parent in file.parents(table):
         expr = file.exprs[parent]
-        keys = []
         if type(expr) is Subscript and expr.value == table:
-            keys = [(parent, expr.index, expr.stored is not None)]
+            yield parent, expr.index, expr.stored is not None
         elif type(expr) is Attribute and expr.name in KEYED_METHODS:
-            calls = [(index, file.exprs[index]) for index in calls_of(file, parent)]
-            keys = [
-                (n, call.args[0], False) for n, call in calls if type(call) is Call and call.args
-            ]
-        for index, key, is_store in keys:
-            for value in types.value(file, table) if file.text(key) is None else ():
-                if isinstance(value, Namespace):
-                    yield Access(file, index, value.of, types.value(file, key), is_store)
+            for index in calls_of(file, parent):
+                if type(call := file.exprs[index]) is Call and call.args:
+                    yield index, call.args[0], False

@@ -150,6 +150,7 @@ class Strings:
         values = model.types.value(file, container)
         if values & UNKNOWN:
             values = model.deep_types.value(file, container)
+        values |= self._pickled(file, container)
         starts = [start for value in values for start in self._origin(value)]
         if is_store:
             starts += model.flow.from_holder(Step(file, container, ("key",)))
@@ -177,6 +178,20 @@ class Strings:
         bases = self._model.hierarchy.lineage(owner).external
         is_meta = any(base == "builtins.type" or base.endswith("Meta") for base in bases)
         return is_meta and file.path_of(index) == body.parameters[3].name
+
+    def _pickled(self, file: File, index: int) -> Values:
+        """What `__setstate__` gets: the result of `__getstate__`, or else the attributes."""
+        scope, types = file.scope_of(index), self._model.types
+        body = file.scopes[scope]
+        if body.name != "__setstate__" or file.path_of(index) not in [
+            p.name for p in body.parameters[1:2]
+        ]:
+            return NOTHING
+        own = just(Instance(Class(file, file.enclosing(scope))))
+        makers = frozenset(
+            v for v in types.members.value(own, "__getstate__") if isinstance(v, Function)
+        )
+        return types.results.of(makers) if makers else just(Namespace(own))
 
     def _origin(self, value: Value) -> list[Step]:
         if isinstance(value, Written) and self._model.types.containers.is_dict(value):

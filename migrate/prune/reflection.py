@@ -107,6 +107,7 @@ class Reflection:
         self._exact: defaultdict[str, list[Access]] = defaultdict(list)
         self._open_ended: list[tuple[Access, Callable[[str], object]]] = []
         self._on_self: list[Access] = []
+        self._blind_listings: defaultdict[File, list[Access]] = defaultdict(list)
         self.blind_sites: list[Access] = []  # so far: neither the receiver nor the name is known
 
     @property
@@ -144,6 +145,11 @@ class Reflection:
             if stores_count or not site.is_store:
                 if symbol.scope or self._may_pick_from(site, symbol.path):
                     yield from self._held(site)
+        # A file that lists a module's classes may go on to list their members.
+        for site in typed.get(symbol.path, ()) if symbol.scope else ():
+            if not (site.is_store or is_bounded(site.names)):
+                for listing in self._blind_listings.get(site.file, ()):
+                    yield from self._held(listing)
 
     def on_any_self(self, name: str) -> Iterator[Hold]:
         """The computed names by which any class may pick a member of one that it is mixed with."""
@@ -174,6 +180,7 @@ class Reflection:
         """The files that may hold a computed name."""
         search = self._model.search
         found = set(self._code.holding(*_LISTERS))
+        found.update(search.matching(r"\.__dir__\(", search.holding("__dir__")))
         found.update(search.matching(_OWN_ANNOTATIONS, search.holding("__annotations__")))
         for name in (*_EVALUATORS, "dir"):
             found.update(search.calling(name))
@@ -248,6 +255,8 @@ class Reflection:
                     self._open_ended.append((site, _field_names(self._model, name).__contains__))
             if not site.is_store and not is_bounded(site.names):
                 self.blind_sites.append(site)
+                if site.file.last_name(site.expr) in ("dir", "vars", *_LISTERS):
+                    self._blind_listings[site.file].append(site)
 
     def _further_names(self, site: Access) -> Values:
         """What a listing looks for, what callers pass, and a decorated function's `__name__`."""
@@ -275,6 +284,13 @@ class Reflection:
                     yield Access(
                         file, index, holders, listed_names(self._model, file, index), False
                     )
+        for mention in facts.attributes.get("__dir__", ()):
+            for index in calls_of(file, mention):
+                owner = getattr(file.exprs[mention], "value", mention)
+                holders = types.value(file, [*getattr(file.exprs[index], "args", ()), owner][0])
+                if not any(isinstance(one, Super) for one in holders):
+                    names = listed_names(self._model, file, index)
+                    yield Access(file, index, holders, names, False)
         for mention in facts.names.get("getattr", ()):
             for index in file.parents(mention):
                 given: list[int] = getattr(file.exprs[index], "args", [])

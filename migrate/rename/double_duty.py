@@ -6,7 +6,16 @@ from collections.abc import Iterator, Mapping
 
 from migrate.analysis.calls import calls_of
 from migrate.analysis.dynamic import named_access
-from migrate.analysis.facts import SLICE, Call, Operation, Subscript, Template, Text, children
+from migrate.analysis.facts import (
+    OPAQUE,
+    SLICE,
+    Call,
+    Operation,
+    Subscript,
+    Template,
+    Text,
+    children,
+)
 from migrate.analysis.file import File
 from migrate.analysis.flow import KEYED_METHODS, Step, Use
 from migrate.analysis.model import Model
@@ -135,6 +144,14 @@ def _made(use: Use, texts: _Spellings) -> Iterator[tuple[int, _Spellings]]:
     ):
         old, new = (_joined(file, children(by), use.held, text) for text in texts)
         yield use.by, (old, new)
+    elif use.how == "formatted" and type(by) is Operation and by.op == "%":
+        if (pattern := file.text(by.operands[0]) or "").count("%") == pattern.count("%s") == 1:
+            yield use.by, (pattern % texts[0], pattern % texts[1])
+    elif use.how == "argument" and type(by) is Call and file.last_name(by.func) == "format":
+        if (pattern := file.text(getattr(file.expr(by.func), "value", OPAQUE)) or "").count(
+            "{}"
+        ) == 1:
+            yield use.by, (pattern.replace("{}", texts[0]), pattern.replace("{}", texts[1]))
 
 
 def _joined(file: File, parts: list[int], held: int, text: str) -> str:

@@ -159,12 +159,29 @@ class Libraries:
         if parameter.kind not in ("either", "keyword"):
             return
         yield from self._relayed(function, symbol)
+        yield from self._filled_from_flag(function, symbol)
         if not library.may_be_passed(name):
             return
         for file, func in (*self._given_function(function), *self._given_owner(function, name)):
             for dotted in self._called(file, func):
                 if library.passes(dotted, name):
                     message = f"the function goes to {dotted}, which may pass `{name}=` to it"
+                    yield self._finding(Place(file.path, file.line(func)), message, symbol)
+                    return
+
+    def _filled_from_flag(self, function: Function, symbol: Symbol) -> Iterator[Finding]:
+        """A library for command lines may fill a function's parameters from flags by name."""
+        model, flag = self._model, f"--{symbol.name.replace('_', '-')}"
+        if not model.search.holds(symbol.path, f'"{flag}"', f"'{flag}'"):
+            return
+        home = function.file
+        calls = (c for i in home.facts.texts if home.text(i) == flag for c in home.parents(i))
+        declarers = {dotted.partition(".")[0] for c in calls for dotted in self._called(home, c)}
+        declarers -= {*sys.stdlib_module_names, "click", "typer", "rich_click"}
+        for file, func in self._given_function(function) if declarers else ():
+            for dotted in self._called(file, func):
+                if dotted.partition(".")[0] in declarers:
+                    message = f"the function goes to {dotted}, which may fill it from {flag}"
                     yield self._finding(Place(file.path, file.line(func)), message, symbol)
                     return
 

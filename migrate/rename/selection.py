@@ -179,7 +179,8 @@ class Selector:
             if stays is not None:
                 selection.leave(one, stays)
                 continue
-            if one.doubt.startswith("builtins."):  # under --force, a builtin's is the likelier
+            # Under --force, a builtin's member is the likelier.
+            if one.doubt.startswith("builtins.") and one.role != "keyword":
                 selection.leave(one, Stays("external", f"it may be {one.doubt}"))
             else:
                 selection.change(one, new)
@@ -229,13 +230,19 @@ class Selector:
 
     def _doubtful(self, one: Occurrence, family: list[Occurrence]) -> Finding:
         first = next(filter(self._is_definition, family), one)
+        related = ((self._model.place(first.path, first.at), "the project's definition"),)
+        if one.role == "keyword":
+            message = f"`{one.name}=` follows, though this mock may stand for {one.doubt}"
+            way_out = "Check it, or name the mock like the function that it stands for."
+            place = self._model.place(one.path, one.at)
+            return Finding("warning", "ambiguous", place, message, way_out, related)
         return Finding(
             "error",
             "ambiguous",
             self._model.place(one.path, one.at),
             f"`.{one.name}` may be the project's, or {one.doubt}: the object's type is not known",
             f"Annotate the object with its class. {KEEP_OR_FORCE}",
-            ((self._model.place(first.path, first.at), "the project's definition"),),
+            related,
         )
 
 

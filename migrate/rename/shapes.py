@@ -7,6 +7,7 @@ from migrate.analysis.file import File
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Data, Occurrence, Symbol, Target
 from migrate.analysis.values import Class, ExternalInstance
+from migrate.rename.mocks import unmocked
 from migrate.rename.slots import bystander
 from migrate.rename.stale import receivers
 
@@ -21,8 +22,8 @@ def settled(model: Model, one: Occurrence) -> Occurrence:
         return one._replace(target=Target(outside=Data("a value in a dict")), doubt="", also="")
     if one.target.unknown and (owner := _library_class(model, one)):
         return one._replace(target=Target(outside=f"{owner}.{one.name}"), doubt="")
-    if one.target.unknown and not one.doubt and (patched := _patched(model, one)):
-        return one._replace(doubt=patched)
+    if one.target.is_doubtful and (mocked := unmocked(model, one)) != one:
+        return mocked
     if not one.doubt or isinstance(one.doubt, Data) or one.role != "attribute":
         return one
     used = _also_used(model.files[one.path], one.expr)
@@ -62,22 +63,6 @@ def _library_class(model: Model, one: Occurrence) -> str:
         if any(use.file is file and use.by in users for use in model.flow.instances(cls)):
             return ""
     return "" if any(owner.startswith(_ANY_OBJECT) for owner in owners) else owners[0]
-
-
-def _patched(model: Model, one: Occurrence) -> str:
-    """The library's member that an attribute may be, if its object is what `@patch` hands in."""
-    file = model.files[one.path]
-    read = file.expr(one.expr)
-    if type(read) is not Attribute or not one.target.symbols:
-        return ""
-    test, mock = file.scopes[file.scope_of(one.expr)], file.path_of(read.value)
-    patches = (file.expr(index) for index in test.decorators if file.last_name(index) == "patch")
-    paths = (file.text(arg) or "" for patch in patches for arg in getattr(patch, "args", ())[:1])
-    named = [last for path in paths if (last := path.rpartition(".")[2]).lower() in mock.lower()]
-    if not named or all(parameter.name != mock for parameter in test.parameters):
-        return ""
-    outsides = (other.target.outside for other in model.references(one.name))
-    return next((o for o in outsides if not set(named).isdisjoint(o.split(".")[:-1])), "")
 
 
 def _also_used(file: File, index: int) -> set[str]:
