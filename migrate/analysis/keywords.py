@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from migrate.analysis import frameworks
-from migrate.analysis.facts import Attribute, Call, Definition, Name
+from migrate.analysis.facts import OPAQUE, Attribute, Call, Definition, Name
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
 from migrate.analysis.symbols import (
@@ -109,10 +109,21 @@ class KeywordTargets:
             handed = Target.union(self._handed(file, index, call, name))
             if handed.symbols:
                 return Target(handed.symbols)
+            if (relayed := self._relayed(file, index, call, name)) is not None:
+                return relayed
         inherited = sorted(one.name for one in callees if isinstance(one, Inherited))
         return (
             Target(outside=f"a library's {inherited[0]}") if inherited and found.is_empty else found
         )
+
+    def _relayed(self, file: File, index: int, call: Call, name: str) -> Target | None:
+        """`pool.submit(job.run, size=1)` is as `job.run(size=1)`, also if `job` is not known."""
+        position = frameworks.RELAYING_CALLS.get(file.last_name(call.func), len(call.args))
+        for func in call.args[position : position + 1]:
+            if self._types.value(file, func) & UNKNOWN:
+                found = self._of_unknown(file, index, func, next(iter(UNKNOWN)), name)
+                return found if found.symbols or found.any_parameter else None
+        return None
 
     def _is_library_parameter(self, callees: Values, name: str) -> bool:
         takes = self._model.library.takes
@@ -168,7 +179,8 @@ class KeywordTargets:
                 return self._updated(file, index, name)
             case Foreign(dotted=dotted) if dotted.startswith("builtins."):
                 return Target(outside=AS_KEY if dotted.endswith(".format") else dotted)
-        return self._of_unknown(file, index, callee, name)
+        func = getattr(file.exprs[index], "func", OPAQUE)
+        return self._of_unknown(file, index, func, callee, name)
 
     def _through_decorators(self, function: Function, name: str) -> Target:
         """The wrapper that a project's decorator returns gets the keyword first."""
@@ -229,9 +241,8 @@ class KeywordTargets:
             return Target(outside=AS_KEY)
         return self._model.strings.key_of(file, method.value, name, is_store=True)
 
-    def _of_unknown(self, file: File, index: int, callee: Value, name: str) -> Target:
-        call = file.exprs[index]
-        method = file.expr(call.func) if type(call) is Call else None
+    def _of_unknown(self, file: File, index: int, func: int, callee: Value, name: str) -> Target:
+        method = file.expr(func)
         if type(method) is not Attribute or method.name in frameworks.CALL_ASSERTIONS:
             return ANY_PARAMETER
         if method.name in frameworks.SELF_METHODS:
@@ -240,7 +251,7 @@ class KeywordTargets:
             )
         if method.name == "format" and not self._model.members_named("format"):
             return Target(outside=AS_KEY)
-        slot = self._types.members.of_attribute(file, call.func)  # type: ignore[union-attr]
+        slot = self._types.members.of_attribute(file, func)
         if slot.outside and not slot.unknown and not slot.symbols:
             return (
                 self._updated(file, index, name)

@@ -10,7 +10,7 @@ from functools import cache
 from migrate.analysis.facts import OPAQUE, Attribute, Call
 from migrate.analysis.file import File
 from migrate.analysis.flow import Use
-from migrate.analysis.frameworks import KNOWN_MEMBERS
+from migrate.analysis.frameworks import KNOWN_MEMBERS, RELAYING_CALLS
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol
@@ -206,6 +206,7 @@ class Libraries:
                 func = getattr(file.expr(one.expr), "func", OPAQUE)
                 callees = model.types.value(file, func)
                 is_foreign = any(isinstance(callee, Foreign) for callee in callees)
+                is_foreign = is_foreign and file.last_name(func) not in RELAYING_CALLS
                 if is_foreign and type(method := file.expr(func)) is Attribute:
                     found[file.last_name(method.value)] = model.place(one.path, one.at)
         found.pop("", None)

@@ -42,6 +42,7 @@ DECLARING = tuple(sorted(_words(lambda f: f.declaring)))
 KNOWN_MEMBERS = {
     base: frozenset(names.split()) for f in _ALL for base, names in f.known_members.items()
 }
+RELAYING_CALLS = {call: position for f in _ALL for call, position in f.relaying_calls.items()}
 METHOD_RESULTS = {method: result for f in _ALL for method, result in f.method_results.items()}
 
 

@@ -34,6 +34,8 @@ class Framework:
     declaring: str = ""  # how the names start of which `stored_key` knows whether they are fields
     known_members: Mapping[str, str] = field(default_factory=dict)  # spares reading the class
     call_methods: Mapping[str, str] = field(default_factory=dict)  # what calling an instance runs
+    # These pass their keywords to the callable at a position. Each is known by its last name.
+    relaying_calls: Mapping[str, int] = field(default_factory=dict)
     method_results: Mapping[str, Values] = field(default_factory=dict)
     # What an attribute of a library's object refers to.
     attribute_target: Callable[[Model, str, str], Target | None] | None = None

@@ -34,6 +34,11 @@ FRAMEWORK = Framework(
     call_assertions="""assert_called_with assert_called_once_with assert_any_call
         assert_awaited_with assert_awaited_once_with""",
     duck_methods="keys send throw readinto utcoffset dst tzname",
+    relaying_calls={
+        **dict.fromkeys(("submit", "to_thread", "addCleanup", "addClassCleanup"), 0),
+        **dict.fromkeys(("assertRaises", "assertWarns", "raises", "warns"), 1),
+        **dict.fromkeys(("assertRaisesRegex", "assertWarnsRegex"), 2),
+    },
     known_members={
         **dict.fromkeys(("enum.Enum", "enum.Flag"), _ENUM),
         **dict.fromkeys(("enum.IntEnum", "enum.IntFlag"), f"{_ENUM} {' '.join(dir(int))}"),
