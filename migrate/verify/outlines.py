@@ -40,7 +40,7 @@ class Word:
 
 @dataclass(frozen=True, slots=True)
 class Text:
-    """A string, or the literal parts of an f-string."""
+    """A string, bytes, or the literal parts of an f-string."""
 
     node: Any
     value: str
@@ -68,6 +68,9 @@ class Outline:
         elif kind is ast.Constant and isinstance(node.value, str):
             self.shape.append(("",))
             self.leaves.append(Text(node, node.value))
+        elif kind is ast.Constant and isinstance(node.value, bytes):
+            self.shape.append(bytes)
+            self.leaves.append(Text(node, node.value.decode("latin-1")))
         elif kind is ast.Constant:
             self.shape.append((type(node.value), node.value))
         elif kind is ast.AnnAssign or (kind is ast.Assign and len(node.targets) == 1):

@@ -127,6 +127,10 @@ def _uses_as_data(model: Model, key: str) -> Iterator[Place]:
     spellings = {key, name, "--" + name.replace("_", "-")}
     paths = {path for text in spellings for path in model.search.matching(rf"{text}\\?[\"']")}
     for file in model.files.load(sorted(paths)):
+        # Facts hold no bytes, so those are found in the source.
+        code = model.files.source(file.path).code
+        for literal in re.finditer(rf"(?i:\b(?:b|br|rb))[\"']{re.escape(key)}[\"']", code):
+            yield Place(file.path, code.count("\n", 0, literal.start()) + 1)
         for index in file.facts.texts:
             text = file.exprs[index]
             is_data = isinstance(text, facts.Text) and text.role == "data"

@@ -11,6 +11,7 @@ WRITERS = ("rename", "aliases", "prune-dead")
 LEFT_TO_A_PERSON = {
     "stale-uses-after-a-merge",  # code that failed now works, which is a change of behaviour
     "example-in-a-document",  # rename warns that it leaves the example
+    "assertion-that-may-be-either",  # rename warns that the mock may stand for a library
 }
 
 
