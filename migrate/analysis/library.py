@@ -35,6 +35,7 @@ _CLASS_NAME = re.compile(rb"\nclass (_?[A-Z]\w*)")
 _QUALIFIED = re.compile(rb"\.([A-Z]\w*)")
 _NAME_START = re.compile(rb"""_(?<=["']_)[a-z]\w*_(?=["'{%])""")  # as in `"_print_" + kind`
 _NAME_END = re.compile(rb"""_(?:(?<=%s_)|(?<=\}_)|(?<=\+ ["']_))[a-z]\w*(?=["'])""")
+_INSPECTING = ("signature(", "argspec(", "co_varnames", ".from_func(", ".from_callable(")
 _COMPILED_MODULES = {module.__name__: module for module in (math, os, sys, time)}
 
 
@@ -155,6 +156,29 @@ class Library(LibraryReader):
         if dotted in frameworks.TRANSPARENT_DECORATORS or top in sys.stdlib_module_names:
             return False
         return any(_passing(keyword).search(data) for data in self._near_sources(top).values())
+
+    def passing_to(self, callee: str, keyword: str) -> str:
+        """An imported library's callable that its own source gives this keyword."""
+        call = re.compile(rf"\b{re.escape(callee)}\((?:[^()]*[ ,])?{keyword}=".encode())
+        for top in self._imported if callee and self.may_be_passed(keyword) else ():
+            if any(map(call.search, self._near_sources(top).values())):
+                return f"{top}.{callee}"
+        return ""
+
+    def reads_signatures(self, dotted: str) -> bool:
+        """Whether the library that holds `dotted` looks at the parameters of functions."""
+        is_known = dotted in liveness.INCURIOUS or dotted in frameworks.TRANSPARENT_DECORATORS
+        sources = {} if is_known else self._near_sources(dotted.partition(".")[0])
+        return any(contains(data, sign) for data in sources.values() for sign in _INSPECTING)
+
+    def demands(self, dotted: str, parameter: str) -> bool:
+        """Whether such a library holds a parameter's name as a constant, or tests for it."""
+        quoted = rf"""["']{parameter}["']"""
+        test = re.compile(
+            rf"(?m)^[A-Z_]+ = {quoted}|{quoted} (?:not )?in [\w.()]*(?:param|arg|sig)".encode()
+        )
+        sources = self._near_sources(dotted.partition(".")[0]).values()
+        return self.reads_signatures(dotted) and any(map(test.search, sources))
 
     def may_be_passed(self, keyword: str) -> bool:
         """A quick test that is true if `passes` is for any library."""

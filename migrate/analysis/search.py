@@ -19,6 +19,7 @@ from migrate.analysis.survey import (
     Flags,
     Headers,
     class_headers,
+    class_makers,
     command_line_flags,
     computed_accesses,
     foreign_stores,
@@ -216,6 +217,10 @@ class Search:
     def accessing(self) -> dict[str, Accesses]:
         """The files that may pick an attribute by a computed name."""
         return self._surveyed(computed_accesses)
+
+    @cached_property
+    def making_classes(self) -> dict[str, set[str]]:
+        return self._surveyed(class_makers)
 
     @cached_property
     def flags(self) -> Flags:

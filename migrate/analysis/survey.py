@@ -42,6 +42,7 @@ _PIECE = re.compile(
     rb"""|(?=\w++(?:[{%]|["'] *\+|(?<=_)["'])))"""  # or before one
     rb"""(\w++)(?=[{%"'])"""
 )
+_MAKES_CLASS = re.compile(rb"type\((?<![\w.]type\()(?:[^(),]|\([^()]*\))*+,")
 _QUOTED_FLAG = re.compile(rb"""["']--([\w\x80-\xff-]++)(?=["'])""")
 _FLAGS = (b'"--', b"'--")
 _DECLARING = (b"dest", b"add_argument(")
@@ -116,6 +117,15 @@ def computed_accesses(tree: Tree) -> dict[str, Accesses]:
             lines = [data.count(b"\n", 0, site.start()) + 1 for site in sites]
             found[path] = Accesses(name_pieces(data), lines)
     return found
+
+
+def class_makers(tree: Tree) -> dict[str, set[str]]:
+    """The files that call `type` with several arguments, and their `name_pieces`."""
+    return {
+        path: name_pieces(data)
+        for path, data in _sources(tree)
+        if any(_matches(_MAKES_CLASS, b"type(", data))
+    }
 
 
 def name_pieces(data: bytes) -> set[str]:

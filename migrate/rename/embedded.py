@@ -4,33 +4,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
-from migrate.analysis.calls import calls_of
-from migrate.analysis.facts import OPAQUE, Call, Template, Text, children
-from migrate.analysis.file import File
-from migrate.analysis.flow import Step, Use
+from migrate.analysis.facts import Template, Text
+from migrate.analysis.flow import Step
 from migrate.analysis.model import Model
 from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.search import word_pattern
 from migrate.analysis.symbols import Symbol
 from migrate.findings import Finding, Place
+from migrate.rename.evaluations import Evaluations, is_evaluated, is_in_repr, pastes_into_code
 from migrate.rename.mentions import is_document
 from migrate.rename.spelled import TEMPLATES, Spellings
 from migrate.rename.ways_out import KEEP_OR_FORCE, OR_KEEP, STRINGS
 
-_EVALUATORS = ("exec", "eval", "compile")
 _RUNS_PYTHON = r"""(?:executable|python)[^\n]{0,40}(?:\s*["'][-\w]+["'],)*?\s*["' ]-c["' ]"""
 _IMPORT = re.compile(
     r"(?m)^[ \t]*(?:import +(?=[\w.]+ *(?:$|[,;]| as ))|from +(?=[\w.]+ +import ))(\w[\w.]*)"
 )
 _NOTHING = "(?!)"
-_OBJECT = re.compile(r"[\w)\]]\.\Z|import \Z")
 
 
 class Embedded:
-    def __init__(self, model: Model, spellings: Spellings) -> None:
-        self._model, self._spellings = model, spellings
+    def __init__(self, model: Model, spellings: Spellings, evaluations: Evaluations) -> None:
+        self._model, self._spellings, self._evaluations = model, spellings, evaluations
 
     def of_name(self, name: str, symbols: list[Symbol]) -> Iterator[Finding]:
         model, strings_stay = self._model, self._spellings.respell is None
@@ -87,6 +83,8 @@ class Embedded:
         kinds = {model.kind(symbol) for symbol in symbols}
         is_outer = not kinds <= {"local", "parameter", "module"}
         like_code = re.compile("|".join(self._ways_to_use(name, symbols, is_outer=is_outer)))
+        is_keyword = not kinds.isdisjoint(("parameter", "field"))
+        like_keyword = re.compile(rf"\b{name} *=|\A{name}\Z")
         homes = {module_symbol(symbol.path).name for symbol in symbols if symbol.scope == 0}
         strings = [
             (place, text) for place, text in self._data_strings(name) if word.search(text.value)
@@ -94,20 +92,21 @@ class Embedded:
         for place, text in strings:
             if like_code.search(text.value) and self._is_script(place.path, text):
                 yield place
-        for place, text in strings if strings and self._evaluations else ():
+        for place, text in strings if strings and self._evaluations.exist() else ():
             file = model.files[place.path]
             index = file.exprs.index(text)
             wholes = (p for p in file.parents(index) if type(file.exprs[p]) is Template)
             uses = model.strings.flow.uses(Step(file, start) for start in (index, *wholes))
-            calls = ((use.file, use.file.exprs[use.by]) for use in uses)
-            called = {home.path_of(call.func) for home, call in calls if type(call) is Call}
             is_path = re.fullmatch(r"[\w./-]+", text.value) and not text.value.startswith(".")
             is_path = is_path and text.value.removesuffix(f".{name}") not in homes
             is_tested = uses and all(use.how == "compared" for use in uses)
             is_code = like_code.search(text.value) and not (is_path or is_tested)
-            is_pasted = text.value == name and any(_pastes_into_code(use) for use in uses)
-            is_likely = is_code or (is_outer and is_pasted)
-            if not called.isdisjoint(_EVALUATORS) or (is_likely and self._may_be_run(file, index)):
+            is_pasted = text.value == name and any(map(pastes_into_code, uses))
+            is_shown = is_keyword and is_in_repr(file, index) and like_keyword.search(text.value)
+            is_likely = is_code or (is_outer and is_pasted) or is_shown
+            if any(map(is_evaluated, uses)) or (
+                is_likely and self._evaluations.may_run(file, index)
+            ):
                 yield place
 
     def _ways_to_use(self, name: str, symbols: list[Symbol], *, is_outer: bool) -> Iterator[str]:
@@ -130,42 +129,3 @@ class Embedded:
             return True
         is_run = model.search.matching(_RUNS_PYTHON, [path])
         return bool(is_run and re.search(r"\bimport \w", text.value))
-
-    def _may_be_run(self, file: File, index: int) -> bool:
-        """Whether a call that runs source which is not written out there may get a string."""
-        if file.scopes[file.scope_of(index)].name == "__repr__":
-            return any(
-                user.last_name(source) == "repr" for user, source in self._evaluations if user
-            )
-        return any(user is None or user.text(source) is None for user, source in self._evaluations)
-
-    @cached_property
-    def _evaluations(self) -> list[tuple[File | None, int]]:
-        """The source that each `exec`, `eval` and `compile` gets. `timeit` may get any."""
-        model = self._model
-        found: list[tuple[File | None, int]] = [(None, OPAQUE)] * (
-            "timeit" in model.search.imported
-        )
-        for word in _EVALUATORS:
-            for file in model.files.load(model.search.calling(word)):
-                for index in file.facts.names.get(word, ()):
-                    if model.names.of_name(file, index).outside:
-                        calls = map(file.expr, calls_of(file, index))
-                        found += [(file, [*children(c), OPAQUE][1]) for c in calls if c]
-        return found
-
-
-def _pastes_into_code(use: Use) -> bool:
-    """Whether a name is put after a dot, before a bracket, or into the list of an import."""
-    file, by = use.file, use.file.exprs[use.by]
-    if use.how == "argument" and file.last_name(use.by) == "join":
-        wholes = (file.exprs[parent] for parent in file.parents(use.by))
-        return any("import " in (file.text(c) or "") for whole in wholes for c in children(whole))
-    parts = children(by)
-    if use.how != "formatted" or use.held not in parts:
-        return False
-    at = parts.index(use.held)
-    before, after = (file.expr(parts[n]) if 0 <= n < len(parts) else None for n in (at - 1, at + 1))
-    return (
-        type(before) is Text and before.role == "data" and bool(_OBJECT.search(before.value))
-    ) or (type(after) is Text and after.role == "data" and after.value.startswith("("))

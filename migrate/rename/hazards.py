@@ -14,11 +14,15 @@ from migrate.rename.collisions import Collisions
 from migrate.rename.computed.attributes import ComputedAttributes
 from migrate.rename.computed.class_names import ClassNames
 from migrate.rename.computed.imports import ComputedImports
+from migrate.rename.computed.made_classes import made_class_hazards
+from migrate.rename.computed.source import ComputedSource
 from migrate.rename.conventions import Conventions
 from migrate.rename.declarations import declaration_hazards
 from migrate.rename.double_duty import DoubleDuty
 from migrate.rename.embedded import Embedded
+from migrate.rename.evaluations import Evaluations
 from migrate.rename.libraries import Libraries
+from migrate.rename.mirrors import mirror_hazards
 from migrate.rename.module_files import module_file_hazards
 from migrate.rename.records import Records
 from migrate.rename.reflection import Reflection
@@ -83,7 +87,8 @@ def _hazards(
     reflection, records = Reflection(model, renames, spellings), Records(model, renames, spellings)
     unpacking, relays = Unpacking(model, renames, spellings), Relays(model, renames, spellings)
     double_duty = DoubleDuty(model, renames, spellings)
-    libraries, embedded, strays = Libraries(model), Embedded(model, spellings), Strays(model)
+    libraries, strays, evaluations = Libraries(model), Strays(model), Evaluations(model)
+    embedded, source = Embedded(model, spellings, evaluations), ComputedSource(model, evaluations)
     by_name: defaultdict[str, list[Symbol]] = defaultdict(list)
     for symbol in sorted(renames):
         by_name[symbol.name].append(symbol)
@@ -125,9 +130,12 @@ def _hazards(
         if not is_private:
             yield from unbound_hazards(model, name, renames)
             yield from served_hazards(model, name, renames, spellings)
+            yield from mirror_hazards(model, name, renames)
         yield from computed.of_name(name, symbols)
         yield from conventions.of_name(name, symbols)
         yield from embedded.of_name(name, symbols)
+        yield from made_class_hazards(model, name, symbols)
+        yield from source.of_name(name, symbols)
         yield from records.of_name(name, symbols)
         yield from relays.of_name(name)
         if spellings.respell is None:

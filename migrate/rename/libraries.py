@@ -160,12 +160,25 @@ class Libraries:
             return
         yield from self._relayed(function, symbol)
         yield from self._filled_from_flag(function, symbol)
+        yield from self._read_off_signature(function, symbol)
         if not library.may_be_passed(name):
             return
         for file, func in (*self._given_function(function), *self._given_owner(function, name)):
             for dotted in self._called(file, func):
                 if library.passes(dotted, name):
                     message = f"the function goes to {dotted}, which may pass `{name}=` to it"
+                    yield self._finding(Place(file.path, file.line(func)), message, symbol)
+                    return
+
+    def _read_off_signature(self, function: Function, symbol: Symbol) -> Iterator[Finding]:
+        """A library may demand a parameter by its name, or make a flag of it."""
+        library, name = self._model.library, symbol.name
+        is_flag = f"--{name.replace('_', '-')}" in self._model.search.flags.quoted
+        is_wanted = is_flag or library.may_be_passed(name)
+        for file, func in self._given_function(function) if is_wanted else ():
+            for dotted in self._called(file, func):
+                if library.demands(dotted, name) or (is_flag and library.reads_signatures(dotted)):
+                    message = f"the function goes to {dotted}, which may look for its `{name}`"
                     yield self._finding(Place(file.path, file.line(func)), message, symbol)
                     return
 

@@ -38,10 +38,22 @@ def _of_assertion(model: Model, one: Occurrence, titles: set[str]) -> Occurrence
             ours = True
     meant = [outside for called, outside in theirs.items() if called in titles or not ours]
     if is_ours_meant or not theirs:
-        return one
+        return one if ours else _unless_own_function(model, one, titles)
     if meant:
         return one._replace(target=Target(outside=meant[0]))
     return one._replace(doubt=next(iter(theirs.values())))
+
+
+def _unless_own_function(model: Model, one: Occurrence, titles: set[str]) -> Occurrence:
+    """No call in the project passes the keyword. A mock with a spec matches it by position too."""
+    takers = (s for s in one.target.symbols if s.scope > 0)
+    if any(titles.intersection(model.files[s.path].owner(s.scope)) for s in takers):
+        return one
+    if passing := next(
+        filter(None, (model.library.passing_to(t, one.name) for t in sorted(titles))), ""
+    ):
+        return one._replace(target=Target(outside=passing))
+    return one._replace(doubt="a function that a library calls")
 
 
 def _asserting(file: File, one: Occurrence) -> int | None:

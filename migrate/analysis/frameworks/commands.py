@@ -13,7 +13,11 @@ if TYPE_CHECKING:
     from migrate.analysis.model import Model
 
 _PARSED = just(ExternalInstance("argparse.Namespace"))
-_RUNNERS = ("typer.run", "fire.Fire", "tyro.cli")  # make flags of a function's parameters
+# These make flags of a function's parameters.
+_RUNNERS = (
+    "typer.run", "fire.Fire", "tyro.cli", "argh.dispatch_command", "clize.run", "defopt.run",
+    "plac.call", "jsonargparse.CLI", "jsonargparse.auto_cli", "cyclopts.run",
+)  # fmt: skip
 _LIBRARIES = ("click.", "typer.", "rich_click.", "cyclopts.")
 
 
