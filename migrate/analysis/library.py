@@ -35,7 +35,7 @@ _CLASS_NAME = re.compile(rb"\nclass (_?[A-Z]\w*)")
 _QUALIFIED = re.compile(rb"\.([A-Z]\w*)")
 _NAME_START = re.compile(rb"""_(?<=["']_)[a-z]\w*_(?=["'{%])""")  # as in `"_print_" + kind`
 _NAME_END = re.compile(rb"""_(?:(?<=%s_)|(?<=\}_)|(?<=\+ ["']_))[a-z]\w*(?=["'])""")
-_INSPECTING = ("signature(", "argspec(", "co_varnames", ".from_func(", ".from_callable(")
+READS_SIGNATURES = ("signature(", "argspec(", "co_varnames", ".from_func(", ".from_callable(")
 _COMPILED_MODULES = {module.__name__: module for module in (math, os, sys, time)}
 
 
@@ -165,20 +165,12 @@ class Library(LibraryReader):
                 return f"{top}.{callee}"
         return ""
 
-    def reads_signatures(self, dotted: str) -> bool:
-        """Whether the library that holds `dotted` looks at the parameters of functions."""
+    def inspecting_sources(self, dotted: str) -> list[bytes]:
+        """The near sources of a library that looks at functions' parameters; none for another."""
         is_known = dotted in liveness.INCURIOUS or dotted in frameworks.TRANSPARENT_DECORATORS
-        sources = {} if is_known else self._near_sources(dotted.partition(".")[0])
-        return any(contains(data, sign) for data in sources.values() for sign in _INSPECTING)
-
-    def demands(self, dotted: str, parameter: str) -> bool:
-        """Whether such a library holds a parameter's name as a constant, or tests for it."""
-        quoted = rf"""["']{parameter}["']"""
-        test = re.compile(
-            rf"(?m)^[A-Z_]+ = {quoted}|{quoted} (?:not )?in [\w.()]*(?:param|arg|sig)".encode()
-        )
-        sources = self._near_sources(dotted.partition(".")[0]).values()
-        return self.reads_signatures(dotted) and any(map(test.search, sources))
+        sources = [] if is_known else [*self._near_sources(dotted.partition(".")[0]).values()]
+        is_reading = any(contains(data, sign) for data in sources for sign in READS_SIGNATURES)
+        return sources if is_reading else []
 
     def may_be_passed(self, keyword: str) -> bool:
         """A quick test that is true if `passes` is for any library."""

@@ -28,6 +28,7 @@ from migrate.rename.records import Records
 from migrate.rename.reflection import Reflection
 from migrate.rename.relays import Relays
 from migrate.rename.served import served_hazards
+from migrate.rename.signatures import injection_hazards
 from migrate.rename.slots import bystander
 from migrate.rename.spelled import Respell, Spellings
 from migrate.rename.strays import Strays
@@ -123,6 +124,8 @@ def _hazards(
                     yield from computed.of_method(symbol)
                 if kind in ("parameter", "field"):
                     yield from unpacking.of_keyword(symbol)
+                if kind == "parameter":
+                    yield from injection_hazards(model, symbol, spellings)
                 if kind == "class attribute":
                     yield from declaration_hazards(model, symbol)
                 if kind in _HOLDS_DATA:

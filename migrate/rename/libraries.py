@@ -16,6 +16,7 @@ from migrate.analysis.namespaces import module_symbol
 from migrate.analysis.symbols import Symbol
 from migrate.analysis.values import Class, External, Foreign, Function, Inherited, Value
 from migrate.findings import Finding, Level, Place
+from migrate.rename.signatures import library_wanting
 from migrate.rename.ways_out import KEEP, KEEP_OR_FORCE
 
 # These take a class as a type, or to make objects of it, and ask it for no member of their own.
@@ -171,16 +172,16 @@ class Libraries:
                     return
 
     def _read_off_signature(self, function: Function, symbol: Symbol) -> Iterator[Finding]:
-        """A library may demand a parameter by its name, or make a flag of it."""
-        library, name = self._model.library, symbol.name
-        is_flag = f"--{name.replace('_', '-')}" in self._model.search.flags.quoted
-        is_wanted = is_flag or library.may_be_passed(name)
-        for file, func in self._given_function(function) if is_wanted else ():
-            for dotted in self._called(file, func):
-                if library.demands(dotted, name) or (is_flag and library.reads_signatures(dotted)):
-                    message = f"the function goes to {dotted}, which may look for its `{name}`"
-                    yield self._finding(Place(file.path, file.line(func)), message, symbol)
-                    return
+        def takers() -> Iterator[Taker]:
+            for file, func in self._given_function(function):
+                yield from (
+                    (d, Place(file.path, file.line(func))) for d in self._called(file, func)
+                )
+
+        if found := library_wanting(self._model, function, symbol.name, takers()):
+            dotted, place = found
+            message = f"the function goes to {dotted}, which may look for its `{symbol.name}`"
+            yield self._finding(place, message, symbol)
 
     def _filled_from_flag(self, function: Function, symbol: Symbol) -> Iterator[Finding]:
         """A library for command lines may fill a function's parameters from flags by name."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from migrate.analysis.facts import OPAQUE, Call
 from migrate.analysis.frameworks.framework import Framework
 from migrate.analysis.symbols import Data, Symbol, Target
-from migrate.analysis.values import NOTHING, Function, Values
+from migrate.analysis.values import NOTHING, ExternalInstance, Function, Values, just
 
 if TYPE_CHECKING:
     from migrate.analysis.file import File
@@ -20,6 +20,20 @@ _HOOKS = frozenset(
     for stage in ("setup", "teardown")
     for level in ("module", "class", "function", "method")
 ) | {"pytestmark", "collect_ignore", "collect_ignore_glob", "setUpModule", "tearDownModule"}
+# What pytest's own fixtures give, where a project's members are often named alike.
+_BUILT_IN = {
+    "caplog": "pytest.LogCaptureFixture",
+    "monkeypatch": "pytest.MonkeyPatch",
+    "tmp_path": "pathlib.Path",
+}
+_CAPTURED = "pytest.CaptureResult"
+_MEMBERS = {
+    _CAPTURED: "out err count index",
+    _BUILT_IN["caplog"]: """at_level clear filtering get_records handler messages record_tuples
+        records set_level text""",
+    _BUILT_IN["monkeypatch"]: """chdir context delattr delenv delitem setattr setenv setitem
+        syspath_prepend undo""",
+}
 
 
 def _is_fixture(file: File, scope: int) -> bool:
@@ -141,6 +155,8 @@ def _parameter_values(model: Model, function: Function, name: str) -> Values | N
     if any(file.last_name(d) in ("patch", "object", "given") for d in function.body.decorators):
         return None
     found, given = _fixtures(model, file, name), []
+    if found.is_empty and name in _BUILT_IN:
+        return just(ExternalInstance(_BUILT_IN[name]))
     for symbol in () if found.outside else found.symbols:
         home = model.files[symbol.path]
         for binding in home.scopes[symbol.scope].bindings[symbol.name]:
@@ -156,6 +172,8 @@ def _is_parametrized(model: Model, name: str) -> bool:
 
 
 FRAMEWORK = Framework(
+    method_results={"readouterr": just(ExternalInstance(_CAPTURED))},
+    known_members=_MEMBERS,
     parameter_values=_parameter_values,
     argument_target=_argument_target,
     definition_target=_definition_target,

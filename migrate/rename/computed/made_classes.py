@@ -1,11 +1,12 @@
-"""Members of a class that `type(title, bases, table)` makes, where the table's keys are built."""
+"""Classes that `type(title, bases, table)` makes, where the title or the keys are built."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from migrate.analysis.calls import calls_of
-from migrate.analysis.facts import Call, Mapping, Subscript
+from migrate.analysis.facts import Call, Mapping, Operation, Subscript, Template
 from migrate.analysis.file import File
 from migrate.analysis.flow import Step
 from migrate.analysis.model import Model
@@ -17,19 +18,27 @@ from migrate.rename.computed.refusal import computed_finding
 
 def made_class_hazards(model: Model, name: str, symbols: list[Symbol]) -> Iterator[Finding]:
     members = [s for s in symbols if s.scope > 0 and model.kind(s) not in ("local", "parameter")]
-    makers = model.search.making_classes if members else {}
+    variables = [s for s in symbols if model.kind(s) == "variable"]
+    makers = model.search.making_classes if members or variables else {}
     paths = (path for path, pieces in makers.items() if any(piece in name for piece in pieces))
     for file in model.files.load(paths):
         for index in (i for read in file.facts.names.get("type", ()) for i in calls_of(file, read)):
             call = file.exprs[index]
             if type(call) is not Call or len(call.args) != 3:
                 continue
-            for key in _keys(model, file, call.args[2]):
-                if _may_spell(model, file, key, name):
-                    if symbol := _stood_for(model, file, call.args[1], members):
+            title, bases, table = call.args
+            for symbol in (s for s in variables if s.path == file.path):
+                if any(_fits(model, file, title, name)):
+                    cause = "pickle finds a class by its title, and this one may be"
+                    place = Place(file.path, file.line(title))
+                    yield computed_finding(model, "error", place, symbol, cause)
+            for key in _keys(model, file, table) if members else ():
+                parts = (fit.groups() for fit in _fits(model, file, key, name))
+                if any(all(map(model.search.holding, filter(None, some))) for some in parts):
+                    if member := _stood_for(model, file, bases, members):
                         cause = "this key of a class that is made at run time may be"
                         place = Place(file.path, file.line(key))
-                        yield computed_finding(model, "error", place, symbol, cause)
+                        yield computed_finding(model, "error", place, member, cause)
 
 
 def _keys(model: Model, file: File, table: int) -> Iterator[int]:
@@ -44,26 +53,21 @@ def _keys(model: Model, file: File, table: int) -> Iterator[int]:
                 yield user.index
 
 
-def _may_spell(model: Model, file: File, key: int, name: str) -> bool:
-    """Whether a built key fits the name, and the project holds the parts that vary."""
-    values = () if file.text(key) is not None else model.types.value(file, key)
+def _fits(model: Model, file: File, index: int, name: str) -> Iterator[re.Match[str]]:
+    """The ways in which a built string can spell the name."""
+    values = model.types.value(file, index)
     built = (one for one in values if isinstance(one, Spelling) and one.fixed.strip("_"))
-    fits = filter(None, (one.match(name) for one in built if not _is_copied(file, one)))
-    return any(all(not part or model.search.holding(part) for part in f.groups()) for f in fits)
-
-
-def _is_copied(file: File, key: Spelling) -> bool:
-    """A whole string that comes to be a key follows the rename."""
-    return key.text is not None and key.text in map(file.text, file.facts.texts)
+    # A whole string that comes to be a key follows the rename.
+    is_joined = type(file.expr(index)) in (Template, Operation)
+    return filter(None, (one.match(name) for one in built if is_joined or one.text is None))
 
 
 def _stood_for(model: Model, file: File, bases: int, members: list[Symbol]) -> Symbol | None:
-    """A renamed member that the made one overrides, or that shares an untyped use with it."""
+    """A renamed member that the made one overrides, or that a use of the made one may reach."""
     name, types = members[0].name, model.types
-    reached = set(
-        types.members.target(types.containers.elements(types.value(file, bases)), name).symbols
-    )
-    reached.update(
-        s for one in model.references(name) if one.target.unknown for s in one.target.symbols
-    )
+    above = types.containers.elements(types.value(file, bases))
+    reached = set(types.members.target(above, name).symbols)
+    for one in model.references(name):
+        if one.target.unknown or (one.role == "text" and one.path == file.path):
+            reached |= one.target.symbols
     return next((symbol for symbol in members if symbol in reached), None)
