@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 AS_KEY = Data("a key of a dict")
 
+_INSPECTORS = ("signature", "getfullargspec")
+
 
 class KeywordTargets:
     def __init__(self, types: Inference) -> None:
@@ -85,16 +87,21 @@ class KeywordTargets:
         return Target.union([*fields, passed])
 
     def of_signature(self, file: File, index: int, name: str) -> Target:
-        """The parameter that a name is in `inspect.signature(f)`, its `bind` or `parameters`."""
+        """What a name is in `signature(f)` or `getfullargspec(f)`, or their members."""
         expr = file.expr(index)
         if type(expr) is Name:
             homes = (file.scopes[home] for home in file.homes(expr.id, expr.scope, index))
             bindings = (b for home in homes for b in home.bindings.get(expr.id, ()))
             earlier = (b.value for b in bindings if b.kind == "assign" and b.value < index)
             return Target.union(self.of_signature(file, one, name) for one in earlier)
-        if type(expr) is Call and file.last_name(expr.func) == "signature" and expr.args:
+        if type(expr) is Call and file.last_name(expr.func) in _INSPECTORS and expr.args:
             callees = self._model.deep_types.value(file, expr.args[0]) or UNKNOWN
-            return Target.union(self._of_callee(file, index, one, name) for one in callees)
+            return Target.union(
+                self._of_unknown(file, index, expr.args[0], one, name)
+                if one in UNKNOWN or isinstance(one, Foreign)
+                else self._of_callee(file, index, one, name)
+                for one in callees
+            )
         inner = expr.func if type(expr) is Call else expr.value if type(expr) is Attribute else None
         return ANY_PARAMETER if inner is None else self.of_signature(file, inner, name)
 

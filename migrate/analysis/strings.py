@@ -58,6 +58,7 @@ _SERIALISERS = frozenset(
     | {"send_json", "send_pyobj", "jsonify", "JSONResponse", "urlencode", "writerow", "writerows"}
     | {"encode", "str", "repr", "print", "pprint", "pformat"}
 )
+_SIGNATURES = ("inspect.signature", "inspect.getfullargspec")
 
 
 class Meaning(NamedTuple):
@@ -156,7 +157,7 @@ class Strings:
             starts += model.flow.from_holder(Step(file, container, ("key",)))
         found = [self._of_table(value, name) for value in values]
         found.append(frameworks.key_target(model, file, container, name))
-        if any(isinstance(v, Foreign) and v.dotted.startswith("inspect.signature") for v in values):
+        if any(isinstance(v, Foreign) and v.dotted.startswith(_SIGNATURES) for v in values):
             found.append(model.types.keywords.of_signature(file, container, name))
         if self._is_class_namespace(file, container):
             found.append(ANYWHERE)

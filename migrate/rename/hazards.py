@@ -16,19 +16,21 @@ from migrate.rename.computed.class_names import ClassNames
 from migrate.rename.computed.imports import ComputedImports
 from migrate.rename.computed.made_classes import made_class_hazards
 from migrate.rename.computed.source import ComputedSource
+from migrate.rename.computed.usage import Usage
 from migrate.rename.conventions import Conventions
 from migrate.rename.declarations import declaration_hazards
 from migrate.rename.double_duty import DoubleDuty
 from migrate.rename.embedded import Embedded
 from migrate.rename.evaluations import Evaluations
 from migrate.rename.libraries import Libraries
+from migrate.rename.listings import listing_hazards
 from migrate.rename.mirrors import mirror_hazards
 from migrate.rename.module_files import module_file_hazards
 from migrate.rename.records import Records
 from migrate.rename.reflection import Reflection
 from migrate.rename.relays import Relays
 from migrate.rename.served import served_hazards
-from migrate.rename.signatures import injection_hazards
+from migrate.rename.signatures import signature_hazards
 from migrate.rename.slots import bystander
 from migrate.rename.spelled import Respell, Spellings
 from migrate.rename.strays import Strays
@@ -87,7 +89,7 @@ def _hazards(
     class_names, titles = ClassNames(model, renames, spellings), Titles(model, renames, spellings)
     reflection, records = Reflection(model, renames, spellings), Records(model, renames, spellings)
     unpacking, relays = Unpacking(model, renames, spellings), Relays(model, renames, spellings)
-    double_duty = DoubleDuty(model, renames, spellings)
+    double_duty, usage = DoubleDuty(model, renames, spellings), Usage(model)
     libraries, strays, evaluations = Libraries(model), Strays(model), Evaluations(model)
     embedded, source = Embedded(model, spellings, evaluations), ComputedSource(model, evaluations)
     by_name: defaultdict[str, list[Symbol]] = defaultdict(list)
@@ -118,6 +120,7 @@ def _hazards(
                 yield from conventions.of_definition(symbol, renames[symbol])
                 yield from libraries.of_definition(symbol)
                 yield from titles.of_definition(symbol)
+                yield from listing_hazards(model, symbol, usage)
                 if kind == "class":
                     yield from class_names.of_class(symbol, renames[symbol])
                 if kind == "method":
@@ -125,7 +128,7 @@ def _hazards(
                 if kind in ("parameter", "field"):
                     yield from unpacking.of_keyword(symbol)
                 if kind == "parameter":
-                    yield from injection_hazards(model, symbol, spellings)
+                    yield from signature_hazards(model, symbol, spellings)
                 if kind == "class attribute":
                     yield from declaration_hazards(model, symbol)
                 if kind in _HOLDS_DATA:

@@ -61,6 +61,7 @@ class Libraries:
             way_out = f"Install it, or name its environment with --python. {KEEP_OR_FORCE}"
             yield Finding(level, "external", model.place_of(symbol), message, way_out)
             return
+        yield from self._borrowed(cls, symbol)
         is_asked = not name.startswith("_") and model.library.may_be_asked_for(name)
         if name.startswith("_") or (is_read and not is_asked):
             return
@@ -69,6 +70,18 @@ class Libraries:
             classes = (cls, *(self._heirs(cls) if is_asked else ()))
             takers = (taker for one in classes for taker in self._given_class(one))
             yield from self._first_user("class", takers, symbol)
+
+    def _borrowed(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
+        """After `__or__ = Set.__or__`, that method calls what it would call on a `Set`."""
+        model, file = self._model, cls.file
+        for title, bindings in cls.body.bindings.items():
+            method = file.expr(bindings[0].value) if bindings[0].kind == "assign" else None
+            if type(method) is Attribute and method.name == title != symbol.name:
+                for lender in _libraries(model.types.value(file, method.value)):
+                    if symbol.name in model.library.members(lender).names:
+                        message = f"this method of {lender} may use `{symbol.name}`"
+                        yield self._finding(model.place(file.path, method.at), message, symbol)
+                        return
 
     def _first_user(self, what: str, takers: Iterable[Taker], symbol: Symbol) -> Iterator[Finding]:
         """A library may use a member of whatever it is given, with no base class to say so."""

@@ -6,28 +6,30 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+from migrate.analysis.calls import calls_of
 from migrate.analysis.facts import Display, Mapping
+from migrate.analysis.flow import Step
 from migrate.analysis.library import READS_SIGNATURES
 from migrate.analysis.model import Model
 from migrate.analysis.symbols import Symbol
 from migrate.analysis.values import Function
 from migrate.findings import Finding, Place
 from migrate.rename.keys import key_finding
-from migrate.rename.spelled import Spelled, Spellings
+from migrate.rename.spelled import Spellings
 
 _MAKES_FLAGS = re.compile(rb"""["']--["'{%]""")
 
 
-def injection_hazards(model: Model, symbol: Symbol, spellings: Spellings) -> Iterator[Finding]:
-    """A callback that nothing calls by name, and a table of its arguments beside such a reader."""
+def signature_hazards(model: Model, symbol: Symbol, spellings: Spellings) -> Iterator[Finding]:
+    """Strings that keep a parameter's name, and may meet its function's signature."""
     function = Function(model.files[symbol.path], symbol.scope)
-    if function.body.kind != "function" or function.body.name.startswith("__"):
-        return
-    for one in filter(_is_listed, spellings.of(symbol.name)):
-        if _reads_signatures_beside(model, one.place.path) and _is_callback(model, function):
-            cause = "by way of a signature, this string may stand for"
-            yield key_finding(model, "error", one.place, symbol, cause)
-            return
+    for one in spellings.of(symbol.name):
+        if one.file and one.expr >= 0 and one.file.text(one.expr) == symbol.name:
+            string = Step(one.file, one.expr)
+            if _is_supplied(model, string, function):
+                cause = "by way of a signature, this string may stand for"
+                yield key_finding(model, "error", one.place, symbol, cause)
+                return
 
 
 def library_wanting(
@@ -52,26 +54,28 @@ def library_wanting(
     return None
 
 
-def _is_listed(spelled: Spelled) -> bool:
-    """Whether a string is a dict's key, or an item of a list."""
-    file, index = spelled.file, spelled.expr
-    holders = map(file.expr, file.parents(index)) if file and index >= 0 else ()
-    return any(type(h) is Display or (type(h) is Mapping and index in h.keys) for h in holders)
+def _is_supplied(model: Model, string: Step, function: Function) -> bool:
+    """A callback that nothing calls by name, and a table of its arguments beside such a reader."""
+    file, index = string.file, string.expr
+    holders = map(file.expr, file.parents(index))
+    if not any(type(h) is Display or (type(h) is Mapping and index in h.keys) for h in holders):
+        return False
+    readers = {reader for sign in READS_SIGNATURES for reader in model.search.containing(sign)}
+    if posixpath.dirname(file.path) not in map(posixpath.dirname, readers):
+        return False
+    if file.path in readers and _is_handed_over(model, function, file.path):
+        return True
+    return _is_handed_over(model, function) and not _is_called(model, function)
 
 
-def _reads_signatures_beside(model: Model, path: str) -> bool:
-    readers = (reader for sign in READS_SIGNATURES for reader in model.search.containing(sign))
-    return posixpath.dirname(path) in map(posixpath.dirname, readers)
-
-
-def _is_callback(model: Model, function: Function) -> bool:
-    """Whether the project hands the function over, and never calls it."""
-    found = model.references(function.body.name)
-    symbol = function.file.symbol(function.scope)
-    is_read = any(
-        one.role in ("name", "attribute") and symbol in one.target.symbols for one in found
-    )
-    return is_read and not _is_called(model, function)
+def _is_handed_over(model: Model, function: Function, path: str = "") -> bool:
+    """Whether the function is used as a value, in one file or in any."""
+    name = function.body.name
+    if function.body.kind != "function" or name.startswith("__"):
+        return function.body.kind == "lambda"
+    paths = [path] if path else model.search.holding(name)
+    reads = model.reads(name, {function.file.symbol(function.scope)}, paths)
+    return any(not any(calls_of(file, read)) for file, read in reads)
 
 
 def _is_called(model: Model, function: Function) -> bool:
