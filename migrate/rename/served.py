@@ -26,15 +26,16 @@ def served_hazards(
     for one in model.references(name):
         if one.role != "attribute" or not one.target.unknown or one.is_store:
             continue
-        file, symbol = model.files[one.path], min(one.target.symbols & renames.keys(), default=None)
+        file = model.files[one.path]
         read = file.expr(one.expr)
-        if symbol is None or type(read) is not Attribute:
+        if type(read) is not Attribute or not any(s in renames for s in one.target.symbols):
             continue
         made: Place | None
         if hooks := _makers(model, model.types.value(file, read.value), name):
             made = model.place_of(hooks[0].file.symbol(hooks[0].scope))
         elif (made := listed()) is None:
             continue
+        symbol = min(one.target.symbols & renames.keys())
         cause = "by a `__getattr__`" if hooks else "as the field of a named tuple"
         message = f"this `{name}` may be made from its name, {cause}"
         related = ((model.place_of(symbol), "the definition to be renamed"), (made, "made here"))

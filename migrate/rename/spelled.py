@@ -53,6 +53,7 @@ class Spellings:
         self._found: dict[str, list[Spelled]] = {}
         self._at_large: dict[str, list[Spelled]] = {}
         self._ending_in: dict[tuple[str, ...], list[str]] = {}
+        self._fitting: dict[tuple[str, str], list[Place]] = {}
 
     def of(self, name: str) -> list[Spelled]:
         if name not in self._found:
@@ -85,8 +86,13 @@ class Spellings:
             if found := (re.compile(pattern) if pattern else word_pattern(name)).search(text):
                 yield Spelled(Place(path, text.count("\n", 0, found.end()) + 1), is_external=True)
 
-    def in_strings(self, name: str, pattern: str) -> Iterator[Place]:
+    def in_strings(self, name: str, pattern: str) -> list[Place]:
         """The strings in code that fit a pattern, and keep the name."""
+        if (name, pattern) not in self._fitting:  # every namesake asks
+            self._fitting[name, pattern] = list(self._in_strings(name, pattern))
+        return self._fitting[name, pattern]
+
+    def _in_strings(self, name: str, pattern: str) -> Iterator[Place]:
         model = self._model
         referring = {(one.path, one.expr) for one in model.references(name) if one.role == "text"}
         paths = [] if self.respell else model.search.matching(pattern, model.search.holding(name))

@@ -96,7 +96,7 @@ class Titles:
     def _shown(self, home: File, symbol: Symbol) -> Iterator[Finding]:
         """A `__name__` that goes into some text, while a string still expects the old one."""
         name = symbol.name
-        if not any(self._spellings.in_strings(name, rf"\b{name}\b")):
+        if not self._spellings.in_strings(name, rf"\b{name}\b"):
             return
         bindings = home.scopes[symbol.scope].bindings[name]
         functions = (Function(home, one.value) for one in bindings if one.kind == "function")
