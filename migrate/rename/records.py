@@ -75,8 +75,9 @@ class Records:
         for one in model.references(name):
             if not (one.is_store and one.role == "attribute" and one.target.unknown):
                 continue
-            symbol = min(one.target.symbols & self._renames.keys(), default=None)
-            if symbol and model.search.holds(one.path, "logging", "record"):
+            if not model.search.holds(one.path, "logging", "record"):
+                continue
+            if symbol := min(one.target.symbols & self._renames.keys(), default=None):
                 places = [
                     s.place for s in self._spellings.in_other_files(name, _LOGGING_SETTINGS, field)
                 ]
