@@ -57,6 +57,8 @@ class ComputedAttributes:
 
         paths = {*self._candidates.paths(name, shared, is_exposed)}
         paths.update(one.place.path for one in self._spellings.of(name) if shared and one.file)
+        if shared and self._spellings.at_large(name):
+            paths.update(model.search.accessing)
         for file in model.files.load(sorted(paths.intersection(model.search.accessing))):
             for access in accesses(model.types, file, is_wanted):
                 yield from self._of_access(access, name, symbols)
@@ -136,7 +138,7 @@ class ComputedAttributes:
                 continue
             elif isinstance(value, Spelling) and value.fixed.strip("_."):
                 yield from self._by_pattern(access, value, place, symbol, is_sure)
-            elif is_sure and not _is_forwarding(access):
+            elif (is_sure or self._spellings.at_large(name)) and not _is_forwarding(access):
                 yield from self._by_any_name(access, place, symbol)
 
     def _by_pattern(
