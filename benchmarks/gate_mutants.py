@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from migrate import api
-from migrate.analysis.syntax.positions import Positions
+from migrate.syntax.positions import Positions
 from migrate.verify.gate import Comparison, Options, verify
 from migrate.verify.outcome import is_mechanical
 

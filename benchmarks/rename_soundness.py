@@ -21,11 +21,11 @@ from pathlib import Path
 from suites import PYTEST, Suite, interpreter, passed, run, source
 
 from migrate import api
-from migrate.analysis.model import Model
-from migrate.analysis.symbols import Symbol
-from migrate.rename.editor import Editor
-from migrate.rename.request import Request
-from migrate.rename.steps import carry_out
+from migrate.index.symbols import Symbol
+from migrate.refactor.rename.editor import Editor
+from migrate.refactor.rename.request import Request
+from migrate.refactor.rename.steps import carry_out
+from migrate.references.model import Model
 
 QUICK = (*PYTEST, "-x", "--assert=plain")
 SUITES = {

@@ -63,7 +63,7 @@ def plan_rename(
     project: Project, entries: Sequence[RenameEntry] | None = None, *, record: bool = False
 ) -> Plan:
     """Plan these renames, or else those in the settings. `record` adds them to the settings."""
-    from migrate.rename import plan_rename as planner
+    from migrate.refactor.rename import plan_rename as planner
 
     if entries is None:
         if not project.settings.rename:
@@ -84,7 +84,7 @@ def plan_rename(
 @_restoring_recursion_limit()
 def plan_aliases(project: Project, *, expire: str | None = None, force: bool = False) -> Plan:
     """List the deprecated aliases, or plan to remove those due by a version (or "all")."""
-    from migrate.rename.aliases.plan import plan_aliases as planner
+    from migrate.refactor.aliases.plan import plan_aliases as planner
 
     return planner(project, expire=expire, force=force)
 
@@ -102,7 +102,7 @@ def plan_prune(
 
     Without `edits`, the plan has only its report, which is much faster to make.
     """
-    from migrate.prune.plan import plan_prune as planner
+    from migrate.refactor.prune.plan import plan_prune as planner
 
     return planner(project, symbols, api=api, since=since, edits=edits)
 
@@ -110,7 +110,7 @@ def plan_prune(
 @_restoring_recursion_limit()
 def why(project: Project, symbol: str, *, api: ApiLevel | None = None) -> Report:
     """Whether a definition is live, unproven or dead, with the evidence."""
-    from migrate.prune.why import explain
+    from migrate.refactor.prune.why import explain
 
     return explain(project, symbol, api=api)
 

@@ -8,8 +8,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrate.analysis.modules import stem_of
-from migrate.analysis.symbols import Symbol
+from migrate.index.symbols import Symbol
+from migrate.resolve.modules import stem_of
 from migrate.verify.annotations import Annotations, postpones_annotations
 from migrate.verify.change import Change
 from migrate.verify.leaves import Leaves

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from migrate.analysis.model import Model
-from migrate.analysis.vocabulary import words_in
-from migrate.rename.aliases.find import find_aliases
-from migrate.rename.aliases.signs import ALIAS_SIGN
-from migrate.rename.plan import plan_rename
+from migrate.index.words import words_in
+from migrate.refactor.aliases.find import find_aliases
+from migrate.refactor.aliases.signs import ALIAS_SIGN
+from migrate.refactor.rename.plan import plan_rename
+from migrate.references.model import Model
 from migrate.verify.guesses import MAX_WORDS, dropped_words
 from migrate.workspace.changes import FileChange
 from migrate.workspace.project import Project
@@ -50,7 +50,7 @@ def _uses_of_aliases(base: Project, head: Tree, paths: Sequence[str]) -> Sequenc
     ]
     if not aliases:
         return ()
-    from migrate.rename.aliases.plan import plan_removal
+    from migrate.refactor.aliases.plan import plan_removal
 
     plan = plan_removal(Model(base), aliases)
     users = set(kept) - {alias.path for alias in aliases}

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from migrate.analysis.facts import column_of, line_of
-from migrate.analysis.syntax.lexer import Span
 from migrate.findings import Finding, Level, Place
-from migrate.rename.aliases.find import Alias
+from migrate.index.facts import column_of, line_of
+from migrate.refactor.aliases.find import Alias
+from migrate.syntax.lexer import Span
 from migrate.verify.alignment import Alignment, Pair
 from migrate.verify.outlines import Text
 from migrate.verify.relocations import Relocations

@@ -10,19 +10,19 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from codemods.aliases.spec import AliasError
-from migrate.analysis.model import Model
-from migrate.analysis.modules import stem_of
-from migrate.analysis.symbols import NO_CLASS, Symbol
-from migrate.analysis.values import Class
 from migrate.findings import Finding, Place
-from migrate.rename.aliases.files import setting_for
-from migrate.rename.aliases.find import (
+from migrate.index.symbols import NO_CLASS, Symbol
+from migrate.infer.values import Class
+from migrate.refactor.aliases.files import setting_for
+from migrate.refactor.aliases.find import (
     Alias,
     find_aliases,
     inexactness,
     without_aliases,
 )
-from migrate.rename.aliases.signs import OUR_SIGN, SIGN_IN_TEXT
+from migrate.refactor.aliases.signs import OUR_SIGN, SIGN_IN_TEXT
+from migrate.references.model import Model
+from migrate.resolve.modules import stem_of
 from migrate.verify.annotations import postpones_annotations
 from migrate.verify.change import Change
 from migrate.verify.evaluation import evaluation_fault
@@ -74,7 +74,7 @@ def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprec
     result.added, result.expired = matcher.new, matcher.old
     result.retargeted = [(old, new) for old, new in matcher.pairs if old.own and old.new != new.new]
     if result.expired:
-        from migrate.rename.aliases.plan import plan_removal
+        from migrate.refactor.aliases.plan import plan_removal
 
         plan = plan_removal(Model(base), result.expired)
         result.findings += (replace(f, way_out="Keep the alias.") for f in plan.refusals)

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from migrate.analysis.search import word_pattern
 from migrate.findings import Place
+from migrate.index.search import word_pattern
 from migrate.verify.change import Change
 from migrate.verify.introspection import DOCSTRING, Introspection
 from migrate.verify.outlines import DEFINITIONS

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from migrate.analysis.symbols import MODULE_ITSELF, Symbol, Target
 from migrate.findings import Level, Place
-from migrate.rename.examples import EXAMPLE, Examples, may_hold_examples
+from migrate.index.symbols import MODULE_ITSELF, Symbol, Target
+from migrate.refactor.rename.examples import EXAMPLE, Examples, may_hold_examples
 from migrate.verify.change import FINISH, Change
 from migrate.verify.deprecations import Deprecations, keeps
 from migrate.verify.renames import Rename

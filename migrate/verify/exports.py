@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from migrate.analysis.namespaces import module_symbol
 from migrate.findings import Place
+from migrate.resolve.namespaces import module_symbol
 from migrate.verify.change import FINISH, Change
 from migrate.verify.statements import File, Listing
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from migrate.analysis.frameworks.liveness import LOUD_MODULES
-from migrate.analysis.symbols import Symbol
+from migrate.index.symbols import Symbol
+from migrate.models.liveness import LOUD_MODULES
 from migrate.verify.alignment import Pair
 from migrate.verify.change import Change
 from migrate.verify.import_order import prepares

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from migrate.analysis.calls import calls_of
-from migrate.analysis.file import File
-from migrate.analysis.flow import Step
-from migrate.analysis.search import word_pattern
-from migrate.analysis.values import Class
+from migrate.flow.graph import Step
+from migrate.index.file import File
+from migrate.index.search import word_pattern
+from migrate.infer.calls import calls_of
+from migrate.infer.values import Class
 from migrate.verify.introspection import ANNOTATIONS, Introspection
 from migrate.verify.outlines import FUNCTIONS
 from migrate.verify.statements import Statement

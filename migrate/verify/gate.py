@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from migrate.analysis.model import Model
-from migrate.analysis.syntax.parse import ParseFailure
 from migrate.findings import Finding, Place, Report
+from migrate.references.model import Model
+from migrate.syntax.parse import ParseFailure
 from migrate.verify import texts
 from migrate.verify.bindings import check_bindings
 from migrate.verify.catching_up import caught_up

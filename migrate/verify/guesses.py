@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
 
-from migrate.analysis.model import Model
-from migrate.analysis.vocabulary import words_in
-from migrate.rename.hazards import hazards
+from migrate.index.words import words_in
+from migrate.refactor.rename.hazards import hazards
+from migrate.references.model import Model
 from migrate.workspace.project import no_progress
 from migrate.workspace.tree import Tree
 

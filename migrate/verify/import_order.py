@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
-from migrate.analysis.frameworks.liveness import QUIET_MODULES
 from migrate.findings import Place
+from migrate.models.liveness import QUIET_MODULES
 from migrate.verify.change import Change
 from migrate.verify.outlines import DEFINITIONS
 from migrate.verify.statements import Block, File, Import
@@ -68,7 +68,7 @@ def _is_outside(module: str, importer: str) -> bool:
 
 def check_effects(change: Change, old: File, new: File, *, has_moves: bool) -> None:
     """The project's modules that have an effect must be the same, and run in the same order."""
-    from migrate.prune.import_effects import LIBRARY
+    from migrate.refactor.prune.import_effects import LIBRARY
 
     head = change.head
     was, now = (

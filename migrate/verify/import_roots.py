@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import posixpath
 
-from migrate.analysis.modules import stem_of
+from migrate.resolve.modules import stem_of
 from migrate.verify.change import Change
 from migrate.verify.statements import Block, File, Import
 from migrate.verify.versions import Version

@@ -6,8 +6,8 @@ import re
 import sys
 from collections.abc import Sequence
 
-from migrate.analysis.frameworks.liveness import LOUD_MODULES
 from migrate.findings import Place
+from migrate.models.liveness import LOUD_MODULES
 from migrate.verify.change import Change
 from migrate.verify.import_blocks import check_class_imports, check_compiles, check_guards
 from migrate.verify.import_order import (

@@ -8,13 +8,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from codemods.aliases.spec import CALLED_WITH_KEYWORDS
-from migrate.analysis.facts import Name, column_of, line_of
-from migrate.analysis.namespaces import module_symbol
-from migrate.analysis.occurrences import occurrences
-from migrate.analysis.symbols import Symbol
-from migrate.analysis.values import UNKNOWN, Module
 from migrate.findings import Place
-from migrate.rename.aliases.find import Alias
+from migrate.index.facts import Name, column_of, line_of
+from migrate.index.symbols import Symbol
+from migrate.infer.values import UNKNOWN, Module
+from migrate.refactor.aliases.find import Alias
+from migrate.references.occurrences import occurrences
+from migrate.resolve.namespaces import module_symbol
 from migrate.verify.change import FINISH, Change
 from migrate.verify.deprecations import Deprecations, keeps
 from migrate.verify.renames import Rename

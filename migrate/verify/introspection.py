@@ -7,12 +7,12 @@ import re
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from migrate.analysis.facts import Call
-from migrate.analysis.flow import Step, Use
-from migrate.analysis.frameworks.liveness import INCURIOUS
-from migrate.analysis.modules import stem_of
-from migrate.analysis.namespaces import module_symbol
-from migrate.analysis.values import Class, External, ExternalInstance, Foreign
+from migrate.flow.graph import Step, Use
+from migrate.index.facts import Call
+from migrate.infer.values import Class, External, ExternalInstance, Foreign
+from migrate.models.liveness import INCURIOUS
+from migrate.resolve.modules import stem_of
+from migrate.resolve.namespaces import module_symbol
 from migrate.verify import signatures
 from migrate.verify.outlines import FUNCTIONS, dotted
 from migrate.verify.statements import File, Statement

@@ -7,8 +7,8 @@ import re
 from typing import Any
 
 from migrate.findings import Place
-from migrate.rename.aliases.find import Alias
-from migrate.rename.unbound import set_from_outside
+from migrate.refactor.aliases.find import Alias
+from migrate.refactor.rename.unbound import set_from_outside
 from migrate.verify.alignment import Pair
 from migrate.verify.change import FINISH, Change, Role, Swap, TextChange
 from migrate.verify.copies import check_copies

@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from migrate.analysis import facts
-from migrate.analysis.file import File as FactsFile
-from migrate.analysis.model import Model
-from migrate.analysis.symbols import Symbol
 from migrate.findings import Place
+from migrate.index import facts
+from migrate.index.file import File as FactsFile
+from migrate.index.symbols import Symbol
+from migrate.references.model import Model
 from migrate.verify.outlines import DEFINITIONS
 from migrate.verify.statements import Import, Statement
 
 if TYPE_CHECKING:
-    from migrate.prune.liveness import Liveness
+    from migrate.refactor.prune.liveness import Liveness
 
 _QUIET_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.If, ast.Try, ast.ExceptHandler)
 
@@ -30,7 +30,7 @@ class Loading:
 
     @cached_property
     def liveness(self) -> Liveness:
-        from migrate.prune.liveness import Liveness
+        from migrate.refactor.prune.liveness import Liveness
 
         return Liveness(self._model)
 

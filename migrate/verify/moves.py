@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from migrate.analysis.modules import stem_of
-from migrate.analysis.namespaces import module_symbol
 from migrate.findings import Place
-from migrate.rename.module_files import discoverer
+from migrate.refactor.rename.module_files import discoverer
+from migrate.resolve.modules import stem_of
+from migrate.resolve.namespaces import module_symbol
 from migrate.verify.alignment import Pair
 from migrate.verify.change import Change
 from migrate.verify.fallbacks import bound_names, fallback_faults

@@ -9,9 +9,9 @@ import tomllib
 from collections.abc import Sequence
 from typing import Any
 
-from migrate.analysis.search import word_pattern
 from migrate.findings import Finding, Place
-from migrate.rename.examples import EXAMPLE
+from migrate.index.search import word_pattern
+from migrate.refactor.rename.examples import EXAMPLE
 from migrate.verify.change import SPLIT, Change
 from migrate.verify.diffs import text_diff
 from migrate.verify.statements import File

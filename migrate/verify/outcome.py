@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
-from migrate.analysis.search import word_pattern
 from migrate.findings import Finding, Place, Report, counted
+from migrate.index.search import word_pattern
 from migrate.verify.change import SPLIT, Change
 from migrate.verify.deprecations import Deprecations
 from migrate.verify.diffs import statement_diff

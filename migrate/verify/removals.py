@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from migrate.analysis.namespaces import module_symbol
-from migrate.analysis.symbols import Symbol
 from migrate.findings import Finding, Place
+from migrate.index.symbols import Symbol
+from migrate.resolve.namespaces import module_symbol
 from migrate.verify.change import SPLIT, Change
 from migrate.verify.leaves import meaning_of
 from migrate.verify.outlines import FUNCTIONS, Chain, Word
 from migrate.verify.statements import File, Statement
 
 if TYPE_CHECKING:
-    from migrate.prune.liveness import Liveness
+    from migrate.refactor.prune.liveness import Liveness
 
 _ENDINGS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _PLAIN = (ast.Name, ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Set, ast.expr_context)
@@ -61,7 +61,7 @@ class _Removals:
             self._flag(statement, "the statement is removed")
 
     def check(self) -> Iterator[Removal]:
-        from migrate.prune.liveness import Liveness
+        from migrate.refactor.prune.liveness import Liveness
 
         base, model = self._base, self._base.model
         roots = base.loading.liveness.graph.roots

@@ -7,17 +7,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from migrate.analysis.facts import Attribute, column_of, line_of
-from migrate.analysis.members import is_private, mangled
-from migrate.analysis.modules import stem_of
-from migrate.analysis.namespaces import module_symbol
-from migrate.analysis.occurrences import occurrences
-from migrate.analysis.symbols import MODULE_ITSELF, NO_CLASS, Data, Kind, Occurrence, Symbol
 from migrate.findings import Place
-from migrate.rename.shapes import settled
-from migrate.rename.stale import is_own_object
-from migrate.rename.twins import stand_ins
-from migrate.rename.unbound import set_from_outside
+from migrate.index.facts import Attribute, column_of, line_of
+from migrate.index.symbols import MODULE_ITSELF, NO_CLASS, Data, Kind, Occurrence, Symbol
+from migrate.infer.members import is_private, mangled
+from migrate.refactor.rename.shapes import settled
+from migrate.refactor.rename.stale import is_own_object
+from migrate.refactor.rename.twins import stand_ins
+from migrate.refactor.rename.unbound import set_from_outside
+from migrate.references.occurrences import occurrences
+from migrate.resolve.modules import stem_of
+from migrate.resolve.namespaces import module_symbol
 from migrate.verify.change import FINISH, Change, Swap
 from migrate.verify.outlines import FUNCTIONS
 from migrate.verify.statements import File

@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from migrate.analysis.calls import calls_of
-from migrate.analysis.model import Model
-from migrate.analysis.namespaces import module_symbol
-from migrate.analysis.search import word_pattern
-from migrate.analysis.symbols import Occurrence
-from migrate.analysis.values import Super
 from migrate.findings import Finding, Place
-from migrate.rename.aliases.find import Alias
-from migrate.rename.hazards import hazards
+from migrate.index.search import word_pattern
+from migrate.index.symbols import Occurrence
+from migrate.infer.calls import calls_of
+from migrate.infer.values import Super
+from migrate.refactor.aliases.find import Alias
+from migrate.refactor.rename.hazards import hazards
+from migrate.references.model import Model
+from migrate.resolve.namespaces import module_symbol
 from migrate.verify.change import FINISH, Change, TextChange
 from migrate.verify.deprecations import Deprecations, keeps
 from migrate.verify.renames import Replay

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from migrate.analysis.calls import calls_of
-from migrate.analysis.facts import Attribute, Operation
-from migrate.analysis.file import File
-from migrate.analysis.flow import Step, Use
-from migrate.analysis.model import Model
+from migrate.flow.graph import Step, Use
+from migrate.index.facts import Attribute, Operation
+from migrate.index.file import File
+from migrate.infer.calls import calls_of
+from migrate.references.model import Model
 
 ASKING = r"ignature(?:\(|\.from_callable)"  # with the literal first, it is fast
 _COUNTING = frozenset({"len", "list", "tuple", "set", "frozenset", "sorted", "bool", "join"})

@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from migrate.analysis.syntax.lexer import Layout, Span, scan
-from migrate.analysis.syntax.parse import parse
-from migrate.analysis.syntax.source import read_source
 from migrate.findings import Place
+from migrate.syntax.lexer import Layout, Span, scan
+from migrate.syntax.parse import parse
+from migrate.syntax.source import read_source
 from migrate.verify.outlines import BLOCKS, DEFINITIONS, FUNCTIONS, Outline, chain_of
 
 _IMPORTS = (ast.Import, ast.ImportFrom)

@@ -6,12 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrate.analysis import facts
-from migrate.analysis.model import Model
-from migrate.analysis.search import word_pattern
-from migrate.analysis.symbols import Data
-from migrate.analysis.syntax.lexer import scan
 from migrate.findings import Place
+from migrate.index import facts
+from migrate.index.search import word_pattern
+from migrate.index.symbols import Data
+from migrate.references.model import Model
+from migrate.syntax.lexer import scan
 from migrate.verify.change import Change, Role, Swap, TextChange
 from migrate.verify.other_files import is_prose
 from migrate.verify.versions import Version

@@ -6,8 +6,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from migrate.analysis.frameworks.liveness import Names
-from migrate.analysis.values import Class
+from migrate.infer.values import Class
+from migrate.models.liveness import Names
 from migrate.verify.alignment import Pair
 from migrate.verify.change import Change
 from migrate.verify.leaves import meaning_of

@@ -13,15 +13,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from migrate.analysis.facts import column_of
-from migrate.analysis.file import File as FactsFile
-from migrate.analysis.model import Model
-from migrate.analysis.modules import stem_of
-from migrate.analysis.occurrences import occurrences
-from migrate.analysis.references import is_passed_around
-from migrate.analysis.symbols import Occurrence, Symbol
-from migrate.analysis.syntax.parse import ParseFailure
 from migrate.findings import Place
+from migrate.index.facts import column_of
+from migrate.index.file import File as FactsFile
+from migrate.index.symbols import Occurrence, Symbol
+from migrate.references.model import Model
+from migrate.references.occurrences import occurrences
+from migrate.references.uses import is_passed_around
+from migrate.resolve.modules import stem_of
+from migrate.syntax.parse import ParseFailure
 from migrate.verify.loading import Loading
 from migrate.verify.scopes import Binding, Moment, Scope, Scopes
 from migrate.verify.statements import File, Import, Statement

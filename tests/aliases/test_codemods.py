@@ -23,7 +23,7 @@ from codemods.aliases.spec import AliasError, AliasSpec, Setting
 from codemods.aliases.style import Style
 from codemods.aliases.templates import HELPERS
 from codemods.aliases.write import altered_line, set_aliases
-from migrate.analysis.extract import own_aliases
+from migrate.index.extract import own_aliases
 
 LIBRARY = '''\
 """Pools."""

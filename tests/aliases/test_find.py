@@ -6,7 +6,7 @@ from textwrap import dedent
 
 import pytest
 
-from migrate.rename.aliases.find import find_aliases, inexactness, without_aliases
+from migrate.refactor.aliases.find import find_aliases, inexactness, without_aliases
 
 WARN = 'warnings.warn("old is deprecated", DeprecationWarning, stacklevel=2)'
 TARGET = "import warnings\n\n\ndef new(a, b=1, *, c=2):\n    return a + b + c\n\n\n"
@@ -140,5 +140,5 @@ def test_each_form_is_found_and_removed_with_its_imports():
 
 
 def test_finding_aliases_does_not_import_libcst():
-    code = "import sys, migrate.rename.aliases.find; sys.exit('libcst' in sys.modules)"
+    code = "import sys, migrate.refactor.aliases.find; sys.exit('libcst' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -6,13 +6,13 @@ import random
 import pytest
 
 from migrate import api
-from migrate.analysis.model import Model
-from migrate.analysis.symbols import Symbol
-from migrate.prune.evidence import Hold, Level
-from migrate.prune.flakes import new_faults
-from migrate.prune.liveness import Liveness
-from migrate.prune.references import References
-from migrate.prune.solver import Solver
+from migrate.index.symbols import Symbol
+from migrate.refactor.prune.evidence import Hold, Level
+from migrate.refactor.prune.flakes import new_faults
+from migrate.refactor.prune.liveness import Liveness
+from migrate.refactor.prune.references import References
+from migrate.refactor.prune.solver import Solver
+from migrate.references.model import Model
 
 LIBRARY = "def used():\n    return 1\n\n\ndef spare():\n    return 2\n"
 
@@ -155,7 +155,7 @@ def test_pruning_one_method_of_a_large_project_leaves_unrelated_files_unread(roo
         "start()\n"
     )
     model = Model(project := api.open_project(root, cache=False))
-    monkeypatch.setattr("migrate.prune.plan.Model", lambda _: model)
+    monkeypatch.setattr("migrate.refactor.prune.plan.Model", lambda _: model)
     plan = api.plan_prune(project, ["Pool.drain"], api="none", edits=False)
     gone = [entry["symbol"] for entry in plan.report.data["removed"]]
     assert gone == ["pool:heapq", "pool:_top", "pool:Pool.drain"]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from migrate.rename.words import Respelling, split_words
+from migrate.refactor.rename.words import Respelling, split_words
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-"""What each name in a project can refer to."""

@@ -1,5 +1,0 @@
-"""One hand-written pass from a syntax tree to facts."""
-
-from migrate.analysis.extract.statements import extract
-
-__all__ = ["extract"]

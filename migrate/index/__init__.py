@@ -1,0 +1,1 @@
+"""One file in, cached data out: facts, bindings and words."""

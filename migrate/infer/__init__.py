@@ -1,0 +1,1 @@
+"""What an expression may be: values, members, classes and calls."""

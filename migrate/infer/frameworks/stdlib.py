@@ -1,0 +1,53 @@
+"""The standard library, and attrs, which works as dataclasses do."""
+
+from migrate.infer.frameworks.framework import Framework
+
+_ENUM = """name value _name_ _value_ _missing_ _ignore_ _order_ _generate_next_value_
+    _member_map_ _member_names_ _value2member_map_ __members__"""
+_TUPLE = "count index _asdict _replace _make _fields _field_defaults"
+_DICT = " ".join(dir(dict))
+
+FRAMEWORK = Framework(
+    transparent_decorators="""
+        builtins.staticmethod builtins.classmethod builtins.property
+        abc.abstractmethod abc.abstractproperty
+        functools.cache functools.lru_cache functools.cached_property functools.wraps
+        contextlib.contextmanager contextlib.asynccontextmanager
+        typing.overload typing.override typing.final typing.no_type_check
+        typing_extensions.overload typing_extensions.override typing_extensions.final
+        typing_extensions.deprecated warnings.deprecated""",
+    field_decorators="""dataclasses.dataclass attr.s attr.attrs attr.define attr.frozen
+        attr.mutable attr.dataclass attrs.define attrs.frozen attrs.mutable""",
+    field_bases="""typing.NamedTuple typing.TypedDict typing_extensions.NamedTuple
+        typing_extensions.TypedDict collections.namedtuple dataclasses.make_dataclass
+        msgspec.Struct""",
+    copying_calls="copy.copy copy.deepcopy weakref.proxy",
+    replacing_calls="""dataclasses.replace copy.replace attr.evolve attrs.evolve
+        msgspec.structs.replace unittest.mock.patch.multiple mock.patch.multiple""",
+    dumping_calls="""builtins.vars dataclasses.asdict attr.asdict attrs.asdict
+        msgspec.structs.asdict""",
+    field_listers="dataclasses.fields attr.fields attrs.fields msgspec.structs.fields",
+    self_methods="_replace _make __replace__",
+    dumping_methods="_asdict",
+    record_classes="""types.SimpleNamespace unittest.mock.Mock unittest.mock.MagicMock
+        unittest.mock.AsyncMock unittest.mock.NonCallableMock mock.Mock mock.MagicMock""",
+    call_assertions="""assert_called_with assert_called_once_with assert_any_call
+        assert_awaited_with assert_awaited_once_with""",
+    duck_methods="keys send throw readinto utcoffset dst tzname",
+    relaying_calls={
+        **dict.fromkeys(("submit", "to_thread", "addCleanup", "addClassCleanup"), 0),
+        **dict.fromkeys(("assertRaises", "assertWarns", "raises", "warns"), 1),
+        **dict.fromkeys(("assertRaisesRegex", "assertWarnsRegex"), 2),
+    },
+    known_members={
+        **dict.fromkeys(("enum.Enum", "enum.Flag"), _ENUM),
+        **dict.fromkeys(("enum.IntEnum", "enum.IntFlag"), f"{_ENUM} {' '.join(dir(int))}"),
+        "enum.StrEnum": f"{_ENUM} {' '.join(dir(str))}",
+        **dict.fromkeys(("typing.NamedTuple", "typing_extensions.NamedTuple"), _TUPLE),
+        "collections.namedtuple": _TUPLE,
+        **dict.fromkeys(("typing.TypedDict", "typing_extensions.TypedDict", "typing.Dict"), _DICT),
+        "typing.List": " ".join(dir(list)),
+        "dataclasses.make_dataclass": "",
+        "msgspec.Struct": "",
+    },
+)

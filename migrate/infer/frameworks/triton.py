@@ -1,0 +1,83 @@
+"""Triton: autotune keys, configs, heuristics and a grid's lookups name a kernel's parameters."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from migrate.index.facts import Name, Subscript
+from migrate.index.symbols import Symbol, Target
+from migrate.infer.frameworks.framework import Framework
+
+if TYPE_CHECKING:
+    from migrate.flow.graph import Use
+    from migrate.index.file import File
+    from migrate.references.model import Model
+
+_TUNERS = ("autotune", "heuristics")
+
+
+def _parameters(files: list[File], name: str, decorator: int | None = None) -> Target:
+    return Target.of(
+        *(
+            Symbol(file.path, number, name)
+            for file in files
+            for number, scope in enumerate(file.scopes)
+            if any(parameter.name == name for parameter in scope.parameters)
+            and any(file.last_name(d) == "jit" for d in scope.decorators)
+            and (decorator is None or decorator in scope.decorators)
+        )
+    )
+
+
+def _kernels_near(model: Model, file: File, name: str) -> Target:
+    """Grids and configs are passed around, so they count for all kernels that a file sees."""
+    if not model.search.matching("triton", model.search.holding(name)):
+        return Target()
+    files = model.files.load(model.search.holding(name))
+    found = _parameters(files, name).symbols
+    seen = [
+        s
+        for s in found
+        if s.path == file.path
+        or model.search.holds(file.path, model.files[s.path].scopes[s.scope].name)
+    ]
+    return Target.of(*(seen or found))
+
+
+def _argument_target(model: Model, use: Use, name: str) -> Target | None:
+    file, called = use.file, use.file.last_name(use.by)
+    if called in _TUNERS or (called == "jit" and model.search.holds(file.path, "triton")):
+        own = _parameters([file], name, use.by)
+        return own if own.symbols else _kernels_near(model, file, name)
+    if called == "Config" and use.wrap == ("key",) and model.search.holds(file.path, "triton"):
+        return _kernels_near(model, file, name)
+    return None
+
+
+def _key_target(model: Model, file: File, container: int, name: str) -> Target | None:
+    """`meta["BLOCK"]` in a function that Triton calls with a kernel's arguments."""
+    expr = file.expr(container)
+    if file.path_of(container).endswith(".kwargs") and model.search.holds(file.path, "triton"):
+        return _kernels_near(model, file, name)
+    if type(expr) is not Name:
+        return None
+    for home in file.homes(expr.id, expr.scope, container):
+        scope = file.scopes[home]
+        if any(parameter.name == expr.id for parameter in scope.parameters):
+            is_callback = scope.kind == "lambda" or "grid" in scope.name.lower()
+            # `kernel[size](...)` shows that `size` is a grid.
+            users = (p for read in file.facts.names.get(scope.name, ()) for p in file.parents(read))
+            is_callback = is_callback or any(
+                type(user := file.exprs[p]) is Subscript and file.path_of(user.index) == scope.name
+                for p in users
+            )
+            if is_callback or expr.id.lower() in ("meta", "nargs", "named_args"):
+                return _kernels_near(model, file, name)
+    return None
+
+
+FRAMEWORK = Framework(
+    transparent_decorators="triton.jit triton.autotune triton.heuristics",
+    argument_target=_argument_target,
+    key_target=_key_target,
+)

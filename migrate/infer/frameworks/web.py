@@ -1,0 +1,86 @@
+"""FastAPI, Flask, Django and Celery: names that requests, routes and settings spell."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from migrate.index.symbols import Data, Symbol, Target
+from migrate.infer.frameworks.framework import Framework
+
+if TYPE_CHECKING:
+    from migrate.index.facts import Scope
+    from migrate.index.file import File
+    from migrate.references.model import Model
+
+_ROUTES = frozenset({"route", "api_route", "get", "post", "put", "patch", "delete", "websocket"})
+_ROUTING = r"urlpatterns|add_url_rule|\b(?:django|flask|werkzeug|quart|bottle|sanic|tornado)"
+
+
+def _is_settings(path: str) -> bool:
+    return "settings" in path
+
+
+def _attribute_target(model: Model, dotted: str, name: str) -> Target | None:
+    if dotted != "django.conf.settings":
+        return None
+    return Target.of(*(s for s in model.globals_named(name) if _is_settings(s.path)))
+
+
+def _is_route(file: File, scope: int) -> bool:
+    return any(
+        file.last_name(index) in _ROUTES
+        and any(
+            (file.text(arg) or "").startswith("/") for arg in getattr(file.expr(index), "args", ())
+        )
+        for index in file.scopes[scope].decorators
+    )
+
+
+def _filled_from_pattern(model: Model, function: Scope, name: str) -> Target | None:
+    search = model.search
+    paths = search.matching(rf"<(?:\w+:)?{name}>", search.holding(name))
+    if not paths:
+        return None
+    is_view = any(parameter.name == "request" for parameter in function.parameters[:2])
+    if is_view or search.matching(_ROUTING, paths):
+        return Target(outside=Data("a part of a URL pattern"))
+    # A dispatcher may unpack the groups into a method that it picks at run time.
+    if search.matching(rf"\?P<{name}>", paths):
+        if search.matching(r"[(,{]\s*\*\*", search.holding("groupdict")):
+            return Target(outside=Data("a regular expression's group, which `**` may pass"))
+    return None
+
+
+def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | None:
+    scope, name = file.scopes[symbol.scope], symbol.name
+    if any(parameter.name == name for parameter in scope.parameters):
+        if _is_route(file, symbol.scope):
+            return Target(outside=Data("a parameter of a web request"))
+        if scope.parameters[0].name in ("request", "self"):
+            return _filled_from_pattern(model, scope, name)
+    elif symbol.scope == 0 and name.isupper() and _is_settings(file.path):
+        if model.library.module_has("django.conf.global_settings", name):
+            return Target(outside="a setting of Django")
+    return None
+
+
+def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
+    for binding in file.scopes[symbol.scope].bindings.get(symbol.name, ()):
+        if binding.kind == "function":
+            for index, name in zip(
+                file.scopes[binding.value].decorators,
+                model.decorators(file, binding.value),
+                strict=False,
+            ):
+                is_titled = any(k.name == "name" for k in getattr(file.expr(index), "keywords", ()))
+                if name.startswith("celery.") and name.endswith("task") and not is_titled:
+                    return "the name of a task in Celery's queues"
+    return None
+
+
+FRAMEWORK = Framework(
+    setting_methods="as_view",
+    attribute_target=_attribute_target,
+    definition_target=_definition_target,
+    stored_key=_stored_key,
+)

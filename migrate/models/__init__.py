@@ -1,0 +1,1 @@
+"""What Python and libraries do with names and values, as data."""

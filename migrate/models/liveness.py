@@ -1,0 +1,199 @@
+"""What libraries mean for the question whether code can run. What is not listed is a doubt."""
+
+from __future__ import annotations
+
+import re
+import sys
+from dataclasses import dataclass
+
+from migrate.infer import frameworks
+
+
+@dataclass(frozen=True)
+class Habits:
+    """One library's. Each text is dotted names divided by white space; `a.*` is all below `a`."""
+
+    harmless_decorators: str = ""  # keep no hold on what they wrap
+    member_decorators: str = ""  # have a method called, but only through its class
+    pure_calls: str = ""  # change nothing
+    quiet_modules: str = ""  # are imported for their names, never for an effect
+    plain_bases: str = ""  # keep no list of their subclasses
+    incurious: str = ""  # use no more of an object than the usual protocols
+    curious: str = ""  # of those, the ones that may use any member by its name
+    protocol_members: str = ""  # what it calls on an object of any class
+    read_files: str = ""  # regular expressions for the paths of modules that it reads names from
+
+
+_STDLIB = " ".join(f"{name}.*" for name in (*sys.stdlib_module_names, "typing_extensions"))
+_STANDARD = Habits(
+    harmless_decorators="""
+        dataclasses.dataclass functools.total_ordering functools.singledispatch
+        functools.singledispatchmethod enum.unique enum.verify types.coroutine
+        typing.runtime_checkable typing.dataclass_transform typing.type_check_only
+        typing_extensions.runtime_checkable typing_extensions.dataclass_transform
+        abc.abstractclassmethod abc.abstractstaticmethod""",
+    member_decorators="unittest.skip unittest.skipIf unittest.skipUnless unittest.expectedFailure"
+    " unittest.mock.* mock.*",
+    pure_calls=" ".join(
+        f"builtins.{name}"
+        for name in """abs all any bin bool bytearray bytes callable chr classmethod complex dict
+        divmod enumerate float format frozenset getattr hasattr hash hex id int isinstance
+        issubclass len list max min object oct ord pow property range repr reversed round set
+        slice sorted staticmethod str sum super tuple type zip str.* bytes.* int.* float.*
+        dict.fromkeys""".split()  # noqa: SIM905
+    )
+    + """
+        typing.* typing_extensions.* math.* string.* textwrap.* operator.itemgetter
+        operator.attrgetter operator.methodcaller re.* collections.* datetime.* fractions.Fraction
+        decimal.Decimal enum.* itertools.* functools.partial functools.partialmethod
+        functools.wraps functools.lru_cache functools.cache functools.cached_property
+        dataclasses.field dataclasses.dataclass dataclasses.fields copy.copy copy.deepcopy
+        logging.getLogger os.getenv os.environ.get os.path.* os.getcwd os.cpu_count os.getpid
+        pathlib.Path pathlib.PurePath pathlib.PurePosixPath pathlib.Path.home pathlib.Path.cwd
+        platform.* struct.Struct struct.calcsize threading.Lock threading.RLock threading.local
+        threading.Event asyncio.Lock contextvars.ContextVar weakref.WeakKeyDictionary
+        weakref.WeakValueDictionary weakref.WeakSet types.MappingProxyType types.SimpleNamespace
+        inspect.signature inspect.iscoroutinefunction inspect.isfunction inspect.isclass
+        asyncio.iscoroutinefunction importlib.util.find_spec json.loads json.dumps
+        packaging.version.* sys.platform.* sys.version.* time.time time.monotonic
+        time.perf_counter ctypes.POINTER ctypes.CFUNCTYPE ctypes.sizeof""",
+    quiet_modules=f"{_STDLIB} packaging.*",
+    plain_bases=_STDLIB,
+    incurious=_STDLIB,
+    curious="""xmlrpc.* inspect.getmembers inspect.getmembers_static doctest.*
+        multiprocessing.managers.* urllib.request.* unittest.main unittest.TestLoader.*
+        unittest.defaultTestLoader.* builtins.eval builtins.exec code.* xml.* pydoc.*""",
+    protocol_members="""
+        read read1 readline readlines readinto readable write writelines writable flush close
+        closed seek seekable tell truncate peek fileno isatty encoding errors buffer name mode
+        keys items values get send throw asend athrow aclose acquire release locked put get_nowait
+        put_nowait task_done filter format handle emit level step finalize inverse value
+        find_spec find_module find_distributions load_module create_module exec_module
+        find_loader module_repr iter_modules get_resource_reader get_filename invalidate_caches
+        get_code get_source get_data is_package persistent_id persistent_load
+        utcoffset dst tzname fromutc encode decode default raw_decode iterencode sendall recv
+        makefile settimeout connection_made connection_lost data_received datagram_received
+        eof_received error_received pause_writing resume_writing add_done_callback result cancel
+        submit shutdown update digest hexdigest copy from_param reducer_override find_class""",
+    read_files=r"(site|user)customize\.py",
+)
+_TORCH_HOOKS = """state_dict load_state_dict pin_memory forward backward setup_context jvp vmap
+    symbolic reset_parameters set_epoch"""
+_ALL = (
+    _STANDARD,
+    Habits(  # pytest
+        member_decorators="pytest.fixture pytest.mark.* pytest_asyncio.fixture parameterized.*",
+        pure_calls="pytest.mark.* pytest.param pytest.fixture",
+        quiet_modules="pytest.*",
+        incurious="pytest.*",
+    ),
+    Habits(  # torch, and what stands beside it
+        harmless_decorators="""torch.jit.script torch.jit.ignore torch.jit.unused torch.autocast
+            torch.compiler.disable torch.compiler.assume_constant_result torch._dynamo.disable
+            torch.amp.* torch.cuda.amp.* numba.jit numba.njit""",
+        member_decorators="torch.jit.export",
+        pure_calls="""torch.device torch.finfo torch.iinfo torch.tensor torch.zeros torch.ones
+            torch.empty torch.arange torch.Size torch.no_grad torch.cuda.is_available
+            torch.xpu.is_available numpy.array numpy.zeros numpy.ones numpy.arange numpy.dtype""",
+        quiet_modules="torch.* numpy.* einops.* tqdm.* transformers.* safetensors.* scipy.* PIL.*",
+        plain_bases="torch.nn.* torch.autograd.* torch.utils.data.* torch.optim.* torch.Tensor",
+        incurious="torch.* numpy.* einops.*",
+        protocol_members=_TORCH_HOOKS,
+        read_files=r"hubconf\.py",
+    ),
+    Habits(  # Triton
+        pure_calls="triton.Config triton.cdiv triton.next_power_of_2 triton.language.constexpr",
+        quiet_modules="triton.*",
+        incurious="triton.*",
+    ),
+    Habits(  # pydantic, attrs and msgspec
+        harmless_decorators="pydantic.validate_call",
+        member_decorators="""pydantic.validator pydantic.root_validator pydantic.field_validator
+            pydantic.model_validator pydantic.field_serializer pydantic.model_serializer
+            pydantic.computed_field""",
+        pure_calls="""pydantic.Field pydantic.ConfigDict pydantic.PrivateAttr attr.ib attr.field
+            attrs.field msgspec.field""",
+        quiet_modules="pydantic.* attr.* attrs.* msgspec.*",
+        plain_bases="pydantic.BaseModel pydantic.RootModel msgspec.Struct",
+    ),
+    Habits(  # Django, whose apps are found by the names of their files
+        harmless_decorators="""django.utils.functional.cached_property
+            django.contrib.auth.decorators.* django.views.decorators.*
+            django.db.transaction.atomic""",
+        pure_calls="django.utils.translation.gettext_lazy django.db.models.Q",
+        quiet_modules="django.*",
+        read_files=r"""(\w+_)?settings(_\w+|/\w+)?\.py (\w+_)?urls(/\w+)?\.py apps\.py [aw]sgi\.py
+            migrations/\w+\.py management/commands/\w+\.py templatetags/\w+\.py formats\.py""",
+    ),
+    Habits(  # Flask, FastAPI and their servers
+        pure_calls="fastapi.Depends fastapi.Query fastapi.Path fastapi.Body fastapi.Header",
+        quiet_modules="flask.* werkzeug.* fastapi.* starlette.* requests.* httpx.* aiohttp.*",
+        read_files=r"gunicorn[\w.]*\.py celeryconfig\.py versions/\w+\.py lambda_function\.py",
+    ),
+    Habits(  # command lines
+        harmless_decorators="""click.option click.argument click.pass_context click.pass_obj
+            click.version_option click.help_option""",
+        pure_calls="typer.Option typer.Argument click.Choice click.Path",
+        quiet_modules="click.* typer.* rich.* yaml.*",
+    ),
+    Habits(  # tools that are configured in Python
+        read_files=r"""conf\.py noxfile\.py fabfile\.py dodo\.py locustfile\.py conanfile\.py
+            hatch_build\.py pdm_build\.py toxfile\.py hook-[\w.]+\.py \.\w+\.py
+            (jupyter|ipython)\w*_config\.py""",
+    ),
+)
+
+
+class Names:
+    """A set of dotted names, some of which stand for all that is below them."""
+
+    def __init__(self, *texts: str) -> None:
+        words = " ".join(texts).split()
+        self._exact = frozenset(word.removesuffix(".*") for word in words)
+        self._prefixes = tuple(word[:-1] for word in words if word.endswith(".*"))
+
+    def __contains__(self, dotted: str) -> bool:
+        return dotted in self._exact or dotted.startswith(self._prefixes)
+
+
+HARMLESS_DECORATORS = Names(
+    *frameworks.TRANSPARENT_DECORATORS,
+    *frameworks.FIELD_DECORATORS,
+    *(habits.harmless_decorators for habits in _ALL),
+)
+MEMBER_DECORATORS = Names(*(habits.member_decorators for habits in _ALL))
+PURE_CALLS = Names(*(habits.pure_calls for habits in _ALL))
+QUIET_MODULES = Names(*(habits.quiet_modules for habits in _ALL))
+# Exceptions to the above: importing these is done for what it does.
+LOUD_MODULES = Names("readline rlcompleter this antigravity site tkinter.tix encodings.*")
+# These are absent on some systems, so an import that nothing uses may be there to fail.
+PLATFORM_MODULES = Names(
+    "winreg winsound msvcrt nt _winapi posix fcntl termios tty pty pwd grp resource syslog curses"
+)
+_PLAIN_BASES = Names(*(habits.plain_bases for habits in _ALL))
+INCURIOUS = Names(*(habits.incurious for habits in _ALL))
+CURIOUS = Names(*(habits.curious for habits in _ALL))
+PROTOCOL_MEMBERS = Names(*(habits.protocol_members for habits in _ALL))
+TORCH_HOOKS = Names(_TORCH_HOOKS)
+READ_FILES = re.compile(
+    rf"(?:^|/)(?:{'|'.join(word for habits in _ALL for word in habits.read_files.split())})$"
+)
+# Members that notebooks, debuggers and printers look for on any object.
+DISPLAY_HOOKS = re.compile(r"_asdict|_[a-z]\w*[a-z]_")
+# What servers look for in a module that they are given, or find by its name.
+APPLICATION_NAMES = re.compile(
+    r"(?:create_|make_|celery_|[aw]sgi_)?app|application|celery|lambda_handler"
+)
+# These take rules from the variables of the module that calls them.
+FRAME_READERS = Names("ply.* fire")
+# These make pytest collect tests of any name.
+TEST_COLLECTORS = r"pytest[-_](?:relaxed|describe|spec)\b|def pytest_pycollect_makeitem"
+# These hand back what they are given, or a part of it, or a container of it.
+CARRIERS = Names(
+    "builtins.* itertools.* functools.* collections.* dataclasses.* weakref.* heapq.* random.*"
+)
+
+
+def is_plain_base(dotted: str) -> bool:
+    """What a call hands out may be any class, even if the function is the standard library's."""
+    return dotted in _PLAIN_BASES and ("()" not in dotted or dotted == "collections.namedtuple()")

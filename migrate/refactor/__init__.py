@@ -1,0 +1,1 @@
+"""Plans: select, check, edit."""

@@ -1,0 +1,225 @@
+"""The places where the project itself still uses an alias."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from migrate.flow.graph import Step
+from migrate.index.facts import Attribute, Call, line_of, position
+from migrate.index.file import File
+from migrate.index.symbols import Occurrence, Symbol, Target
+from migrate.infer.values import Class, Module
+from migrate.refactor.aliases.find import Alias
+from migrate.references.model import Model
+from migrate.resolve.namespaces import module_symbol
+
+
+@dataclass(frozen=True)
+class Use:
+    occurrence: Occurrence
+    obstacle: str = ""  # why the new name cannot simply take its place
+    is_redundant: bool = False  # an import or export that the file has under the new name too
+
+    @property
+    def is_sure(self) -> bool:
+        return not (self.obstacle and self.occurrence.target.is_doubtful)
+
+
+def tail(dotted: str) -> str:
+    return dotted.rpartition(".")[2]
+
+
+def _blocked(file: File, index: int, alias: Alias, obstacle: str) -> Use:
+    at = position(file.line(index), 0)
+    return Use(Occurrence(file.path, at, alias.old, "keyword", Target(), index), obstacle)
+
+
+class Uses:
+    def __init__(self, model: Model, aliases: Sequence[Alias]) -> None:
+        self._model, self._aliases = model, aliases
+
+    def of(self, alias: Alias) -> list[Use]:
+        old = tail(alias.old)
+        # One of ours has helpers with words of their own; a hand-written one only its name.
+        silent = [other for other in self._aliases if other.own or tail(other.old) == old]
+        candidates = [
+            one
+            for one in self._model.references(old)
+            if not any(other.path == one.path and other.covers(one.line) for other in silent)
+        ]
+        find = self._keyword_uses if alias.kind == "keyword" else self._name_uses
+        return list(find(alias, candidates))
+
+    def _scopes(self, alias: Alias) -> list[int]:
+        file = self._model.files[alias.path]
+        named = (n for n, scope in enumerate(file.scopes) if scope.name or not n)
+        return [n for n in named if ".".join(file.owner(n)) == alias.owner]
+
+    def _symbols(self, alias: Alias) -> set[Symbol]:
+        if alias.kind == "module":
+            return {module_symbol(alias.path)}
+        return {Symbol(alias.path, scope, alias.old) for scope in self._scopes(alias)}
+
+    def _overrides(self, alias: Alias) -> set[Symbol]:
+        file = self._model.files[alias.path]
+        classes = (Class(file, scope) for scope in self._scopes(alias) if scope)
+        related = (
+            other for cls in classes for other in self._model.hierarchy.relatives(cls, alias.old)
+        )
+        return {other.member(alias.old) for other in related}
+
+    def _name_uses(self, alias: Alias, candidates: Sequence[Occurrence]) -> Iterator[Use]:
+        model, own = self._model, self._symbols(alias)
+        alike = [
+            other
+            for other in self._aliases
+            if other.kind != "keyword"
+            and (tail(other.old), tail(other.new)) == (tail(alias.old), tail(alias.new))
+        ]
+        # Ours make an override of the old name count as one of the new, so it can be renamed.
+        movable = {symbol for other in alike for symbol in self._symbols(other)}
+        movable |= {symbol for other in alike if other.own for symbol in self._overrides(other)}
+        own |= self._overrides(alias) & movable if alias.own else set()
+        for one in candidates:
+            reached = model.origins(one.target.symbols)
+            if own & reached and one.role == "definition" and not alias.own:
+                yield Use(one, "it overrides the old name, which the new one never calls")
+            elif own & reached:
+                rival = self._rival(one, reached - movable)
+                yield Use(one, f"it may mean {rival} instead") if rival else self._use(alias, one)
+            elif alias.kind == "module":
+                if one.role == "import" and self._imports_below(alias, one):
+                    yield Use(one, "it imports a submodule by the old path")
+            elif not alias.owner and self._asks_module(alias, one, reached):
+                yield self._use(alias, one)
+
+    def _rival(self, one: Occurrence, symbols: set[Symbol]) -> str:
+        """What else the occurrence may refer to, in words."""
+        model = self._model
+        others = [s for s in symbols if s.path and model.exists(s) and model.kind(s) != "import"]
+        return model.describe(min(others)) if others else one.target.outside or one.doubt
+
+    def _use(self, alias: Alias, one: Occurrence) -> Use:
+        if one.also:
+            return Use(one, "the string is used as data too")
+        if alias.fault and one.role != "import":
+            return Use(one, f"the alias differs from {alias.new}: {alias.fault}")
+        return self._placed(alias, one)
+
+    def _asks_module(self, alias: Alias, one: Occurrence, reached: set[Symbol]) -> bool:
+        """Whether it gets the name from the alias's module, where only `__getattr__` has it."""
+        model, file = self._model, self._model.files[one.path]
+        if type(expr := file.expr(one.expr)) is Attribute:
+            return Module(alias.path) in model.types.value(file, expr.value)
+        imports = [(file, entry) for entry in file.facts.imports if entry.at == one.at]
+        for importer in model.files.load(sorted({s.path for s in reached if s.scope >= 0})):
+            imports += [
+                (importer, entry)
+                for entry in importer.facts.imports
+                if Symbol(importer.path, entry.scope, entry.bound) in reached
+            ]
+        return any(
+            entry.name == alias.old
+            and alias.path in model.modules.resolve(importer.path, entry.module, entry.level)
+            for importer, entry in imports
+        )
+
+    def _imports_below(self, alias: Alias, one: Occurrence) -> bool:
+        resolve = self._model.modules.resolve
+        for entry in self._model.files[one.path].facts.imports:
+            parts = entry.module.split(".")
+            if one.name in parts and line_of(entry.start) == one.line:
+                package = ".".join(parts[: parts.index(one.name) + 1])
+                if alias.path in resolve(one.path, package, entry.level):
+                    return True
+        return False
+
+    def _placed(self, alias: Alias, one: Occurrence) -> Use:
+        """The use, if the new name would mean the same there."""
+        model, file, new = self._model, self._model.files[one.path], tail(alias.new)
+        if one.role == "definition":
+            owners = [s.scope for s in one.target.symbols if s.path == one.path and s.scope > 0]
+            inside = [
+                file.scopes[n]
+                for n in owners
+                if file.scopes[n].first_line <= one.line <= file.scopes[n].last_line
+            ]
+            has_both = any(
+                new in scope.bindings and alias.old in scope.bindings for scope in inside
+            )
+            return Use(one, f"its class defines {new} too" if has_both else "")
+        if one.role == "text":
+            exports = file.exports or {}
+            return Use(one, is_redundant=one.expr in exports.get(alias.old, ()) and new in exports)
+        binders = [s for s in one.target.symbols if s.path == one.path and s.scope >= 0]
+        if one.role not in ("name", "import") or (one.role == "import" and not binders):
+            return Use(one)
+        meant = model.origins([Symbol(alias.path, 0, new)])
+        rivals = [
+            Symbol(file.path, number, new)
+            for number, scope in enumerate(file.scopes)
+            if new in scope.bindings
+            and (not number or scope.first_line <= one.line <= scope.last_line)
+        ]
+        if rival := next((s for s in rivals if not meant & model.origins([s])), None):
+            return Use(one, f"{new} means something else here ({model.place_of(rival)})")
+        is_bound = any(binder._replace(name=new) in rivals for binder in binders)
+        return Use(one, is_redundant=one.role == "import" and is_bound)
+
+    def _positional_uses(self, alias: Alias) -> Iterator[Use]:
+        """The calls that may fill a hand-written alias's parameter by its position."""
+        model, home = self._model, self._model.files[alias.path]
+        for scope in self._scopes(alias):
+            body = home.scopes[scope]
+            if not any(p.name == alias.old and p.kind == "either" for p in body.parameters):
+                continue
+            named = home.symbol(home.enclosing(scope) if body.name == "__init__" else scope)
+            for file, index in model.calls.sites(named, len(model.tree.paths))[0]:
+                if alias.old in self._by_position(file, index):
+                    yield _blocked(file, index, alias, "the call gives it by position")
+
+    def _by_position(self, file: File, index: int) -> set[str]:
+        call, receiving = file.exprs[index], self._model.calls.receiving
+        given = call.args if type(call) is Call else []
+        return {name for argument in given for _, name in receiving(file, index, argument)}
+
+    def _unpacked_uses(self, alias: Alias, taken: set[Symbol]) -> Iterator[Use]:
+        """The keys of dicts that `**` passes to the function. Other code may read them too."""
+        model = self._model
+        for file in model.files.load(model.search.holding(alias.old)):
+            starts = [Step(file, i) for i in file.facts.texts if file.text(i) == alias.old]
+            calls = file.facts.keywords.get(alias.old, ())
+            starts += [Step(file, i, ("key",)) for i in calls if file.last_name(i) == "dict"]
+            for start in starts:
+                line = file.line(start.expr)
+                if any(other.path == file.path and other.covers(line) for other in self._aliases):
+                    continue
+                uses = (u for u in model.flow.uses([start]) if u.how == "unpacked")
+                reached = (model.types.keywords.target(u.file, u.by, alias.new) for u in uses)
+                if any(taken & target.symbols for target in reached):
+                    cause = "it is a key of a dict that is unpacked into the call"
+                    yield _blocked(file, start.expr, alias, cause)
+
+    def _keyword_uses(self, alias: Alias, candidates: Sequence[Occurrence]) -> Iterator[Use]:
+        model = self._model
+        taken = {Symbol(alias.path, scope, alias.new) for scope in self._scopes(alias)}
+        if not alias.own:
+            yield from self._positional_uses(alias)
+        yield from self._unpacked_uses(alias, taken)
+        for one in candidates:
+            if one.role != "keyword":
+                continue
+            file = model.files[one.path]
+            target = model.deep_types.keywords.target(file, one.expr, alias.new)
+            is_taken = bool(one.target.symbols or one.target.outside)
+            if not taken.isdisjoint(target.symbols):
+                is_twice = one.expr in file.facts.keywords.get(alias.new, ())
+                is_twice = is_twice or alias.new in self._by_position(file, one.expr)
+                yield (
+                    Use(one, f"the call passes {alias.new} too")
+                    if is_twice
+                    else self._use(alias, one)
+                )
+            elif target.any_parameter and not target.symbols and not is_taken:
+                yield Use(one, f"it may or may not be a call of {alias.owner}")

@@ -1,0 +1,172 @@
+"""A verdict on every definition of a project."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from migrate.index.facts import Name
+from migrate.index.file import File
+from migrate.index.symbols import Symbol
+from migrate.refactor.prune.evidence import Hold, Level
+from migrate.refactor.prune.liveness import Liveness
+from migrate.refactor.prune.outline import Outline, is_special
+from migrate.refactor.prune.solver import Conclusions
+from migrate.resolve.namespaces import module_symbol
+from migrate.workspace.parallel import Background
+from migrate.workspace.project import Progress, no_progress
+from migrate.workspace.worker import cores
+
+Complete = dict[tuple[Symbol, bool], list[Hold]]
+
+_WORTH_READING_ALL = 50  # questions
+_MAX_PROCESSES = 6  # each comes to hold a copy of most of the facts
+_RUNS_IN_A_SHARE = 16
+
+
+@dataclass
+class Sweep:
+    """A class stands for those of its members that are no better off than it is."""
+
+    dead: list[Symbol] = field(default_factory=list)
+    unproven: list[Symbol] = field(default_factory=list)
+    only_tested: list[Symbol] = field(default_factory=list)
+    unreached_modules: list[str] = field(default_factory=list)
+    consulted: set[Path] = field(default_factory=set)  # of libraries, by other processes
+
+
+def read_everything(liveness: Liveness) -> list[File]:
+    """Parse all files, and make the indexes that pay once nearly every name is asked about."""
+    model, graph = liveness.model, liveness.graph
+    if model.search.parsed:
+        return model.files.load(model.tree.python_paths())
+    paths = model.tree.python_paths()
+    with model.files.loading_ahead(paths), model.search.looking_ahead():
+        model.search.expect_every_word()
+        files = model.files.load(paths)
+        model.search.parsed = frozenset(file.path for file in files)
+        for file in files:
+            graph.code.texts.read(file)
+        graph.reflection.read_all()
+    if model.search.is_large:
+        graph.references.note_unique_names(files)
+    return files
+
+
+def sweep(liveness: Liveness) -> Sweep:
+    model, graph = liveness.model, liveness.graph
+    files = read_everything(liveness)
+
+    def judge_apart(share: list[File]) -> tuple[Sweep, Conclusions, Complete, set[Path]]:
+        part = _judge(liveness, share, no_progress)
+        # The holds of dead code are its proof. Only of that have all the doubts been tried.
+        dead = {
+            key: holds for key, holds in graph.complete.items() if (key[0], True) in graph.complete
+        }
+        return part, liveness.solver.conclusions(), dead, model.library.consulted()
+
+    count = min(cores(), _MAX_PROCESSES) if model.search.is_large else 1
+    own, *others = _shares(files, count)
+    with ExitStack() as stack:
+        workers = [
+            stack.enter_context(closing(Background(partial(judge_apart, s)))) for s in others
+        ]
+        found = _judge(liveness, own, model.project.progress)
+        for worker in workers:
+            part, conclusions, complete, consulted = worker.result()
+            liveness.solver.adopt(conclusions)
+            graph.complete.update(complete)
+            found.dead += part.dead
+            found.unproven += part.unproven
+            found.only_tested += part.only_tested
+            found.unreached_modules += part.unreached_modules
+            found.consulted |= consulted
+    for symbols in (found.dead, found.unproven, found.only_tested):
+        symbols.sort(key=lambda symbol: symbol.path)
+    found.unreached_modules.sort()
+    return found
+
+
+def _shares(files: list[File], count: int) -> list[list[File]]:
+    """Neighbours need the same proofs, so they go in runs. Folders differ in cost, so in many.
+
+    Shares are fixed beforehand, since the order of the questions decides which reason is given.
+    """
+    total, done = 1 + sum(len(file.scopes) for file in files), 0
+    shares: list[list[File]] = [[] for _ in range(count)]
+    for file in files:
+        shares[done * count * _RUNS_IN_A_SHARE // total % count].append(file)
+        done += len(file.scopes)
+    return shares
+
+
+def _judge(liveness: Liveness, files: list[File], progress: Progress) -> Sweep:
+    code, found = liveness.code, Sweep()
+    for done, file in enumerate(files, 1):
+        progress("Proving", done, len(files))
+        if code.paths.frozen(file.path):
+            continue
+        outline, is_test = code.outline(file.path), code.paths.is_test(file.path)
+        imports, dead = [], []
+        for symbol in outline.made:
+            if outline.is_import(symbol):
+                imports.append(symbol)
+                continue
+            if is_special(symbol.name):
+                continue
+            level, outer = liveness.level(symbol), outline.containers[symbol.scope]
+            if level == Level.LIVE or (outer is not None and liveness.level(outer) == level):
+                continue
+            if level == Level.DEAD:
+                dead.append(symbol)
+            elif level == Level.UNPROVEN:
+                found.unproven.append(symbol)
+            elif not is_test and not any(liveness.graph.own_doubts(outline, symbol)):
+                found.only_tested.append(symbol)
+        found.dead += [*filter(liveness.is_dead, _unread(outline, imports, dead)), *dead]
+        is_module = file.path.endswith(".py") and not file.path.endswith("__init__.py")
+        if is_module and liveness.is_dead(module_symbol(file.path)):
+            found.unreached_modules.append(file.path)
+    return found
+
+
+def _unread(outline: Outline, imports: list[Symbol], dead: list[Symbol]) -> Iterator[Symbol]:
+    """The imports that no code which plainly stays reads. The rest need no proof."""
+    file, statements = outline.file, outline.statements
+    going = (statements[number] for symbol in dead for number in outline.made[symbol])
+    spans = [range(statement.first, statement.last) for statement in going]
+    spans += [
+        outline.test_of(n) for n, statement in enumerate(statements) if statement.kind == "If"
+    ]
+    for symbol in imports:
+        for index in file.facts.names.get(symbol.name, ()):
+            read = file.exprs[index]
+            if type(read) is Name and 0 in file.homes(symbol.name, read.scope, index):
+                if not any(index in span for span in spans):
+                    break
+        else:
+            yield symbol
+
+
+def newly_dead(now: Liveness, before: Liveness, dead: list[Symbol]) -> list[Symbol]:
+    """Those that were not dead yet in another version. Code in a moved file is the same code."""
+    if len(dead) > _WORTH_READING_ALL:
+        read_everything(before)
+    tree = before.model.tree
+    vanished = {path for path in tree.python_paths() if path not in now.model.tree}
+
+    def was_dead(symbol: Symbol) -> bool:
+        owner = now.model.files[symbol.path].owner(symbol.scope)
+        paths = [symbol.path] if symbol.path in tree else sorted(vanished)
+        return any(
+            before.is_dead(old)
+            for file in before.model.files.load(paths)
+            for scope in before.code.outline(file.path).containers
+            if (old := Symbol(file.path, scope, symbol.name)) in before.code.outline(file.path).made
+            and file.owner(scope) == owner
+        )
+
+    return [symbol for symbol in dead if not was_dead(symbol)]

@@ -1,0 +1,262 @@
+"""For each mention of an old name: the edit, or the reason why it stays."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from migrate.findings import Finding, Level
+from migrate.index.facts import Text, line_of
+from migrate.index.symbols import MODULE_ITSELF, Occurrence
+from migrate.refactor.rename.examples import EXAMPLE, HISTORY, Examples, may_hold_examples
+from migrate.refactor.rename.mentions import Document, Mention
+from migrate.refactor.rename.prose import Prose
+from migrate.refactor.rename.request import Request
+from migrate.refactor.rename.retired import Retired
+from migrate.refactor.rename.selection import Selection, Stays
+from migrate.refactor.rename.ways_out import FORCE
+from migrate.references.model import Model
+from migrate.workspace.settings import OWN_FILE, PYPROJECT
+
+_PATH_BEFORE = re.compile(r"(?<![\w./\\-])(?:\w+[.:])*\Z")
+_PATH_AFTER = re.compile(r"(?:[.:]\w+)*")
+_SETTING = re.compile(r"\s*(?:\{\s*)?(?:old|new|keep|alias[-_]only|rename)\s*=")
+_TYPE_COMMENT = re.compile(r"# *type: *(?!ignore| )[^#]*\Z")
+# An address with an anchor, such as `api.html#pkg.old`, is as the renamed code's manual will be.
+_LABEL = re.compile(r":(?:ref|numref|doc):`[^`]*\Z|^\s*\.\. (?:_[\w.-]*)?\Z|\w://[^\s#<>`)]*\Z")
+# Code in other languages has dotted names of its own.
+_FOREIGN_CODE = (
+    ".js", ".ts", ".tsx", ".jsx", ".java", ".go", ".rs", ".c", ".h", ".cc", ".cpp", ".cu",
+)  # fmt: skip
+_WAYS_OUT = {
+    "data": "--strings renames data too.",
+    "other-file": (
+        "Only Python and prose are rewritten. Change these by hand if they should follow."
+    ),
+    "file-name": (
+        "To rename a module and its imports, name it as a symbol: `migrate rename pkg.old new`."
+    ),
+    "prose": "Change these by hand if they mean what was renamed.",
+    "example": "Change these by hand if they mean what was renamed.",
+    "undefined": "Check whether these are stale, or belong to data or to a library.",
+    "shared": "Annotate the object there with its class, so that the two can be told apart.",
+    "unreadable": FORCE,
+}
+_LEVELS: dict[str, Level] = {
+    "example": "warning",
+    "undefined": "warning",
+    "shared": "warning",
+    "unreadable": "error",
+}
+_SILENT = Stays("", "")
+
+
+@dataclass
+class Fates:
+    edits: dict[Document, list[tuple[Mention, str]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    findings: list[Finding] = field(default_factory=list)
+
+
+class Judge:
+    def __init__(
+        self, model: Model, request: Request, selection: Selection, retired: Retired
+    ) -> None:
+        self._model, self._request = model, request
+        self._entry, self._respell = request.entry, request.respell
+        self._selection, self._retired = selection, retired
+        self._prose = Prose(model, selection, by_symbol=request.by_symbol)
+        self._texts: dict[str, list[Text]] = {}
+        self._examples: dict[Document, Examples] = {}
+
+    def judge(self, documents: list[Document]) -> Fates:
+        fates, met = Fates(), set()
+        for document in documents:
+            for mention in document.mentions:
+                met.add((document.path, mention.at))
+                fate = self._fate(document, mention)
+                if isinstance(fate, str):
+                    fates.edits[document].append((mention, fate))
+                elif fate.rule:
+                    level, way_out = _LEVELS.get(fate.rule, "note"), _WAYS_OUT.get(fate.rule, "")
+                    message = f"`{mention.name}` stays: {fate.reason}"
+                    fates.findings.append(
+                        Finding(level, fate.rule, document.place(mention), message, way_out)
+                    )
+        fates.findings += [
+            self._unwritable(o) for o in self._selection.changing if (o.path, o.at) not in met
+        ]
+        return fates
+
+    def _fate(self, document: Document, mention: Mention) -> str | Stays:
+        path, name = document.path, mention.name
+        fate = self._selection.fates.get((path, mention.at)) if mention.at else None
+        if fate is not None:
+            return fate
+        if mention.at and self._retired.spells(path, line_of(mention.at), name):
+            return _SILENT
+        if path in (PYPROJECT, OWN_FILE) and _SETTING.match(document.around(mention)[0]):
+            return _SILENT
+        if self._request.is_kept(name.replace("-", "_")):
+            return Stays("kept", "--keep spares it")
+        if self._respell(name) == name:  # a mangled spelling of something that stays
+            return _SILENT
+        if mention.where == "code":
+            before, after = document.around(mention)
+            is_syntax = (
+                after[:1] in "\"'" or before.endswith("!") or name in ("match", "case", "type")
+            )
+            return (
+                _SILENT
+                if is_syntax
+                else Stays("unreadable", "what it refers to was not worked out")
+            )
+        if mention.where == "other":
+            return self._unless_example(document, mention, self._in_other_file(document, mention))
+        if self._is_code_in_prose(document, mention):
+            return self._respell(name)
+        if mention.where != "string" or self._is_docstring(path, mention.at):
+            return self._unless_example(document, mention, self._in_prose(document, mention))
+        if self._is_file_name(document, mention):
+            return Stays("file-name", "it is part of a file's name")
+        if self._entry.strings:
+            return self._respell(name)
+        if self._is_in_alias_warning(document, mention):
+            return self._respell(name)
+        return Stays("data", "a flag" if mention.is_flag else "text in a string")
+
+    def _is_code_in_prose(self, document: Document, mention: Mention) -> bool:
+        """A type comment, or a document's doctest, that uses a renamed name of a module."""
+        name, before = mention.name, document.around(mention)[0]
+        if mention.where == "comment" and _TYPE_COMMENT.search(before):
+            symbols = self._model.names.member(document.path, name).symbols
+            return not before.endswith(".") and not symbols.isdisjoint(self._selection.renames)
+        if mention.where != "document" or not EXAMPLE.match(before) or before.endswith("."):
+            return False
+        imports = re.finditer(rf">>> from ([\w.]+) import .*\b{name}\b(?! as)", document.text.text)
+        modules = (m for i in imports for m in self._model.modules.resolve(document.path, i[1]))
+        found = (self._model.names.member(module, name).symbols for module in modules)
+        return self._entry.prose and any(self._selection.renames.keys() & some for some in found)
+
+    def _unless_example(
+        self, document: Document, mention: Mention, fate: str | Stays
+    ) -> str | Stays:
+        """A document's `>>>` lines may run as tests, so what would stay there is resolved."""
+        if isinstance(fate, str) or fate.rule not in ("prose", "other-file"):
+            return fate
+        is_code = mention.where in ("document", "other") and EXAMPLE.match(
+            document.around(mention)[0]
+        )
+        if not is_code or HISTORY.search(document.path) or not self._prose.is_renamed(mention.name):
+            return fate
+        if may_hold_examples(document.path) and self._entry.prose:
+            if document not in self._examples:
+                lines = re.split(r"\r\n?|\n", document.text.text)
+                self._examples[document] = Examples(self._model, lines)
+            place = document.place(mention)
+            targets = self._examples[document].targets(mention.name)
+            target = targets.get((place.line, place.column - 1))
+            if target and target.symbols and not (target.is_doubtful or target.outside):
+                if target.symbols <= self._selection.renames.keys():
+                    return self._respell(mention.name)
+                if target.symbols.isdisjoint(self._selection.renames):
+                    return Stays("namesake", "another definition of this name")
+        return Stays("example", "what it means in this example was not worked out")
+
+    def _in_prose(self, document: Document, mention: Mention) -> str | Stays:
+        if not self._entry.prose:
+            return Stays("prose", "--no-prose leaves it")
+        if HISTORY.search(document.path) and mention.where == "document":
+            return Stays("prose", "a changelog tells of the names as they were")
+        if _LABEL.search(document.around(mention)[0]) and not self._is_title(document, mention):
+            return Stays("prose", "it is part of a label or an address")
+        if (named := self._by_dotted_path(document, mention)) is not None:
+            return named
+        if self._is_file_name(document, mention):
+            return Stays("file-name", "it is part of a file's name")
+        if not mention.is_flag and self._prose.follows(document, mention):
+            return self._respell(mention.name)
+        if self._entry.strings and (mention.is_flag or self._prose.is_only_data(mention.name)):
+            return self._respell(mention.name)
+        return Stays("prose", "it does not clearly mean something that was renamed")
+
+    @staticmethod
+    def _is_title(document: Document, mention: Mention) -> bool:
+        """Whether it stands before the `<label>` of a role."""
+        return bool(re.match(r"[^`<>]*<[^`]*>`", document.around(mention)[1]))
+
+    def _in_other_file(self, document: Document, mention: Mention) -> str | Stays:
+        if not document.path.endswith(_FOREIGN_CODE) and document.source is None:
+            if (named := self._by_dotted_path(document, mention)) is not None:
+                return named
+        return Stays("other-file", "it is neither Python nor prose")
+
+    def _by_dotted_path(self, document: Document, mention: Mention) -> str | Stays | None:
+        """Entry points, paths in settings and qualified names in prose follow what they name."""
+        before, after = document.around(mention)
+        head, tail = _PATH_BEFORE.search(before), _PATH_AFTER.match(after)
+        if head is None or tail is None or not (head[0] or tail[0]):
+            return None
+        path = f"{head[0]}{mention.name}{tail[0]}"
+        for offset, target in self._model.strings.dotted(document.path, path):
+            if offset == len(head[0]) and target.symbols and not target.is_doubtful:
+                renamed = [
+                    self._selection.renames[s]
+                    for s in target.symbols
+                    if s in self._selection.renames
+                ]
+                if renamed:
+                    return renamed[0]
+                if any(map(self._model.exists, target.symbols)):
+                    is_module = any(symbol.scope == MODULE_ITSELF for symbol in target.symbols)
+                    return Stays(
+                        "file-name" if is_module else "namesake", f"`{path}` is not renamed"
+                    )
+        return None
+
+    def _is_file_name(self, document: Document, mention: Mention) -> bool:
+        before, after = document.around(mention)
+        ending = re.match(r"[\w-]*(?:\.\w+)+|/", after)
+        start = re.search(r"[\w-]*\Z", before)
+        whole = f"{start[0] if start else ''}{mention.name}{ending[0] if ending else ''}"
+        stem = re.search(r"[\w-]+\.\Z", before)  # the name may be a file's ending
+        is_ending = stem is not None and stem[0] + mention.name in self._file_names
+        return is_ending or (ending is not None and whole in self._file_names)
+
+    @cached_property
+    def _file_names(self) -> set[str]:
+        moving = [s.path for s in self._selection.renames if s.scope == MODULE_ITSELF]
+        paths = [] if moving else self._model.tree.paths
+        folders = {f"{part}/" for path in paths for part in path.split("/")[:-1]}
+        return folders | {posixpath.basename(path) for path in paths}
+
+    def _is_docstring(self, path: str, at: int) -> bool:
+        if path not in self._texts:
+            file = self._model.files[path]
+            # docopt makes a module's command line of its docstring.
+            is_usage = any("docopt" in entry.module for entry in file.facts.imports)
+            texts = (file.exprs[i] for i in file.facts.texts if not is_usage or file.scope_of(i))
+            self._texts[path] = [t for t in texts if type(t) is Text and t.role == "docstring"]
+        return any(text.at <= at < text.end for text in self._texts[path])
+
+    def _is_in_alias_warning(self, document: Document, mention: Mention) -> bool:
+        """A hand-written alias tells its callers which name to use, and must go on being right."""
+        return self._prose.is_renamed(mention.name) and any(
+            alias.path == document.path
+            and alias.new == mention.name
+            and alias.covers(line_of(mention.at))
+            for alias in self._retired.aliases
+        )
+
+    def _unwritable(self, one: Occurrence) -> Finding:
+        return Finding(
+            "error",
+            "unwritable",
+            self._model.place(one.path, one.at),
+            f"this refers to `{one.name}`, but escapes or joined pieces hide the name's letters",
+            f"Write the name out plainly. {FORCE}",
+        )

@@ -1,0 +1,39 @@
+"""One renamed definition, as aliases and reports need to know it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from migrate.index.symbols import MODULE_ITSELF, NO_CLASS, Kind, Symbol
+from migrate.references.model import Model
+
+
+@dataclass(frozen=True)
+class Renamed:
+    symbol: Symbol  # in the tree before the rename
+    kind: Kind
+    module: str  # dotted; for a module, its old dotted name
+    owner: tuple[str, ...]  # the old names of the classes and functions around it, outermost first
+    old: str
+    new: str
+    line: int  # of its first binding; a rename moves no line
+    new_path: str  # differs from `symbol.path` when a module is renamed
+
+
+def describe(
+    model: Model, renames: Mapping[Symbol, str], moves: Mapping[str, str]
+) -> list[Renamed]:
+    described = []
+    for symbol, new in sorted(renames.items()):
+        file = model.files.get(symbol.path) if symbol.scope >= 0 else None
+        if symbol.scope == MODULE_ITSELF or (file and file.scopes[symbol.scope].kind != "doctest"):
+            owner = file.owner(symbol.scope) if file else ()
+            module, line = model.modules.name(symbol.path), model.place_of(symbol).line
+            moved = moves.get(symbol.path, symbol.path)
+            described.append(
+                Renamed(symbol, model.kind(symbol), module, owner, symbol.name, new, line, moved)
+            )
+        elif symbol.scope == NO_CLASS:
+            described.append(Renamed(symbol, "attribute", "", (), symbol.name, new, 0, ""))
+    return described

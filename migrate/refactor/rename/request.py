@@ -1,0 +1,69 @@
+"""One rename as it was asked for, checked and turned into a search. It needs no analysis."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from fnmatch import fnmatchcase
+from functools import cache
+
+from migrate.errors import MigrateError
+from migrate.refactor.rename.words import Respelling
+from migrate.workspace.settings import RenameEntry
+from migrate.workspace.tree import Tree
+
+
+class Request:
+    def __init__(self, tree: Tree, entry: RenameEntry, *, recorded: bool) -> None:
+        self.entry, self.recorded = entry, recorded
+        self.by_symbol = ":" in entry.old or "." in entry.old
+        old = re.split(r"[.:/\\]", re.sub(r"\.pyi?:?$|:$", "", entry.old))[-1]
+        new = _new_name(entry, old) if self.by_symbol else entry.new
+        if fault := _fault(old, new, whole=self.by_symbol or entry.exact):
+            where = f'The settings record a rename with old = "{entry.old}". ' * recorded
+            raise MigrateError(where + fault)
+        for path in () if recorded else entry.only:
+            is_pattern = re.search(r"[*?[]|^\.?$", path)
+            if not is_pattern and not any(
+                f"{p}/".startswith(f"{path.rstrip('/')}/") for p in tree.paths
+            ):
+                raise MigrateError(f"--only {path}: the project has no such file or folder.")
+        self.respell = Respelling(old, new, exact=self.by_symbol or entry.exact)
+        self.is_wanted = cache(self._is_wanted)
+        self.paths = tree.holding_folded(self.respell.needles)
+        python = set(tree.python_paths())
+        self.python_paths = [path for path in self.paths if path in python]
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether the search alone shows that there is nothing to do, or to say."""
+        has_others = set(self.paths) - {"pyproject.toml", "migrate.toml"}
+        return not has_others and not self.by_symbol
+
+    def _is_wanted(self, name: str) -> bool:
+        """Whether a word may have to change, if only as the mangled form of a name that does."""
+        old = self.respell.old
+        is_mangled = name.startswith("_") and (name.endswith(old) or name.startswith(f"_{old}__"))
+        return self.respell(name) != name or (is_mangled and "__" in name[2:])
+
+    def is_kept(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self.entry.keep)
+
+
+def _new_name(entry: RenameEntry, old: str) -> str:
+    """`count`, also from `rename Pool.size Pool.count`."""
+    *owners, new = re.split(r"[.:](?=\w*$)", entry.new)
+    if owners and not entry.old.endswith((f"{owners[0]}.{old}", f"{owners[0]}:{old}")):
+        raise MigrateError(
+            f"A rename cannot move `{entry.old}` to `{owners[0]}`. Give just the new name."
+        )
+    return new
+
+
+def _fault(old: str, new: str, *, whole: bool) -> str:
+    for role, name in (("OLD", old), ("NEW", new)):
+        if not (name.isidentifier() or (not whole and name and f"_{name}".isidentifier())):
+            return f"{role} must be a name, or words joined as in one: `{name}` is not."
+    if whole and keyword.iskeyword(new):
+        return f"`{new}` is a reserved word of Python. Choose another name."
+    return f"OLD and NEW are both `{old}`." if old == new else ""

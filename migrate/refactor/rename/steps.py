@@ -1,0 +1,186 @@
+"""One rename from start to end: select, check, edit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from migrate.findings import Finding, Place
+from migrate.index.symbols import MODULE_ITSELF, Symbol
+from migrate.refactor.rename.editor import Editor
+from migrate.refactor.rename.edits import Edits, module_moves
+from migrate.refactor.rename.fates import Judge
+from migrate.refactor.rename.hazards import hazards, unparsed
+from migrate.refactor.rename.mentions import Document
+from migrate.refactor.rename.notices import notices
+from migrate.refactor.rename.outcome import Outcome
+from migrate.refactor.rename.rehearsal import rehearse_checks
+from migrate.refactor.rename.renamed import Renamed, describe
+from migrate.refactor.rename.request import Request
+from migrate.refactor.rename.retired import Retired
+from migrate.refactor.rename.selection import Selection, Selector
+from migrate.refactor.rename.unbound import in_use
+from migrate.refactor.rename.ways_out import without_keep
+from migrate.references.lookup import UnknownSymbolError, find_symbols
+from migrate.references.model import Model
+from migrate.workspace.changes import FileChange
+from migrate.workspace.memory import without_collection
+
+
+def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
+    """New uses of aliases move to the new names first, so that the rename never meets one."""
+    project = model.project
+    with without_collection():
+        documents = _documents(model, request)
+        for word in (request.respell.old, request.respell.new):
+            model.search.holding(word)  # narrows the search for each name that holds it
+        retired = Retired(model, request, documents)
+        moved = Outcome(request.entry, *retired.moved_uses())
+        if moved.changes:
+            model = Model(replace(project, tree=project.tree.with_changes(moved.changes)), model)
+            documents = _documents(model, request)
+            retired = Retired(model, request, documents)
+        names = (name for name in _names_in_code(documents) if request.respell(name) != name)
+        rehearsal = partial(rehearse_checks, model, {name: request.respell(name) for name in names})
+        with model.rehearsing(rehearsal):
+            return [moved, _rename(model, request, retired, documents, editor)]
+
+
+def _rename(
+    model: Model, request: Request, retired: Retired, documents: list[Document], editor: Editor
+) -> Outcome:
+    entry = request.entry
+    selection = _select(model, request, retired, documents)
+    readable = [document for document in documents if document.path not in model.files.failures]
+    fates = Judge(model, request, selection, retired).judge(readable)
+    moves = module_moves(model, selection.renames)
+    renamed = describe(model, selection.renames, moves)
+    edited = Edits(fates.edits, editor)
+    findings = [*selection.findings, *fates.findings, *notices(model, entry, renamed, fates)]
+    respell = request.respell.in_text if entry.strings else None
+    findings += hazards(model, selection.renames, respell)
+    findings += _unread(model, request, documents, findings)
+    is_safe = entry.force or all(finding.level != "error" for finding in findings)
+    changes = edited.file_changes(model, moves) if is_safe else []
+    if is_safe and renamed and (retired.aliases or entry.alias or entry.alias_only):
+        changes = _with_aliases(model, request, renamed, changes, findings)
+    if request.respell.exact:
+        findings = [replace(one, way_out=without_keep(one.way_out)) for one in findings]
+    edits = [(d.place(m), m.name, new) for d, chosen in fates.edits.items() for m, new in chosen]
+    edits += [(Place(one.symbol.path), one.old, one.new) for one in renamed if one.kind == "module"]
+    return Outcome(entry, changes, findings, edits)
+
+
+def _documents(model: Model, request: Request) -> list[Document]:
+    needles, python = request.respell.needles, set(request.python_paths)
+    paths = (path for path in request.paths if not model.tree.is_oversized(path))
+    texts = [Document(model, path, needles, request.is_wanted) for path in paths]
+    model.files.load(text.path for text in texts if text.path in python and text.has_mentions)
+    return [
+        text.as_python() if text.path in python else text for text in texts if text.has_mentions
+    ]
+
+
+def _names_in_code(documents: list[Document]) -> list[str]:
+    return sorted({m.name for d in documents for m in d.mentions if m.at and not m.is_flag})
+
+
+def _select(
+    model: Model, request: Request, retired: Retired, documents: list[Document]
+) -> Selection:
+    selector, respell = Selector(model, request.entry, retired), request.respell
+    names = _names_in_code(documents)
+    if request.by_symbol:
+        _select_symbol(model, request, selector, retired)
+    for done, name in enumerate(() if request.by_symbol else names):
+        model.project.progress("Resolving", done, len(names))
+        if respell(name) != name and not request.is_kept(name):
+            selector.by_name(name, respell(name))
+    for name in names:
+        if name.startswith("_") and "__" in name[2:]:
+            selector.by_mangled_name(name)
+    return selector.selection
+
+
+def _select_symbol(model: Model, request: Request, selector: Selector, retired: Retired) -> None:
+    old, new = request.respell.old, request.respell.new
+    try:
+        symbols = find_symbols(model, request.entry.old)
+    except UnknownSymbolError:
+        if not request.is_kept(old) and (variables := _unbound_variables(model, request)):
+            selector.by_symbol(variables, new)
+            return
+        if successors := _successors(model, request):
+            selector.mend_stale_uses(old, successors)
+        if not (request.recorded or selector.selection.changing or retired.aliases):
+            raise
+        return
+    if not all(_is_alias(model, retired, symbol) for symbol in symbols) and not request.is_kept(
+        old
+    ):
+        selector.by_symbol(symbols, new)
+    else:
+        selector.mend_stale_uses(old, [])
+
+
+def _unbound_variables(model: Model, request: Request) -> list[Symbol]:
+    """What the symbol names, if that is a variable which only other code sets on its module."""
+    name = request.respell.old
+    try:
+        modules = find_symbols(model, request.entry.old.removesuffix(name)[:-1] + ":")
+    except UnknownSymbolError:
+        return []
+    named = {Symbol(module.path, 0, name) for module in modules}
+    return sorted(named & in_use(model, model.references(name)))
+
+
+def _successors(model: Model, request: Request) -> list[Symbol]:
+    """What the symbol has become, if it was renamed before."""
+    head, _, tail = request.entry.old.rpartition(request.respell.old)
+    try:
+        return find_symbols(model, f"{head}{request.respell.new}{tail}")
+    except UnknownSymbolError:
+        return []
+
+
+def _is_alias(model: Model, retired: Retired, symbol: Symbol) -> bool:
+    line = 1 if symbol.scope == MODULE_ITSELF else model.place_of(symbol).line
+    return retired.spells(symbol.path, line, symbol.name)
+
+
+def _unread(
+    model: Model, request: Request, documents: list[Document], said: list[Finding]
+) -> Iterator[Finding]:
+    """Files that hold the old words and could not be looked into."""
+    told = {finding.place.path for finding in said if finding.rule == "unparsed"}
+    spelled = {
+        document.path: document.mentions[0].name for document in documents if document.mentions
+    }
+    for path in request.paths:
+        if model.tree.is_oversized(path):
+            spelled[path] = request.respell.old
+            if path not in request.python_paths or model.files.get(path):
+                yield Finding(
+                    "warning", "other-file", Place(path), "too large to list the old name in"
+                )
+        if path in model.files.failures and path in spelled and path not in told:
+            if not request.by_symbol and not request.is_kept(spelled[path]):
+                yield unparsed(model, path, spelled[path])
+
+
+def _with_aliases(
+    model: Model,
+    request: Request,
+    renamed: list[Renamed],
+    changes: list[FileChange],
+    findings: list[Finding],
+) -> list[FileChange]:
+    from migrate.refactor.aliases.add import add_aliases, follow_renames
+
+    changes, followed = follow_renames(model, renamed, changes)
+    findings += followed
+    if request.entry.alias or request.entry.alias_only:
+        changes, added = add_aliases(model, request.entry, renamed, changes)
+        findings += added
+    return changes

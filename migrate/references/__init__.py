@@ -1,0 +1,1 @@
+"""Every occurrence of a name, and what it refers to."""

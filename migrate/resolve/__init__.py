@@ -1,0 +1,1 @@
+"""Scopes, modules, imports and installed libraries."""
