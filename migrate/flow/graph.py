@@ -14,8 +14,8 @@ from migrate.index.facts import (
     SLICE,
     Attribute,
     Call,
+    ContainerLiteral,
     Derived,
-    Display,
     Mapping,
     Operation,
     Subscript,
@@ -111,7 +111,9 @@ class Flow:
             others = [other for other in table.get(name, ()) if file.path_of(other) == path]
         else:
             others = [
-                r for home in file.homes(name, scope, step.expr) for r in file.reads(name, home)
+                r
+                for home in file.declaring_scopes(name, scope, step.expr)
+                for r in file.reads(name, home)
             ]
         return (step._replace(expr=other) for other in others if other != step.expr)
 
@@ -136,7 +138,7 @@ class Flow:
     def class_object(self, cls: Class) -> list[Use]:
         """What is done with a class itself."""
         symbol = cls.file.symbol(cls.scope)
-        paths = self._model.search.holding(symbol.name)
+        paths = self._model.search.files_containing(symbol.name)
         near = paths if len(paths) <= self._max_files else [symbol.path]
         return self.uses(Step(*read) for read in self._model.reads(symbol.name, {symbol}, near))
 
@@ -166,7 +168,7 @@ class Flow:
                 yield step._replace(expr=read)
 
     def _shared(self, step: Step, name: str, symbols: set[Symbol]) -> Iterator[Step | Use]:
-        paths = self._model.search.holding(name)
+        paths = self._model.search.files_containing(name)
         if len(paths) > self._max_files:
             paths = self._model.may_read(name, symbols, paths)
         if len(paths) > self._max_files:
@@ -183,7 +185,8 @@ class Flow:
         if step.calls:
             yield Step(*step.calls[-1], wrap, step.calls[:-1])
         elif (
-            body.kind != "function" or len(self._model.search.holding(body.name)) > self._max_files
+            body.kind != "function"
+            or len(self._model.search.files_containing(body.name)) > self._max_files
         ):
             yield _use("lost", step, step.expr)
         elif any("property" in file.last_name(d).lower() for d in body.decorators):
@@ -205,7 +208,7 @@ class Flow:
             return step._replace(expr=parent, wrap=(*outer, *inner))
 
         match expr:
-            case Display(kind=kind, items=items):
+            case ContainerLiteral(kind=kind, items=items):
                 yield to(items.index(index) if kind == "tuple" and len(items) > 1 else "item")
             case Mapping(keys=keys, values=values):
                 is_spread = index in values and keys[values.index(index)] is None

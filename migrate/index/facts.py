@@ -97,7 +97,7 @@ class Operation(_Fact, tag=6):
     operands: list[int]
 
 
-class Display(_Fact, tag=7):
+class ContainerLiteral(_Fact, tag=7):
     """A list, tuple or set, or a comprehension with its one element."""
 
     kind: Literal["list", "tuple", "set", "generator"]
@@ -134,7 +134,7 @@ Expr = (
     | Text
     | Template
     | Operation
-    | Display
+    | ContainerLiteral
     | Mapping
     | Derived
     | Definition
@@ -245,7 +245,7 @@ def children(expr: Expr) -> list[int]:
             return [value] if stored is None else [value, stored]
         case Subscript(value=value, index=index, stored=stored):
             return [value, index] if stored is None else [value, index, stored]
-        case Template(parts=items) | Operation(operands=items) | Display(items=items):
+        case Template(parts=items) | Operation(operands=items) | ContainerLiteral(items=items):
             return items
         case Mapping():
             return [*(key for key in expr.keys if key is not None), *expr.values]

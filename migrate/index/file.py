@@ -127,7 +127,7 @@ class File:
             scope = here.parent
         yield 0
 
-    def homes(self, name: str, scope: int, time: int) -> tuple[int, ...]:
+    def declaring_scopes(self, name: str, scope: int, time: int) -> tuple[int, ...]:
         """The scopes whose binding a read may get. 0 stands for stars and builtins too."""
         home, here = scope, self.scopes[scope]
         while home and name not in here.bindings and not here.outer:
@@ -173,7 +173,7 @@ class File:
             index
             for index in self.inside(home, self.facts.names.get(name, []))
             if type(expr := self.exprs[index]) is Name
-            and home in self.homes(name, expr.scope, index)
+            and home in self.declaring_scopes(name, expr.scope, index)
         ]
 
     def inside(self, scope: int, indexes: list[int]) -> list[int]:

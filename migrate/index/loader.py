@@ -46,7 +46,7 @@ class Loader:
         self._sources: dict[str, Source] = {}
         self._by_content: dict[str, Facts] = like._by_content if like else {}
         self._ahead: tuple[list[_Job], _Parsing] | None = None
-        self._rehearsal: Worker[tuple[str, Facts]] | None = None
+        self._prefetcher: Worker[tuple[str, Facts]] | None = None
         self._report: Callable[[tuple[str, Facts]], None] | None = None  # in a rehearsal's process
         self.failures: dict[str, ParseFailure] = {}  # of the files asked for so far
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
@@ -91,19 +91,19 @@ class Loader:
             self._take(*ahead)
 
     @contextmanager
-    def rehearsing(self, work: Callable[[], object]) -> Iterator[None]:
+    def prefetching(self, work: Callable[[], object]) -> Iterator[None]:
         """Take over the facts that another process makes in the course of some work."""
 
         def rehearse(send: Callable[[tuple[str, Facts]], None]) -> None:
             self._report, self._project = send, replace(self._project, progress=no_progress)
             work()
 
-        self._rehearsal = Worker(rehearse)
+        self._prefetcher = Worker(rehearse)
         try:
-            with closing(self._rehearsal):
+            with closing(self._prefetcher):
                 yield
         finally:
-            self._rehearsal = None
+            self._prefetcher = None
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
@@ -158,8 +158,8 @@ class Loader:
                 self._project.progress("Reading", done, len(jobs))
 
     def _recall(self, key: str) -> Facts | None:
-        if self._rehearsal:
-            self._by_content.update(self._rehearsal.messages(wait=False))
+        if self._prefetcher:
+            self._by_content.update(self._prefetcher.messages(wait=False))
         if key not in self._by_content and (stored := self._project.cache.get("facts", key)):
             try:
                 self._by_content[key] = _unpacked(stored)

@@ -25,7 +25,7 @@ from migrate.index.survey import (
     foreign_stores,
     imported_names,
 )
-from migrate.index.words import Vocabulary
+from migrate.index.words import WordIndex
 from migrate.workspace.parallel import Shared
 from migrate.workspace.text import WIDE_MARKS, decode
 from migrate.workspace.tree import Tree
@@ -81,23 +81,25 @@ class Search:
         self._families: dict[str, list[ClassName]] = {}
         self._lines: dict[str, frozenset[ClassName]] = {}
 
-    def holding(self, name: str) -> list[str]:
+    def files_containing(self, name: str) -> list[str]:
         """The Python files that hold a whole word."""
         if name.isascii() and name.isidentifier() and (self.parsed or not self._oversized):
-            found = self._index.holding(name)
+            found = self._index.containing(name)
             return found + self._oversized if self._oversized else found
         if name not in self._holding:
             word = re.escape(name.encode())
             # In a notebook, `\n` or `\t` may stand right before the word.
             whole = re.compile(rb"%s(?:(?<!\w%s)|(?<=\\[nt]%s))(?!\w)" % (word, word, word))
-            near = self.containing(name)
-            self._holding[name] = self._tree.holding(whole, near)
+            near = self.files_with_text(name)
+            self._holding[name] = self._tree.files_containing(whole, near)
         return self._holding[name]
 
-    def containing(self, text: str) -> list[str]:
+    def files_with_text(self, text: str) -> list[str]:
         """The Python files that hold a text, also as part of a word."""
         if text not in self._containing:
-            self._containing[text] = self._tree.holding(text.encode(), self._tree.python_paths())
+            self._containing[text] = self._tree.files_containing(
+                text.encode(), self._tree.python_paths()
+            )
         return list(self._containing[text])
 
     @property
@@ -125,7 +127,7 @@ class Search:
         for number, found in ahead.results() if ahead else ():
             self._surveys[_SURVEYS[number]] = found
 
-    def holds(self, path: str, *needles: str) -> bool:
+    def contains(self, path: str, *needles: str) -> bool:
         key = path, needles
         if key not in self._holds:
             self._holds[key] = path in self._tree and self._is_held(path, needles)
@@ -136,15 +138,15 @@ class Search:
             data = self._tree.read(path)
             if all(map(str.isascii, needles)) and not data.startswith(WIDE_MARKS):
                 return any(contains(data, needle.encode()) for needle in needles)
-        return any(self._tree.holding(needle.encode(), [path]) for needle in needles)
+        return any(self._tree.files_containing(needle.encode(), [path]) for needle in needles)
 
     def may_define(self, path: str, name: str) -> bool:
         """Whether a class in a file may have a member of this name."""
         key = path, name
         if key not in self._definers:
-            is_held = self.holds(path, name)
+            is_held = self.contains(path, name)
             self._definers[key] = is_held and (
-                path in self.parsed or bool(self._tree.holding(_defining(name), [path]))
+                path in self.parsed or bool(self._tree.files_containing(_defining(name), [path]))
             )
         return self._definers[key]
 
@@ -153,8 +155,8 @@ class Search:
         key = pattern, tuple(among)  # each definition of a common name asks the same again
         if key not in self._matching:
             if "|" not in pattern and (start := _LITERAL_START.match(pattern)):
-                among = self._tree.holding(start[0].replace("\\", "").encode(), among)
-            self._matching[key] = self._tree.holding(re.compile(pattern.encode()), among)
+                among = self._tree.files_containing(start[0].replace("\\", "").encode(), among)
+            self._matching[key] = self._tree.files_containing(re.compile(pattern.encode()), among)
         return list(self._matching[key])
 
     def calling(self, builtin: str) -> list[str]:
@@ -177,7 +179,7 @@ class Search:
             self._families[name] = list(found)
         return self._families[name]
 
-    def is_joint(self, where: ClassName) -> bool:
+    def has_several_bases(self, where: ClassName) -> bool:
         """Whether a class's header may name several bases."""
         return where in self._headers.several
 
@@ -206,7 +208,7 @@ class Search:
 
     def storing(self, name: str) -> list[str]:
         """The files that may set the attribute on something other than `self`."""
-        return [path for path in self.holding(name) if name in self._stores(path)]
+        return [path for path in self.files_containing(name) if name in self._stores(path)]
 
     @cached_property
     def imported(self) -> frozenset[str]:
@@ -232,10 +234,10 @@ class Search:
         return [*filter(self._tree.is_oversized, self._tree.python_paths())]
 
     @cached_property
-    def _index(self) -> Vocabulary[str]:
+    def _index(self) -> WordIndex[str]:
         tree = self._tree
         paths = (path for path in tree.python_paths() if not tree.is_oversized(path))
-        return Vocabulary((path, _plain(path, tree.read(path))) for path in paths)
+        return WordIndex((path, _plain(path, tree.read(path))) for path in paths)
 
     @cached_property
     def _headers(self) -> Headers:

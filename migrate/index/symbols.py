@@ -36,7 +36,7 @@ class Symbol(NamedTuple):
     name: str
 
 
-def loose_attribute(name: str) -> Symbol:
+def classless_attribute(name: str) -> Symbol:
     return Symbol("", NO_CLASS, name)
 
 
@@ -48,7 +48,7 @@ class Data(str):
 UNREAD = Data("a keyword that nothing reads")
 
 
-class Target(NamedTuple):
+class Resolution(NamedTuple):
     """Some of the project's definitions, something outside it, or any member of that name."""
 
     symbols: frozenset[Symbol] = frozenset()
@@ -57,11 +57,11 @@ class Target(NamedTuple):
     any_parameter: bool = False  # a keyword for a callable that is not known
 
     @staticmethod
-    def of(*symbols: Symbol) -> Target:
-        return Target(frozenset(symbols))
+    def of(*symbols: Symbol) -> Resolution:
+        return Resolution(frozenset(symbols))
 
     @staticmethod
-    def union(targets: Iterable[Target]) -> Target:
+    def union(targets: Iterable[Resolution]) -> Resolution:
         targets = [*targets]
         if len(targets) == 1 and targets[0].outside != UNREAD:
             return targets[0]
@@ -75,7 +75,7 @@ class Target(NamedTuple):
             any_parameter = any_parameter or target.any_parameter
         if outside == UNREAD and (symbols or any_parameter):
             outside = ""
-        return Target(frozenset(symbols), outside, unknown, any_parameter)
+        return Resolution(frozenset(symbols), outside, unknown, any_parameter)
 
     @property
     def is_empty(self) -> bool:
@@ -90,9 +90,9 @@ def _libraries_first(outside: str) -> tuple[bool, str]:
     return isinstance(outside, Data), outside
 
 
-NOWHERE = Target()
-ANYWHERE = Target(unknown=True)
-ANY_PARAMETER = Target(any_parameter=True)
+NOWHERE = Resolution()
+ANYWHERE = Resolution(unknown=True)
+ANY_PARAMETER = Resolution(any_parameter=True)
 
 Role = Literal["definition", "import", "name", "attribute", "keyword", "text"]
 
@@ -104,7 +104,7 @@ class Occurrence(NamedTuple):
     at: int  # a position; see `facts.position`
     name: str
     role: Role
-    target: Target
+    target: Resolution
     expr: int = -1  # the Name, Attribute, Call or Text in the file's facts, if there is one
     is_store: bool = False
     # A string may name a definition and be data too: a key that is written out, or looked up.

@@ -20,14 +20,14 @@ def words_in(data: bytes) -> set[bytes]:
     return set(data.translate(_WORDS_ONLY).split())
 
 
-class Vocabulary(Generic[_Title]):
+class WordIndex(Generic[_Title]):
     def __init__(self, texts: Iterable[tuple[_Title, bytes]]) -> None:
         self._texts = list(texts)
         self._found: dict[bytes, list[_Title]] = {}
         self._containing: dict[bytes, list[tuple[_Title, bytes]]] = {}
         self._is_complete = False
 
-    def holding(self, word: str) -> list[_Title]:
+    def containing(self, word: str) -> list[_Title]:
         """The titles of the texts, in their order."""
         key = word.encode()
         if not self._is_complete and key not in self._found:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from migrate.index.facts import NONE, Display, Operation, Subscript
+from migrate.index.facts import NONE, ContainerLiteral, Operation, Subscript
 from migrate.index.file import File
 from migrate.infer.containers import union
 from migrate.infer.values import (
@@ -17,8 +17,8 @@ from migrate.infer.values import (
     External,
     ExternalInstance,
     Instance,
-    Row,
-    Spelling,
+    StringPattern,
+    TupleType,
     TypeExpression,
     Value,
     Values,
@@ -51,13 +51,15 @@ def declared(types: Inference, file: File, index: int, depth: int = 0) -> Values
         return NOTHING
     if expr is None or getattr(expr, "op", "") == "*" or depth > _MAX_DEPTH:
         return UNKNOWN
-    if isinstance(expr, Operation | Display):
+    if isinstance(expr, Operation | ContainerLiteral):
         members = expr.operands if isinstance(expr, Operation) else expr.items
         return union(declared(types, file, member, depth + 1) for member in members)
     if isinstance(expr, Subscript):
         inner = file.expr(expr.index)
-        is_tuple = isinstance(inner, Display) and inner.kind == "tuple"
-        arguments = inner.items if isinstance(inner, Display) and is_tuple else [expr.index]
+        is_tuple = isinstance(inner, ContainerLiteral) and inner.kind == "tuple"
+        arguments = (
+            inner.items if isinstance(inner, ContainerLiteral) and is_tuple else [expr.index]
+        )
         found = types.value(file, expr.value) or UNKNOWN
         return union(_applied(types, file, index, origin, arguments, depth) for origin in found)
     found = types.value(file, index) or UNKNOWN
@@ -92,14 +94,14 @@ def _applied(
         return union(UNKNOWN if cls is None else just(cls) for cls in classes)
     if name == "Literal":
         texts = [file.text(one) for one in arguments]
-        return union(UNKNOWN if text is None else just(Spelling((text,))) for text in texts)
+        return union(UNKNOWN if text is None else just(StringPattern((text,))) for text in texts)
     if name == "Self":
         return _own_class(file, index)
     if name == "str":
         return just(SOME_STRING)
     kind = _KINDS.get(name)
     if kind == "tuple" and arguments and arguments[-1] >= NONE:  # no `...`
-        return just(Row(tuple(map(argument, range(len(arguments))))))
+        return just(TupleType(tuple(map(argument, range(len(arguments))))))
     if kind:
         return just(Collection(kind, argument(0), argument(1) if kind == "dict" else NOTHING))
     is_concrete = module in ("builtins", "collections") and name not in ("object", "callable")

@@ -34,7 +34,7 @@ class Calls:
 
     def sites(self, symbol: Symbol, max_files: int = _MAX_FILES) -> tuple[list[Site], bool]:
         """The calls of a function or class by its name, and whether there can be no others."""
-        paths = self._model.search.holding(symbol.name)
+        paths = self._model.search.files_containing(symbol.name)
         if len(paths) > max_files:
             return [], False
         if symbol not in self._sites:
@@ -58,7 +58,7 @@ class Calls:
             if not own or set(own) != set(file.scopes[maker].returned):
                 return None
             symbol = file.symbol(maker)
-        paths = model.search.holding(symbol.name)
+        paths = model.search.files_containing(symbol.name)
         if len(paths) > _MAX_FILES or not model.search.matching(rf"@[\w.]*{symbol.name}\b", paths):
             return None
         found: set[Value] = set()
@@ -148,7 +148,7 @@ class Calls:
     def constructors(self, cls: Class) -> Iterator[Function]:
         hierarchy = self._model.hierarchy
         for special in ("__new__", "__init__"):
-            classes = hierarchy.lineage(cls).classes
+            classes = hierarchy.ancestry(cls).classes
             for above in classes:
                 bindings = [b for b in above.body.bindings.get(special, ()) if b.kind == "function"]
                 if bindings and above != cls:  # a base that is defined twice may be either
@@ -168,7 +168,7 @@ class Calls:
         hierarchy = self._model.hierarchy
         names = (
             name
-            for above in reversed(hierarchy.lineage(cls).classes)
+            for above in reversed(hierarchy.ancestry(cls).classes)
             for name in above.body.bindings
             if self._model.is_field(above, name)
         )
@@ -176,7 +176,7 @@ class Calls:
 
     def methods_named(self, name: str, max_files: int) -> Values:
         search = self._model.search
-        paths = search.matching(rf"def +{name}\b", search.holding(name))
+        paths = search.matching(rf"def +{name}\b", search.files_containing(name))
         return frozenset(
             Function(file, number, file.scopes[file.enclosing(number)].kind == "class")
             for file in self._model.files.load(paths if len(paths) <= max_files else ())

@@ -7,22 +7,30 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from migrate.index.facts import Attribute, Call, Derived, Display, Mapping, Operation, Subscript
+from migrate.index.facts import (
+    Attribute,
+    Call,
+    ContainerLiteral,
+    Derived,
+    Mapping,
+    Operation,
+    Subscript,
+)
 from migrate.index.file import File
 from migrate.infer.values import (
     NOTHING,
     SOME_STRING,
     UNKNOWN,
+    Allocation,
+    AttributeDict,
     Collection,
     FieldName,
     Instance,
     Keywords,
-    Namespace,
-    Row,
-    Spelling,
+    StringPattern,
+    TupleType,
     Value,
     Values,
-    Written,
     just,
 )
 from migrate.resolve.namespaces import module_symbol
@@ -69,11 +77,11 @@ class Containers:
         return union(self._part(value, index) for value in values) if values else UNKNOWN
 
     def is_dict(self, value: Value) -> bool:
-        if isinstance(value, Written):
-            return not isinstance(value.file.exprs[value.expr], Display)
+        if isinstance(value, Allocation):
+            return not isinstance(value.file.exprs[value.expr], ContainerLiteral)
         if isinstance(value, Collection):
             return value.kind == "dict"
-        return isinstance(value, Namespace | Keywords)
+        return isinstance(value, AttributeDict | Keywords)
 
     def method(self, value: Value, name: str, arguments: list[Values]) -> Values:
         """The result of a container's method."""
@@ -89,15 +97,15 @@ class Containers:
             return just(Collection("list", self.looked_up(whole)))
         if name == "items":
             return just(
-                Collection("list", just(Row((self.elements(whole), self.looked_up(whole)))))
+                Collection("list", just(TupleType((self.elements(whole), self.looked_up(whole)))))
             )
         return UNKNOWN
 
     def _elements(self, value: Value) -> Values:
         match value:
-            case Written(file=file, expr=index):
+            case Allocation(file=file, expr=index):
                 expr = file.exprs[index]
-                if isinstance(expr, Display):
+                if isinstance(expr, ContainerLiteral):
                     found = [self._item(file, item) for item in expr.items]
                 elif isinstance(expr, Mapping):
                     found = [
@@ -111,9 +119,9 @@ class Containers:
                 return union(found) | self.added_later(value)
             case Collection(items=items):
                 return items
-            case Row(parts=parts):
+            case TupleType(parts=parts):
                 return union(parts)
-            case Namespace(of=of):
+            case AttributeDict(of=of):
                 return just(FieldName(of))
             case Instance() if iterators := self._types.special(value, "__iter__"):
                 inner = [one for one in iterators if isinstance(one, Collection)]
@@ -123,7 +131,9 @@ class Containers:
         return UNKNOWN
 
     def _looked_up(self, value: Value) -> Values:
-        if isinstance(value, Written) and isinstance(expr := value.file.exprs[value.expr], Mapping):
+        if isinstance(value, Allocation) and isinstance(
+            expr := value.file.exprs[value.expr], Mapping
+        ):
             found = [
                 self._spread(self.looked_up, held) if key is None else held
                 for key, held in zip(
@@ -138,11 +148,15 @@ class Containers:
         return UNKNOWN if self.is_dict(value) else self._elements(value)
 
     def _part(self, value: Value, index: int) -> Values:
-        if isinstance(value, Row) and index < len(value.parts):
+        if isinstance(value, TupleType) and index < len(value.parts):
             return value.parts[index]
-        if isinstance(value, Written):
+        if isinstance(value, Allocation):
             expr = value.file.exprs[value.expr]
-            if isinstance(expr, Display) and expr.kind == "tuple" and index < len(expr.items):
+            if (
+                isinstance(expr, ContainerLiteral)
+                and expr.kind == "tuple"
+                and index < len(expr.items)
+            ):
                 before = map(value.file.expr, expr.items[: index + 1])
                 if not any(isinstance(item, Derived) and item.how == "star" for item in before):
                     return self._types.value(value.file, expr.items[index])
@@ -164,11 +178,11 @@ class Containers:
         finally:
             self._spreading.remove(source)
 
-    def added_later(self, written: Written) -> Values:
+    def added_later(self, written: Allocation) -> Values:
         """Unknown, unless nothing that is done with the container could add to it."""
         file, index = written.file, written.expr
         expr = file.exprs[index]
-        if isinstance(expr, Display) and expr.kind in ("tuple", "generator"):
+        if isinstance(expr, ContainerLiteral) and expr.kind in ("tuple", "generator"):
             return NOTHING
         uses = [index]
         for scope, name, _ in file.bound_to(index):
@@ -177,7 +191,7 @@ class Containers:
                 change = r"(\[.*\] *=[^=]|\.(append|extend|insert|add|update|setd)| *[+|]=)"
                 changes = rf"{name}(?<!\w{name}){change}"  # with the literal first, it is fast
                 search = self._types.model.search
-                if search.matching(changes, search.holding(name)):
+                if search.matching(changes, search.files_containing(name)):
                     return UNKNOWN
                 if not scope and self._is_passed_on(file, name):
                     return UNKNOWN
@@ -186,7 +200,9 @@ class Containers:
     def _is_passed_on(self, file: File, name: str) -> bool:
         """Whether another file may take a module's variable by a new name, or give it to a call."""
         search, stem = self._types.model.search, module_symbol(file.path).name
-        others = [p for p in search.holding(name) if p != file.path and search.holds(p, stem)]
+        others = [
+            p for p in search.files_containing(name) if p != file.path and search.contains(p, stem)
+        ]
         others = search.matching(rf"{name}(?: as |[,)])", others)  # the literal first, to be fast
         call = rf"\b(?!(?:{'|'.join(sorted(_READING_CALLS))})\()\w++\(\s*+(?:[\w.]++,\s*+)*?"
         return bool(search.matching(rf"\b{name} as |{call}(?:\w++\.)*{name}[,)]", others))
@@ -210,7 +226,8 @@ class Containers:
 def concatenated(pieces: list[Values]) -> Values:
     """The strings that joining these gives."""
     choices = [
-        {value if isinstance(value, Spelling) else SOME_STRING for value in piece} or {SOME_STRING}
+        {value if isinstance(value, StringPattern) else SOME_STRING for value in piece}
+        or {SOME_STRING}
         for piece in pieces
     ]
     count = 1
@@ -227,15 +244,15 @@ def concatenated(pieces: list[Values]) -> Values:
                 parts[-1] = None if part is None else f"{parts[-1]}{part}"
             else:
                 parts.append(part)
-        joined.add(Spelling(tuple(parts)))
+        joined.add(StringPattern(tuple(parts)))
     return frozenset(joined)
 
 
-def formatted(pattern: Spelling, style: str, only_argument: Values = UNKNOWN) -> Values:
+def formatted(pattern: StringPattern, style: str, only_argument: Values = UNKNOWN) -> Values:
     """The strings that `%` or `format` gives."""
     if pattern.text is None:
         return just(SOME_STRING)
     fixed = (_PERCENT_FIELD if style == "%" else _BRACE_FIELD).split(pattern.text)
     filling = only_argument if len(fixed) == 2 else UNKNOWN
-    pieces = [piece for text in fixed for piece in (filling, just(Spelling((text,))))]
+    pieces = [piece for text in fixed for piece in (filling, just(StringPattern((text,))))]
     return concatenated(pieces[1:])

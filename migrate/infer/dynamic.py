@@ -9,7 +9,7 @@ from migrate.flow.graph import KEYED_METHODS
 from migrate.index.facts import OPAQUE, Attribute, Call, Subscript
 from migrate.index.file import File
 from migrate.infer.calls import calls_of
-from migrate.infer.values import UNKNOWN, Namespace, Values
+from migrate.infer.values import UNKNOWN, AttributeDict, Values
 
 if TYPE_CHECKING:
     from migrate.infer.inference import Inference
@@ -90,7 +90,7 @@ def accesses(
                 for index, key, is_store in _lookups(user, held):
                     if user.text(key) is None and is_wanted(names := types.value(user, key)):
                         values = types.value(file, table)
-                        for value in (one for one in values if isinstance(one, Namespace)):
+                        for value in (one for one in values if isinstance(one, AttributeDict)):
                             yield Access(user, index, value.of, names, is_store)
 
 

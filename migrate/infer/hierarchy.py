@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from migrate.index.facts import Call, Subscript
 from migrate.index.survey import ClassName
-from migrate.index.symbols import Symbol, Target
+from migrate.index.symbols import Resolution, Symbol
 from migrate.infer import frameworks
 from migrate.infer.values import (
     Class,
     ClassObject,
     External,
     ExternalInstance,
-    Foreign,
+    ExternalValue,
     Function,
     Values,
 )
@@ -28,7 +28,7 @@ _NO_MEMBERS = frozenset(
 )
 
 
-class Lineage(NamedTuple):
+class Ancestry(NamedTuple):
     classes: tuple[Class, ...]  # the class itself, then the project's classes above it
     external: tuple[str, ...]  # the libraries' classes that those name as bases
     is_open: bool  # some base is computed, and could be anything
@@ -38,23 +38,23 @@ class Lineage(NamedTuple):
 class Hierarchy:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._lineages: dict[Class, Lineage] = {}
-        self._members: dict[tuple[Class, str, bool], Target] = {}
+        self._lineages: dict[Class, Ancestry] = {}
+        self._members: dict[tuple[Class, str, bool], Resolution] = {}
         self._joints: dict[Class, list[tuple[ClassName, set[str]]]] = {}
         self._partners: dict[Class, list[Class]] = {}
         self._heirs: dict[Class, list[Class]] = {}
         self._below: dict[tuple[Class, str], list[Class]] = {}
 
-    def lineage(self, cls: Class) -> Lineage:
+    def ancestry(self, cls: Class) -> Ancestry:
         if cls not in self._lineages:
-            self._lineages[cls] = Lineage((cls,), (), False, True)  # a base may share its name
+            self._lineages[cls] = Ancestry((cls,), (), False, True)  # a base may share its name
             self._lineages[cls] = self._lineage(cls)
         return self._lineages[cls]
 
     def derives_from(self, cls: Class, dotted: Iterable[str]) -> bool:
         """Whether a library's class of one of these names is above a class."""
         wanted = set(dotted)
-        external = self.lineage(cls).external
+        external = self.ancestry(cls).external
         if not wanted.isdisjoint(external):
             return True
         return any(self._model.library.derives_from(base, wanted) for base in external)
@@ -63,13 +63,13 @@ class Hierarchy:
         return any(cls.file.last_name(base) == "Protocol" for base in cls.body.bases)
 
     def is_typed_dict(self, cls: Class) -> bool:
-        return any(base.endswith(".TypedDict") for base in self.lineage(cls).external)
+        return any(base.endswith(".TypedDict") for base in self.ancestry(cls).external)
 
     def metaclasses(self, cls: Class) -> list[Class]:
         """The project's metaclasses of a class, its own or inherited."""
         return [
             value.cls
-            for above in self.lineage(cls).classes
+            for above in self.ancestry(cls).classes
             for keyword in above.body.keywords
             if keyword.name == "metaclass"
             for value in self._model.types.value(above.file, keyword.value)
@@ -83,17 +83,19 @@ class Hierarchy:
             return True
         return self.derives_from(cls, frameworks.FIELD_BASES)
 
-    def member(self, cls: Class, name: str, exact: bool = False) -> Target:
+    def member(self, cls: Class, name: str, exact: bool = False) -> Resolution:
         """What `x.name` reaches, where `x` is the class or an instance. Empty if nothing has it."""
         key = cls, name, exact
         if key not in self._members:
             above = self.inherited(cls, name)
             below = [] if exact else self.relatives(cls, name)
-            self._members[key] = Target.union([above, Target.of(*(c.member(name) for c in below))])
+            self._members[key] = Resolution.union(
+                [above, Resolution.of(*(c.member(name) for c in below))]
+            )
         return self._members[key]
 
-    def inherited(self, cls: Class, name: str, *, skip_own: bool = False) -> Target:
-        lineage = self.lineage(cls)
+    def inherited(self, cls: Class, name: str, *, skip_own: bool = False) -> Resolution:
+        lineage = self.ancestry(cls)
         found, hidden = [], False
         for above in lineage.classes[skip_own:]:
             bindings = above.body.bindings.get(name, ())
@@ -103,23 +105,23 @@ class Hierarchy:
             is_sure = any(b.kind != "declare" and b.until == last for b in bindings)
             hidden = hidden or (is_sure and lineage.is_chain)
         outside = "" if hidden else self.library_owner(cls, name)
-        return Target(frozenset(found), outside, lineage.is_open and not hidden)
+        return Resolution(frozenset(found), outside, lineage.is_open and not hidden)
 
     def library_owner(self, cls: Class, name: str) -> str:
         """The library's base class that has a member, or calls methods named like it."""
-        for base in self.lineage(cls).external:
+        for base in self.ancestry(cls).external:
             if self._model.library.members(base).covers(name):
                 return f"{base}.{name}"
         return ""
 
     def unreadable_base(self, cls: Class) -> str:
         """A library's base class of which not all members are known."""
-        external = self.lineage(cls).external
+        external = self.ancestry(cls).external
         return next((b for b in external if not self._model.library.members(b).is_complete), "")
 
     def overridden(self, cls: Class, name: str) -> list[Symbol]:
         """The members that share a slot with `cls.name`, other than those of its subclasses."""
-        others = [*self.lineage(cls).classes[1:], *self.mixed_in(cls, name)]
+        others = [*self.ancestry(cls).classes[1:], *self.co_bases_defining(cls, name)]
         others += [meta for meta in self.metaclasses(cls) if name in (meta.body.attributes or ())]
         return [other.member(name) for other in others if other.defines(name)]
 
@@ -133,10 +135,13 @@ class Hierarchy:
             else:
                 named = search.descendants(cls.body.name)
                 heirs = [*self._confirmed(cls, [w for w in named if search.may_define(w[0], name)])]
-            self._below[key] = [*(c for c in heirs if c.defines(name)), *self.mixed_in(cls, name)]
+            self._below[key] = [
+                *(c for c in heirs if c.defines(name)),
+                *self.co_bases_defining(cls, name),
+            ]
         return self._below[key]
 
-    def heirs_defining(self, dotted: str, name: str) -> list[Class]:
+    def subclasses_defining(self, dotted: str, name: str) -> list[Class]:
         """The project's classes below a library's class that define a member."""
         search = self._model.search
         named = set(search.descendants(dotted.rpartition(".")[2]))
@@ -153,23 +158,23 @@ class Hierarchy:
         search = self._model.search
         named = search.descendants(cls.body.name)
         if holding:
-            return [*self._confirmed(cls, [w for w in named if search.holds(w[0], holding)])]
+            return [*self._confirmed(cls, [w for w in named if search.contains(w[0], holding)])]
         if cls not in self._heirs:
             self._heirs[cls] = [*self._confirmed(cls, named)]
         return self._heirs[cls]
 
-    def mixed_in(self, cls: Class, name: str) -> list[Class]:
+    def co_bases_defining(self, cls: Class, name: str) -> list[Class]:
         """The other bases of subclasses that define a member."""
         search = self._model.search
         if search.parsed:
-            return [other for other in self.partners(cls) if other.defines(name)]
+            return [other for other in self.co_bases(cls) if other.defines(name)]
         # Parse only the subclasses that may also derive from another class with the member.
         if cls not in self._joints:
             below = search.descendants(cls.body.name)
-            kin = {*below, *((one.file.path, one.body.name) for one in self.lineage(cls).classes)}
+            kin = {*below, *((one.file.path, one.body.name) for one in self.ancestry(cls).classes)}
             self._joints[cls] = [
                 (where, {path for path, _ in search.other_ancestors(where) - kin})
-                for where in filter(search.is_joint, below)
+                for where in filter(search.has_several_bases, below)
             ]
         named = [
             w for w, paths in self._joints[cls] if any(search.may_define(p, name) for p in paths)
@@ -178,22 +183,24 @@ class Hierarchy:
             other for other in self._beside(cls, self._confirmed(cls, named)) if other.defines(name)
         ]
 
-    def partners(self, cls: Class) -> list[Class]:
+    def co_bases(self, cls: Class) -> list[Class]:
         """All classes that a subclass mixes a class with."""
         if cls not in self._partners:
-            self._partners[cls] = self._beside(cls, self.joints(cls))
+            self._partners[cls] = self._beside(cls, self.multi_base_subclasses(cls))
         return self._partners[cls]
 
-    def joints(self, cls: Class) -> Iterator[Class]:
+    def multi_base_subclasses(self, cls: Class) -> Iterator[Class]:
         """The classes below one whose headers name several bases."""
         search = self._model.search
-        return self._confirmed(cls, [*filter(search.is_joint, search.descendants(cls.body.name))])
+        return self._confirmed(
+            cls, [*filter(search.has_several_bases, search.descendants(cls.body.name))]
+        )
 
     def _beside(self, cls: Class, joints: Iterable[Class]) -> list[Class]:
-        above = (c for one in joints for c in self.lineage(one).classes[1:])
-        own = self.lineage(cls).classes
+        above = (c for one in joints for c in self.ancestry(one).classes[1:])
+        own = self.ancestry(cls).classes
         return [
-            c for c in dict.fromkeys(above) if c not in own and cls not in self.lineage(c).classes
+            c for c in dict.fromkeys(above) if c not in own and cls not in self.ancestry(c).classes
         ]
 
     def _confirmed(self, cls: Class, named: list[tuple[str, str]]) -> Iterator[Class]:
@@ -201,11 +208,11 @@ class Hierarchy:
         for file in self._model.files.load(sorted({path for path, _ in named})):
             for scope in file.classes:
                 if (file.path, file.scopes[scope].name) in wanted:
-                    lineage = self.lineage(other := Class(file, scope))
+                    lineage = self.ancestry(other := Class(file, scope))
                     if other != cls and (cls in lineage.classes or lineage.is_open):
                         yield other
 
-    def _lineage(self, cls: Class) -> Lineage:
+    def _lineage(self, cls: Class) -> Ancestry:
         classes = [cls]
         external: list[str] = []
         is_open, count = False, 0
@@ -215,20 +222,20 @@ class Hierarchy:
             is_open = is_open or not values
             for value in sorted(values, key=repr):
                 if isinstance(value, ClassObject):
-                    above = self.lineage(value.cls)
+                    above = self.ancestry(value.cls)
                     classes = [c for c in classes if c == cls or c not in above.classes]
                     classes += [c for c in above.classes if c != cls]
                     external += above.external
                     is_open = is_open or above.is_open or not value.exact
                     is_chain, count = is_chain and above.is_chain, count + 1
-                elif isinstance(value, External | ExternalInstance | Foreign):
+                elif isinstance(value, External | ExternalInstance | ExternalValue):
                     if value.dotted not in _NO_MEMBERS:
                         external.append(value.dotted)
                         count += 1
                 else:
                     is_open = True
         unique = tuple(dict.fromkeys(external))
-        return Lineage(tuple(classes), unique, is_open, is_chain and count <= 1)
+        return Ancestry(tuple(classes), unique, is_open, is_chain and count <= 1)
 
     def _base_values(self, cls: Class, base: int) -> Values:
         expr, value = cls.file.expr(base), self._model.types.value

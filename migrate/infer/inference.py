@@ -12,9 +12,9 @@ from migrate.index.facts import (
     Attribute,
     Binding,
     Call,
+    ContainerLiteral,
     Definition,
     Derived,
-    Display,
     Mapping,
     Name,
     Operation,
@@ -23,7 +23,7 @@ from migrate.index.facts import (
     Text,
 )
 from migrate.index.file import File
-from migrate.index.symbols import MODULE_ITSELF, Symbol, Target
+from migrate.index.symbols import MODULE_ITSELF, Resolution, Symbol
 from migrate.infer import frameworks, narrowing
 from migrate.infer.annotations import declared
 from migrate.infer.containers import Containers, concatenated, formatted, union
@@ -33,6 +33,7 @@ from migrate.infer.values import (
     NOTHING,
     SOME_STRING,
     UNKNOWN,
+    Allocation,
     Class,
     ClassObject,
     Collection,
@@ -42,12 +43,11 @@ from migrate.infer.values import (
     Instance,
     Keywords,
     Module,
-    Row,
-    Spelling,
+    StringPattern,
+    TupleType,
     TypeExpression,
     Value,
     Values,
-    Written,
     just,
 )
 from migrate.references.keywords import KeywordTargets
@@ -95,7 +95,7 @@ class Inference:
     def declared(self, file: File, index: int) -> Values:
         return declared(self, file, index)
 
-    def of_target(self, target: Target) -> Values:
+    def of_target(self, target: Resolution) -> Values:
         """What a variable of a module, or an import of one, may hold."""
         return _beyond(target).union(*map(self.of_symbol, target.symbols))
 
@@ -131,12 +131,12 @@ class Inference:
         made = (
             value
             for value in found
-            if isinstance(value, Function | Written | Keywords | Spelling)
+            if isinstance(value, Function | Allocation | Keywords | StringPattern)
             or (isinstance(value, Instance | ClassObject) and value.exact)
             or (isinstance(value, External) and value.dotted.isidentifier())  # a library's module
         )
         kept = promised.union(made)
-        is_spelled = found and all(isinstance(value, Spelling) for value in found)
+        is_spelled = found and all(isinstance(value, StringPattern) for value in found)
         return kept - {SOME_STRING} | found if is_spelled else kept
 
     def origin(self, value: Value) -> Values:
@@ -166,15 +166,15 @@ class Inference:
             case Call():
                 return self.results.of_call(file, index)
             case Text():
-                return just(Spelling((expr.value,)))
+                return just(StringPattern((expr.value,)))
             case Template():
                 return concatenated([self.value(file, part) for part in expr.parts])
             case Subscript():
                 return self._subscript(file, index, expr)
             case Operation():
                 return self._operation(file, index, expr)
-            case Display() | Mapping():
-                return just(Written(file, index))
+            case ContainerLiteral() | Mapping():
+                return just(Allocation(file, index))
             case Derived():
                 return self._derived(file, expr)
             case Definition():
@@ -186,7 +186,7 @@ class Inference:
         if narrowed := narrowing.of_path(self, file, index):
             return narrowed
         if expr.id == "__name__":
-            return just(Spelling((self.model.modules.name(file.path),)))
+            return just(StringPattern((self.model.modules.name(file.path),)))
         target = self.model.names.of_name(file, index)
         found = _beyond(target)
         for symbol in target.symbols:
@@ -283,9 +283,9 @@ class Inference:
                 found.append(self.results.module_named(file, self.value(file, expr.index)))
             elif isinstance(value, External | TypeExpression):
                 found.append(just(TypeExpression(file, index)))
-            elif isinstance(value, Spelling):
+            elif isinstance(value, StringPattern):
                 found.append(just(SOME_STRING))
-            elif expr.index == SLICE and isinstance(value, Written | Collection | Row):
+            elif expr.index == SLICE and isinstance(value, Allocation | Collection | TupleType):
                 found.append(just(Collection("list", self.containers.elements(just(value)))))
             elif expr.index <= FIRST_INDEX and self._is_tuple(value):
                 found.append(self.containers.part(just(value), FIRST_INDEX - expr.index))
@@ -294,7 +294,7 @@ class Inference:
         return union(found)
 
     def _is_tuple(self, value: Value) -> bool:
-        return isinstance(value, Row | Written) and not self.containers.is_dict(value)
+        return isinstance(value, TupleType | Allocation) and not self.containers.is_dict(value)
 
     def _operation(self, file: File, index: int, expr: Operation) -> Values:
         if expr.op == "*":
@@ -304,13 +304,13 @@ class Inference:
         left = self.value(file, expr.operands[0])
         right = self.value(file, expr.operands[1])
         both = left | right
-        if expr.op == "%" and left and all(isinstance(value, Spelling) for value in left):
-            return union(formatted(v, "%", right) for v in left if isinstance(v, Spelling))
-        if expr.op == "+" and any(isinstance(value, Spelling) for value in both):
+        if expr.op == "%" and left and all(isinstance(value, StringPattern) for value in left):
+            return union(formatted(v, "%", right) for v in left if isinstance(v, StringPattern))
+        if expr.op == "+" and any(isinstance(value, StringPattern) for value in both):
             return concatenated([left, right])
         if expr.op == "|" and any(isinstance(v, ClassObject | TypeExpression) for v in both):
             return just(TypeExpression(file, index))
-        if both and all(isinstance(v, Written | Collection | Keywords) for v in both):
+        if both and all(isinstance(v, Allocation | Collection | Keywords) for v in both):
             return both
         return UNKNOWN
 
@@ -334,7 +334,7 @@ class Inference:
         return UNKNOWN
 
 
-def _beyond(target: Target) -> Values:
+def _beyond(target: Resolution) -> Values:
     """What a target may be, apart from the project's definitions."""
     found = just(External(target.outside)) if target.outside else NOTHING
     return found | UNKNOWN if target.unknown else found

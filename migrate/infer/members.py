@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from migrate.index.facts import OPAQUE, Attribute, Call, Display, Subscript
+from migrate.index.facts import OPAQUE, Attribute, Call, ContainerLiteral, Subscript
 from migrate.index.file import File
-from migrate.index.symbols import ANYWHERE, NOWHERE, Data, Symbol, Target
+from migrate.index.symbols import ANYWHERE, NOWHERE, Data, Resolution, Symbol
 from migrate.infer import frameworks
 from migrate.infer.containers import union
 from migrate.infer.values import (
@@ -15,29 +15,29 @@ from migrate.infer.values import (
     NOTHING,
     SOME_STRING,
     UNKNOWN,
+    Allocation,
+    AttributeDict,
     Class,
     ClassObject,
     Collection,
     External,
     ExternalInstance,
+    ExternalValue,
     FieldName,
     FieldOf,
-    Foreign,
     Function,
     Inherited,
     Instance,
     Keywords,
     Module,
-    Namespace,
     Partial,
-    Row,
     SomeModule,
-    Spelling,
+    StringPattern,
     Super,
+    TupleType,
     Unknown,
     Value,
     Values,
-    Written,
     just,
 )
 
@@ -76,24 +76,24 @@ class Members:
         self._types, self._model = types, types.model
         self._held: dict[Symbol, Values] = {}
 
-    def of_attribute(self, file: File, index: int) -> Target:
+    def of_attribute(self, file: File, index: int) -> Resolution:
         """What an Attribute expression reaches."""
         expr = file.exprs[index]
         assert type(expr) is Attribute
         if is_private(expr.name):
             owner = file.around(file.scope_of(index), "class")
             if owner is not None:
-                return Target.of(Symbol(file.path, owner, expr.name))
+                return Resolution.of(Symbol(file.path, owner, expr.name))
         return self.target(self._types.value(file, expr.value), expr.name)
 
-    def target(self, receivers: Values, name: str) -> Target:
+    def target(self, receivers: Values, name: str) -> Resolution:
         if name[:1] == "_" and (parts := _MANGLED.fullmatch(name)) and is_private(parts[2]):
             owners = self._model.classes_defining(parts[2])
             found = [c.member(parts[2]) for c in owners if mangled(c.body.name, parts[2]) == name]
             if found:
-                return Target.of(*found)
+                return Resolution.of(*found)
         # In a union, a class that lacks the member is one that the code has ruled out.
-        found_in = Target.union([self._target(receiver, name) for receiver in receivers])
+        found_in = Resolution.union([self._target(receiver, name) for receiver in receivers])
         return ANYWHERE if found_in.is_empty else found_in
 
     def value(self, receivers: Values, name: str) -> Values:
@@ -120,7 +120,7 @@ class Members:
 
     def _module_names(self, value: Value) -> Values:
         named, homes = self._model.modules.name, filter(None, self._homes(value))
-        return frozenset([SOME_STRING, *(Spelling((named(home),)) for home in homes)])
+        return frozenset([SOME_STRING, *(StringPattern((named(home),)) for home in homes)])
 
     def _homes(self, value: Value) -> list[str]:
         """An empty path stands for any module."""
@@ -136,7 +136,7 @@ class Members:
                 return [cls.file.path, *(path for path, _ in below), ""]
         return [""]
 
-    def _target(self, receiver: Value, name: str) -> Target:
+    def _target(self, receiver: Value, name: str) -> Resolution:
         hierarchy, library = self._model.hierarchy, self._model.library
         match receiver:
             case Unknown():
@@ -144,22 +144,24 @@ class Members:
             case Module(path=path):
                 found = self._model.names.member(path, name)
                 if found.unknown:
-                    return Target(found.symbols.union(self._model.globals_named(name)))
-                return Target.of(Symbol(path, 0, name)) if found.is_empty else found
+                    return Resolution(found.symbols.union(self._model.globals_named(name)))
+                return Resolution.of(Symbol(path, 0, name)) if found.is_empty else found
             case SomeModule(name=spelling):
                 named = self._model.modules.name
                 symbols = self._model.globals_named(name)
-                return Target.of(*(s for s in symbols if spelling.match(named(s.path))))
+                return Resolution.of(*(s for s in symbols if spelling.match(named(s.path))))
             case Instance(cls=cls, exact=exact) | ClassObject(cls=cls, exact=exact):
                 found = hierarchy.member(cls, name, exact)
                 if isinstance(receiver, ClassObject) and found.is_empty:
-                    found = Target.union(
+                    found = Resolution.union(
                         hierarchy.member(meta, name) for meta in hierarchy.metaclasses(cls)
                     )
                 return self._missing(cls, name) if found.is_empty else found
             case Super(cls=cls):
-                mixed = Target.of(*(other.member(name) for other in hierarchy.mixed_in(cls, name)))
-                found = Target.union([hierarchy.inherited(cls, name, skip_own=True), mixed])
+                mixed = Resolution.of(
+                    *(other.member(name) for other in hierarchy.co_bases_defining(cls, name))
+                )
+                found = Resolution.union([hierarchy.inherited(cls, name, skip_own=True), mixed])
                 return self._missing(cls, name) if found.is_empty else found
             case External(dotted=dotted):
                 if (known := frameworks.attribute_target(self._model, dotted, name)) is not None:
@@ -169,27 +171,38 @@ class Members:
                 if last.islower() and not dotted.startswith(("os.", "sys.")):
                     if library.is_module(head) and not library.is_module(dotted):
                         return ANYWHERE
-                return Target(outside=f"{dotted}.{name}")
+                return Resolution(outside=f"{dotted}.{name}")
             case ExternalInstance(dotted=dotted):
                 return self._on_external_instance(dotted, name)
-            case Foreign(dotted=dotted) if not library.is_installed(dotted):
-                return Target(outside=f"{dotted}.{name}", unknown=True)
-            case Foreign(dotted=dotted) if self._types is self._model.deep_types:
+            case ExternalValue(dotted=dotted) if not library.is_installed(dotted):
+                return Resolution(outside=f"{dotted}.{name}", unknown=True)
+            case ExternalValue(dotted=dotted) if self._types is self._model.interprocedural:
                 return self._on_result(dotted, name)
-            case Written() | Collection() | Row() | Keywords() | Namespace() | Spelling():
+            case (
+                Allocation()
+                | Collection()
+                | TupleType()
+                | Keywords()
+                | AttributeDict()
+                | StringPattern()
+            ):
                 return self._on_external_instance(self._builtin_class(receiver), name)
             case FieldOf():
-                return Target(outside=f"dataclasses.Field.{name}")
+                return Resolution(outside=f"dataclasses.Field.{name}")
         return ANYWHERE
 
-    def _on_result(self, dotted: str, name: str) -> Target:
+    def _on_result(self, dotted: str, name: str) -> Resolution:
         """A member of what a library hands out. Its source is read only if it has the word."""
         library = self._model.library
         if dotted.partition(".")[0] in _SELF_CONTAINED and library.owner_of(name):
-            return Target(outside=f"{dotted}.{name}")
+            return Resolution(outside=f"{dotted}.{name}")
         classes_of = library.made_by if dotted.endswith("()") else library.held_by
         made = classes_of(dotted.removesuffix("()")) if library.may_be_passed(name) else []
-        return Target.union(self._on_external_instance(m, name) for m in made) if made else ANYWHERE
+        return (
+            Resolution.union(self._on_external_instance(m, name) for m in made)
+            if made
+            else ANYWHERE
+        )
 
     def _serves_keys(self, hook: Symbol) -> bool:
         """Whether a `__getattr__` answers from a dict, and from nothing else."""
@@ -207,42 +220,42 @@ class Members:
         )
         return is_keyed and not is_own and all(c == "get" or c.endswith("Error") for c in called)
 
-    def _missing(self, cls: Class, name: str) -> Target:
+    def _missing(self, cls: Class, name: str) -> Resolution:
         hierarchy = self._model.hierarchy
         if hooks := hierarchy.member(cls, "__getattr__").symbols:
             is_key = all(map(self._serves_keys, hooks))
-            return Target(outside=Data("a key of a dict")) if is_key else ANYWHERE
-        if hierarchy.lineage(cls).external == ("collections.namedtuple",):
-            if not hierarchy.lineage(cls).classes[-1].body.bindings:
-                return Target(outside=Data("a field of a named tuple that is listed elsewhere"))
+            return Resolution(outside=Data("a key of a dict")) if is_key else ANYWHERE
+        if hierarchy.ancestry(cls).external == ("collections.namedtuple",):
+            if not hierarchy.ancestry(cls).classes[-1].body.bindings:
+                return Resolution(outside=Data("a field of a named tuple that is listed elsewhere"))
         if name in dir(object) or name in _FIELD_TABLES:
-            return Target(outside=f"builtins.object.{name}")
+            return Resolution(outside=f"builtins.object.{name}")
         base = hierarchy.unreadable_base(cls)
-        return Target(outside=f"{base}.{name}") if base else NOWHERE
+        return Resolution(outside=f"{base}.{name}") if base else NOWHERE
 
-    def _on_external_instance(self, dotted: str, name: str) -> Target:
+    def _on_external_instance(self, dotted: str, name: str) -> Resolution:
         if (known := frameworks.attribute_target(self._model, dotted, name)) is not None:
             return known
         if dotted == LOADED_RECORD:
-            return Target(outside=Data("a key of loaded data"))
+            return Resolution(outside=Data("a key of loaded data"))
         members, hierarchy = self._model.library.members(dotted), self._model.hierarchy
         if name in members.names:
-            return Target(outside=f"{dotted}.{name}")
+            return Resolution(outside=f"{dotted}.{name}")
         if dotted.startswith("builtins.") and not dotted.endswith(("Error", "Exception")):
             return NOWHERE
         if members.is_complete or self._model.library.is_installed(dotted):
             return ANYWHERE  # a subclass's, or set on the object from outside
-        below = [cls.member(name) for cls in hierarchy.heirs_defining(dotted, name)]
-        return Target.of(*below) if below else Target(outside=f"{dotted}.{name}")
+        below = [cls.member(name) for cls in hierarchy.subclasses_defining(dotted, name)]
+        return Resolution.of(*below) if below else Resolution(outside=f"{dotted}.{name}")
 
     def _builtin_class(self, value: Value) -> str:
         kind = "dict" if self._types.containers.is_dict(value) else "tuple"
-        if isinstance(value, Spelling):
+        if isinstance(value, StringPattern):
             kind = "str"
         elif isinstance(value, Collection):
             kind = value.kind
-        elif isinstance(value, Written) and isinstance(
-            made := value.file.expr(value.expr), Display
+        elif isinstance(value, Allocation) and isinstance(
+            made := value.file.expr(value.expr), ContainerLiteral
         ):
             kind = made.kind
         return "collections.deque" if kind == "deque" else f"builtins.{kind}"
@@ -250,17 +263,17 @@ class Members:
     def _value(self, receiver: Value, name: str) -> Values | None:
         """None if the receiver is known to lack the member."""
         if name in _FIELD_TABLES:
-            return just(Namespace(just(receiver)))
+            return just(AttributeDict(just(receiver)))
         if name in ("_fields", "__slots__", "__match_args__"):
             return just(Collection("tuple", just(FieldName(just(receiver)))))
-        if name == "__name__" and self._types is self._model.deep_types:
+        if name == "__name__" and self._types is self._model.interprocedural:
             return _titles(receiver)
         if name in ("__name__", "__qualname__"):
             return just(SOME_STRING)
         if name == "__module__":
             return self._module_names(receiver)
         if name == "__globals__":
-            return just(Namespace(self.modules_of(just(receiver))))
+            return just(AttributeDict(self.modules_of(just(receiver))))
         match receiver:
             case Module(path=path):
                 found = self._model.names.member(path, name)
@@ -281,16 +294,23 @@ class Members:
                 return held | UNKNOWN if target.unknown else held
             case External(dotted=dotted):
                 return just(External(f"{dotted}.{name}"))
-            case ExternalInstance(dotted=dotted) | Foreign(dotted=dotted):
-                return just(Foreign(f"{dotted}.{name}" if dotted.count(".") < 6 else dotted))
+            case ExternalInstance(dotted=dotted) | ExternalValue(dotted=dotted):
+                return just(ExternalValue(f"{dotted}.{name}" if dotted.count(".") < 6 else dotted))
             case FieldOf(of=of) if name == "name":
                 return just(FieldName(of))
             case Function(body=body) if body.decorators:  # `task.delay`, `kernel.warmup`
                 return UNKNOWN | just(Partial(just(receiver)))
-            case Written() | Collection() | Row() | Keywords() | Namespace() | Spelling():
+            case (
+                Allocation()
+                | Collection()
+                | TupleType()
+                | Keywords()
+                | AttributeDict()
+                | StringPattern()
+            ):
                 if self._target(receiver, name).is_empty:
                     return None
-                return just(Foreign(f"{self._builtin_class(receiver)}.{name}"))
+                return just(ExternalValue(f"{self._builtin_class(receiver)}.{name}"))
         return UNKNOWN
 
     def _through(self, receiver: Value, symbol: Symbol) -> Values:
@@ -314,7 +334,9 @@ class Members:
         return is_here and function.file.enclosing(function.scope) == symbol.scope
 
     def _is_descriptor(self, cls: Class) -> bool:
-        return any(above.defines("__get__") for above in self._model.hierarchy.lineage(cls).classes)
+        return any(
+            above.defines("__get__") for above in self._model.hierarchy.ancestry(cls).classes
+        )
 
     def _bound(self, function: Function, *, on_instance: bool) -> Values:
         names = [function.file.last_name(decorator) for decorator in function.body.decorators]
@@ -368,7 +390,7 @@ def _titles(value: Value) -> Values:
     """A `__name__`. Any code may set it anew, so it is never sure."""
     if isinstance(value, Function | ClassObject):
         body = value.body if isinstance(value, Function) else value.cls.body
-        return frozenset([SOME_STRING, Spelling((body.name,))])
+        return frozenset([SOME_STRING, StringPattern((body.name,))])
     return just(SOME_STRING)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from migrate.index.facts import Attribute, Binding, Call, Name
 from migrate.index.file import File
 from migrate.infer.containers import concatenated, union
-from migrate.infer.values import NOTHING, SOME_STRING, UNKNOWN, Instance, Values, Written
+from migrate.infer.values import NOTHING, SOME_STRING, UNKNOWN, Allocation, Instance, Values
 
 if TYPE_CHECKING:
     from migrate.infer.inference import Inference
@@ -62,7 +62,7 @@ def with_affix(types: Inference, file: File, index: int, found: Values) -> Value
             call = file.exprs[test.value]
             assert type(call) is Call
             given = types.value(file, call.args[0])
-            if all(isinstance(one, Written) for one in given):
+            if all(isinstance(one, Allocation) for one in given):
                 given = types.containers.elements(given)
             pieces = [given, UNKNOWN][:: 1 if file.last_name(call.func) == "startswith" else -1]
             return found - {SOME_STRING} | concatenated(pieces)

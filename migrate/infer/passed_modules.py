@@ -42,7 +42,7 @@ class PassedModules:
 
     def _is_a_value(self, module: str) -> bool:
         model, word = self._model, module.rpartition(".")[2]
-        paths = model.search.holding(word)
+        paths = model.search.files_containing(word)
         renaming = re.compile(rf"{word} as (\w+)".encode())
         aliasing = model.search.matching(f"{word} as ", paths)
         readable = (path for path in aliasing if not model.tree.is_oversized(path))

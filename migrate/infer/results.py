@@ -13,28 +13,28 @@ from migrate.infer.values import (
     NOTHING,
     SOME_STRING,
     UNKNOWN,
+    Allocation,
+    AttributeDict,
     Class,
     ClassObject,
     Collection,
     External,
     ExternalInstance,
+    ExternalValue,
     FieldOf,
-    Foreign,
     Function,
     Inherited,
     Instance,
     Keywords,
     Locals,
     Module,
-    Namespace,
     Partial,
-    Row,
     SomeModule,
-    Spelling,
+    StringPattern,
     Super,
+    TupleType,
     Value,
     Values,
-    Written,
     just,
 )
 
@@ -66,7 +66,7 @@ class Results:
         func = file.expr(call.func)
         if type(func) is Attribute:
             receivers = self._types.value(file, func.value)
-            plain = Written | Collection | Keywords | Namespace | Spelling
+            plain = Allocation | Collection | Keywords | AttributeDict | StringPattern
             if receivers and all(isinstance(receiver, plain) for receiver in receivers):
                 return union(self._builtin_method(file, call, r, func.name) for r in receivers)
             if func.name == "get" and call.args:
@@ -96,11 +96,11 @@ class Results:
     def module_named(self, file: File, names: Values) -> Values:
         found = []
         for name in names or UNKNOWN:
-            if not isinstance(name, Spelling):
+            if not isinstance(name, StringPattern):
                 found.append(just(SomeModule(SOME_STRING)))
             elif name.text is None or name.text.startswith("."):
                 is_relative = (name.parts[0] or "").startswith(".")
-                found.append(just(SomeModule(Spelling((None,) * is_relative + name.parts))))
+                found.append(just(SomeModule(StringPattern((None,) * is_relative + name.parts))))
             elif name.text == self._model.modules.name(file.path):
                 found.append(just(Module(file.path)))
             else:
@@ -114,17 +114,17 @@ class Results:
         level = call.args[4] if call.args[4:] else keywords.get("level", FIRST_INDEX)
         found = self.module_named(file, names)
         if level < FIRST_INDEX:
-            found |= self.module_named(file, concatenated([just(Spelling((".",))), names]))
+            found |= self.module_named(file, concatenated([just(StringPattern((".",))), names]))
         elif not call.args[3:] and "fromlist" not in keywords:
-            starts = (name.parts[0] or "" for name in names if isinstance(name, Spelling))
-            tops = frozenset(Spelling((s.partition(".")[0],)) for s in starts if "." in s[1:])
+            starts = (name.parts[0] or "" for name in names if isinstance(name, StringPattern))
+            tops = frozenset(StringPattern((s.partition(".")[0],)) for s in starts if "." in s[1:])
             found |= self.module_named(file, tops) if tops else NOTHING
         return found
 
     def _of(self, callee: Value) -> Values:
         match callee:
             case ClassObject(cls=cls, exact=exact):
-                above = self._model.hierarchy.lineage(cls).classes
+                above = self._model.hierarchy.ancestry(cls).classes
                 if any("__new__" in one.body.bindings for one in above):
                     return just(Instance(cls)) | self._types.special(Instance(cls), "__new__")
                 return just(Instance(cls, exact))
@@ -136,13 +136,15 @@ class Results:
                 return self._types.special(callee, "__call__") or UNKNOWN
             case Inherited(cls=cls, name=name):
                 if name in frameworks.DUMPING_METHODS:
-                    return just(Namespace(just(Instance(cls))))
+                    return just(AttributeDict(just(Instance(cls))))
                 is_same = name in frameworks.SELF_METHODS or name == "__new__"
                 return just(Instance(cls)) if is_same else UNKNOWN
             case External(dotted=dotted) if dotted.rpartition(".")[2][:1].isupper():
                 return just(ExternalInstance(dotted))
-            case External(dotted=dotted) | Foreign(dotted=dotted) if "builtins." not in dotted:
-                return just(Foreign(dotted.removesuffix("()") + "()"))
+            case External(dotted=dotted) | ExternalValue(dotted=dotted) if (
+                "builtins." not in dotted
+            ):
+                return just(ExternalValue(dotted.removesuffix("()") + "()"))
         return UNKNOWN
 
     def _returned(self, function: Function) -> Values:
@@ -159,7 +161,7 @@ class Results:
         return types.as_declared(found, promised)
 
     def _builtin_method(self, file: File, call: Call, receiver: Value, name: str) -> Values:
-        if not isinstance(receiver, Spelling):
+        if not isinstance(receiver, StringPattern):
             defaults = [NOTHING, *(self._types.value(file, arg) for arg in call.args[1:])]
             return self._types.containers.method(receiver, name, defaults)
         if name == "format":
@@ -169,17 +171,21 @@ class Results:
             separator = file.text(call.args[0]) if call.args else None
             if separator or not call.args:
                 words = receiver.text.split(separator)
-                return just(Collection("list", frozenset(Spelling((word,)) for word in words)))
+                return just(Collection("list", frozenset(StringPattern((word,)) for word in words)))
         if name == "join" and call.args and receiver.text is not None:
             items = getattr(file.expr(call.args[0]), "items", ())
             pieces = [p for item in items for p in (just(receiver), self._types.value(file, item))]
             return concatenated(pieces[1:]) if len(items) > 1 else just(SOME_STRING)
         texts = [file.text(arg) for arg in call.args]
         if name in _CASES:
-            return just(Spelling(tuple(part and _CASES[name](part) for part in receiver.parts)))
+            return just(
+                StringPattern(tuple(part and _CASES[name](part) for part in receiver.parts))
+            )
         if name == "replace" and len(texts) == 2 and texts[0] and texts[1] is not None:
             old, new = texts[0], texts[1]
-            return just(Spelling(tuple(part and part.replace(old, new) for part in receiver.parts)))
+            return just(
+                StringPattern(tuple(part and part.replace(old, new) for part in receiver.parts))
+            )
         return just(SOME_STRING) if name in _TO_STRING else UNKNOWN
 
     def _of_external(self, file: File, index: int, call: Call, dotted: str) -> Values:
@@ -191,7 +197,7 @@ class Results:
         if dotted in frameworks.COPYING_CALLS:
             return argument(0)
         if dotted in frameworks.DUMPING_CALLS and call.args:
-            return just(Namespace(argument(0)))
+            return just(AttributeDict(argument(0)))
         if dotted in frameworks.FIELD_LISTERS:
             return just(Collection("tuple", just(FieldOf(argument(0)))))
         if dotted == "builtins.__import__":
@@ -203,8 +209,8 @@ class Results:
         if dotted in SAME_ELEMENTS:
             kind = "set" if dotted.endswith("set") else "generator" if "iter" in dotted else "list"
             items = containers.elements(argument(0))
-            if not dotted.endswith(("tuple", "frozenset")) and Spelling in map(type, items):
-                items |= containers.added_later(Written(file, index))  # names may be appended
+            if not dotted.endswith(("tuple", "frozenset")) and StringPattern in map(type, items):
+                items |= containers.added_later(Allocation(file, index))  # names may be appended
             return just(Collection(kind, items))
         if dotted in ("functools.partial", "functools.partialmethod"):
             return just(Partial(argument(0)))
@@ -213,7 +219,7 @@ class Results:
         match dotted.removeprefix("builtins."):
             case "types.SimpleNamespace" if spread := [k for k in call.keywords if not k.name]:
                 sources = types.value(file, spread[0].value)
-                is_loaded = sources and all(isinstance(one, Foreign) for one in sources)
+                is_loaded = sources and all(isinstance(one, ExternalValue) for one in sources)
                 return just(ExternalInstance(LOADED_RECORD if is_loaded else dotted))
             case "super":
                 owner = file.around(file.scope_of(index), "class")
@@ -222,11 +228,11 @@ class Results:
                 return types.members.value(argument(0), "__class__")
             case "dict":
                 tables = (value for value in argument(0) if containers.is_dict(value))
-                return frozenset([Written(file, index), *tables])
+                return frozenset([Allocation(file, index), *tables])
             case "globals":
-                return just(Namespace(just(Module(file.path))))
+                return just(AttributeDict(just(Module(file.path))))
             case "locals" | "vars":
-                return just(Namespace(just(Locals(file, file.scope_of(index)))))
+                return just(AttributeDict(just(Locals(file, file.scope_of(index)))))
             case "getattr" if len(call.args) > 1 and (name := file.text(call.args[1])):
                 default = argument(2) if len(call.args) > 2 else NOTHING
                 return types.members.value(argument(0), name) | default
@@ -235,11 +241,11 @@ class Results:
                 return containers.elements(argument(0)) | default
             case "enumerate":
                 return just(
-                    Collection("list", just(Row((UNKNOWN, containers.elements(argument(0))))))
+                    Collection("list", just(TupleType((UNKNOWN, containers.elements(argument(0))))))
                 )
             case "zip":
                 parts = tuple(containers.elements(argument(n)) for n in range(len(call.args)))
-                return just(Collection("list", just(Row(parts))))
+                return just(Collection("list", just(TupleType(parts))))
             case "dir":
                 return just(Collection("list", just(SOME_STRING)))
             case "str":

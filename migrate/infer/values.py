@@ -29,7 +29,7 @@ class Module(Value, frozen=True):
 class SomeModule(Value, frozen=True):
     """A module that is imported by a computed name."""
 
-    name: Spelling
+    name: StringPattern
 
 
 class Class(Struct, frozen=True):
@@ -87,7 +87,7 @@ class ExternalInstance(Value, frozen=True):
     dotted: str
 
 
-class Foreign(Value, frozen=True):
+class ExternalValue(Value, frozen=True):
     """Whatever a library hands out, such as `lib.load()`. It may be the project's own object."""
 
     dotted: str
@@ -100,7 +100,7 @@ class Inherited(Value, frozen=True):
     name: str
 
 
-class Written(Value, frozen=True):
+class Allocation(Value, frozen=True):
     """A list, tuple, set or dict, by the expression that makes it."""
 
     file: File
@@ -115,7 +115,7 @@ class Collection(Value, frozen=True):
     values: Values = frozenset()
 
 
-class Row(Value, frozen=True):
+class TupleType(Value, frozen=True):
     """A tuple known part by part."""
 
     parts: tuple[Values, ...]
@@ -127,7 +127,7 @@ class Keywords(Value, frozen=True):
     function: Function
 
 
-class Namespace(Value, frozen=True):
+class AttributeDict(Value, frozen=True):
     """An object's attributes as a dict: `vars(x)`, `x.__dict__`, `asdict(x)`, `globals()`."""
 
     of: Values
@@ -145,7 +145,7 @@ class TypeExpression(Value, frozen=True):
     expr: int
 
 
-class Spelling(Value, frozen=True):
+class StringPattern(Value, frozen=True):
     """A string. None stands for a part that is not known."""
 
     parts: tuple[str | None, ...]
@@ -178,7 +178,7 @@ class FieldName(Value, frozen=True):
 
 NOTHING: Values = frozenset()
 UNKNOWN: Values = frozenset([Unknown()])
-SOME_STRING = Spelling((None,))
+SOME_STRING = StringPattern((None,))
 LOADED_RECORD = "types.SimpleNamespace(**loaded)"  # as an ExternalInstance: its attributes are data
 
 

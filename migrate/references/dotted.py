@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from migrate.index.facts import Call, Operation, Template
 from migrate.index.file import File
-from migrate.index.symbols import Target
+from migrate.index.symbols import Resolution
 from migrate.infer.values import (
     Module,
-    Spelling,
+    StringPattern,
     Values,
 )
 from migrate.resolve.namespaces import module_symbol
@@ -24,7 +24,7 @@ _ENTRY_POINT = re.compile(r"(?m)^\s*[\w.-]+\s*=\s*([\w.]+:[\w.]+) *(?:\[.*\])? *
 _FILE_ENDINGS = frozenset({"py", "json", "yaml", "yml", "toml", "txt", "log", "csv", "html", "md"})
 
 
-def dotted_parts(model: Model, importer: str, text: str) -> Iterator[tuple[int, Target]]:
+def dotted_parts(model: Model, importer: str, text: str) -> Iterator[tuple[int, Resolution]]:
     """The offset and target of each part of `pkg.mod.name` or `pkg.mod:name`, if it is ours."""
     parts = [(found.start(), found[0]) for found in re.finditer(r"\w+", text)]
     level = len(text) - len(text.lstrip("."))
@@ -38,7 +38,7 @@ def dotted_parts(model: Model, importer: str, text: str) -> Iterator[tuple[int, 
     found = [
         (
             offset,
-            Target.of(*(module_symbol(model.names.above(m, count - 1 - n)) for m in modules)),
+            Resolution.of(*(module_symbol(model.names.above(m, count - 1 - n)) for m in modules)),
         )
         for n, (offset, _) in enumerate(parts[:count])
     ]
@@ -54,16 +54,16 @@ def dotted_parts(model: Model, importer: str, text: str) -> Iterator[tuple[int, 
     yield from found
 
 
-def path_target(model: Model, file: File, index: int, name: str, offset: int) -> Target | None:
+def path_target(model: Model, file: File, index: int, name: str, offset: int) -> Resolution | None:
     """A part of a dotted path, also one whose start is computed, as in `f"{__name__}.x"`."""
     value = file.text(index) or ""
     wholes = [p for p in file.parents(index) if isinstance(file.exprs[p], Template | Operation)]
     texts = [value]
     if wholes and value[:1] in ".:":
         spellings = model.types.value(file, wholes[0])
-        texts = [s.text or "" for s in spellings if isinstance(s, Spelling)]
+        texts = [s.text or "" for s in spellings if isinstance(s, StringPattern)]
         if "" in texts and any(file.last_name(p) == "patch" for p in file.parents(wholes[0])):
-            return Target(frozenset(model.globals_named(name)), unknown=True)
+            return Resolution(frozenset(model.globals_named(name)), unknown=True)
     for call in map(file.expr, file.parents(index) if value.startswith(".") else ()):
         if type(call) is Call and file.last_name(call.func) in ("import_module", "find_spec"):
             anchors = map(file.text, (*call.args[1:], *(k.value for k in call.keywords)))
@@ -79,5 +79,5 @@ def path_target(model: Model, file: File, index: int, name: str, offset: int) ->
             top = text.partition(".")[0]
             if not found and top != text and top in model.search.imported:
                 if not model.modules.resolve(file.path, top):
-                    found.append(Target(outside=text))
-    return Target.union(found) if found else None
+                    found.append(Resolution(outside=text))
+    return Resolution.union(found) if found else None

@@ -13,9 +13,9 @@ from migrate.index.symbols import (
     NOWHERE,
     UNREAD,
     Data,
+    Resolution,
     Symbol,
-    Target,
-    loose_attribute,
+    classless_attribute,
 )
 from migrate.infer import frameworks
 from migrate.infer.values import (
@@ -24,7 +24,7 @@ from migrate.infer.values import (
     Class,
     ClassObject,
     External,
-    Foreign,
+    ExternalValue,
     Function,
     Inherited,
     Instance,
@@ -45,9 +45,9 @@ _INSPECTORS = ("signature", "getfullargspec")
 class KeywordTargets:
     def __init__(self, types: Inference) -> None:
         self._types, self._model = types, types.model
-        self._targets: dict[tuple[File, int, str], Target] = {}
+        self._targets: dict[tuple[File, int, str], Resolution] = {}
 
-    def target(self, file: File, index: int, name: str) -> Target:
+    def target(self, file: File, index: int, name: str) -> Resolution:
         """What a keyword given to a call reaches."""
         key = file, index, name
         if key not in self._targets:
@@ -58,23 +58,25 @@ class KeywordTargets:
             self._targets[key] = self._of_callees(file, index, callees, name)
         return self._targets[key]
 
-    def accepted(self, function: Function, name: str) -> Target:
+    def accepted(self, function: Function, name: str) -> Resolution:
         """What a function does with a keyword."""
         if function.body.kind == "class":
             return self._field(Class(function.file, function.scope), name)
         for parameter in function.body.parameters:
             if parameter.name == name and parameter.kind in ("either", "keyword"):
-                return Target.of(Symbol(function.file.path, function.scope, name))
+                return Resolution.of(Symbol(function.file.path, function.scope, name))
             if parameter.kind == "**":
                 if (typed := self.unpacked_field(function, name)).symbols:
                     return typed
                 starts = self._model.flow.from_parameter(function, parameter.name, ("key",))
                 return (
-                    self._model.strings.as_key(starts, name) if starts else Target(outside=UNREAD)
+                    self._model.strings.as_key(starts, name)
+                    if starts
+                    else Resolution(outside=UNREAD)
                 )
         return NOWHERE
 
-    def unpacked_field(self, function: Function, name: str) -> Target:
+    def unpacked_field(self, function: Function, name: str) -> Resolution:
         """The field that a keyword is, by `**kwargs: Unpack[SomeTypedDict]`."""
         body = function.body
         hint = body.bindings[body.parameters[-1].name][0].annotation
@@ -83,47 +85,51 @@ class KeywordTargets:
         kinds = self._types.declared(function.file, hint)
         fields = [self._field(one.cls, name) for one in kinds if isinstance(one, Instance)]
         starts = self._model.flow.from_parameter(function, body.parameters[-1].name, ("key",))
-        passed = Target(self._model.strings.as_key(starts, name).symbols)
-        return Target.union([*fields, passed])
+        passed = Resolution(self._model.strings.as_key(starts, name).symbols)
+        return Resolution.union([*fields, passed])
 
-    def of_signature(self, file: File, index: int, name: str) -> Target:
+    def of_signature(self, file: File, index: int, name: str) -> Resolution:
         """What a name is in `signature(f)` or `getfullargspec(f)`, or their members."""
         expr = file.expr(index)
         if type(expr) is Name:
-            homes = (file.scopes[home] for home in file.homes(expr.id, expr.scope, index))
+            homes = (
+                file.scopes[home] for home in file.declaring_scopes(expr.id, expr.scope, index)
+            )
             bindings = (b for home in homes for b in home.bindings.get(expr.id, ()))
             earlier = (b.value for b in bindings if b.kind == "assign" and b.value < index)
-            return Target.union(self.of_signature(file, one, name) for one in earlier)
+            return Resolution.union(self.of_signature(file, one, name) for one in earlier)
         if type(expr) is Call and file.last_name(expr.func) in _INSPECTORS and expr.args:
-            callees = self._model.deep_types.value(file, expr.args[0]) or UNKNOWN
-            return Target.union(
+            callees = self._model.interprocedural.value(file, expr.args[0]) or UNKNOWN
+            return Resolution.union(
                 self._of_unknown(file, index, expr.args[0], one, name)
-                if one in UNKNOWN or isinstance(one, Foreign)
+                if one in UNKNOWN or isinstance(one, ExternalValue)
                 else self._of_callee(file, index, one, name)
                 for one in callees
             )
         inner = expr.func if type(expr) is Call else expr.value if type(expr) is Attribute else None
         return ANY_PARAMETER if inner is None else self.of_signature(file, inner, name)
 
-    def _of_callees(self, file: File, index: int, callees: Values, name: str) -> Target:
-        found = Target.union(self._of_callee(file, index, callee, name) for callee in callees)
+    def _of_callees(self, file: File, index: int, callees: Values, name: str) -> Resolution:
+        found = Resolution.union(self._of_callee(file, index, callee, name) for callee in callees)
         if found.symbols:
             return found
         call = file.exprs[index]
         assert type(call) is Call
         if not (found.outside and self._is_library_parameter(callees, name)):
             # `run(work, size=1)` and `@given(size=...)` pass the keyword on to a function.
-            handed = Target.union(self._handed(file, index, call, name))
+            handed = Resolution.union(self._handed(file, index, call, name))
             if handed.symbols:
-                return Target(handed.symbols)
+                return Resolution(handed.symbols)
             if (relayed := self._relayed(file, index, call, name)) is not None:
                 return relayed
         inherited = sorted(one.name for one in callees if isinstance(one, Inherited))
         return (
-            Target(outside=f"a library's {inherited[0]}") if inherited and found.is_empty else found
+            Resolution(outside=f"a library's {inherited[0]}")
+            if inherited and found.is_empty
+            else found
         )
 
-    def _relayed(self, file: File, index: int, call: Call, name: str) -> Target | None:
+    def _relayed(self, file: File, index: int, call: Call, name: str) -> Resolution | None:
         """`pool.submit(job.run, size=1)` is as `job.run(size=1)`, also if `job` is not known."""
         position = frameworks.RELAYING_CALLS.get(file.last_name(call.func), len(call.args))
         for func in call.args[position : position + 1]:
@@ -136,7 +142,7 @@ class KeywordTargets:
         takes = self._model.library.takes
         return any(isinstance(one, External) and takes(one.dotted, name) for one in callees)
 
-    def _handed(self, file: File, index: int, call: Call, name: str) -> list[Target]:
+    def _handed(self, file: File, index: int, call: Call, name: str) -> list[Resolution]:
         classes = (k.value for k in call.keywords if (k.name or "").endswith(("cls", "class_")))
         arguments = (*call.args, *classes)
         named = (arg for arg in arguments if type(file.expr(arg)) in (Name, Attribute, Definition))
@@ -150,16 +156,16 @@ class KeywordTargets:
         callables += [Function(file, n) for n, s in enumerate(file.scopes) if index in s.decorators]
         return [self._of_callee(file, index, one, name) for one in callables]
 
-    def _of_callee(self, file: File, index: int, callee: Value, name: str) -> Target:
+    def _of_callee(self, file: File, index: int, callee: Value, name: str) -> Resolution:
         hierarchy, members = self._model.hierarchy, self._types.members
         match callee:
             case Function():
                 return self._through_decorators(callee, name)
             case Partial(inner=inner):
-                return Target.union(self._of_callee(file, index, one, name) for one in inner)
+                return Resolution.union(self._of_callee(file, index, one, name) for one in inner)
             case ClassObject(cls=cls, exact=exact):
                 below = [] if exact else hierarchy.subclasses(cls, name)
-                return Target.union(self._constructed(one, name) for one in (cls, *below))
+                return Resolution.union(self._constructed(one, name) for one in (cls, *below))
             case Instance(cls=cls):
                 own = hierarchy.member(cls, "__call__", callee.exact).symbols
                 method = "__call__" if own else frameworks.call_method(self._model, cls)
@@ -173,23 +179,23 @@ class KeywordTargets:
                         return member
                 if method == "__init_subclass__":
                     metas = (self._constructed(meta, name) for meta in hierarchy.metaclasses(cls))
-                    if (taken := Target.union(metas)).symbols:
+                    if (taken := Resolution.union(metas)).symbols:
                         return taken
-                bases = hierarchy.lineage(cls).external
+                bases = hierarchy.ancestry(cls).external
                 taker = next((b for b in bases if self._model.library.takes(b, name, method)), "")
-                return Target(outside=f"{taker}.{method}") if taker else NOWHERE
+                return Resolution(outside=f"{taker}.{method}") if taker else NOWHERE
             case External(dotted=dotted):
                 return self._of_external(file, index, dotted, name)
-            case Foreign(dotted=dotted) if dotted.startswith("inspect.signature().bind"):
+            case ExternalValue(dotted=dotted) if dotted.startswith("inspect.signature().bind"):
                 return self.of_signature(file, index, name)
-            case Foreign(dotted="builtins.dict.update"):
+            case ExternalValue(dotted="builtins.dict.update"):
                 return self._updated(file, index, name)
-            case Foreign(dotted=dotted) if dotted.startswith("builtins."):
-                return Target(outside=AS_KEY if dotted.endswith(".format") else dotted)
+            case ExternalValue(dotted=dotted) if dotted.startswith("builtins."):
+                return Resolution(outside=AS_KEY if dotted.endswith(".format") else dotted)
         func = getattr(file.exprs[index], "func", OPAQUE)
         return self._of_unknown(file, index, func, callee, name)
 
-    def _through_decorators(self, function: Function, name: str) -> Target:
+    def _through_decorators(self, function: Function, name: str) -> Resolution:
         """The wrapper that a project's decorator returns gets the keyword first."""
         own, file = self.accepted(function, name), function.file
         if not function.body.decorators or self._model.keeps_function(function):
@@ -201,28 +207,32 @@ class KeywordTargets:
             for one in wrappers
             if isinstance(one, Function) and name in one.body.bindings
         )
-        return Target.union([own, *(Target(one.symbols) for one in taken)])
+        return Resolution.union([own, *(Resolution(one.symbols) for one in taken)])
 
-    def _constructed(self, cls: Class, name: str) -> Target:
+    def _constructed(self, cls: Class, name: str) -> Resolution:
         made = self._model.calls.constructors(cls)
-        found = Target.union(self.accepted(function, name) for function in made)
-        lineage = self._model.hierarchy.lineage(cls)
+        found = Resolution.union(self.accepted(function, name) for function in made)
+        lineage = self._model.hierarchy.ancestry(cls)
         for above in lineage.classes:  # a metaclass gets the keywords of a class here first
             for hook in above.body.bindings.get("__prepare__", ()):
                 if hook.kind == "function" and name in above.file.scopes[hook.value].bindings:
                     prepared = self.accepted(Function(above.file, hook.value), name)
-                    found = Target(found.symbols | prepared.symbols)
+                    found = Resolution(found.symbols | prepared.symbols)
         if found.is_empty and (field := self._field(cls, name)).symbols:
             return field
         if found.is_empty and lineage.is_open:
             return ANY_PARAMETER
-        return Target(outside=lineage.external[0]) if found.is_empty and lineage.external else found
+        return (
+            Resolution(outside=lineage.external[0])
+            if found.is_empty and lineage.external
+            else found
+        )
 
-    def _field(self, cls: Class, name: str) -> Target:
-        classes = self._model.hierarchy.lineage(cls).classes
-        return Target.of(*(c.member(name) for c in classes if self._model.is_field(c, name)))
+    def _field(self, cls: Class, name: str) -> Resolution:
+        classes = self._model.hierarchy.ancestry(cls).classes
+        return Resolution.of(*(c.member(name) for c in classes if self._model.is_field(c, name)))
 
-    def _of_external(self, file: File, index: int, dotted: str, name: str) -> Target:
+    def _of_external(self, file: File, index: int, dotted: str, name: str) -> Resolution:
         call = file.exprs[index]
         assert type(call) is Call
         if dotted in frameworks.REPLACING_CALLS and call.args:
@@ -230,46 +240,50 @@ class KeywordTargets:
         if dotted in ("functools.partial", "functools.partialmethod") and call.args:
             callees = self._types.value(file, call.args[0]) or UNKNOWN
             if not all(isinstance(one, Function | ClassObject) for one in callees):
-                is_library = all(isinstance(one, External | Foreign | Inherited) for one in callees)
-                return Target(outside=dotted) if is_library else ANY_PARAMETER
-            return Target.union(self._of_callee(file, index, one, name) for one in callees)
+                is_library = all(
+                    isinstance(one, External | ExternalValue | Inherited) for one in callees
+                )
+                return Resolution(outside=dotted) if is_library else ANY_PARAMETER
+            return Resolution.union(self._of_callee(file, index, one, name) for one in callees)
         if dotted == "operator.methodcaller" and call.args and (method := file.text(call.args[0])):
-            return Target.union(self._of_namesakes(file, index, method, name))
+            return Resolution.union(self._of_namesakes(file, index, method, name))
         if dotted in frameworks.RECORD_CLASSES and not self._model.library.takes(dotted, name):
-            return Target(frozenset([loose_attribute(name)]))
+            return Resolution(frozenset([classless_attribute(name)]))
         if dotted in ("builtins.dict", "collections.OrderedDict"):
             return self._model.strings.as_key([Step(file, index, ("key",))], name)
-        return Target(outside=dotted)
+        return Resolution(outside=dotted)
 
-    def _updated(self, file: File, index: int, name: str) -> Target:
+    def _updated(self, file: File, index: int, name: str) -> Resolution:
         call = file.exprs[index]
         method = file.expr(call.func) if type(call) is Call else None
         if type(method) is not Attribute:
-            return Target(outside=AS_KEY)
+            return Resolution(outside=AS_KEY)
         return self._model.strings.key_of(file, method.value, name, is_store=True)
 
-    def _of_unknown(self, file: File, index: int, func: int, callee: Value, name: str) -> Target:
+    def _of_unknown(
+        self, file: File, index: int, func: int, callee: Value, name: str
+    ) -> Resolution:
         method = file.expr(func)
         if type(method) is not Attribute or method.name in frameworks.CALL_ASSERTIONS:
             return ANY_PARAMETER
         if method.name in frameworks.SELF_METHODS:
-            return Target.of(
+            return Resolution.of(
                 *(s for s in self._model.members_named(name) if self._model.kind(s) == "field")
             )
         if method.name == "format" and not self._model.members_named("format"):
-            return Target(outside=AS_KEY)
+            return Resolution(outside=AS_KEY)
         slot = self._types.members.of_attribute(file, func)
         if slot.outside and not slot.unknown and not slot.symbols:
             return (
                 self._updated(file, index, name)
                 if method.name == "update"
-                else Target(outside=slot.outside)
+                else Resolution(outside=slot.outside)
             )
         if any(self._model.kind(symbol) != "method" for symbol in slot.symbols):
             return ANY_PARAMETER  # an attribute that holds some callable
         if not slot.unknown:
             return NOWHERE
-        found = Target.union(self._of_namesakes(file, index, method.name, name))
+        found = Resolution.union(self._of_namesakes(file, index, method.name, name))
         if found.symbols or found.is_doubtful:
             shared = self._model.library.owner_of(method.name, name)
             return found._replace(outside=shared) if shared else found
@@ -281,27 +295,27 @@ class KeywordTargets:
         search = self._model.search
         if search.matching(
             rf"{method.name}(?<!\w{method.name})(?: *: *[^\n]*Callable| += )",
-            search.holding(method.name),
+            search.files_containing(method.name),
         ):
             return ANY_PARAMETER
-        return Target(outside=getattr(callee, "dotted", f"a library's {method.name}"))
+        return Resolution(outside=getattr(callee, "dotted", f"a library's {method.name}"))
 
     def _is_wholly_ours(self, value: Value) -> bool:
         if not isinstance(value, Instance) or self._types.members.fallbacks(value.cls):
             return False
-        lineage = self._model.hierarchy.lineage(value.cls)
+        lineage = self._model.hierarchy.ancestry(value.cls)
         return not (lineage.is_open or lineage.external)
 
-    def _of_namesakes(self, file: File, index: int, method: str, name: str) -> list[Target]:
+    def _of_namesakes(self, file: File, index: int, method: str, name: str) -> list[Resolution]:
         """What each function or class called `method` does with the keyword."""
         search, word = self._model.search, re.escape(method)
-        defining = search.matching(rf"(?:def|class) +{word}\b", search.holding(method))
+        defining = search.matching(rf"(?:def|class) +{word}\b", search.files_containing(method))
         forwards = set(
             search.matching(rf"(?s)def +{word}\((?:(?!\) *[-:]).)*\*\*|class +{word}\b", defining)
         )
         found = []
         for other in self._model.files.load(
-            p for p in defining if p in forwards or search.holds(p, name)
+            p for p in defining if p in forwards or search.contains(p, name)
         ):
             for number, scope in enumerate(other.scopes):
                 if scope.name == method:

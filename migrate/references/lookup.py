@@ -66,9 +66,9 @@ def _modules(model: Model, where: str) -> list[str]:
 
 def _definitions(model: Model, modules: list[str] | None, parts: tuple[str, ...]) -> list[Symbol]:
     name = parts[-1]
-    paths = [p for p in model.search.holding(name) if modules is None or p in modules]
+    paths = [p for p in model.search.files_containing(name) if modules is None or p in modules]
     if modules is None and len(parts) > 1:
-        paths = [p for p in paths if parts[-2] in p or model.search.holds(p, parts[-2])]
+        paths = [p for p in paths if parts[-2] in p or model.search.contains(p, parts[-2])]
     found, exact = [], []
     for file in model.files.load(paths):
         module = tuple(stem_of(file.path).split("/"))
@@ -94,7 +94,7 @@ def _inherited(model: Model, modules: list[str] | None, parts: tuple[str, ...]) 
         file = model.files.get(owner.path) if owner.scope >= 0 else None
         for binding in file.scopes[owner.scope].bindings.get(owner.name, ()) if file else ():
             if file and binding.kind == "class":
-                above = model.hierarchy.lineage(Class(file, binding.value)).classes
+                above = model.hierarchy.ancestry(Class(file, binding.value)).classes
                 found += [cls.member(parts[-1]) for cls in above if cls.defines(parts[-1])][:1]
     return found
 
@@ -106,17 +106,17 @@ def _not_found(
 
     name = parts[-1] if parts else ""
     for path, failure in model.files.failures.items():
-        if (modules is None or path in modules) and model.search.holds(path, name):
+        if (modules is None or path in modules) and model.search.contains(path, name):
             return RefusedError(
                 f"{path}:{failure.line}: does not parse ({failure.reason}), "
                 f"and may define `{spelled}`. Mend the file."
             )
     if modules == []:
         return UnknownSymbolError(f"`{spelled}`: the project has no such module or file.")
-    near = modules or (model.search.holding(parts[-2])[:20] if len(parts) > 1 else [])
+    near = modules or (model.search.files_containing(parts[-2])[:20] if len(parts) > 1 else [])
     known = {
         ".".join((*file.owner(number), member))
-        for file in model.files.load([*near, *model.search.holding(name)[:20]])
+        for file in model.files.load([*near, *model.search.files_containing(name)[:20]])
         for number, scope in enumerate(file.scopes)
         for member in (*scope.bindings, *(scope.attributes or ()))
     }

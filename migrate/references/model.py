@@ -19,7 +19,7 @@ from migrate.infer.calls import Calls
 from migrate.infer.hierarchy import Hierarchy
 from migrate.infer.inference import Inference
 from migrate.infer.passed_modules import PassedModules
-from migrate.infer.values import Class, External, Foreign, Function
+from migrate.infer.values import Class, External, ExternalValue, Function
 from migrate.references.strings import Strings
 from migrate.references.uses import references
 from migrate.resolve.library import Library
@@ -43,7 +43,7 @@ class Model:
         self.names = Namespaces(self)
         self.hierarchy = Hierarchy(self)
         self.types = Inference(self)
-        self.deep_types = Inference(
+        self.interprocedural = Inference(
             self, follow_callers=True
         )  # slower; for what `types` leaves open
         self.calls = Calls(self)
@@ -58,12 +58,12 @@ class Model:
     def modules(self) -> Modules:
         return Modules(self.project, self.library.is_installed)
 
-    def rehearsing(self, work: Callable[[], object]) -> AbstractContextManager[None]:
+    def prefetching(self, work: Callable[[], object]) -> AbstractContextManager[None]:
         """Have another core do work that is likely to come, for the sake of what it parses."""
         if not self.search.is_large:
             return nullcontext()
         self.search.finish_surveys()
-        return self.files.rehearsing(work)
+        return self.files.prefetching(work)
 
     def references(self, name: str) -> list[Occurrence]:
         """Every occurrence of a name in code, and in the strings that refer to code."""
@@ -115,7 +115,9 @@ class Model:
 
     def classes_defining(self, name: str) -> list[Class]:
         if name not in self._definers:
-            paths = (p for p in self.search.holding(name) if self.search.may_define(p, name))
+            paths = (
+                p for p in self.search.files_containing(name) if self.search.may_define(p, name)
+            )
             files = self.files.load(paths)
             self._definers[name] = [
                 Class(file, scope)
@@ -132,7 +134,7 @@ class Model:
         if (name, imports) not in self._globals:
             self._globals[name, imports] = [
                 Symbol(file.path, 0, name)
-                for file in self.files.load(self.search.holding(name))
+                for file in self.files.load(self.search.files_containing(name))
                 if any(imports or b.kind != "import" for b in file.scopes[0].bindings.get(name, ()))
             ]
         return list(self._globals[name, imports])
@@ -234,7 +236,7 @@ class Model:
         while type(expr := file.expr(index)) is Call:
             index = expr.func
         values = self.types.value(file, index)
-        names = sorted(v.dotted for v in values if isinstance(v, External | Foreign))
+        names = sorted(v.dotted for v in values if isinstance(v, External | ExternalValue))
         names += sorted(
             self.describe(v.file.symbol(v.scope)).replace(":", ".")
             for v in values

@@ -10,7 +10,7 @@ from migrate.index.facts import column_of as column
 from migrate.index.facts import line_of as line
 from migrate.index.file import File
 from migrate.index.search import word_pattern
-from migrate.index.symbols import NOWHERE, Occurrence, Symbol, Target
+from migrate.index.symbols import NOWHERE, Occurrence, Resolution, Symbol
 from migrate.infer import frameworks
 from migrate.infer.values import Class, Function
 from migrate.resolve.namespaces import module_symbol
@@ -50,7 +50,7 @@ def occurrences(model: Model, file: File, name: str) -> Iterator[Occurrence]:
         assert type(call) is Call
         target = model.types.keywords.target(file, index, name)
         if target.is_doubtful:
-            target = model.deep_types.keywords.target(file, index, name)
+            target = model.interprocedural.keywords.target(file, index, name)
         at = next(keyword.at for keyword in call.keywords if keyword.name == name)
         yield Occurrence(path, at, name, "keyword", target, index)
     yield from (found for found in _in_strings(model, file, name) if found.at not in defined)
@@ -58,18 +58,18 @@ def occurrences(model: Model, file: File, name: str) -> Iterator[Occurrence]:
 
 def family_by_definition(
     model: Model, file: File, symbol: Symbol, binding: Binding | None
-) -> Target:
+) -> Resolution:
     """A definition, and those that must keep its name whether or not anything uses them."""
     scope, name = file.scopes[symbol.scope], symbol.name
-    found = [Target.of(symbol, *_in_twin(model, file, symbol))]
+    found = [Resolution.of(symbol, *_in_twin(model, file, symbol))]
     if name.startswith("__") and name.endswith("__"):
-        found.append(Target(outside="Python's special names"))
+        found.append(Resolution(outside="Python's special names"))
     elif scope.kind == "class" and not name.startswith("__"):
         found.append(_same_slot(model, Class(file, symbol.scope), name))
     elif binding is not None and binding.kind == "parameter":
         found.append(_same_parameter(model, file, symbol))
     found.append(frameworks.definition_target(model, file, symbol))
-    return Target.union(found)
+    return Resolution.union(found)
 
 
 def _attribute(model: Model, file: File, index: int) -> Occurrence:
@@ -77,11 +77,11 @@ def _attribute(model: Model, file: File, index: int) -> Occurrence:
     assert type(expr) is Attribute
     target = model.types.members.of_attribute(file, index)
     if target.unknown:
-        target = model.deep_types.members.of_attribute(file, index)
+        target = model.interprocedural.members.of_attribute(file, index)
     for scope in file.classes if expr.stored is not None else ():
         if index in (file.scopes[scope].attributes or {}).get(expr.name, ()):
             own = family_by_definition(model, file, Symbol(file.path, scope, expr.name), None)
-            target = Target.union([target, own])
+            target = Resolution.union([target, own])
             return Occurrence(file.path, expr.at, expr.name, "definition", target, index, True)
     return Occurrence(
         file.path, expr.at, expr.name, "attribute", target, index, expr.stored is not None
@@ -101,7 +101,7 @@ def _in_twin(model: Model, file: File, symbol: Symbol) -> list[Symbol]:
     ]
 
 
-def _same_slot(model: Model, cls: Class, name: str) -> Target:
+def _same_slot(model: Model, cls: Class, name: str) -> Resolution:
     hierarchy = model.hierarchy
     symbols, outside = hierarchy.overridden(cls, name), hierarchy.library_owner(cls, name)
     if hierarchy.is_protocol(cls):
@@ -112,10 +112,10 @@ def _same_slot(model: Model, cls: Class, name: str) -> Target:
             if all(not hierarchy.member(other, member).is_empty for member in needed)
         ]
         outside = outside or model.passed_modules.owner_of(name, needed)
-    return Target(frozenset(symbols), outside, hierarchy.lineage(cls).is_open)
+    return Resolution(frozenset(symbols), outside, hierarchy.ancestry(cls).is_open)
 
 
-def _same_parameter(model: Model, file: File, symbol: Symbol) -> Target:
+def _same_parameter(model: Model, file: File, symbol: Symbol) -> Resolution:
     """The parameter in overloads and in overridden methods, since one call may reach them all."""
     body, name = file.scopes[symbol.scope], symbol.name
     parameter = next(p for p in body.parameters if p.name == name)
@@ -123,7 +123,7 @@ def _same_parameter(model: Model, file: File, symbol: Symbol) -> Target:
         return NOWHERE
     function, outside = file.symbol(symbol.scope), ""
     if name in _PROTOCOL_KEYWORDS.get(body.name, ()):
-        return Target(outside=f"the protocol of `{body.name}`")
+        return Resolution(outside=f"the protocol of `{body.name}`")
     functions = {function}
     for index in (getattr(file.expr(d), "func", d) for d in body.decorators):
         if type(entry := file.expr(index)) is Attribute and entry.name == "register":
@@ -138,11 +138,11 @@ def _same_parameter(model: Model, file: File, symbol: Symbol) -> Target:
         cls = Class(file, function.scope)
         if parameter != body.parameters[0]:
             # Searching for mixins costs too much for a name as common as `forward`.
-            above = model.hierarchy.lineage(cls).classes[1:]
+            above = model.hierarchy.ancestry(cls).classes[1:]
             functions.update(c.member(body.name) for c in above if c.defines(body.name))
             if model.hierarchy.is_protocol(cls):
                 functions.update(_same_slot(model, cls, body.name).symbols)
-            bases = model.hierarchy.lineage(cls).external
+            bases = model.hierarchy.ancestry(cls).external
             takers = (
                 b
                 for b in bases
@@ -160,7 +160,7 @@ def _same_parameter(model: Model, file: File, symbol: Symbol) -> Target:
             if binding.kind == "function":
                 if any(p.name == name for p in home.scopes[binding.value].parameters):
                     symbols.append(Symbol(one.path, binding.value, name))
-    return Target(frozenset(symbols), outside)
+    return Resolution(frozenset(symbols), outside)
 
 
 def _in_import(
@@ -169,12 +169,12 @@ def _in_import(
     path = file.path
     home = (file.scopes[entry.scope].outer or {}).get(entry.bound, entry.scope)
     bound = Symbol(path, home, entry.bound)
-    local = Target.of(bound, *_in_twin(model, file, bound))
+    local = Resolution.of(bound, *_in_twin(model, file, bound))
     if entry.name == name:
         source = model.names.imported(file, entry)
         if source.unknown:
-            source = Target(source.symbols.union(model.globals_named(name, imports=False)))
-        target = Target.union([source, local]) if entry.bound == name else source
+            source = Resolution(source.symbols.union(model.globals_named(name, imports=False)))
+        target = Resolution.union([source, local]) if entry.bound == name else source
         yield Occurrence(path, entry.at, name, "import", target)
     if entry.alias == name:
         bindings = file.scopes[home].bindings[name]
@@ -191,9 +191,9 @@ def _in_import(
         for step in (step for step, part in enumerate(parts) if part == name):
             above = (model.names.above(module, len(parts) - 1 - step) for module in modules)
             outside = "" if modules else ".".join(parts[: step + 1])
-            target = Target(frozenset(map(module_symbol, above)), outside)
+            target = Resolution(frozenset(map(module_symbol, above)), outside)
             if step == 0 and not entry.name and not entry.alias:
-                target = Target.union([target, local])
+                target = Resolution.union([target, local])
             yield Occurrence(path, next(places, start), name, "import", target)
 
 

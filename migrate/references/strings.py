@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from migrate.flow.graph import KEYED_METHODS, Flow, Step, Use
 from migrate.index.facts import Attribute, Call, Definition, Operation, Subscript, Template, Text
 from migrate.index.file import File
-from migrate.index.symbols import ANYWHERE, NOWHERE, Data, Symbol, Target
+from migrate.index.symbols import ANYWHERE, NOWHERE, Data, Resolution, Symbol
 from migrate.infer import frameworks
 from migrate.infer.calls import calls_of
 from migrate.infer.containers import union
@@ -19,21 +19,21 @@ from migrate.infer.results import IMPORTERS
 from migrate.infer.values import (
     NOTHING,
     UNKNOWN,
+    Allocation,
+    AttributeDict,
     Class,
     ClassObject,
     Collection,
     External,
+    ExternalValue,
     FieldName,
-    Foreign,
     Function,
     Instance,
     Keywords,
     Locals,
     Module,
-    Namespace,
     Value,
     Values,
-    Written,
     just,
 )
 from migrate.references.dotted import DOTTED, dotted_parts, path_target
@@ -62,7 +62,7 @@ _SIGNATURES = ("inspect.signature", "inspect.getfullargspec")
 
 
 class Meaning(NamedTuple):
-    target: Target = NOWHERE
+    target: Resolution = NOWHERE
     is_store: bool = False
     also: Literal["", "output", "lookup"] = ""
 
@@ -86,8 +86,8 @@ class Strings:
         self.flow = _RememberingFlow(model)
         # The same dicts are asked about for each call that reaches them, and for each name.
         self._uses_of_keys = cache(self.flow.uses)
-        self._keys: dict[tuple[tuple[Step, ...], str], Target] = {}
-        self._partial_keys: dict[tuple[tuple[Step, ...], str], Target] = {}
+        self._keys: dict[tuple[tuple[Step, ...], str], Resolution] = {}
+        self._partial_keys: dict[tuple[tuple[Step, ...], str], Resolution] = {}
         self._meaning_of = cache(self.of_use)
         self._active: set[tuple[Step, str]] = set()
         # By key: each call met so far that serialises a dict, and what the key refers to.
@@ -119,7 +119,7 @@ class Strings:
             return Meaning()
         return self._followed([Step(file, index)], name, is_whole=value == name)
 
-    def as_key(self, starts: list[Step], name: str) -> Target:
+    def as_key(self, starts: list[Step], name: str) -> Resolution:
         """What a key of these dicts refers to: parameters, fields, attributes; else it is data."""
         key = tuple(starts), name
         if (found := self._keys.get(key, self._partial_keys.get(key))) is None:
@@ -130,7 +130,7 @@ class Strings:
                 self._partial_keys.clear()
         return found
 
-    def _as_key(self, starts: list[Step], name: str) -> Target:
+    def _as_key(self, starts: list[Step], name: str) -> Resolution:
         fresh = [start for start in starts if (start, name) not in self._active]
         self._active.update((start, name) for start in fresh)
         try:
@@ -138,35 +138,37 @@ class Strings:
             meanings = [self.of_use(use, name) for use in uses]
         finally:
             self._active.difference_update((start, name) for start in fresh)
-        found = Target.union(meaning.target for meaning in meanings)
+        found = Resolution.union(meaning.target for meaning in meanings)
         for use, meaning in zip(uses, meanings, strict=True):
             if meaning.also == "output" and use.how == "argument":
                 calls, call = self.written_out.setdefault(name, {}), (use.file, use.by)
                 calls[call] = found.symbols.union(calls.get(call, ()))
-        return Target(outside=AS_KEY) if fresh and found.is_empty else found
+        return Resolution(outside=AS_KEY) if fresh and found.is_empty else found
 
-    def key_of(self, file: File, container: int, name: str, *, is_store: bool = False) -> Target:
+    def key_of(
+        self, file: File, container: int, name: str, *, is_store: bool = False
+    ) -> Resolution:
         """What `container["name"]` refers to."""
         model = self._model
         values = model.types.value(file, container)
         if values & UNKNOWN:
-            values = model.deep_types.value(file, container)
+            values = model.interprocedural.value(file, container)
         values |= self._pickled(file, container)
         starts = [start for value in values for start in self._origin(value)]
         if is_store:
             starts += model.flow.from_holder(Step(file, container, ("key",)))
         found = [self._of_table(value, name) for value in values]
         found.append(frameworks.key_target(model, file, container, name))
-        if any(isinstance(v, Foreign) and v.dotted.startswith(_SIGNATURES) for v in values):
+        if any(isinstance(v, ExternalValue) and v.dotted.startswith(_SIGNATURES) for v in values):
             found.append(model.types.keywords.of_signature(file, container, name))
         if self._is_class_namespace(file, container):
             found.append(ANYWHERE)
         if starts and (passed := self.as_key(starts, name)).outside != AS_KEY:
             found.append(passed)
-        target = Target.union(found)
-        return Target(outside=AS_KEY) if target.is_empty else target
+        target = Resolution.union(found)
+        return Resolution(outside=AS_KEY) if target.is_empty else target
 
-    def dotted(self, importer: str, text: str) -> Iterator[tuple[int, Target]]:
+    def dotted(self, importer: str, text: str) -> Iterator[tuple[int, Resolution]]:
         return dotted_parts(self._model, importer, text)
 
     def _is_class_namespace(self, file: File, index: int) -> bool:
@@ -176,7 +178,7 @@ class Strings:
         if body.name not in ("__new__", "__init__") or len(body.parameters) < 4:
             return False
         owner = Class(file, file.enclosing(scope))
-        bases = self._model.hierarchy.lineage(owner).external
+        bases = self._model.hierarchy.ancestry(owner).external
         is_meta = any(base == "builtins.type" or base.endswith("Meta") for base in bases)
         return is_meta and file.path_of(index) == body.parameters[3].name
 
@@ -192,37 +194,39 @@ class Strings:
         makers = frozenset(
             v for v in types.members.value(own, "__getstate__") if isinstance(v, Function)
         )
-        return types.results.of(makers) if makers else just(Namespace(own))
+        return types.results.of(makers) if makers else just(AttributeDict(own))
 
     def _origin(self, value: Value) -> list[Step]:
-        if isinstance(value, Written) and self._model.types.containers.is_dict(value):
+        if isinstance(value, Allocation) and self._model.types.containers.is_dict(value):
             return [Step(value.file, value.expr, ("key",))]
         if isinstance(value, Keywords):
             name = value.function.body.parameters[-1].name
             return self._model.flow.from_parameter(value.function, name, ("key",))
         return []
 
-    def _of_table(self, value: Value, name: str) -> Target:
+    def _of_table(self, value: Value, name: str) -> Resolution:
         model = self._model
-        if isinstance(value, Namespace):
-            return Target.union(self._in_namespace(owner, name) for owner in value.of or UNKNOWN)
+        if isinstance(value, AttributeDict):
+            return Resolution.union(
+                self._in_namespace(owner, name) for owner in value.of or UNKNOWN
+            )
         if isinstance(value, Instance) and model.hierarchy.derives_from(value.cls, TYPED_DICTS):
-            return Target(model.hierarchy.member(value.cls, name).symbols)
+            return Resolution(model.hierarchy.member(value.cls, name).symbols)
         if isinstance(value, Keywords):
             return model.types.keywords.unpacked_field(value.function, name)
         if isinstance(value, External) and value.dotted == "sys.modules":
-            return Target.of(*map(module_symbol, model.modules.resolve("", name)))
+            return Resolution.of(*map(module_symbol, model.modules.resolve("", name)))
         if isinstance(value, ClassObject) and model.types.members.is_enum(value.cls):
-            return Target(model.hierarchy.member(value.cls, name).symbols)
+            return Resolution(model.hierarchy.member(value.cls, name).symbols)
         return NOWHERE
 
-    def _in_namespace(self, owner: Value, name: str) -> Target:
+    def _in_namespace(self, owner: Value, name: str) -> Resolution:
         if not isinstance(owner, Locals):
             return self._model.types.members.target(just(owner), name)
         is_bound = name in owner.file.scopes[owner.scope].bindings
-        return Target.of(Symbol(owner.file.path, owner.scope, name)) if is_bound else NOWHERE
+        return Resolution.of(Symbol(owner.file.path, owner.scope, name)) if is_bound else NOWHERE
 
-    def _declared(self, file: File, index: int, name: str) -> Target | None:
+    def _declared(self, file: File, index: int, name: str) -> Resolution | None:
         """`__all__`, `__match_args__`, a lazy module's table, and the title of a made type."""
         model, scope = self._model, file.scope_of(index)
         if index in (file.exports or {}).get(name, ()):
@@ -236,16 +240,16 @@ class Strings:
             if file.last_name(parent) in _TITLED or made:
                 for home, bound, _ in file.bound_to(made[0] if made else parent):
                     if bound == name:
-                        return Target.of(Symbol(file.path, home, name))
+                        return Resolution.of(Symbol(file.path, home, name))
             if any(bound == "__match_args__" for _, bound, _ in file.bound_to(parent)):
                 return model.hierarchy.member(Class(file, scope), name)
         hooks = file.scopes[0].bindings.get("__getattr__", ())
         if hooks and (scope == 0 or any(hook.value == scope for hook in hooks)):
             if exported := model.globals_named(name, imports=False):
-                return Target.of(Symbol(file.path, 0, name), *exported)
+                return Resolution.of(Symbol(file.path, 0, name), *exported)
         return None
 
-    def _format_field(self, file: File, index: int, name: str, offset: int) -> Target | None:
+    def _format_field(self, file: File, index: int, name: str, offset: int) -> Resolution | None:
         """`"{0.name}"`, and `"{name}"` or `"%(name)s"` filled from a namespace."""
         value = file.text(index) or ""
         before, after = value[:offset], value[offset + len(name) :]
@@ -270,7 +274,7 @@ class Strings:
                     if type(call) is Call and all(k.name != name for k in call.keywords):
                         tables += [*call.args, *(k.value for k in call.keywords if not k.name)]
             found += [self.key_of(use.file, table, name) for table in tables]
-        target = Target.union(found)
+        target = Resolution.union(found)
         return target if target.symbols else None
 
     def _followed(self, starts: list[Step], name: str, *, is_whole: bool) -> Meaning:
@@ -278,7 +282,7 @@ class Strings:
         if not is_whole:  # "a, b" or "a.b": only as given to something that splits it
             uses = [use for use in uses if use.how == "argument"]
         meanings = [self._meaning_of(use, name) for use in uses]
-        target = Target.union(
+        target = Resolution.union(
             m.target for m in meanings if m.target.outside != AS_KEY or m.target.symbols
         )
         if target.is_empty or (isinstance(target.outside, Data) and not target.symbols):
@@ -304,7 +308,7 @@ class Strings:
             held = model.types.declared(file, use.by)
             for level in use.wrap[:-1]:
                 held = union(self._inside(value, level) for value in held)
-            return Meaning(Target.union(self._of_table(value, name) for value in held))
+            return Meaning(Resolution.union(self._of_table(value, name) for value in held))
         if use.how == "unpacked" and use.wrap == ("key",):
             return Meaning(model.types.keywords.target(file, use.by, name))
         if use.how == "argument" and type(by) is Call:
@@ -342,7 +346,7 @@ class Strings:
             return union(model.types.members.value(just(value), field) for field in fields)
         return NOTHING
 
-    def _named_by(self, file: File, index: int, name: str) -> Target:
+    def _named_by(self, file: File, index: int, name: str) -> Resolution:
         """The member that a string means if it is compared with the names of members."""
         types, expr = self._model.types, file.expr(index)
         scope = file.scopes[file.scope_of(index)]
@@ -355,11 +359,13 @@ class Strings:
         elif scope.name in _HOOKS and len(scope.parameters) > 1:
             if file.path_of(index) == scope.parameters[1].name:
                 owners = just(Instance(Class(file, file.enclosing(file.scope_of(index)))))
-        return Target.union(self._in_namespace(owner, name) for owner in owners)
+        return Resolution.union(self._in_namespace(owner, name) for owner in owners)
 
-    def _same_keys(self, file: File, other: int, name: str) -> Target:
+    def _same_keys(self, file: File, other: int, name: str) -> Resolution:
         """A dict that is compared with `asdict(x)` has the same keys."""
-        return Target.union(self._of_table(v, name) for v in self._model.types.value(file, other))
+        return Resolution.union(
+            self._of_table(v, name) for v in self._model.types.value(file, other)
+        )
 
     def _keyed(self, file: File, container: int, name: str, *, is_store: bool) -> Meaning:
         found = self.key_of(file, container, name, is_store=is_store)
@@ -389,7 +395,7 @@ class Strings:
         if shape and use.held in shape.names:
             receivers = model.types.value(file, shape.receiver)
             if receivers & UNKNOWN:
-                receivers = model.deep_types.value(file, shape.receiver)
+                receivers = model.interprocedural.value(file, shape.receiver)
             is_path = "." in (file.text(use.held) or "")
             found = ANYWHERE if is_path else model.types.members.target(receivers, name)
             return Meaning(found, shape.is_store)
@@ -399,10 +405,12 @@ class Strings:
             return self._keyed(file, func.value, name, is_store=called == "setdefault")
         callees = model.types.value(file, call.func)
         if any(isinstance(one, External) and one.dotted in _TAKE_MODULES for one in callees):
-            return Meaning(Target.of(*map(module_symbol, model.modules.resolve(file.path, name))))
+            return Meaning(
+                Resolution.of(*map(module_symbol, model.modules.resolve(file.path, name)))
+            )
         return Meaning(also="lookup" if called == "getenv" else "")
 
-    def _for_callable_beside(self, file: File, call: Call, name: str) -> Target:
+    def _for_callable_beside(self, file: File, call: Call, name: str) -> Resolution:
         """`Thread(target=work, kwargs={...})` and `model.copy(update={...})`."""
         model, func = self._model, file.expr(call.func)
         given = [*call.args, *(keyword.value for keyword in call.keywords)]
@@ -410,6 +418,6 @@ class Strings:
             return model.types.members.target(model.types.value(file, func.value), name)
         values = union(model.types.value(file, one) for one in given)
         callables = frozenset(v for v in values if isinstance(v, Function | ClassObject))
-        return Target.union(
+        return Resolution.union(
             model.types.keywords.accepted(f, name) for f in model.calls.functions(callables)
         )

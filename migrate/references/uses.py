@@ -12,9 +12,9 @@ from migrate.index.symbols import (
     MODULE_ITSELF,
     Data,
     Occurrence,
+    Resolution,
     Symbol,
-    Target,
-    loose_attribute,
+    classless_attribute,
 )
 from migrate.references.occurrences import occurrences
 from migrate.resolve.namespaces import module_symbol
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 def references(model: Model, name: str) -> list[Occurrence]:
     """An unknown target comes back with every definition that it could reach among its symbols."""
-    files = model.files.load(model.search.holding(name))
+    files = model.files.load(model.search.files_containing(name))
     found = [one for file in files for one in occurrences(model, file, name)]
     members = _members(model, name, found) if any(o.target.unknown for o in found) else set()
     parameters = _parameters(model, name) if any(o.target.any_parameter for o in found) else set()
@@ -39,7 +39,7 @@ def references(model: Model, name: str) -> list[Occurrence]:
 
 
 def _members(model: Model, name: str, found: list[Occurrence]) -> set[Symbol]:
-    members, loose = set(model.members_named(name)), loose_attribute(name)
+    members, loose = set(model.members_named(name)), classless_attribute(name)
     stores = (o for o in found if o.is_store and o.target.unknown and o.role != "definition")
     if any(stores) or any(loose in one.target.symbols for one in found):
         members.add(loose)
@@ -72,14 +72,14 @@ def _submodules(model: Model, name: str) -> Iterable[Symbol]:
 def _parameters(model: Model, name: str) -> set[Symbol]:
     return {
         Symbol(file.path, number, name)
-        for file in model.files.load(model.search.holding(name))
+        for file in model.files.load(model.search.files_containing(name))
         for number, scope in enumerate(file.scopes)
         if any(p.name == name and p.kind in ("either", "keyword") for p in scope.parameters)
     } | {member for member in model.members_named(name) if model.kind(member) == "field"}
 
 
 def _spelled_out(
-    one: Occurrence, widened: Callable[[Target, bool], Target], doubt: Callable[[], str]
+    one: Occurrence, widened: Callable[[Resolution, bool], Resolution], doubt: Callable[[], str]
 ) -> Occurrence:
     is_definition = one.role == "definition"
     said = doubt() if one.target.unknown and not is_definition else ""
@@ -93,8 +93,8 @@ def _doubt(model: Model, name: str) -> str:
 
 
 def _widened(
-    members: set[Symbol], parameters: set[Symbol], target: Target, is_definition: bool
-) -> Target:
+    members: set[Symbol], parameters: set[Symbol], target: Resolution, is_definition: bool
+) -> Resolution:
     symbols = target.symbols
     if target.any_parameter:
         symbols |= parameters
@@ -113,7 +113,7 @@ def is_passed_around(model: Model, module: str) -> bool:
     if package:
         walked = rf"\([\w.]*{package.rpartition('.')[2]}"
         spellings += [rf"{package}\.[{{%\"']", f"iter_modules{walked}", f"walk_packages{walked}"]
-    paths = model.search.holding(symbol.name)
+    paths = model.search.files_containing(symbol.name)
     loading = model.search.matching("import(?:_module|__)") + model.search.matching("sys.modules")
     if any(model.search.matching(spelling, loading) for spelling in spellings):
         return True
@@ -133,7 +133,7 @@ def _is_plain_use(parent: object, read: int) -> bool:
     return type(parent) is Attribute and parent.value == read
 
 
-class Families:
+class RenameGroups:
     """Definitions that one occurrence can reach belong together."""
 
     def __init__(self, found: Iterable[Occurrence] = ()) -> None:

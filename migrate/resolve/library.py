@@ -251,7 +251,7 @@ class Library(LibraryReader):
         if top not in self._beside:
             tree = self._model.tree
             naming = re.compile(rb"%s[\w.]*+(?: import (?:\([^)]*|[^\n]*))?" % top.encode())
-            paths = (p for p in self._model.search.containing(top) if not tree.is_oversized(p))
+            paths = (p for p in self._model.search.files_with_text(top) if not tree.is_oversized(p))
             words = self._beside[top] = set()
             for data in map(tree.read, paths):
                 found = words_in(b" ".join(naming.findall(data)))

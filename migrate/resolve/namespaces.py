@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from migrate.index.facts import Call, Import, Name, line_of
 from migrate.index.file import File
-from migrate.index.symbols import MODULE_ITSELF, NOWHERE, Symbol, Target
+from migrate.index.symbols import MODULE_ITSELF, NOWHERE, Resolution, Symbol
 from migrate.resolve.modules import stem_of
 
 if TYPE_CHECKING:
@@ -31,34 +31,36 @@ def _may_run_early(file: File, name: str, read: int) -> bool:
 class Namespaces:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._members: dict[tuple[str, str], Target] = {}
+        self._members: dict[tuple[str, str], Resolution] = {}
 
-    def of_name(self, file: File, index: int) -> Target:
+    def of_name(self, file: File, index: int) -> Resolution:
         """What a Name expression reads."""
         expr = file.exprs[index]
         assert type(expr) is Name
         return self.lookup(file, expr.id, expr.scope, index)
 
-    def lookup(self, file: File, name: str, scope: int, time: int) -> Target:
+    def lookup(self, file: File, name: str, scope: int, time: int) -> Resolution:
         targets = []
-        for home in file.homes(name, scope, time):
+        for home in file.declaring_scopes(name, scope, time):
             if home:
-                targets.append(Target.of(Symbol(file.path, home, name)))
+                targets.append(Resolution.of(Symbol(file.path, home, name)))
                 continue
             target, is_sure = self._global(file, name, time if file.runs_with(scope, 0) else None)
             if file.stars and not file.runs_with(scope, 0) and _may_run_early(file, name, time):
-                target = Target.union([target, Target(self._global(file, name, time)[0].symbols)])
+                target = Resolution.union(
+                    [target, Resolution(self._global(file, name, time)[0].symbols)]
+                )
             if submodule := self._model.modules.submodule(file.path, name):
                 # Importing a submodule sets it as a variable of its package.
                 if (self._replaces if is_sure else self._is_loaded_by)(file, submodule):
-                    target = Target.union([target, Target.of(module_symbol(submodule))])
+                    target = Resolution.union([target, Resolution.of(module_symbol(submodule))])
             if not is_sure and name in BUILTINS:
                 target = target._replace(outside=f"builtins.{name}")
             # With no binding at all it is undefined, or set on the module from outside.
-            targets.append(Target.of(Symbol(file.path, 0, name)) if target.is_empty else target)
-        return targets[0] if len(targets) == 1 else Target.union(targets)
+            targets.append(Resolution.of(Symbol(file.path, 0, name)) if target.is_empty else target)
+        return targets[0] if len(targets) == 1 else Resolution.union(targets)
 
-    def member(self, module: str, name: str) -> Target:
+    def member(self, module: str, name: str) -> Resolution:
         """What `module.name` is. Unknown if the module's `__getattr__` has to answer."""
         key = module, name
         if key not in self._members:
@@ -66,37 +68,39 @@ class Namespaces:
             self._members[key] = self._member(module, name)
         return self._members[key]
 
-    def imported(self, file: File, entry: Import) -> Target:
+    def imported(self, file: File, entry: Import) -> Resolution:
         """What an import binds its name to."""
         modules = self._model.modules.resolve(file.path, entry.module, entry.level)
         if not modules:
             dotted = entry.module if entry.name or entry.alias else entry.bound
-            return Target(outside="." * entry.level + ".".join(filter(None, (dotted, entry.name))))
+            return Resolution(
+                outside="." * entry.level + ".".join(filter(None, (dotted, entry.name)))
+            )
         if entry.name is None:
             steps = 0 if entry.alias else entry.module.count(".")
-            return Target.of(*(module_symbol(self.above(module, steps)) for module in modules))
+            return Resolution.of(*(module_symbol(self.above(module, steps)) for module in modules))
         targets = []
         for module in modules:
             found = self.member(module, entry.name)
             if found.is_empty and module not in self._model.tree:
-                found = Target(outside=f"{entry.module}.{entry.name}")  # a shared namespace
+                found = Resolution(outside=f"{entry.module}.{entry.name}")  # a shared namespace
             elif found.is_empty:
-                found = Target.of(Symbol(module, 0, entry.name))
+                found = Resolution.of(Symbol(module, 0, entry.name))
             targets.append(found)
-        return Target.union(targets)
+        return Resolution.union(targets)
 
     def above(self, module: str, steps: int) -> str:
         for _ in range(steps):
             module = self._model.modules.parent(module) or module
         return module
 
-    def starred(self, file: File, star: Import, name: str) -> Target:
+    def starred(self, file: File, star: Import, name: str) -> Resolution:
         """What a star import brings under a name."""
         modules = self._model.modules.resolve(file.path, star.module, star.level)
         if not modules:
             has = not star.level and self._model.library.module_has(star.module, name)
             may_have = has or (has is None and not name.startswith("_"))
-            return Target(outside=f"{star.module}.{name}") if may_have else NOWHERE
+            return Resolution(outside=f"{star.module}.{name}") if may_have else NOWHERE
         targets = []
         for module in modules:
             if not self._may_hold(module, name, "*", "__all__"):
@@ -106,11 +110,11 @@ class Namespaces:
                 found = self.member(module, name)
                 listed = source is not None and name in (source.exports or ())
                 targets.append(found if listed else found._replace(unknown=False))
-        return Target.union(targets)
+        return Resolution.union(targets)
 
     def _may_hold(self, module: str, *words: str) -> bool:
         """A look at the bytes spares a parse; with the facts at hand it spares nothing."""
-        return self._model.files.is_parsed(module) or self._model.search.holds(module, *words)
+        return self._model.files.is_parsed(module) or self._model.search.contains(module, *words)
 
     def _is_loaded_by(self, package: File, submodule: str) -> bool:
         """One that is named like a builtin hides it only if the package itself imports it."""
@@ -141,21 +145,21 @@ class Namespaces:
         )
         return not is_plain and not name.startswith("_")
 
-    def _member(self, module: str, name: str) -> Target:
+    def _member(self, module: str, name: str) -> Resolution:
         target = NOWHERE
         if self._may_hold(module, name, "*", "__getattr__"):
             file = self._model.files.get(module)
             if file is None:
-                target = Target.of(Symbol(module, 0, name))
+                target = Resolution.of(Symbol(module, 0, name))
             else:
                 target = self._global(file, name, None)[0]
                 if target.is_empty and "__getattr__" in file.scopes[0].bindings:
-                    target = Target(frozenset([Symbol(module, 0, name)]), unknown=True)
+                    target = Resolution(frozenset([Symbol(module, 0, name)]), unknown=True)
         submodule = self._model.modules.submodule(module, name)
         if submodule is None or self._hides(module, submodule, name):
             return target
-        found = Target.of(module_symbol(submodule))
-        return found if target.unknown else Target.union([target, found])
+        found = Resolution.of(module_symbol(submodule))
+        return found if target.unknown else Resolution.union([target, found])
 
     def _hides(self, package: str, submodule: str, name: str) -> bool:
         """`from .x import x` leaves the function, not the module, as the package's `x`."""
@@ -168,14 +172,14 @@ class Namespaces:
             for entry in file.facts.imports
         )
 
-    def _global(self, file: File, name: str, time: int | None) -> tuple[Target, bool]:
+    def _global(self, file: File, name: str, time: int | None) -> tuple[Resolution, bool]:
         """A module's variable at a moment, or once imported; and whether it is surely bound."""
         bindings = file.scopes[0].bindings.get(name, [])
         now = _FOREVER if time is None else time
         end = len(file.exprs) if time is None else time + 1
         sure = [b for b in bindings if b.since <= now and end <= b.until and not b.from_inner]
         floor = max((b.at for b in sure if b.kind != "declare"), default=-1)
-        targets = [Target.of(Symbol(file.path, 0, name))] if bindings else []
+        targets = [Resolution.of(Symbol(file.path, 0, name))] if bindings else []
         for star in reversed(file.stars):
             if star.at > floor and star.time <= now:
                 found = self.starred(file, star, name)
@@ -184,8 +188,8 @@ class Namespaces:
                 ):
                     targets.append(found)
                     if found.symbols and not file.is_conditional(line_of(star.at)):
-                        return Target.union(targets), True
-        return Target.union(targets), floor >= 0
+                        return Resolution.union(targets), True
+        return Resolution.union(targets), floor >= 0
 
     def _is_guess(self, star: Import, name: str) -> bool:
         return self._model.library.module_has(star.module, name) is None

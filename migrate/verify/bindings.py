@@ -191,12 +191,12 @@ def _users(version: Version, module: str, name: str, *, has_moved: bool) -> list
     """The files that may get a name from a module: by import, by attribute or by a star."""
     search = version.model.search
     stem, word = stem_of(module).rpartition("/")[2], re.escape(name)
-    near = set(search.holding(stem))
+    near = set(search.files_containing(stem))
     if posixpath.basename(module).startswith("__init__."):
         folder = posixpath.dirname(module) + "/"
         near.update(path for path in version.tree.python_paths() if path.startswith(folder))
     among = sorted(near - {module})
-    holders = version.tree.holding(name.encode(), among)
+    holders = version.tree.files_containing(name.encode(), among)
     found = search.matching(rf"\.{word}\b", holders)
     for source in (re.escape(stem), r"\."):
         listed = rf"(?:\([^)]*?|(?:[^\n]|\\\r?\n)*?)\b{word}\b"
@@ -223,5 +223,5 @@ def _importers_of_moved_modules(change: Change) -> Iterator[tuple[str, str]]:
     for stem in sorted({stem_of(p).rpartition("/")[2] for p in (*paths, *change.moved_modules)}):
         word = re.escape(stem)
         imports = rf"(?m)^[^#\n]*(?:from|import)\b[^#\n]*\b{word}\b|^\s*{word}(?: as \w+)?,?\s*$"
-        for path in search.matching(imports, search.holding(stem)):
+        for path in search.matching(imports, search.files_containing(stem)):
             yield stem, path

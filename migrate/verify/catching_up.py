@@ -40,7 +40,7 @@ def _uses_of_aliases(base: Project, head: Tree, paths: Sequence[str]) -> Sequenc
     python = [path for path in tree.python_paths() if not tree.is_oversized(path)]
     kept = [p for p in set(paths).intersection(python) if p in head and not head.is_oversized(p)]
     gone = dropped_words(tree, head, kept)
-    homes = tree.holding(ALIAS_SIGN, python) if 0 < len(gone) <= MAX_WORDS else ()
+    homes = tree.files_containing(ALIAS_SIGN, python) if 0 < len(gone) <= MAX_WORDS else ()
     aliases = [
         alias
         for path in homes

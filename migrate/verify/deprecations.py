@@ -185,7 +185,7 @@ def keeps(change: Change, alias: Alias, rename: Rename) -> bool:
     own = Class(model.files[symbol.path], symbol.scope)
     owners = [own]
     if own.body.kind == "class":
-        owners += [*model.hierarchy.lineage(own).classes, *model.hierarchy.subclasses(own)]
+        owners += [*model.hierarchy.ancestry(own).classes, *model.hierarchy.subclasses(own)]
     places = ((one.file.path, ".".join(one.file.owner(one.scope))) for one in owners)
     return any(
         change.vocabulary.explains(owner, alias.owner)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from migrate.findings import Level, Place
-from migrate.index.symbols import MODULE_ITSELF, Symbol, Target
+from migrate.index.symbols import MODULE_ITSELF, Resolution, Symbol
 from migrate.refactor.rename.examples import EXAMPLE, Examples, may_hold_examples
 from migrate.verify.change import FINISH, Change
 from migrate.verify.deprecations import Deprecations, keeps
@@ -21,7 +21,9 @@ _WORD = re.compile(r"\w+")
 def check_examples(change: Change, renames: Sequence[Rename], deprecations: Deprecations) -> None:
     checker, tree = _Checker(change, renames, deprecations), deprecations.written
     paths = filter(may_hold_examples, tree.paths) if checker.names else ()
-    for path in tree.holding(b">>> ", [path for path in paths if not tree.is_oversized(path)]):
+    for path in tree.files_containing(
+        b">>> ", [path for path in paths if not tree.is_oversized(path)]
+    ):
         if not change.is_ignored(path):
             checker.of_document(path, _lines(tree, path))
 
@@ -57,7 +59,7 @@ class _Checker:
         explains = self._change.vocabulary.explains
         return line if line in earlier else next((e for e in earlier if explains(e, line)), line)
 
-    def _faults(self, name: str, target: Target) -> Iterator[tuple[Level, str]]:
+    def _faults(self, name: str, target: Resolution) -> Iterator[tuple[Level, str]]:
         change = self._change
         for rename in (rename for rename in self._renames.values() if rename.old == name):
             is_parameter = rename.kind in ("parameter", "field")
@@ -76,7 +78,7 @@ class _Checker:
                 else:
                     yield "error", f"this example uses `{dotted}`, which is renamed or moved"
 
-    def _is_lost(self, symbol: Symbol, target: Target) -> bool:
+    def _is_lost(self, symbol: Symbol, target: Resolution) -> bool:
         change = self._change
         if symbol.scope == MODULE_ITSELF:
             dotted = change.base.modules.name(symbol.path)

@@ -69,5 +69,5 @@ def _is_read(change: Change, file: File) -> bool:
         return True
     search, stem = change.head.model.search, module_symbol(file.path).name
     reading = rf"(?m)^(?![ \t]*(?:__all__|#)).*\b{re.escape(stem)}(?:\.| import )__all__"
-    near = set(search.holding("__all__")).intersection(search.holding(stem))
+    near = set(search.files_containing("__all__")).intersection(search.files_containing(stem))
     return bool(search.matching(reading, sorted(near)))

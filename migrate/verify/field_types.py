@@ -44,7 +44,7 @@ class FieldTypes:
         search = self._version.model.search
         listing = search.matching(r"fields(?:\(|__)")
         typed = search.matching(r"\.type\b|[\"']type[\"']\)", listing)
-        if typed or search.matching("get_type_hints") or search.holding("__annotations__"):
+        if typed or search.matching("get_type_hints") or search.files_containing("__annotations__"):
             return True
         model = self._version.model
         lists = (step for file in model.files.load(listing) for step in _lists_of_fields(file))
@@ -69,7 +69,9 @@ class FieldTypes:
         if not isinstance(cls.node, ast.ClassDef):
             return
         word = word_pattern(cls.node.name)
-        for file in map(self._version.file, self._version.model.search.holding(cls.node.name)):
+        for file in map(
+            self._version.file, self._version.model.search.files_containing(cls.node.name)
+        ):
             for block in file.body.walk() if file else ():
                 for statement in block.statements:
                     node, owner = statement.node, block.owner

@@ -112,7 +112,7 @@ def _judge(comparison: Comparison, options: Options) -> Report:
         with model.search.looking_ahead():
             change = _line_up(base, deprecations, pairs, options)
             model.search.finish_surveys()
-        with model.rehearsing(partial(rehearse_renames, model, deprecations.head, python)):
+        with model.prefetching(partial(rehearse_renames, model, deprecations.head, python)):
             steps = _check_python(change, deprecations, options)
         _check_python_files(change, project.tree, written)
         others = [path for path in comparison.paths if path not in python]

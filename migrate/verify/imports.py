@@ -158,7 +158,9 @@ class _Imports:
         ):
             return False
         is_from = module != entry.alias.name and entry.name != "*" and module != "__future__"
-        is_new = version is self._head and not self._base.model.search.holds(path, entry.alias.name)
+        is_new = version is self._head and not self._base.model.search.contains(
+            path, entry.alias.name
+        )
         return not (
             is_from
             and is_new

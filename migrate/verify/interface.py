@@ -117,8 +117,8 @@ def _unseen_uses(change: Change, old: File, new: File, name: str) -> Iterator[Pl
                 yield change.new_place(base.place(one.path, one.at))
     elif name not in change.vocabulary.names:
         yield from map(change.new_place, _reads_from_value(change.base, old.path, name))
-    near = {old.path, *base.search.holding(module_symbol(old.path).name)}
-    paths = sorted(near.intersection(base.search.holding(name)))
+    near = {old.path, *base.search.files_containing(module_symbol(old.path).name)}
+    paths = sorted(near.intersection(base.search.files_containing(name)))
     for file in base.files.load(base.search.matching(rf"{name}(?<=[.\"']{name})[\"'.]", paths)):
         for one in occurrences(base, file, name):
             text = file.text(one.expr) if one.role == "text" else None
@@ -131,12 +131,12 @@ def _unseen_uses(change: Change, old: File, new: File, name: str) -> Iterator[Pl
 def _reads_from_value(version: Version, module: str, name: str) -> Iterator[Place]:
     model = version.model
     reading = rf"\.{name}\b(?<!self\.{name})(?! import)"
-    paths = model.search.matching(reading, model.search.holding(name))
+    paths = model.search.matching(reading, model.search.files_containing(name))
     for file in model.files.load(paths if paths and version.is_passed_around(module) else ()):
         for index in file.facts.attributes.get(name, ()):
             receiver = getattr(file.exprs[index], "value", -1)
             if model.types.value(file, receiver) >= UNKNOWN:
-                if Module(module) in model.deep_types.value(file, receiver):
+                if Module(module) in model.interprocedural.value(file, receiver):
                     yield Place(file.path, file.line(index))
 
 

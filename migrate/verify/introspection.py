@@ -9,7 +9,7 @@ from functools import cache, cached_property
 
 from migrate.flow.graph import Step, Use
 from migrate.index.facts import Call
-from migrate.infer.values import Class, External, ExternalInstance, Foreign
+from migrate.infer.values import Class, External, ExternalInstance, ExternalValue
 from migrate.models.liveness import INCURIOUS
 from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol
@@ -125,7 +125,7 @@ class Introspection:
             return True
         elif self._version.is_passed_around(path):
             module = module_symbol(path)
-            reads = model.reads(module.name, {module}, model.search.holding(module.name))
+            reads = model.reads(module.name, {module}, model.search.files_containing(module.name))
             uses = model.flow.uses(Step(*read) for read in reads)
         else:
             return False
@@ -166,7 +166,7 @@ class Introspection:
         model, name = self._version.model, definition.node.name
         as_value = rf"[(\[{{,=:]\s*(?:\w+\.)*{re.escape(name)}\s*[,)\]}}\n]"
         paths = []
-        for path in model.search.matching(as_value, model.search.holding(name)):
+        for path in model.search.matching(as_value, model.search.files_containing(name)):
             code = self._version.tree.read(path).decode(errors="replace")
             if re.search(as_value, _IMPORT.sub("", code)):
                 imports = " ".join(_IMPORT.findall(code))
@@ -195,7 +195,7 @@ class Introspection:
             return self._is_in_reader(use)
         callees = self._version.model.types.value(use.file, call.func)
         outside = (
-            c.dotted for c in callees if isinstance(c, External | ExternalInstance | Foreign)
+            c.dotted for c in callees if isinstance(c, External | ExternalInstance | ExternalValue)
         )
         return self._is_in_reader(use) or any(map(self._library_looks, outside))
 

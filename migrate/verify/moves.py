@@ -92,7 +92,9 @@ def _faults(change: Change, pair: Pair) -> Iterator[str]:
     elif is_test or (isinstance(old.node, ast.ClassDef) and "def test" in old.text):
         yield from _test_faults(change, old, new)
     search = change.head.model.search
-    for path in search.matching(rf"{new.name}{_COMPARES_MODULE}", search.holding(new.name or "")):
+    for path in search.matching(
+        rf"{new.name}{_COMPARES_MODULE}", search.files_containing(new.name or "")
+    ):
         yield f"`{new.name}` changes its module, and {path} compares its `__module__`"
     is_gone = not change.head.member(old.file.path, old.name or "")
     if reason := (
@@ -121,7 +123,7 @@ def _fixture_faults(change: Change, old: Statement, new: Statement) -> Iterator[
         yield "a fixture moves, and what it applies to or how long it lasts may depend on its place"
     if any(s.path != new.file.path for s in head.model.globals_named(name, imports=False)):
         yield f"the fixture `{name}` moves, and has a namesake"
-    for path in head.model.search.holding(name):
+    for path in head.model.search.files_containing(name):
         asks = _is_collected(path) or path.endswith("conftest.py")
         could = old.file.path in (path, *_conftests(change.base, path))
         finds = new.file.path in _conftests(head, path) or head.member(path, name)

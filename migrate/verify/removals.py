@@ -127,7 +127,7 @@ class _Removals:
 
     def _is_spare_fixture(self, statement: Statement) -> bool:
         heading = statement.text.partition("def ")[0]
-        is_asked_for = self._change.head.model.search.holding(statement.name or "")
+        is_asked_for = self._change.head.model.search.files_containing(statement.name or "")
         return (
             "fixture" in heading and not re.search("autouse|name *=", heading) and not is_asked_for
         )

@@ -76,7 +76,7 @@ class Replay:
         tree = self._model.tree
         for rename in (rename for rename in self.renames if rename.kind == "class"):
             prefix = f"_{rename.old.lstrip('_')}__".encode()
-            for path in tree.holding(prefix, tree.python_paths()):
+            for path in tree.files_containing(prefix, tree.python_paths()):
                 spellings = re.findall(rb"\b%s\w+" % re.escape(prefix), tree.read(path))
                 found.update(spelling.decode() for spelling in spellings)
         return found

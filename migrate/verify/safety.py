@@ -100,7 +100,7 @@ def _is_out_of_reach(change: Change, replay: Replay, finding: Finding) -> bool:
         symbol.scope == 0
         and symbol.path != finding.place.path
         and not re.search(rb"globals\(|vars\(|locals\(|__name__", model.tree.read(symbol.path))
-        and set(model.search.holding(module_symbol(symbol.path).name)) <= {symbol.path}
+        and set(model.search.files_containing(module_symbol(symbol.path).name)) <= {symbol.path}
         for symbol in symbols
     )
 

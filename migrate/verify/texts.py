@@ -150,7 +150,7 @@ def check_stale_paths(change: Change) -> None:
         is_file = old in relocations.files
         pattern = _file_pattern(tree, old) if is_file else _dotted_pattern(change.base, old)
         last = re.split(r"[./]", old.removesuffix(".py"))[-1]
-        for path in tree.holding(last.encode()):
+        for path in tree.files_containing(last.encode()):
             is_record = is_file and _is_record(path, old, new)
             if is_record or is_prose(path) or (change.is_ignored(path) and path not in python):
                 continue

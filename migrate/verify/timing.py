@@ -139,11 +139,11 @@ def _ranked(change: Change, pair: Pair) -> Iterator[str]:
     if isinstance(old.node, ast.ClassDef) and old.node.bases:
         file, search = base.model.files[old.file.path], base.model.search
         for scope in liveness.code.outline(file.path).bodies(symbol, "class"):
-            for above in base.model.hierarchy.lineage(Class(file, scope)).classes[1:]:
-                near = set(search.holding("__subclasses__"))
+            for above in base.model.hierarchy.ancestry(Class(file, scope)).classes[1:]:
+                near = set(search.files_containing("__subclasses__"))
                 asking = rf"\b(?:{above.body.name}|[a-z_]\w*)\.__subclasses__"
                 for path in search.matching(asking, sorted(near)):
-                    if search.holds(path, above.body.name) or _is_given_to(base, above, path):
+                    if search.contains(path, above.body.name) or _is_given_to(base, above, path):
                         yield f"{path} may list the subclasses of `{above.body.name}`"
 
 

@@ -157,7 +157,7 @@ class Version:
             submodule = self.modules.submodule(module, name)
             fallback = Meaning((Origin("module", submodule),)) if submodule else None
             self._members[module, name] = fallback  # what a cycle of imports gets
-            file = self.file(module) if self.model.search.holds(module, name, "*") else None
+            file = self.file(module) if self.model.search.contains(module, name, "*") else None
             found = self._bound(self.scopes.of_module(file), name, None) if file else None
             self._members[module, name] = found or fallback or self._lazy(file, name)
         return self._members[module, name]
@@ -228,8 +228,8 @@ class Version:
         if (module, name) not in self._writers:
             word, search = re.escape(name), self.model.search
             spelled = rf"""{word}(?:(?<=[."']{word})["']|(?<=\.{word})\b[^\n(]*(?<![=!])=[^=])"""
-            near = set(search.holding(stem_of(module).rpartition("/")[2]))
-            holders = sorted(near.intersection(search.holding(name)))
+            near = set(search.files_containing(stem_of(module).rpartition("/")[2]))
+            holders = sorted(near.intersection(search.files_containing(name)))
             symbol = Symbol(module, 0, name)
             self._writers[module, name] = [
                 self.model.place(one.path, one.at)
@@ -314,7 +314,7 @@ class Version:
         return self.model.library.module_has(module, name)
 
     def _hands_out(self, module: str, name: str) -> bool:
-        file = self.file(module) if self.model.search.holds(module, name, "*") else None
+        file = self.file(module) if self.model.search.contains(module, name, "*") else None
         if file is None:
             return False
         if any(entry.value == name for entry in file.exports):

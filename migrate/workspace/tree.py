@@ -98,7 +98,7 @@ class Tree:
         return [self.read(path)] if is_held else self._chunks(path)
 
     def is_oversized(self, path: str) -> bool:
-        """Whether `read` would refuse the file. `holding` can still search it."""
+        """Whether `read` would refuse the file. `files_containing` can still search it."""
         return path not in self._edits and self._sizes[path] > _limit(path)
 
     def text_paths(self) -> tuple[str, ...]:
@@ -121,7 +121,7 @@ class Tree:
             )
         return self._python_paths
 
-    def holding(
+    def files_containing(
         self, needle: bytes | re.Pattern[bytes], paths: Iterable[str] | None = None
     ) -> list[str]:
         """The files whose text, as UTF-8, holds `needle`."""
@@ -129,7 +129,7 @@ class Tree:
             return self._passing(lambda data: contains(data, needle), needle.isascii(), paths)
         return self._passing(needle.search, needle.pattern.isascii(), paths)
 
-    def holding_folded(self, needles: Sequence[str]) -> list[str]:
+    def files_containing_folded(self, needles: Sequence[str]) -> list[str]:
         """The text files that hold one of these texts once they are in lower case."""
         plain = all(needle.isascii() for needle in needles)
         encoded = [needle.encode() for needle in needles]

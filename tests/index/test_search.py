@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from stringzilla import contains, find
 
 from migrate.index.search import Search
-from migrate.index.words import Vocabulary
+from migrate.index.words import WordIndex
 from migrate.workspace.tree import work_tree
 
 PIECES = st.sampled_from(
@@ -17,11 +17,11 @@ TEXTS = st.lists(st.lists(PIECES, max_size=60).map(b"".join), max_size=5)
 
 @given(TEXTS, st.permutations(["a", "ab", "aa", "a_", "_", "aba", "1", "a.a", "x" * 70]))
 def test_a_scan_and_the_table_find_the_same_whole_words(texts, words):
-    scanned, tabulated = Vocabulary(enumerate(texts)), Vocabulary(enumerate(texts))
+    scanned, tabulated = WordIndex(enumerate(texts)), WordIndex(enumerate(texts))
     tabulated.tabulate()
     for word in words:
         expected = [n for n, text in enumerate(texts) if word.encode() in re.findall(rb"\w+", text)]
-        assert scanned.holding(word) == tabulated.holding(word) == expected
+        assert scanned.containing(word) == tabulated.containing(word) == expected
 
 
 @given(st.lists(PIECES, max_size=60).map(b"".join), st.data())
@@ -44,7 +44,7 @@ def test_a_pattern_finds_all_that_fits_whatever_it_starts_with(tmp_path, pattern
     (tmp_path / "wide.py").write_text("a.size()\n", "utf-16")
     (tmp_path / "none.py").write_text("a.length()\n")
     search = Search(work_tree(tmp_path))
-    assert search.containing("a.") == ["narrow.py", "none.py", "wide.py"]
+    assert search.files_with_text("a.") == ["narrow.py", "none.py", "wide.py"]
     assert search.matching(pattern) == ["narrow.py", "wide.py"]
 
 

@@ -109,17 +109,19 @@ def test_kinds_of_file(folder):
     tree = work_tree(folder(files))
     assert tree.python_paths() == ("a.py", "script", "west.py")
     assert (
-        tree.holding(b"name") == tree.holding(re.compile(b"na.e")) == ["a.py", "shell", "wide.txt"]
+        tree.files_containing(b"name")
+        == tree.files_containing(re.compile(b"na.e"))
+        == ["a.py", "shell", "wide.txt"]
     )
-    assert tree.holding("größe".encode()) == ["west.py"]
+    assert tree.files_containing("größe".encode()) == ["west.py"]
 
 
 def test_a_file_is_read_once_and_an_overlay_leaves_its_base_alone(folder):
     tree = work_tree(folder({"a.py": "old", "b.py": "old"}))
-    assert tree.holding(b"old") == ["a.py", "b.py"]
+    assert tree.files_containing(b"old") == ["a.py", "b.py"]
     folder({"a.py": "edited"})
     after = tree.with_changes([FileChange("a.py", b"old", None), FileChange("c.py", None, b"old")])
-    assert (after.holding(b"old"), "a.py" in after) == (["b.py", "c.py"], False)
+    assert (after.files_containing(b"old"), "a.py" in after) == (["b.py", "c.py"], False)
     assert (tree.paths, tree.read("a.py")) == (("a.py", "b.py"), b"old")
 
 
@@ -130,7 +132,10 @@ def test_a_file_past_the_limit_is_searched_and_refused_by_name(folder, commit, m
     root = folder({"table.py": "#" * 8997 + "needle" + "#" * 20_000})
     commit()
     for tree in (work_tree(root), revision_tree(root, "HEAD")):
-        assert (tree.holding(b"needle"), tree.holding(b"other")) == (["table.py"], [])
+        assert (tree.files_containing(b"needle"), tree.files_containing(b"other")) == (
+            ["table.py"],
+            [],
+        )
         with pytest.raises(RefusedError, match=r"table\.py: .* past the limit.*`exclude`"):
             tree.read("table.py")
 
@@ -141,9 +146,9 @@ def test_a_file_that_is_not_checked_out_is_refused_until_excluded(folder, commit
     run_git("update-index", "--skip-worktree", "far/b.py")
     os.unlink("far/b.py")
     with pytest.raises(RefusedError, match=r"far/b\.py: cannot be read.*sparse"):
-        open_project().tree.holding(b"name")
+        open_project().tree.files_containing(b"name")
     folder({"migrate.toml": 'exclude = ["./far"]'})
-    assert open_project().tree.holding(b"name") == []
+    assert open_project().tree.files_containing(b"name") == []
 
 
 HEADS = [b"", b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff", b"\xff\xfe\0\0"] + [

@@ -17,9 +17,9 @@ from migrate.index.facts import (
     SLICE,
     Attribute,
     Call,
+    ContainerLiteral,
     Definition,
     Derived,
-    Display,
     Keyword,
     Mapping,
     Name,
@@ -220,7 +220,7 @@ def _subscript(b: Builder, node: ast.Subscript, stored: int | None = None) -> in
     typed = base in _GENERICS or (b.role == "annotation" and base != "Literal")
     if base == "Annotated" and type(inner) is ast.Tuple and inner.elts:
         items = [annotation(b, inner.elts[0]), *(visit_as(b, e, "data") for e in inner.elts[1:])]
-        index = b.add(Display("tuple", items))
+        index = b.add(ContainerLiteral("tuple", items))
     else:
         index = visit_as(b, inner, "annotation" if typed else "data")
     return b.add(Subscript(value, index, node.lineno << 32 | node.col_offset, stored))
@@ -263,7 +263,7 @@ def _conditional(b: Builder, node: ast.IfExp) -> int:
 
 
 def _display(b: Builder, node: ast.List | ast.Tuple | ast.Set) -> int:
-    return b.add(Display(_DISPLAYS[type(node)], visit_all(b, node.elts)))
+    return b.add(ContainerLiteral(_DISPLAYS[type(node)], visit_all(b, node.elts)))
 
 
 def _mapping(b: Builder, node: ast.Dict) -> int:
@@ -288,13 +288,13 @@ def _comprehension(b: Builder, node: Any) -> int:
         assign(b, clause.target, b.add(Derived("element", source)))
         for test in clause.ifs:
             b.guard(condition(b, test)[0])
-    made: Mapping | Display
+    made: Mapping | ContainerLiteral
     if type(node) is ast.DictComp:
         made = Mapping([visit(b, node.key)], [visit(b, node.value)])
     else:
         element = visit(b, node.elt)
         kind = _COMPREHENSIONS[type(node)]
-        made = Display(kind, [element])
+        made = ContainerLiteral(kind, [element])
     b.close_scope(outer)
     b.role = role
     return b.add(made)
@@ -392,7 +392,7 @@ def assign(b: Builder, target: ast.expr, value: int, declared: int = OPAQUE) -> 
         for number, item in enumerate(target.elts):
             if type(item) is ast.Starred:
                 after_star = True
-                rest = Display("list", [b.add(Derived("element", value))])
+                rest = ContainerLiteral("list", [b.add(Derived("element", value))])
                 assign(b, item.value, b.add(rest))
             else:
                 part = Derived("element", value) if after_star else Derived("part", value, number)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from migrate.index.symbols import Target
+from migrate.index.symbols import Resolution
 from migrate.infer.frameworks import commands, orm, pydantic, pytest, stdlib, torch, triton, web
 from migrate.infer.frameworks.framework import Framework
 
@@ -51,24 +51,24 @@ def call_method(model: Model, cls: Class) -> str:
     return next((m for base, m in known if model.hierarchy.derives_from(cls, [base])), "__call__")
 
 
-def attribute_target(model: Model, dotted: str, name: str) -> Target | None:
+def attribute_target(model: Model, dotted: str, name: str) -> Resolution | None:
     answers = (f.attribute_target(model, dotted, name) for f in _ALL if f.attribute_target)
     return next((answer for answer in answers if answer is not None), None)
 
 
-def argument_target(model: Model, use: Use, name: str) -> Target | None:
+def argument_target(model: Model, use: Use, name: str) -> Resolution | None:
     answers = (f.argument_target(model, use, name) for f in _ALL if f.argument_target)
     return next((answer for answer in answers if answer is not None), None)
 
 
-def key_target(model: Model, file: File, container: int, name: str) -> Target:
+def key_target(model: Model, file: File, container: int, name: str) -> Resolution:
     answers = (f.key_target(model, file, container, name) for f in _ALL if f.key_target)
-    return Target.union(filter(None, answers))
+    return Resolution.union(filter(None, answers))
 
 
-def definition_target(model: Model, file: File, symbol: Symbol) -> Target:
+def definition_target(model: Model, file: File, symbol: Symbol) -> Resolution:
     answers = (f.definition_target(model, file, symbol) for f in _ALL if f.definition_target)
-    return Target.union(filter(None, answers))
+    return Resolution.union(filter(None, answers))
 
 
 def parameter_values(model: Model, function: Function, name: str) -> Values | None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from migrate.index.symbols import Data, Symbol, Target
+from migrate.index.symbols import Data, Resolution, Symbol
 from migrate.infer.frameworks.framework import Framework
-from migrate.infer.values import UNKNOWN, ExternalInstance, Row, just
+from migrate.infer.values import UNKNOWN, ExternalInstance, TupleType, just
 
 if TYPE_CHECKING:
     from migrate.index.file import File
@@ -21,29 +21,31 @@ _RUNNERS = (
 _LIBRARIES = ("click.", "typer.", "rich_click.", "cyclopts.")
 
 
-def _attribute_target(model: Model, dotted: str, name: str) -> Target | None:
+def _attribute_target(model: Model, dotted: str, name: str) -> Resolution | None:
     if dotted != "argparse.Namespace":
         return None
-    own = [cls.member(name) for cls in model.hierarchy.heirs_defining(dotted, name)]
+    own = [cls.member(name) for cls in model.hierarchy.subclasses_defining(dotted, name)]
     if own and not model.flag_named(name):
-        return Target.of(*own)
-    return Target(outside=Data("a parsed command-line flag"))
+        return Resolution.of(*own)
+    return Resolution(outside=Data("a parsed command-line flag"))
 
 
 def _is_subcommand(model: Model, file: File, decorator: int, name: str) -> bool:
     """Nobody types the name of the outermost group."""
     path = file.path_of(getattr(file.expr(decorator), "func", decorator))
-    added = model.search.matching(rf"add_command\([\w.]*\b{name}\)", model.search.holding(name))
+    added = model.search.matching(
+        rf"add_command\([\w.]*\b{name}\)", model.search.files_containing(name)
+    )
     return bool(added) or ("." in path and not path.startswith(_LIBRARIES))
 
 
-def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | None:
+def _definition_target(model: Model, file: File, symbol: Symbol) -> Resolution | None:
     scope = file.scopes[symbol.scope]
     if any(parameter.name == symbol.name for parameter in scope.parameters):
         users = (p for read in file.facts.names.get(scope.name, ()) for p in file.parents(read))
         is_run = any(file.path_of(getattr(file.exprs[p], "func", p)) in _RUNNERS for p in users)
         if is_run or any(d.startswith(_LIBRARIES) for d in model.decorators(file, symbol.scope)):
-            return Target(outside=Data("a command's flag or argument"))
+            return Resolution(outside=Data("a command's flag or argument"))
         return None
     for binding in scope.bindings.get(symbol.name, ()):
         if binding.kind == "function":
@@ -63,12 +65,12 @@ def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | Non
                     name.endswith(".group") and _is_subcommand(model, file, index, symbol.name)
                 )
                 if is_typed and is_ours and not is_titled:
-                    return Target(outside=Data("the name of a command"))
+                    return Resolution(outside=Data("the name of a command"))
     return None
 
 
 FRAMEWORK = Framework(
-    method_results={"parse_args": _PARSED, "parse_known_args": just(Row((_PARSED, UNKNOWN)))},
+    method_results={"parse_args": _PARSED, "parse_known_args": just(TupleType((_PARSED, UNKNOWN)))},
     attribute_target=_attribute_target,
     definition_target=_definition_target,
 )

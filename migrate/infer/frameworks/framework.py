@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from migrate.flow.graph import Use
     from migrate.index.file import File
-    from migrate.index.symbols import Symbol, Target
+    from migrate.index.symbols import Resolution, Symbol
     from migrate.infer.values import Function, Values
     from migrate.references.model import Model
 
@@ -38,13 +38,13 @@ class Framework:
     relaying_calls: Mapping[str, int] = field(default_factory=dict)
     method_results: Mapping[str, Values] = field(default_factory=dict)
     # What an attribute of a library's object refers to.
-    attribute_target: Callable[[Model, str, str], Target | None] | None = None
+    attribute_target: Callable[[Model, str, str], Resolution | None] | None = None
     # What a string refers to that is given to a call.
-    argument_target: Callable[[Model, Use, str], Target | None] | None = None
+    argument_target: Callable[[Model, Use, str], Resolution | None] | None = None
     # What a key refers to that is looked up in an expression.
-    key_target: Callable[[Model, File, int, str], Target | None] | None = None
+    key_target: Callable[[Model, File, int, str], Resolution | None] | None = None
     # What else a definition must keep its name for.
-    definition_target: Callable[[Model, File, Symbol], Target | None] | None = None
+    definition_target: Callable[[Model, File, Symbol], Resolution | None] | None = None
     # What the library passes for a parameter that has no annotation.
     parameter_values: Callable[[Model, Function, str], Values | None] | None = None
     # Where a definition's name is a key of data that outlives the program, in words.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from migrate.findings import Place
 from migrate.index.facts import Call
 from migrate.infer.frameworks.framework import Framework
-from migrate.infer.values import Class, ExternalInstance, Foreign
+from migrate.infer.values import Class, ExternalInstance, ExternalValue
 
 if TYPE_CHECKING:
     from migrate.index.file import File
@@ -32,7 +32,7 @@ def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
         if scope.kind != "class" or binding.kind not in ("assign", "declare"):
             continue
         values = model.types.value(file, binding.value)
-        made = [one.dotted for one in values if isinstance(one, ExternalInstance | Foreign)]
+        made = [one.dotted for one in values if isinstance(one, ExternalInstance | ExternalValue)]
         is_column = any(one.startswith(_LIBRARIES) and one.endswith(_COLUMNS) for one in made)
         if is_column or file.last_name(binding.annotation) == "Mapped":
             if (title := _column_title(file, binding.value)) is None:
@@ -63,7 +63,7 @@ def _spelled_elsewhere(model: Model, name: str, title: tuple[File, int]) -> Plac
             return model.place(one.path, one.at)
     following = {(one.path, one.expr) for one in found if one.role == "text"}
     part = re.compile(rf"(?:(?<!\w)|(?<=__)|(?<=get_)|(?<=_by_)){name}(?:(?!\w)|__|_display)")
-    for file in model.files.load(model.search.containing(name)):
+    for file in model.files.load(model.search.files_with_text(name)):
         derived = (*file.facts.keywords.items(), *file.facts.attributes.items())
         spots = [uses[0] for word, uses in derived if word != name and part.search(word)]
         spots += [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from migrate.index.symbols import Symbol, Target
+from migrate.index.symbols import Resolution, Symbol
 from migrate.infer.frameworks.framework import Framework
 from migrate.infer.values import Class
 
@@ -40,7 +40,7 @@ def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
     return None if has_alias else "a key of the data that this pydantic model reads and writes"
 
 
-def _argument_target(model: Model, use: Use, name: str) -> Target | None:
+def _argument_target(model: Model, use: Use, name: str) -> Resolution | None:
     file = use.file
     owner = file.scope_of(use.by) if file.last_name(use.by) in _NAMING_FIELDS else 0
     return (

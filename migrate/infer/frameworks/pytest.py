@@ -6,7 +6,7 @@ import posixpath
 from typing import TYPE_CHECKING
 
 from migrate.index.facts import OPAQUE, Call
-from migrate.index.symbols import Data, Symbol, Target
+from migrate.index.symbols import Data, Resolution, Symbol
 from migrate.infer.frameworks.framework import Framework
 from migrate.infer.values import NOTHING, ExternalInstance, Function, Values, just
 
@@ -49,10 +49,12 @@ def _fixture_options(file: File, scope: int) -> dict[str | None, int]:
     return {k.name: k.value for call in calls if type(call) is Call for k in call.keywords}
 
 
-def _fixtures(model: Model, user: File, name: str) -> Target:
+def _fixtures(model: Model, user: File, name: str) -> Resolution:
     """The fixtures of a name that a file sees: its own and its conftests', else any plugin's."""
     near, far, outside = [], [], ""
-    for file in model.files.load(model.search.matching("fixture", model.search.holding(name))):
+    for file in model.files.load(
+        model.search.matching("fixture", model.search.files_containing(name))
+    ):
         folder, base = posixpath.split(file.path)
         is_near = file is user or (
             base == "conftest.py" and user.path.startswith(f"{folder}/".lstrip("/"))
@@ -66,7 +68,7 @@ def _fixtures(model: Model, user: File, name: str) -> Target:
                     near.append(file.symbol(number))
                 elif not base.startswith("test") or name in user.scopes[0].bindings or user.stars:
                     far.append(file.symbol(number))
-    return Target(frozenset(near or far), outside)
+    return Resolution(frozenset(near or far), outside)
 
 
 def fixture_rival(model: Model, file: File, symbol: Symbol, new: str) -> Symbol | None:
@@ -76,7 +78,9 @@ def fixture_rival(model: Model, file: File, symbol: Symbol, new: str) -> Symbol 
         return None
     folder, base = posixpath.split(file.path)
     start = f"{folder}/".lstrip("/") if base == "conftest.py" else file.path
-    for user in model.files.load(p for p in model.search.holding(new) if p.startswith(start)):
+    for user in model.files.load(
+        p for p in model.search.files_containing(new) if p.startswith(start)
+    ):
         for number, scope in enumerate(user.scopes):
             asks = any(p.name == new and p.default is None for p in scope.parameters)
             if asks and (_is_test(user, number) or _is_fixture(user, number)):
@@ -85,11 +89,11 @@ def fixture_rival(model: Model, file: File, symbol: Symbol, new: str) -> Symbol 
     return None
 
 
-def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | None:
+def _definition_target(model: Model, file: File, symbol: Symbol) -> Resolution | None:
     scope, name = file.scopes[symbol.scope], symbol.name
     if any(p.name == name and p.default is None and p.kind != "*" for p in scope.parameters):
         if scope.name.startswith("pytest_"):
-            return Target(outside="an argument of a hook of pytest")
+            return Resolution(outside="an argument of a hook of pytest")
         if name in ("self", "cls") or not (
             _is_test(file, symbol.scope) or _is_fixture(file, symbol.scope)
         ):
@@ -102,22 +106,24 @@ def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | Non
         )
         is_listed = _is_parametrized(model, name)
         return (
-            Target(outside="a fixture of a plugin")
+            Resolution(outside="a fixture of a plugin")
             if found.is_empty and not (is_given or is_listed)
             else found
         )
     if scope.kind in ("module", "class") and (name in _HOOKS or name.startswith("pytest_")):
-        return Target(outside="a name that pytest looks for")
+        return Resolution(outside="a name that pytest looks for")
     functions = [b.value for b in scope.bindings.get(name, ()) if b.kind == "function"]
     if not any(_is_fixture(file, function) for function in functions):
         return None
-    is_asked_for = model.search.matching(rf"(?<!def )\b{name}\b", model.search.holding(name))
+    is_asked_for = model.search.matching(
+        rf"(?<!def )\b{name}\b", model.search.files_containing(name)
+    )
     if is_asked_for or {"autouse", "name"} & _fixture_options(file, functions[0]).keys():
-        return Target(_fixtures(model, file, name).symbols)
-    return Target(outside="a fixture that only a plugin could ask for")
+        return Resolution(_fixtures(model, file, name).symbols)
+    return Resolution(outside="a fixture that only a plugin could ask for")
 
 
-def _argument_target(model: Model, use: Use, name: str) -> Target | None:
+def _argument_target(model: Model, use: Use, name: str) -> Resolution | None:
     file, call = use.file, use.file.exprs[use.by]
     called = file.last_name(use.by)
     if called in ("usefixtures", "getfixturevalue", "lazy_fixture"):
@@ -132,7 +138,7 @@ def _argument_target(model: Model, use: Use, name: str) -> Target | None:
         return None
     marked = [scope for scope in file.scopes if use.by in scope.decorators]
     # Unless it decorates something, as in `pytest_generate_tests`, it may be for any test.
-    files = [file] if marked else model.files.load(model.search.holding(name))
+    files = [file] if marked else model.files.load(model.search.files_containing(name))
     parameters = [
         Symbol(one.path, number, name)
         for one in files
@@ -144,7 +150,7 @@ def _argument_target(model: Model, use: Use, name: str) -> Target | None:
             or (not marked and _is_test(one, number))
         )
     ]
-    return Target.union([Target.of(*parameters), _fixtures(model, file, name)])
+    return Resolution.union([Resolution.of(*parameters), _fixtures(model, file, name)])
 
 
 def _parameter_values(model: Model, function: Function, name: str) -> Values | None:
@@ -167,7 +173,9 @@ def _parameter_values(model: Model, function: Function, name: str) -> Values | N
 
 def _is_parametrized(model: Model, name: str) -> bool:
     return bool(
-        model.search.matching(rf"parametrize\([^)]*?\b{name}\b", model.search.holding(name))
+        model.search.matching(
+            rf"parametrize\([^)]*?\b{name}\b", model.search.files_containing(name)
+        )
     )
 
 

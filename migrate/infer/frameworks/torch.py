@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from migrate.index.facts import OPAQUE, Attribute, Call, Derived, Subscript
 from migrate.infer.frameworks.framework import Framework
 from migrate.infer.values import (
+    Allocation,
     Class,
     ExternalInstance,
-    Foreign,
+    ExternalValue,
     Function,
     Instance,
     Value,
-    Written,
     just,
 )
 
@@ -40,7 +40,7 @@ _STATELESS = ("Dropout", "ReLU", "GELU", "SiLU", "Identity", "Softmax", "Sigmoid
 
 
 def _is_module(model: Model, cls: Class) -> bool:
-    external = model.hierarchy.lineage(cls).external
+    external = model.hierarchy.ancestry(cls).external
     likely = (
         b.startswith("torch.nn.") or b.endswith(("PreTrainedModel", "LightningModule"))
         for b in external
@@ -51,11 +51,11 @@ def _is_module(model: Model, cls: Class) -> bool:
 def _is_saved(model: Model, value: Value) -> bool:
     if isinstance(value, Instance):
         return _is_module(model, value.cls)
-    if not isinstance(value, ExternalInstance | Foreign) or value.dotted.endswith(_STATELESS):
+    if not isinstance(value, ExternalInstance | ExternalValue) or value.dotted.endswith(_STATELESS):
         return False
     if value.dotted.startswith("torch.nn."):
         return not value.dotted.startswith(("torch.nn.functional", "torch.nn.init"))
-    if isinstance(value, Foreign):
+    if isinstance(value, ExternalValue):
         return (
             value.dotted.endswith(("from_pretrained()", "from_config()"))
             and "Model" in value.dotted
@@ -88,10 +88,10 @@ def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
     cls = Class(file, symbol.scope)
     if symbol.name not in (cls.body.attributes or ()) or not _is_module(model, cls):
         return None
-    held = model.deep_types.members.value(just(Instance(cls, True)), symbol.name)
+    held = model.interprocedural.members.value(just(Instance(cls, True)), symbol.name)
     # Whatever it holds, an attribute that is called like a layer is most likely one.
     is_called = (
-        not all(isinstance(value, ExternalInstance | Instance | Written) for value in held)
+        not all(isinstance(value, ExternalInstance | Instance | Allocation) for value in held)
         and any(
             cls.body.first <= index < cls.body.last and _is_called(file, index)
             for index in file.facts.attributes.get(symbol.name, ())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from migrate.index.facts import Name, Subscript
-from migrate.index.symbols import Symbol, Target
+from migrate.index.symbols import Resolution, Symbol
 from migrate.infer.frameworks.framework import Framework
 
 if TYPE_CHECKING:
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 _TUNERS = ("autotune", "heuristics")
 
 
-def _parameters(files: list[File], name: str, decorator: int | None = None) -> Target:
-    return Target.of(
+def _parameters(files: list[File], name: str, decorator: int | None = None) -> Resolution:
+    return Resolution.of(
         *(
             Symbol(file.path, number, name)
             for file in files
@@ -29,39 +29,39 @@ def _parameters(files: list[File], name: str, decorator: int | None = None) -> T
     )
 
 
-def _kernels_near(model: Model, file: File, name: str) -> Target:
+def _kernels_near(model: Model, file: File, name: str) -> Resolution:
     """Grids and configs are passed around, so they count for all kernels that a file sees."""
-    if not model.search.matching("triton", model.search.holding(name)):
-        return Target()
-    files = model.files.load(model.search.holding(name))
+    if not model.search.matching("triton", model.search.files_containing(name)):
+        return Resolution()
+    files = model.files.load(model.search.files_containing(name))
     found = _parameters(files, name).symbols
     seen = [
         s
         for s in found
         if s.path == file.path
-        or model.search.holds(file.path, model.files[s.path].scopes[s.scope].name)
+        or model.search.contains(file.path, model.files[s.path].scopes[s.scope].name)
     ]
-    return Target.of(*(seen or found))
+    return Resolution.of(*(seen or found))
 
 
-def _argument_target(model: Model, use: Use, name: str) -> Target | None:
+def _argument_target(model: Model, use: Use, name: str) -> Resolution | None:
     file, called = use.file, use.file.last_name(use.by)
-    if called in _TUNERS or (called == "jit" and model.search.holds(file.path, "triton")):
+    if called in _TUNERS or (called == "jit" and model.search.contains(file.path, "triton")):
         own = _parameters([file], name, use.by)
         return own if own.symbols else _kernels_near(model, file, name)
-    if called == "Config" and use.wrap == ("key",) and model.search.holds(file.path, "triton"):
+    if called == "Config" and use.wrap == ("key",) and model.search.contains(file.path, "triton"):
         return _kernels_near(model, file, name)
     return None
 
 
-def _key_target(model: Model, file: File, container: int, name: str) -> Target | None:
+def _key_target(model: Model, file: File, container: int, name: str) -> Resolution | None:
     """`meta["BLOCK"]` in a function that Triton calls with a kernel's arguments."""
     expr = file.expr(container)
-    if file.path_of(container).endswith(".kwargs") and model.search.holds(file.path, "triton"):
+    if file.path_of(container).endswith(".kwargs") and model.search.contains(file.path, "triton"):
         return _kernels_near(model, file, name)
     if type(expr) is not Name:
         return None
-    for home in file.homes(expr.id, expr.scope, container):
+    for home in file.declaring_scopes(expr.id, expr.scope, container):
         scope = file.scopes[home]
         if any(parameter.name == expr.id for parameter in scope.parameters):
             is_callback = scope.kind == "lambda" or "grid" in scope.name.lower()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from migrate.index.symbols import Data, Symbol, Target
+from migrate.index.symbols import Data, Resolution, Symbol
 from migrate.infer.frameworks.framework import Framework
 
 if TYPE_CHECKING:
@@ -20,10 +20,10 @@ def _is_settings(path: str) -> bool:
     return "settings" in path
 
 
-def _attribute_target(model: Model, dotted: str, name: str) -> Target | None:
+def _attribute_target(model: Model, dotted: str, name: str) -> Resolution | None:
     if dotted != "django.conf.settings":
         return None
-    return Target.of(*(s for s in model.globals_named(name) if _is_settings(s.path)))
+    return Resolution.of(*(s for s in model.globals_named(name) if _is_settings(s.path)))
 
 
 def _is_route(file: File, scope: int) -> bool:
@@ -36,31 +36,31 @@ def _is_route(file: File, scope: int) -> bool:
     )
 
 
-def _filled_from_pattern(model: Model, function: Scope, name: str) -> Target | None:
+def _filled_from_pattern(model: Model, function: Scope, name: str) -> Resolution | None:
     search = model.search
-    paths = search.matching(rf"<(?:\w+:)?{name}>", search.holding(name))
+    paths = search.matching(rf"<(?:\w+:)?{name}>", search.files_containing(name))
     if not paths:
         return None
     is_view = any(parameter.name == "request" for parameter in function.parameters[:2])
     if is_view or search.matching(_ROUTING, paths):
-        return Target(outside=Data("a part of a URL pattern"))
+        return Resolution(outside=Data("a part of a URL pattern"))
     # A dispatcher may unpack the groups into a method that it picks at run time.
     if search.matching(rf"\?P<{name}>", paths):
-        if search.matching(r"[(,{]\s*\*\*", search.holding("groupdict")):
-            return Target(outside=Data("a regular expression's group, which `**` may pass"))
+        if search.matching(r"[(,{]\s*\*\*", search.files_containing("groupdict")):
+            return Resolution(outside=Data("a regular expression's group, which `**` may pass"))
     return None
 
 
-def _definition_target(model: Model, file: File, symbol: Symbol) -> Target | None:
+def _definition_target(model: Model, file: File, symbol: Symbol) -> Resolution | None:
     scope, name = file.scopes[symbol.scope], symbol.name
     if any(parameter.name == name for parameter in scope.parameters):
         if _is_route(file, symbol.scope):
-            return Target(outside=Data("a parameter of a web request"))
+            return Resolution(outside=Data("a parameter of a web request"))
         if scope.parameters[0].name in ("request", "self"):
             return _filled_from_pattern(model, scope, name)
     elif symbol.scope == 0 and name.isupper() and _is_settings(file.path):
         if model.library.module_has("django.conf.global_settings", name):
-            return Target(outside="a setting of Django")
+            return Resolution(outside="a setting of Django")
     return None
 
 

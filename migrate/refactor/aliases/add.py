@@ -100,7 +100,11 @@ def follow_renames(
     marks = re.compile("|".join((*MARKS, templates.MODULE_DOC)).encode())
     words = sorted({one.old for one in renamed})
     spelled = re.compile("|".join(map(re.escape, words)).encode())
-    paths = tree.holding(marks, tree.holding(spelled, tree.python_paths())) if words else []
+    paths = (
+        tree.files_containing(marks, tree.files_containing(spelled, tree.python_paths()))
+        if words
+        else []
+    )
     if not paths:
         return list(changes), []
     versions = Versions(tree, changes)
@@ -149,5 +153,5 @@ def _is_target(model: Model, versions: Versions, path: str, spec: AliasSpec, one
         return not one.owner and spec.new not in versions.after(path).bindings
     file = model.files[path]
     heirs = (Class(file, n) for n in file.classes if ".".join(file.owner(n)) == spec.owner)
-    bases = (base for heir in heirs for base in model.hierarchy.lineage(heir).classes)
+    bases = (base for heir in heirs for base in model.hierarchy.ancestry(heir).classes)
     return any(base.member(one.old) == one.symbol for base in bases)

@@ -86,7 +86,7 @@ class Choice:
                         replace(one, symbol=Symbol(use.path, 0, old), line=use.line), cause
                     )
                 for cls in classes:
-                    is_declared = any(c.defines(old) for c in model.hierarchy.lineage(cls).classes)
+                    is_declared = any(c.defines(old) for c in model.hierarchy.ancestry(cls).classes)
                     is_expected = not use.is_store and not cls.body.name.startswith("_")
                     if not is_declared and (is_expected or not one.symbol.path):
                         found[cls.member(old)] = replace(
@@ -137,13 +137,13 @@ class Choice:
         cls = Class(self._model.files[one.symbol.path], one.symbol.scope)
         for each in (cls, *self._model.hierarchy.subclasses(cls)):
             path = each.file.path
-            if is_imported(path) and cls in self._model.hierarchy.lineage(each).classes:
+            if is_imported(path) and cls in self._model.hierarchy.ancestry(each).classes:
                 name, node = self._versions.definition(path, ".".join(each.file.owner(each.scope)))
                 if isinstance(node, ast.ClassDef) and shapes.has_fields(node):
                     self.specs[path].add(replace(member, form="field", owner=name))
 
     def _re_exports(self, names: dict[str, str]) -> None:
-        holding = {path for old in names for path in self._model.search.holding(old)}
+        holding = {path for old in names for path in self._model.search.files_containing(old)}
         for path in filter(self._versions.is_changed, filter(is_imported, sorted(holding))):
             if self._model.files.get(path) is None:
                 continue
@@ -199,7 +199,7 @@ class Choice:
         file = self._model.files[one.symbol.path]
         if one.symbol.scope not in file.classes:
             return False
-        above = self._model.hierarchy.lineage(Class(file, one.symbol.scope)).classes[1:]
+        above = self._model.hierarchy.ancestry(Class(file, one.symbol.scope)).classes[1:]
         # A stub declares an alias for checkers only.
         return any(
             base.member(one.old) in aliased and base.file.path[-1] == file.path[-1]

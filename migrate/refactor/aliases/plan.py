@@ -46,7 +46,7 @@ def project_aliases(project: Project) -> list[Alias]:
     tree, is_vendored = project.tree, path_matcher(project.settings.vendored)
     return [
         alias
-        for path in tree.holding(ALIAS_SIGN, tree.python_paths())
+        for path in tree.files_containing(ALIAS_SIGN, tree.python_paths())
         if not is_vendored(path)
         for alias in find_aliases(path, decode(tree.read(path), python=True).text)
     ]
@@ -118,7 +118,7 @@ def _obstacles(model: Model, due: UsesByAlias, level: Level) -> Iterator[Finding
                 way_out = "Change it by hand, or pass --force to leave it as it is."
                 place = model.place(one.path, one.at)
                 yield Finding(level, "alias-in-use", place, message, way_out, related)
-        for path in model.search.holding(tail(alias.old)):
+        for path in model.search.files_containing(tail(alias.old)):
             if failure := model.files.failures.get(path):
                 message = f"it does not parse ({failure.reason}), and may use {alias.old}"
                 way_out = "Mend the file, or pass --force."

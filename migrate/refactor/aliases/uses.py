@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from migrate.flow.graph import Step
 from migrate.index.facts import Attribute, Call, line_of, position
 from migrate.index.file import File
-from migrate.index.symbols import Occurrence, Symbol, Target
+from migrate.index.symbols import Occurrence, Resolution, Symbol
 from migrate.infer.values import Class, Module
 from migrate.refactor.aliases.find import Alias
 from migrate.references.model import Model
@@ -32,7 +32,7 @@ def tail(dotted: str) -> str:
 
 def _blocked(file: File, index: int, alias: Alias, obstacle: str) -> Use:
     at = position(file.line(index), 0)
-    return Use(Occurrence(file.path, at, alias.old, "keyword", Target(), index), obstacle)
+    return Use(Occurrence(file.path, at, alias.old, "keyword", Resolution(), index), obstacle)
 
 
 class Uses:
@@ -187,7 +187,7 @@ class Uses:
     def _unpacked_uses(self, alias: Alias, taken: set[Symbol]) -> Iterator[Use]:
         """The keys of dicts that `**` passes to the function. Other code may read them too."""
         model = self._model
-        for file in model.files.load(model.search.holding(alias.old)):
+        for file in model.files.load(model.search.files_containing(alias.old)):
             starts = [Step(file, i) for i in file.facts.texts if file.text(i) == alias.old]
             calls = file.facts.keywords.get(alias.old, ())
             starts += [Step(file, i, ("key",)) for i in calls if file.last_name(i) == "dict"]
@@ -211,7 +211,7 @@ class Uses:
             if one.role != "keyword":
                 continue
             file = model.files[one.path]
-            target = model.deep_types.keywords.target(file, one.expr, alias.new)
+            target = model.interprocedural.keywords.target(file, one.expr, alias.new)
             is_taken = bool(one.target.symbols or one.target.outside)
             if not taken.isdisjoint(target.symbols):
                 is_twice = one.expr in file.facts.keywords.get(alias.new, ())

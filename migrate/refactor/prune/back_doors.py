@@ -96,7 +96,7 @@ class BackDoors:
     def as_own_text(self, file: File) -> Iterator[Hold]:
         """A generator may copy parts of its own source, which then run with other code."""
         base = posixpath.basename(file.path)
-        if base != "__init__.py" and self._model.search.holds(file.path, f"{base}'", f'{base}"'):
+        if base != "__init__.py" and self._model.search.contains(file.path, f"{base}'", f'{base}"'):
             if "open" in file.facts.names or "read_text" in file.facts.attributes:
                 for index in file.facts.texts:
                     text = file.text(index) or ""
@@ -175,6 +175,8 @@ class BackDoors:
     @cached_property
     def _extending_paths(self) -> list[File]:
         search = self._model.search
-        packages = [path for path in search.holding("__path__") if path.endswith("__init__.py")]
+        packages = [
+            path for path in search.files_containing("__path__") if path.endswith("__init__.py")
+        ]
         changes = r"__path__(?: *\+?=[^=]|\[|\.(?:append|insert|extend))"
         return self._model.files.load(search.matching(changes, packages))

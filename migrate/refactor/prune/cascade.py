@@ -91,7 +91,7 @@ class Cascade:
         model = self._model
         if not model.search.is_large or model.search.parsed or self._is_import(holder):
             return True
-        if len(model.search.holding(holder.name)) == 1:
+        if len(model.search.files_containing(holder.name)) == 1:
             return True
         defined = [one for one in (*group, *self.going) if one.scope >= 0]
         return any(self._spells(one, holder.name) for one in defined)
@@ -194,7 +194,7 @@ class Cascade:
                 name = expr.name if target.unknown else ""
             elif type(expr) is Text and expr.role == "data" and expr.value.isidentifier():
                 name = expr.value
-            if name and len(model.search.holding(name)) <= _MAX_FILES_FOR_A_GUESS:
+            if name and len(model.search.files_containing(name)) <= _MAX_FILES_FOR_A_GUESS:
                 yield from model.members_named(name)
 
 

@@ -68,7 +68,7 @@ class Code:
         """The words in a file's `# type:` comments, each with its first line."""
         if path not in self._type_comments:
             found = self._type_comments[path] = {}
-            rows = self.rows(path) if self.model.search.holds(path, "# type:") else []
+            rows = self.rows(path) if self.model.search.contains(path, "# type:") else []
             for line, row in enumerate(rows, 1):
                 for comment in _TYPE_COMMENT.findall(row) if "# type:" in row else ():
                     for word in re.findall(r"\w+", comment):
@@ -78,7 +78,9 @@ class Code:
     def is_for_type_checkers(self, outline: Outline, number: int) -> bool:
         """Whether a statement stands in the first branch of an `if TYPE_CHECKING:`."""
         statement = outline.statements[number]
-        if statement.parent < 0 or not self.model.search.holds(outline.file.path, "TYPE_CHECKING"):
+        if statement.parent < 0 or not self.model.search.contains(
+            outline.file.path, "TYPE_CHECKING"
+        ):
             return False
         first = outline.statements[statement.parent].first_line
         header, *inside = self.rows(outline.file.path)[first - 1 : statement.first_line]
@@ -87,12 +89,12 @@ class Code:
         return bool(found) and not any(row.startswith(clauses) for row in inside)
 
     def holding(self, *words: str) -> list[str]:
-        return sorted({path for word in words for path in self.model.search.holding(word)})
+        return sorted({path for word in words for path in self.model.search.files_containing(word)})
 
     def likely(self, word: str, hint: str) -> list[str]:
         """The files that hold a word. To spare parsing, just those that fit the pattern `hint`."""
         search = self.model.search
-        paths = search.holding(word)
+        paths = search.files_containing(word)
         return paths if search.parsed else search.matching(hint, paths)
 
     def holds_at(
@@ -165,8 +167,12 @@ class Code:
         """A class, its bases, and the classes that one of its subclasses mixes it with."""
         if cls not in self._families:
             hierarchy = self.model.hierarchy
-            joints = [one for one in hierarchy.joints(cls) if cls in hierarchy.lineage(one).classes]
-            above = (one for below in (cls, *joints) for one in hierarchy.lineage(below).classes)
+            joints = [
+                one
+                for one in hierarchy.multi_base_subclasses(cls)
+                if cls in hierarchy.ancestry(one).classes
+            ]
+            above = (one for below in (cls, *joints) for one in hierarchy.ancestry(below).classes)
             self._families[cls] = list(dict.fromkeys(above))
         return self._families[cls]
 

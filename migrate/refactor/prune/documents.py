@@ -10,7 +10,7 @@ from functools import cache, cached_property, lru_cache
 
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Symbol
-from migrate.index.words import Vocabulary
+from migrate.index.words import WordIndex
 from migrate.refactor.prune.evidence import Hold, Level
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
@@ -171,9 +171,13 @@ class Documents:
 
     def holding(self, name: str) -> list[str]:
         if not name.isascii():
-            return self._tree.holding(name.encode(), self._paths)
-        found = self._words.holding(name)
-        return found + self._tree.holding(name.encode(), self._large) if self._large else found
+            return self._tree.files_containing(name.encode(), self._paths)
+        found = self._words.containing(name)
+        return (
+            found + self._tree.files_containing(name.encode(), self._large)
+            if self._large
+            else found
+        )
 
     def _may_use(self, path: str, name: str) -> bool:
         """A quick test, since a word such as `model` stands in thousands of data files."""
@@ -232,7 +236,7 @@ class Documents:
         return [*filter(self._tree.is_oversized, self._paths)]
 
     @cached_property
-    def _words(self) -> Vocabulary[str]:
+    def _words(self) -> WordIndex[str]:
         tree = self._tree
         texts = ((path, tree.read(path)) for path in self._paths if not tree.is_oversized(path))
-        return Vocabulary((p, data.replace(b"\0", b"").replace(b"\\n", b" ")) for p, data in texts)
+        return WordIndex((p, data.replace(b"\0", b"").replace(b"\\n", b" ")) for p, data in texts)

@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from migrate.index.facts import (
     Attribute,
     Call,
+    ContainerLiteral,
     Derived,
-    Display,
     Mapping,
     Name,
     Subscript,
@@ -22,11 +22,11 @@ from migrate.infer.values import (
     Collection,
     External,
     ExternalInstance,
-    Foreign,
+    ExternalValue,
     Function,
     Inherited,
     Instance,
-    Spelling,
+    StringPattern,
     Unknown,
     Value,
 )
@@ -106,7 +106,7 @@ class Effects:
 
     def metaclass(self, cls: Class) -> str:
         """A metaclass of the project's or a library's that may do anything with a class."""
-        for above in self._model.hierarchy.lineage(cls).classes:
+        for above in self._model.hierarchy.ancestry(cls).classes:
             for keyword in above.body.keywords:
                 if keyword.name == "metaclass":
                     values = self._model.types.value(above.file, keyword.value)
@@ -115,7 +115,7 @@ class Effects:
         return ""
 
     def _subclass_hook(self, cls: Class) -> str:
-        lineage = self._model.hierarchy.lineage(cls)
+        lineage = self._model.hierarchy.ancestry(cls)
         if lineage.is_open:
             return "has a base class that is computed, and may register it"
         if metaclass := self.metaclass(cls):
@@ -241,7 +241,7 @@ class Effects:
         for value in self._model.types.value(file, index):
             if value == ExternalInstance("collections.defaultdict") and not name:
                 return True
-            lineage = self._model.hierarchy.lineage(value.cls) if type(value) is Instance else None
+            lineage = self._model.hierarchy.ancestry(value.cls) if type(value) is Instance else None
             for above in lineage.classes if lineage else ():
                 if any(self._runs(method, 0) for method in _answering(above, name)):
                     return True
@@ -251,7 +251,7 @@ class Effects:
         """Whether going through a variable's value may leave less of it for others."""
         values = self._model.types.value(file, index) if file.path_of(index) else ()
         return any(
-            isinstance(value, Unknown | Foreign)
+            isinstance(value, Unknown | ExternalValue)
             or (isinstance(value, Collection) and value.kind == "generator")
             or (isinstance(value, ExternalInstance) and value.dotted.startswith("io."))
             for value in values
@@ -266,7 +266,7 @@ class Effects:
             return expr.id == body.parameters[0].name
         bindings = body.bindings.get(expr.id, ())
         return bool(bindings) and all(
-            b.kind == "assign" and isinstance(file.expr(b.value), Display | Mapping)
+            b.kind == "assign" and isinstance(file.expr(b.value), ContainerLiteral | Mapping)
             for b in bindings
         )
 
@@ -295,7 +295,7 @@ class Effects:
                     ("Error", "Exception")
                 )
                 return dotted not in liveness.PURE_CALLS and not is_error
-            case Foreign(dotted=dotted) | ExternalInstance(dotted=dotted):
+            case ExternalValue(dotted=dotted) | ExternalInstance(dotted=dotted):
                 maker, _, method = dotted.rpartition(".")
                 origin = maker.partition("()")[0]
                 is_plain = origin in liveness.PURE_CALLS or origin.startswith("pathlib.Path.")
@@ -304,12 +304,12 @@ class Effects:
                 return self._constructs(cls, depth)
             case Inherited(name="__init__"):
                 return False  # judged with the class's bases
-            case Spelling():
+            case StringPattern():
                 return False
         return self._runs(callee, depth)
 
     def _constructs(self, cls: Class, depth: int) -> bool:
-        lineage = self._model.hierarchy.lineage(cls)
+        lineage = self._model.hierarchy.ancestry(cls)
         plain = ("builtins.", "typing", "enum.", "collections.", "pydantic.BaseModel")
         if lineage.is_open or self.metaclass(cls):
             return True

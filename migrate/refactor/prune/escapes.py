@@ -128,7 +128,7 @@ class Escapes:
             around += dict.fromkeys(c for c, _ in journeys.of(outer).holders if c not in around)
 
     def _has_library_base(self, cls: Class) -> bool:
-        external = self._model.hierarchy.lineage(cls).external
+        external = self._model.hierarchy.ancestry(cls).external
         return not all(map(liveness.is_plain_base, external))
 
     def _probed(self, use: Use, title: str, symbol: Symbol) -> str:
@@ -162,7 +162,7 @@ class Escapes:
             v.cls for v in self._model.types.declared(use.file, use.by) if isinstance(v, Instance)
         ]
         if any(
-            one in self._code.family(cls) or cls in hierarchy.lineage(one).classes
+            one in self._code.family(cls) or cls in hierarchy.ancestry(one).classes
             for one in declared
         ):
             return

@@ -103,7 +103,9 @@ class Exposure:
             else:
                 for index in file.reads(entry.bound, entry.scope):
                     yield from self._handed(file, index, part, makers)
-        is_common = symbol.scope and len(self._model.search.holding(symbol.name)) > _MAX_FILES
+        is_common = (
+            symbol.scope and len(self._model.search.files_containing(symbol.name)) > _MAX_FILES
+        )
         reads = self._references.near_reads if is_common else self._references.reads
         for file, index, is_sure in reads(symbol):
             if is_sure:
@@ -111,7 +113,7 @@ class Exposure:
         for body in outline.bodies(symbol, "class"):
             for file, index in self._inheritance.unnamed_reads(Class(outline.file, body)):
                 yield from self._handed(file, index, None, makers)
-            external = self._model.hierarchy.lineage(Class(outline.file, body)).external
+            external = self._model.hierarchy.ancestry(Class(outline.file, body)).external
             if any(base.endswith(("Error", "Exception")) for base in external):
                 reason = "is an exception, which outside code may catch"
                 yield Hold(symbol, Level.LIVE, symbol.path, line, reason, "api")
@@ -132,7 +134,7 @@ class Exposure:
         if name.startswith("_") or outline.is_import(symbol):
             return ""
         for package in self._packages_above(symbol.path):
-            if search.holds(package, "__getattr__") and search.holds(package, name):
+            if search.contains(package, "__getattr__") and search.contains(package, name):
                 file = self._model.files.get(package)
                 if file and "__getattr__" in file.scopes[0].bindings and _lists(file, name):
                     return f"is API, which the `__getattr__` of {package} may hand out"
@@ -157,11 +159,11 @@ class Exposure:
         if self._code.paths.is_test(f"{folder}/") or name == "conftest.py":
             return False
         is_packaged = f"{folder}/__init__.py" in self._model.tree
-        return is_packaged and not self._model.search.holds(path, "def test", "__main__")
+        return is_packaged and not self._model.search.contains(path, "def test", "__main__")
 
     def _exports_module(self, package: str, path: str) -> bool:
         module = module_symbol(path)
-        is_named = self._model.search.holds(package, module.name)
+        is_named = self._model.search.contains(package, module.name)
         if (file := self._model.files.get(package) if is_named else None) is None:
             return False
         names = {module.name}.intersection(file.exports or ())
@@ -213,7 +215,7 @@ class Exposure:
         for origin in self._model.origins([symbol]):
             file = self._model.files.get(origin.path) if origin.scope >= 0 else None
             for body in self._code.outline(origin.path).bodies(origin, "class") if file else ():
-                for above in self._model.hierarchy.lineage(
+                for above in self._model.hierarchy.ancestry(
                     Class(self._model.files[origin.path], body)
                 ).classes:
                     found.update(above.body.bindings)

@@ -271,7 +271,7 @@ class Graph:
         files, tree = self._model.files, self._model.tree
         if self._model.search.parsed and not files.failures:
             return
-        paths = self._model.search.holding(name)
+        paths = self._model.search.files_containing(name)
         if (
             len(paths) > _MAX_FILES_TO_TRY
             and not symbol.scope

@@ -15,7 +15,7 @@ from migrate.infer.values import (
     ClassObject,
     External,
     ExternalInstance,
-    Foreign,
+    ExternalValue,
     Function,
     Inherited,
     Values,
@@ -170,7 +170,7 @@ def _replaces(file: File, call: Call, given: int) -> bool:
 def _among(model: Model, values: Values, *, is_store: bool = False) -> Handover | None:
     found = []
     for value in values:
-        if isinstance(value, External | ExternalInstance | Foreign):
+        if isinstance(value, External | ExternalInstance | ExternalValue):
             found.append(_to(value.dotted))
         elif isinstance(value, Inherited):
             found.append(_through_base(model, value.cls))
@@ -181,7 +181,7 @@ def _among(model: Model, values: Values, *, is_store: bool = False) -> Handover 
 
 
 def _through_base(model: Model, cls: Class) -> Handover | None:
-    found = filter(None, map(_to, model.hierarchy.lineage(cls).external))
+    found = filter(None, map(_to, model.hierarchy.ancestry(cls).external))
     return max(found, key=lambda one: one.is_curious, default=None)
 
 

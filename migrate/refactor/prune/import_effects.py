@@ -223,9 +223,9 @@ class ImportEffects:
 
     def _joins_a_family(self, outline: Outline) -> bool:
         """A subclass of another module's class shows in `__subclasses__()` once it is imported."""
-        if not self._model.search.holding("__subclasses__"):
+        if not self._model.search.files_containing("__subclasses__"):
             return False
-        file, lineage = outline.file, self._model.hierarchy.lineage
+        file, lineage = outline.file, self._model.hierarchy.ancestry
         classes = (Class(file, scope) for scope in outline.containers if scope)
         return any(above.file is not file for cls in classes for above in lineage(cls).classes)
 

@@ -48,7 +48,7 @@ class Inheritance:
                 reason = f"implements an abstract method of `{other.body.name}`"
                 yield Hold(other.member(name), Level.UNPROVEN, symbol.path, line, reason)
         # Only a protocol or an `@override` matters here, and most files have neither.
-        paths = self._demanding.intersection(model.search.holding(name))
+        paths = self._demanding.intersection(model.search.files_containing(name))
         for other in (Class(f, n) for f in model.files.load(sorted(paths)) for n in f.classes):
             if other == cls:
                 continue
@@ -66,11 +66,13 @@ class Inheritance:
 
     def listings(self, cls: Class) -> Iterator[tuple[File, int]]:
         """The mentions of `__subclasses__` that may list a class."""
-        above = self._model.hierarchy.lineage(cls).classes[1:]
+        above = self._model.hierarchy.ancestry(cls).classes[1:]
         for file, index in self._subclass_lists if above else ():
             values = self._model.types.value(file, getattr(file.exprs[index], "value", -1))
             if not all(isinstance(value, ClassObject) for value in values):
-                values = self._model.deep_types.value(file, getattr(file.exprs[index], "value", -1))
+                values = self._model.interprocedural.value(
+                    file, getattr(file.exprs[index], "value", -1)
+                )
             if any(not isinstance(value, ClassObject) or value.cls in above for value in values):
                 yield file, index
 
@@ -101,8 +103,8 @@ class Inheritance:
         hierarchy, below = self._model.hierarchy, self._descendants
         return any(
             (heir.file.path, heir.body.name) not in below(above.body.name)
-            for heir in (cls, *hierarchy.joints(cls))
-            for above in hierarchy.lineage(heir).classes[1:]
+            for heir in (cls, *hierarchy.multi_base_subclasses(cls))
+            for above in hierarchy.ancestry(heir).classes[1:]
         )
 
     def _node(self, cls: Class, name: str) -> Symbol | None:
@@ -130,7 +132,7 @@ class Inheritance:
         if is_class and model.types.members.is_enum(cls):
             return "is a member of an enumeration, before Python 3.13"
         for other in self._code.family(cls):
-            if model.hierarchy.lineage(other).is_open:
+            if model.hierarchy.ancestry(other).is_open:
                 return f"may be called by a base of `{other.body.name}` that is computed"
             if model.is_field(other, name):
                 return f"stands in for a field of `{other.body.name}`, which generated code uses"
@@ -176,7 +178,7 @@ class Inheritance:
 
     def _external_bases(self, cls: Class) -> list[str]:
         if cls not in self._externals:
-            lineages = map(self._model.hierarchy.lineage, self._code.family(cls))
+            lineages = map(self._model.hierarchy.ancestry, self._code.family(cls))
             self._externals[cls] = sorted({base for one in lineages for base in one.external})
         return self._externals[cls]
 
@@ -186,7 +188,7 @@ class Inheritance:
 
     @cached_property
     def _subclass_lists(self) -> list[tuple[File, int]]:
-        files = self._model.files.load(self._model.search.holding("__subclasses__"))
+        files = self._model.files.load(self._model.search.files_containing("__subclasses__"))
         return [(f, index) for f in files for index in f.facts.attributes.get("__subclasses__", ())]
 
 

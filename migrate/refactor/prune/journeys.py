@@ -53,7 +53,7 @@ class Journeys:
 
     def _of(self, cls: Class) -> Journey:
         """Of all objects that have the class's members."""
-        below, lineage = self.with_subclasses(cls), self._model.hierarchy.lineage
+        below, lineage = self.with_subclasses(cls), self._model.hierarchy.ancestry
         kin = dict.fromkeys(above for one in below for above in lineage(one).classes)
         parts = [*map(self._by_name, below), *map(self._as_self, kin)]
         is_error = any(base.endswith(("Error", "Exception")) for base in lineage(cls).external)
@@ -68,7 +68,7 @@ class Journeys:
         return len(self._model.search.descendants(cls.body.name)) > _MAX_SUBCLASSES
 
     def _is_common(self, cls: Class) -> bool:
-        return len(self._model.search.holding(cls.body.name)) > _MAX_NAMING_FILES
+        return len(self._model.search.files_containing(cls.body.name)) > _MAX_NAMING_FILES
 
     def _follow_name(self, cls: Class) -> Journey:
         return self._follow([*self.starts(cls), *self._unnamed(cls)], cls)
@@ -102,7 +102,9 @@ class Journeys:
     def _starts(self, cls: Class) -> list[Step]:
         """The reads of the class, and the objects that it plainly makes there."""
         model, symbol = self._model, cls.file.symbol(cls.scope)
-        paths = [symbol.path] if self._is_common(cls) else model.search.holding(symbol.name)
+        paths = (
+            [symbol.path] if self._is_common(cls) else model.search.files_containing(symbol.name)
+        )
         is_enum, found = model.types.members.is_enum(cls), []
         for file, read in model.reads(symbol.name, {symbol}, paths):
             made = [*calls_of(file, read)]
@@ -118,7 +120,7 @@ class Journeys:
         """`Class.create()` most often makes an object too."""
         return any(
             above.file.last_name(decorator) == "classmethod"
-            for above in self._model.hierarchy.lineage(cls).classes
+            for above in self._model.hierarchy.ancestry(cls).classes
             for binding in above.body.bindings.get(name, ())
             if binding.kind == "function"
             for decorator in above.file.scopes[binding.value].decorators
@@ -137,7 +139,7 @@ class Journeys:
         return Journey(bare, list(dict.fromkeys(exits)), list(dict.fromkeys(holders)))
 
     def _is_plain_heir(self, heir: Class, cls: Class) -> bool:
-        return cls in self._model.hierarchy.lineage(heir).classes
+        return cls in self._model.hierarchy.ancestry(heir).classes
 
     def _holders(self, use: Use) -> Iterator[Holder]:
         file = use.file

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from migrate.flow.graph import KEYED_METHODS, Use
-from migrate.index.facts import Attribute, Derived, Display, Operation, Subscript
+from migrate.index.facts import Attribute, ContainerLiteral, Derived, Operation, Subscript
 from migrate.index.file import File
-from migrate.infer.values import UNKNOWN, Spelling, Values
+from migrate.infer.values import UNKNOWN, StringPattern, Values
 from migrate.refactor.prune.object_flow import MAKER
 from migrate.references.model import Model
 
@@ -18,7 +18,7 @@ def may_list(model: Model, use: Use, name: str) -> bool:
     file = use.file
     if use.how == "argument" and file.path_of(getattr(file.exprs[use.by], "func", -1)) == "dir":
         names = listed_names(model, file, use.by)
-        return any(not isinstance(one, Spelling) or one.match(name) for one in names)
+        return any(not isinstance(one, StringPattern) or one.match(name) for one in names)
     # An instance's own table holds none of its class's members.
     is_table = use.how in ("argument", "receiver") and file.last_name(use.by) in _TABLES
     return is_table and use.wrap == MAKER and is_gone_through(file, use.by)
@@ -44,17 +44,19 @@ def sought_affixes(file: File, listing: int) -> Values:
     """The starts and ends of names that the function around a listing of members tests for."""
     scope = file.around(file.scope_of(listing), "function")
     near = file.inside(scope, file.facts.texts) if scope else file.facts.texts
-    found: set[Spelling] = set()
+    found: set[StringPattern] = set()
     for index in near:
         text = (file.text(index) or "").removeprefix("^")
         for parent in file.parents(index) if text.isidentifier() else ():
-            for test in file.parents(parent) if type(file.exprs[parent]) is Display else [parent]:
+            for test in (
+                file.parents(parent) if type(file.exprs[parent]) is ContainerLiteral else [parent]
+            ):
                 called = file.last_name(test)
                 is_slice = getattr(file.exprs[test], "op", "") == "==" and text.endswith("_")
                 if called in ("startswith", "match") or is_slice:
-                    found.add(Spelling((text, None)))
+                    found.add(StringPattern((text, None)))
                 elif called == "endswith":
-                    found.add(Spelling((None, text)))
+                    found.add(StringPattern((None, text)))
     return frozenset(found)
 
 

@@ -13,7 +13,7 @@ from migrate.index.facts import Call, Operation, Subscript
 from migrate.index.file import File
 from migrate.infer.calls import calls_of
 from migrate.infer.dynamic import named_access
-from migrate.infer.values import Module, SomeModule, Spelling
+from migrate.infer.values import Module, SomeModule, StringPattern
 from migrate.refactor.prune.back_doors import BackDoors
 from migrate.refactor.prune.code import Code
 from migrate.refactor.prune.documents import Documents
@@ -161,7 +161,7 @@ class Loading:
         if type(by) is Call and use.how == "argument":
             shape = named_access(file, by)
             if shape and shape.receiver == use.held and not shape.is_store:
-                names = (self._model.deep_types.value(file, index) for index in shape.names)
+                names = (self._model.interprocedural.value(file, index) for index in shape.names)
                 return "" if all(map(is_bounded, names)) else "a lookup by a computed name"
             if file.path_of(by.func) == "vars":
                 return "`vars`"
@@ -174,9 +174,11 @@ class Loading:
     def _loaders(self) -> list[_Loader]:
         search = self._model.search
         lookup = r"sys\.modules(?:\.get\(|\[(?![^\]]*\] = ))"
-        tables = search.matching(lookup, search.containing("sys.modules"))
+        tables = search.matching(lookup, search.files_with_text("sys.modules"))
         named = self._code.holding(*_BY_NAME, *_BY_PATH, *_WALKERS, "getmodule")
-        running = (p for p in search.calling("exec") if search.holds(p, "*.py", '".py"', "'.py'"))
+        running = (
+            p for p in search.calling("exec") if search.contains(p, "*.py", '".py"', "'.py'")
+        )
         files = self._model.files.load(sorted({*tables, *named, *running}))
         return [loader for file in files for loader in self._loaders_in(file)]
 
@@ -199,7 +201,7 @@ class Loading:
         for index in (*calls, *lookups):
             by_path = file.last_name(index) in _BY_PATH
             is_open = partial(self._is_open, file, index)
-            values = model.deep_types.value(file, index)
+            values = model.interprocedural.value(file, index)
             for value in values:
                 if isinstance(value, Module):
                     yield _Loader(file, index, value.path.__eq__, is_open)
@@ -228,10 +230,14 @@ class Loading:
             self._open[file, index] = (by_path and not starts) or any(map(self._opens, uses))
         return self._open[file, index]
 
-    def _fitting(self, file: File, index: int, spelling: Spelling) -> Callable[[str], bool] | None:
+    def _fitting(
+        self, file: File, index: int, spelling: StringPattern
+    ) -> Callable[[str], bool] | None:
         names = self._model.modules.name
         if any(map(str.isalnum, spelling.fixed)):
-            tail = Spelling((None, *spelling.parts))  # the project may be a part of a larger path
+            tail = StringPattern(
+                (None, *spelling.parts)
+            )  # the project may be a part of a larger path
             return lambda module: bool(tail.match(names(module)))
         call = file.exprs[index]
         given = [*getattr(call, "args", ()), *(k.value for k in getattr(call, "keywords", ()))]
@@ -253,7 +259,7 @@ class Loading:
             else here
             for name in ("__path__", "__file__")
             for index in file.facts.attributes.get(name, ())
-            for value in model.deep_types.value(file, getattr(file.exprs[index], "value", -1))
+            for value in model.interprocedural.value(file, getattr(file.exprs[index], "value", -1))
             if isinstance(value, Module)
         }
         listed = bool(folders)

@@ -27,7 +27,7 @@ def left_mentions(
     after = model.tree.with_changes(changes)
     wanted: defaultdict[str, list[tuple[Symbol, str]]] = defaultdict(list)
     for symbol in sorted(gone):
-        name, python = symbol.name, model.search.holding(symbol.name)
+        name, python = symbol.name, model.search.files_containing(symbol.name)
         is_unique = len(python) <= _MAX_FILES and not _has_namesake(liveness, name, gone)
         owner = re.split(r"[.:]", model.describe(symbol))[-2:][0]
         word = re.escape(name)
@@ -38,7 +38,7 @@ def left_mentions(
         for path in paths if is_unique else [symbol.path]:
             wanted[path].append((symbol, plain))
         if not is_unique or plain is as_code:
-            for path in paths & {*model.search.holding(owner), *documents.holding(owner)}:
+            for path in paths & {*model.search.files_containing(owner), *documents.holding(owner)}:
                 wanted[path].append((symbol, qualified))
     for path, patterns in sorted(wanted.items()):
         if path not in after or after.is_oversized(path):

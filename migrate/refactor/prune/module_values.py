@@ -36,7 +36,7 @@ def module_values(code: Code, references: References, module: str) -> list[Step]
 
 def _naming(code: Code, name: str, package: str = "") -> list[File]:
     search, paths = code.model.search, code.likely(name, re.escape(name) + WHOLE_NAME)
-    return code.model.files.load(p for p in paths if not package or search.holds(p, package))
+    return code.model.files.load(p for p in paths if not package or search.contains(p, package))
 
 
 def _whole_reads(file: File, names: set[str]) -> Iterator[int]:

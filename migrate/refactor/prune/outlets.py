@@ -5,7 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from migrate.index.facts import Attribute, Call, Derived, Display, Name, Subscript, Template
+from migrate.index.facts import (
+    Attribute,
+    Call,
+    ContainerLiteral,
+    Derived,
+    Name,
+    Subscript,
+    Template,
+)
 from migrate.index.file import File
 from migrate.infer import frameworks
 from migrate.infer.values import ClassObject, Function, Instance
@@ -59,7 +67,7 @@ def outlets(
                 and expr.args[2:] == [index]
             ):
                 yield from _owners(code, file, expr.args[0])
-            elif type(expr) is Display and expr.kind == "tuple":
+            elif type(expr) is ContainerLiteral and expr.kind == "tuple":
                 is_plain = not any(type(file.expr(item)) is Derived for item in expr.items)
                 following.append((parent, expr.items.index(index) if is_plain else None))
             elif type(expr) is Derived and expr.how == "part":
@@ -101,7 +109,7 @@ def _is_own_function(code: Code, file: File, call: Call) -> bool:
 def _calls_back(file: File, call: Call) -> bool:
     """Whether the callee is one that a function's caller gives it."""
     func = file.expr(call.func)
-    homes = file.homes(func.id, func.scope, call.func) if type(func) is Name else ()
+    homes = file.declaring_scopes(func.id, func.scope, call.func) if type(func) is Name else ()
     names = (p.name for home in homes for p in file.scopes[home].parameters)
     return file.path_of(call.func) in names and file.path_of(call.func) != "cls"
 
@@ -139,6 +147,8 @@ def _same_holder(file: File, index: int) -> list[int]:
     expr = file.expr(index)
     if type(expr) is Name:
         return [
-            r for home in file.homes(expr.id, expr.scope, index) for r in file.reads(expr.id, home)
+            r
+            for home in file.declaring_scopes(expr.id, expr.scope, index)
+            for r in file.reads(expr.id, home)
         ]
     return file.facts.attributes[expr.name] if type(expr) is Attribute else []

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from migrate.index.facts import Binding, Call, Derived, Display, Import, Statement, line_of
+from migrate.index.facts import Binding, Call, ContainerLiteral, Derived, Import, Statement, line_of
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 
@@ -173,7 +173,7 @@ class Outline:
             None,
         )
         is_appended = type(holder) is Call and file.last_name(holder.func) == "append"
-        return is_appended or type(holder) is Display
+        return is_appended or type(holder) is ContainerLiteral
 
     def _is_under(self, number: int, name: str) -> bool:
         tests = (self.test_of(n) for n in self.around(number) if self.statements[n].kind == "If")

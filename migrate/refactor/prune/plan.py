@@ -84,7 +84,7 @@ def _targeted(model: Model, spelled: Sequence[str], api: ApiLevel | None, edits:
     named = [symbol for one in spelled for symbol in named_definitions(model, one)]
     named = with_contents(Liveness(model, api), [*named, *_modules_inside(model, named)])
     liveness = Liveness(model, api, named=named)
-    with model.rehearsing(liveness.graph.rehearse):
+    with model.prefetching(liveness.graph.rehearse):
         return _plan_named(liveness, named, edits)
 
 

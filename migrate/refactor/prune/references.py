@@ -11,7 +11,7 @@ from typing import NamedTuple
 from migrate.index.facts import Attribute, Import, Name
 from migrate.index.file import File
 from migrate.index.search import among_imported
-from migrate.index.symbols import Symbol, Target
+from migrate.index.symbols import Resolution, Symbol
 from migrate.infer.members import is_private, mangled
 from migrate.infer.values import Module
 from migrate.refactor.prune.code import Code
@@ -41,7 +41,7 @@ class Attributes:
         self._pending = self._all()
         self.by_symbol: defaultdict[Symbol, list[Read]] = defaultdict(list)
         self.unknown: list[Read] = []
-        self._known: list[tuple[Read, Target]] = []
+        self._known: list[tuple[Read, Resolution]] = []
 
     def reaching(self, symbol: Symbol) -> Iterator[Read]:
         own, unknown, sure, guessed = self.by_symbol[symbol], self.unknown, 0, 0
@@ -57,7 +57,7 @@ class Attributes:
             else:
                 self._resolve(*found)
 
-    def resolved(self) -> list[tuple[Read, Target]]:
+    def resolved(self) -> list[tuple[Read, Resolution]]:
         """Each attribute whose receiver is known, with what it refers to."""
         for found in self._pending:
             self._resolve(*found)
@@ -65,7 +65,7 @@ class Attributes:
 
     def _all(self) -> Iterator[tuple[File, int]]:
         search = self._code.model.search
-        paths = search.holding(self._name)
+        paths = search.files_containing(self._name)
         if len(paths) > _FEW_FILES and not search.parsed:  # the likely ones may settle it
             paths = [*dict.fromkeys(search.matching(rf"\.{self._name}\b", paths) + paths)]
         for file in self._code.files(paths):
@@ -109,7 +109,9 @@ class References:
         file, name = self._model.files[symbol.path], symbol.name
         for index in file.facts.names.get(name, ()):
             expr = file.exprs[index]
-            if type(expr) is Name and symbol.scope in file.homes(name, expr.scope, index):
+            if type(expr) is Name and symbol.scope in file.declaring_scopes(
+                name, expr.scope, index
+            ):
                 yield Read(file, index, True)
         for other in self._code.starring(symbol) if symbol.scope == 0 else ():
             for index in other.reads(name, 0):
@@ -145,7 +147,7 @@ class References:
 
     def _unresolved(self, name: str) -> Iterator[Read]:
         """The attributes of a name, but not those of something imported, such as a library."""
-        for file in self._code.files(self._model.search.holding(name)):
+        for file in self._code.files(self._model.search.files_containing(name)):
             for index in file.facts.attributes.get(name, ()):
                 head = file.path_of(index).partition(".")[0]
                 if head not in file.scopes[0].bindings:
@@ -158,7 +160,7 @@ class References:
 
     def importers(self, symbol: Symbol) -> list[Importer]:
         """The imports that take a module's name straight from it, or through star imports."""
-        paths = self._model.search.holding(symbol.name)
+        paths = self._model.search.files_containing(symbol.name)
         # Unless all is parsed anyway, a name such as `torch` is not worth reading each file for.
         is_common = len(paths) > _FEW_FILES and not self._model.search.parsed
         key = symbol if is_common else symbol.name
@@ -190,7 +192,7 @@ class References:
         """The imports that name a module: as the source of names, or as a name itself."""
         search, stem = self._model.search, module_symbol(module).name
         if (stem, as_names) not in self._loaders:
-            found, paths = defaultdict(list), search.holding(stem)
+            found, paths = defaultdict(list), search.files_containing(stem)
             if as_names:  # most files only take names from it, and need not be parsed
                 paths = self._code.likely(stem, re.escape(stem) + WHOLE_NAME)
             for file in self._model.files.load(paths):
@@ -203,7 +205,7 @@ class References:
 
     def imports_of(self, word: str) -> Iterator[tuple[File, Import]]:
         """The imports that take a name, or whose module's name ends in it."""
-        for file in self._model.files.load(self._model.search.holding(word)):
+        for file in self._model.files.load(self._model.search.files_containing(word)):
             yield from ((file, entry) for entry in self._entries(file).get(word, ()))
 
     def _may_import(self, symbol: Symbol) -> list[str]:
@@ -212,7 +214,7 @@ class References:
         modules = [symbol.path, *(file.path for file in self._code.starring(symbol)), *self._lazy]
         stems = "|".join(sorted({re.escape(module_symbol(module).name) for module in modules}))
         source = rf"from[\s\\]*(?:[\w.]*(?:{stems})|\.+)[\s\\]*import[\s\\]*"
-        paths = search.holding(symbol.name)
+        paths = search.files_containing(symbol.name)
         notebooks = [path for path in paths if path.endswith(".ipynb")]
         return sorted({*search.matching(source + among_imported(symbol.name), paths), *notebooks})
 
@@ -221,7 +223,7 @@ class References:
         """The modules that may have a `__getattr__`, and so hand out any name."""
         search = self._model.search
         hook = r"__getattr__(?: *[,=)]|\s*$|\((?!\s*(?:self|cls)\b))"
-        return search.matching(f"(?m){hook}", search.holding("__getattr__"))
+        return search.matching(f"(?m){hook}", search.files_containing("__getattr__"))
 
     def _may_be_attribute(self, symbol: Symbol) -> bool:
         """Most imports of `time` or `torch` are spared a look at every attribute of that name."""
@@ -233,8 +235,10 @@ class References:
             or code.starring(symbol)
         ):
             return True
-        near = set(search.holding(module_symbol(symbol.path).name))
-        files = self._code.files([path for path in search.holding(symbol.name) if path in near])
+        near = set(search.files_containing(module_symbol(symbol.path).name))
+        files = self._code.files(
+            [path for path in search.files_containing(symbol.name) if path in near]
+        )
         return any(symbol.name in file.facts.attributes for file in files)
 
     def _entries(self, file: File) -> dict[str, list[Import]]:

@@ -18,16 +18,16 @@ from migrate.infer.dynamic import TABLES, Access, accesses, named_access
 from migrate.infer.values import (
     NOTHING,
     UNKNOWN,
+    AttributeDict,
     Class,
     ClassObject,
+    ExternalValue,
     FieldName,
-    Foreign,
     Instance,
     Locals,
     Module,
-    Namespace,
     SomeModule,
-    Spelling,
+    StringPattern,
     Super,
     Unknown,
     Values,
@@ -50,20 +50,20 @@ _FEW_FILES = 60  # with computed names; so few are all read, whatever the questi
 def is_bounded(names: Values) -> bool:
     """Whether every name that these may be has a fixed part that tells something."""
     return bool(names) and all(
-        isinstance(name, FieldName) or (isinstance(name, Spelling) and _tells(name))
+        isinstance(name, FieldName) or (isinstance(name, StringPattern) and _tells(name))
         for name in names
     )
 
 
 def may_spell(model: Model, file: File, index: int, name: str) -> bool:
     """Whether an expression may be a name, going by what the callers pass if need be."""
-    for types in (model.types, model.deep_types):
+    for types in (model.types, model.interprocedural):
         if is_bounded(values := types.value(file, index)):
             return _fits(model, values, name)
     return True
 
 
-def _tells(spelling: Spelling) -> bool:
+def _tells(spelling: StringPattern) -> bool:
     return spelling.text is not None or any(map(str.isalnum, spelling.fixed))
 
 
@@ -71,7 +71,7 @@ def _fits(model: Model, names: Values, name: str) -> bool:
     return any(
         name in _field_names(model, one)
         if isinstance(one, FieldName)
-        else isinstance(one, Spelling) and _tells(one) and _matcher(one)(name)
+        else isinstance(one, StringPattern) and _tells(one) and _matcher(one)(name)
         for one in names
     )
 
@@ -80,7 +80,7 @@ def _field_names(model: Model, fields: FieldName) -> set[str]:
     """One class's fields may be read from another object, where they are properties."""
     owners = (owner.cls for owner in fields.of if isinstance(owner, Instance | ClassObject))
     found: set[str] = set()
-    for above in (above for cls in owners for above in model.hierarchy.lineage(cls).classes):
+    for above in (above for cls in owners for above in model.hierarchy.ancestry(cls).classes):
         found.update(above.body.attributes or ())
         found.update(
             name
@@ -91,7 +91,7 @@ def _field_names(model: Model, fields: FieldName) -> set[str]:
 
 
 @cache
-def _matcher(spelling: Spelling) -> Callable[[str], object]:
+def _matcher(spelling: StringPattern) -> Callable[[str], object]:
     if spelling.text is not None:
         return spelling.text.__eq__
     parts = (".*" if part is None else re.escape(part) for part in spelling.parts)
@@ -180,8 +180,8 @@ class Reflection:
         """The files that may hold a computed name."""
         search = self._model.search
         found = set(self._code.holding(*_LISTERS))
-        found.update(search.matching(r"\.__dir__\(", search.holding("__dir__")))
-        found.update(search.matching(_OWN_ANNOTATIONS, search.holding("__annotations__")))
+        found.update(search.matching(r"\.__dir__\(", search.files_containing("__dir__")))
+        found.update(search.matching(_OWN_ANNOTATIONS, search.files_containing("__annotations__")))
         for name in (*_EVALUATORS, "dir"):
             found.update(search.calling(name))
         return sorted(found.union(search.accessing))
@@ -210,7 +210,7 @@ class Reflection:
             for stem in (module_symbol(module).name for module in modules):
                 # To take names from a module is not to get hold of it.
                 as_value = rf"{re.escape(stem)}\b(?! import )|__module__|getmodule"
-                found.update(model.search.matching(as_value, model.search.holding(stem)))
+                found.update(model.search.matching(as_value, model.search.files_containing(stem)))
         for cut in range(2, len(name)):
             for part in (name[:cut], name[-cut:]):
                 found.update(self._fragments.get(part, ()))
@@ -237,7 +237,7 @@ class Reflection:
             if isinstance(receiver, Instance | ClassObject | Super):
                 if not getattr(receiver, "exact", False):
                     typed["is", receiver.cls].append(site)
-                for above in self._model.hierarchy.lineage(receiver.cls).classes:
+                for above in self._model.hierarchy.ancestry(receiver.cls).classes:
                     typed["below", above].append(site)
             elif isinstance(receiver, Module):
                 typed[receiver.path].append(site)
@@ -247,9 +247,9 @@ class Reflection:
                     typed[("below", cls) if receiver.scope else receiver.file.path].append(site)
         if _is_open(site.receivers):
             for name in site.names | self._further_names(site):
-                if isinstance(name, Spelling) and name.text is not None:
+                if isinstance(name, StringPattern) and name.text is not None:
                     self._exact[name.text].append(site)
-                elif isinstance(name, Spelling) and _tells(name):
+                elif isinstance(name, StringPattern) and _tells(name):
                     self._open_ended.append((site, _matcher(name)))
                 elif isinstance(name, FieldName):
                     self._open_ended.append((site, _field_names(self._model, name).__contains__))
@@ -272,7 +272,7 @@ class Reflection:
         is_costly = search.is_large and not search.parsed
         if is_costly and not file.inside(scope, file.facts.attributes.get("__name__", [])):
             return NOTHING
-        return union(self._model.deep_types.value(file, index) for index in shape.names)
+        return union(self._model.interprocedural.value(file, index) for index in shape.names)
 
     def _others(self, file: File) -> Iterator[Access]:
         """Places that go through all of a namespace, and those that evaluate a string in one."""
@@ -310,9 +310,9 @@ class Reflection:
                         if is_own and (names := _words(file.text(args[0]))):
                             yield Access(file, index, just(Module(file.path)), names, False)
                     elif is_gone_through(file, index):
-                        asked = self._model.deep_types if word == "__globals__" else types
+                        asked = self._model.interprocedural if word == "__globals__" else types
                         values = asked.value(file, index)
-                        tables = (value.of for value in values if isinstance(value, Namespace))
+                        tables = (value.of for value in values if isinstance(value, AttributeDict))
                         # An instance's own table holds none of its class's members.
                         owners = (
                             o for table in tables for o in table if not isinstance(o, Instance)
@@ -323,8 +323,8 @@ class Reflection:
 def _words(source: str | None) -> Values:
     if source is None:
         return UNKNOWN
-    return frozenset(Spelling((word,)) for word in re.findall(r"\w+", source))
+    return frozenset(StringPattern((word,)) for word in re.findall(r"\w+", source))
 
 
 def _is_open(receivers: Values) -> bool:
-    return any(isinstance(one, Unknown | Foreign | SomeModule) for one in receivers)
+    return any(isinstance(one, Unknown | ExternalValue | SomeModule) for one in receivers)

@@ -80,7 +80,7 @@ class Roots:
     def _collects_any_name(self) -> bool:
         tree = self._model.tree
         paths = [p for p in tree.paths if p.endswith(("conftest.py", ".toml", ".cfg", ".txt"))]
-        return bool(tree.holding(re.compile(liveness.TEST_COLLECTORS.encode()), paths))
+        return bool(tree.files_containing(re.compile(liveness.TEST_COLLECTORS.encode()), paths))
 
     def is_read_by_framework(self, path: str) -> bool:
         if not liveness.READ_FILES.search(path):
@@ -88,7 +88,7 @@ class Roots:
         # Many projects have a `settings.py` or a `urls.py` that no framework knows of.
         is_common = re.search(r"(?:settings|urls|formats|apps)(?:[_/]\w+)?\.py$", path)
         return not is_common or any(
-            map(self._model.search.holding, ("django", "scrapy", "dynaconf"))
+            map(self._model.search.files_containing, ("django", "scrapy", "dynaconf"))
         )
 
     def is_tool(self, outline: Outline, symbol: Symbol) -> bool:
@@ -141,7 +141,7 @@ class Roots:
         return False
 
     def _is_case(self, cls: Class) -> bool:
-        lineage = self._model.hierarchy.lineage(cls)
+        lineage = self._model.hierarchy.ancestry(cls)
         return (
             any("Test" in base for base in lineage.external)
             or any("__test__" in above.body.bindings for above in lineage.classes)
@@ -170,7 +170,7 @@ class Roots:
         path = outline.file.path
         if path not in self._marks:
             self._marks[path] = set()
-            if self._model.search.holds(path, "migrate:") and outline.statements:
+            if self._model.search.contains(path, "migrate:") and outline.statements:
                 rows = self._code.rows(path)
                 starts = {statement.first_line for statement in outline.statements}
                 for line, row in enumerate(rows, 1):

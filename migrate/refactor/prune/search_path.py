@@ -44,7 +44,7 @@ class SearchPath:
         search, found = self._model.search, dict[str, list[str]]()
         if search.is_large and not search.parsed:
             return found
-        for file in self._model.files.load(search.matching(_EDIT, search.holding("sys"))):
+        for file in self._model.files.load(search.matching(_EDIT, search.files_containing("sys"))):
             here = f"{posixpath.dirname(file.path)}/".lstrip("/")
             texts = (file.text(index) or "" for index in file.facts.texts)
             for name in {posixpath.basename(text.rstrip("/")) for text in texts}:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from migrate.flow.graph import Step
 from migrate.index.facts import Call, Subscript, Text
 from migrate.index.file import File
-from migrate.index.symbols import Symbol, Target
+from migrate.index.symbols import Resolution, Symbol
 from migrate.infer.dynamic import named_access
 from migrate.infer.members import is_private, mangled
 from migrate.refactor.prune.code import Code
@@ -35,7 +35,7 @@ _NEAR = 8  # expressions between a string and the call that it is an argument of
 class Strings:
     def __init__(self, code: Code, reflection: Reflection) -> None:
         self._code, self._model, self._reflection = code, code.model, reflection
-        self._referring: dict[str, list[tuple[File, int, Target, str]]] = {}
+        self._referring: dict[str, list[tuple[File, int, Resolution, str]]] = {}
         self._doubts: dict[tuple[File, int, str], str] = {}
 
     def uses(self, symbol: Symbol) -> Iterator[Hold]:
@@ -59,14 +59,14 @@ class Strings:
                 if not is_patch and any(symbol in symbols for symbols in found):
                     yield from self._code.holds_at(file, index, BY_PATH)
 
-    def _find_referring(self, name: str) -> Iterator[tuple[File, int, Target, str]]:
+    def _find_referring(self, name: str) -> Iterator[tuple[File, int, Resolution, str]]:
         model = self._model
         for file, index, text in self._code.texts.holding(name):
             if text.role in ("message", "docstring"):
                 continue
             if text.value != name:
                 for found in paths_to(model, file.path, text.value, name):
-                    yield file, index, Target(found), BY_PATH
+                    yield file, index, Resolution(found), BY_PATH
             elif (receiver := _receiver(file, index)) is not None:
                 target = model.types.members.target(model.types.value(file, receiver), name)
                 yield file, index, target, "is named here"
@@ -94,12 +94,14 @@ class Strings:
         if f"{file.text(index)}.".startswith(f".{name}."):  # as in `patch(f"{MODULE}.time")`
             calls = (call for joined in file.parents(index) for call in file.parents(joined))
             is_patch = any(file.last_name(call) in ("patch", "setattr") for call in calls)
-            return is_patch and self._model.search.holds(file.path, module_symbol(module).name)
+            return is_patch and self._model.search.contains(file.path, module_symbol(module).name)
         return file.text(index) == name and _receiver(file, index) is not None
 
     def _patched_by_keyword(self, name: str) -> Iterator[Hold]:
         search = self._model.search
-        paths = (path for path in search.containing(".multiple(") if search.holds(path, name))
+        paths = (
+            path for path in search.files_with_text(".multiple(") if search.contains(path, name)
+        )
         for file in self._model.files.load(paths):
             for index in file.facts.keywords.get(name, ()):
                 if file.path_of(getattr(file.exprs[index], "func", -1)).endswith("patch.multiple"):

@@ -144,7 +144,7 @@ def _unread(outline: Outline, imports: list[Symbol], dead: list[Symbol]) -> Iter
     for symbol in imports:
         for index in file.facts.names.get(symbol.name, ()):
             read = file.exprs[index]
-            if type(read) is Name and 0 in file.homes(symbol.name, read.scope, index):
+            if type(read) is Name and 0 in file.declaring_scopes(symbol.name, read.scope, index):
                 if not any(index in span for span in spans):
                     break
         else:

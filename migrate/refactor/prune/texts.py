@@ -40,7 +40,7 @@ class Texts:
         model, key = self._model, (word, hint)
         if key not in self._found:
             if len(self._read) < len(model.search.parsed) or not model.search.parsed:
-                paths = model.search.holding(word)
+                paths = model.search.files_containing(word)
                 for file in model.files.load(model.search.matching(hint, paths) if hint else paths):
                     self.read(file)
             found = self._by_word.get(word, ())

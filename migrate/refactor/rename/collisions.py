@@ -143,7 +143,7 @@ class Collisions:
     def _of_read(self, file: File, one: Occurrence, read: Name, new: str) -> Iterator[Finding]:
         """A use that would find something nearer than its own definition."""
         model, place = self._model, self._model.place(one.path, one.at)
-        homes = file.homes(one.name, read.scope, one.expr)
+        homes = file.declaring_scopes(one.name, read.scope, one.expr)
         for scope in file.visible_scopes(one.name, read.scope):
             if scope == homes[-1]:
                 break
@@ -205,7 +205,7 @@ class Collisions:
         model = self._model
         names = symbol.name, new
         if names not in self._star_importers:
-            holding = {path for name in names for path in model.search.holding(name)}
+            holding = {path for name in names for path in model.search.files_containing(name)}
             self._star_importers[names] = model.search.matching(r"import +\*", sorted(holding))
         importers = self._star_importers[names]
         for other in model.files.load(path for path in importers if path != symbol.path):
@@ -235,7 +235,7 @@ class Collisions:
         if is_private(new):
             return
         olds = self._olds[new]
-        kin = [*hierarchy.lineage(cls).classes[1:], *hierarchy.relatives(cls, new)]
+        kin = [*hierarchy.ancestry(cls).classes[1:], *hierarchy.relatives(cls, new)]
         kin += [other for old in olds - {symbol.name} for other in hierarchy.relatives(cls, old)]
         for other in kin:
             rival = self._holder(other.file, other.scope, new)
@@ -267,10 +267,10 @@ class Collisions:
     def _of_parameter(self, function: Function, symbol: Symbol, new: str) -> Iterator[Finding]:
         """A keyword that `**kwargs` takes today would go to the renamed parameter."""
         model = self._model
-        paths = model.search.matching(rf"\b{new}(?: *=|[\"'])", model.search.holding(new))
+        paths = model.search.matching(rf"\b{new}(?: *=|[\"'])", model.search.files_containing(new))
         owner = function.file.owner(function.scope)
         called = owner[-2] if function.body.name == "__init__" and owner[1:] else function.body.name
-        for file in model.files.load(path for path in paths if model.search.holds(path, called)):
+        for file in model.files.load(path for path in paths if model.search.contains(path, called)):
             reached = {
                 index: model.types.keywords.target(file, index, symbol.name)
                 for index in file.facts.keywords.get(new, ())

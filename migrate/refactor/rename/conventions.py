@@ -127,7 +127,7 @@ class Conventions:
 
     def _of_member(self, cls: Class, symbol: Symbol, kind: str) -> Iterator[Finding]:
         model, name, file = self._model, symbol.name, cls.file
-        if model.hierarchy.lineage(cls).external or cls.body.decorators:
+        if model.hierarchy.ancestry(cls).external or cls.body.decorators:
             yield from self._named_beside(file, symbol, cls.body.decorators, cls)
         is_attrs = any(d.startswith("attr") for d in model.decorators(file, cls.scope))
         if kind == "field" and is_attrs and name.startswith("_") and name[1:2] != "_":

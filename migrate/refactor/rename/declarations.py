@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from migrate.findings import Finding, Level
 from migrate.index.symbols import Symbol
 from migrate.infer import frameworks
-from migrate.infer.values import Class, ExternalInstance, Foreign, Instance
+from migrate.infer.values import Class, ExternalInstance, ExternalValue, Instance
 from migrate.refactor.rename.ways_out import KEEP_OR_FORCE
 from migrate.references.model import Model
 
@@ -23,8 +23,8 @@ def declaration_hazards(model: Model, symbol: Symbol) -> Iterator[Finding]:
     if not (bindings and cls.body.bases) or frameworks.stored_key(model, cls.file, symbol):
         return
     values = [value for one in bindings for value in model.types.value(cls.file, one.value)]
-    made = sorted(one.dotted for one in values if isinstance(one, ExternalInstance | Foreign))
-    bases = {_top(base): base for base in model.hierarchy.lineage(cls).external}
+    made = sorted(one.dotted for one in values if isinstance(one, ExternalInstance | ExternalValue))
+    bases = {_top(base): base for base in model.hierarchy.ancestry(cls).external}
     for dotted in made:
         if _top(dotted) in bases and not _is_known(dotted):
             level: Level = "error" if dotted.endswith(_FIELDS) else "warning"

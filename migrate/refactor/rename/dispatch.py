@@ -10,7 +10,7 @@ from migrate.index.facts import Attribute, Call
 from migrate.index.file import File
 from migrate.infer.calls import calls_of
 from migrate.infer.dynamic import accesses
-from migrate.infer.values import UNKNOWN, Class, Function, Spelling
+from migrate.infer.values import UNKNOWN, Class, Function, StringPattern
 from migrate.references.model import Model
 
 _MAX_FILES = 30  # a function named in more has too common a name to follow
@@ -62,7 +62,7 @@ class Dispatch:
         model, file, body = self._model, function.file, function.body
         if body.kind == "lambda":
             yield Step(file, body.last)
-        elif len(paths := model.search.holding(body.name)) < _MAX_FILES:
+        elif len(paths := model.search.files_containing(body.name)) < _MAX_FILES:
             reads = model.reads(body.name, {file.symbol(function.scope)}, paths)
             yield from (Step(*read) for read in reads if not any(calls_of(*read)))
 
@@ -80,11 +80,11 @@ class Dispatch:
         owner = Class(method.file, method.file.enclosing(method.scope))
         if owner.body.kind != "class" or name.startswith("__"):
             return
-        for cls in model.hierarchy.lineage(owner).classes:
+        for cls in model.hierarchy.ancestry(owner).classes:
             is_picking = cls.file.path in model.search.accessing
             for access in accesses(model.types, cls.file) if is_picking else ():
                 names = access.names or UNKNOWN
-                fits = any(not isinstance(one, Spelling) or one.match(name) for one in names)
+                fits = any(not isinstance(one, StringPattern) or one.match(name) for one in names)
                 if fits and cls.body.first <= access.expr < cls.body.last:
                     if model.types.members.target(access.receivers, name).symbols:
                         yield Step(cls.file, access.expr)

@@ -55,7 +55,7 @@ class Embedded:
         for one in model.references(name):
             module = one.target.outside.partition(".")[0]
             if module and one.role in ("attribute", "keyword") and not one.target.symbols:
-                is_named = model.search.holds(one.path, f'{module}.py"', f"{module}.py'")
+                is_named = model.search.contains(one.path, f'{module}.py"', f"{module}.py'")
                 if is_named and not model.library.is_installed(module):
                     yield model.place(one.path, one.at)
 
@@ -72,7 +72,7 @@ class Embedded:
     def _data_strings(self, name: str) -> Iterator[tuple[Place, Text]]:
         model = self._model
         referring = {(one.path, one.expr) for one in model.references(name) if one.role == "text"}
-        for file in model.files.load(model.search.holding(name)):
+        for file in model.files.load(model.search.files_containing(name)):
             for index in file.facts.texts:
                 text = file.exprs[index]
                 if type(text) is Text and text.role == "data" and name in text.value:

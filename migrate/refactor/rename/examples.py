@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from migrate.index.facts import column_of
-from migrate.index.symbols import Occurrence, Target
+from migrate.index.symbols import Occurrence, Resolution
 from migrate.refactor.rename.mentions import PROSE_ENDINGS
 from migrate.references.model import Model
 from migrate.references.occurrences import occurrences
-from migrate.references.uses import Families
+from migrate.references.uses import RenameGroups
 from migrate.workspace.changes import FileChange
 
 EXAMPLE = re.compile(r"[ \t]*(?:>>>|\.\.\.) ")
@@ -38,14 +38,14 @@ class Examples:
         code = "\n".join(['r"""', *kept, '"""', ""]).encode(errors="replace")
         tree = model.tree.with_changes([FileChange(_MODULE, None, code)])
         self._model = Model(replace(model.project, tree=tree), model, model.search)
-        self._targets: dict[str, dict[tuple[int, int], Target]] = {}
+        self._targets: dict[str, dict[tuple[int, int], Resolution]] = {}
 
-    def targets(self, name: str) -> dict[tuple[int, int], Target]:
+    def targets(self, name: str) -> dict[tuple[int, int], Resolution]:
         """What a name reaches outside the examples, by line (from 1) and column (from 0)."""
         if name not in self._targets:
             file = self._model.files.get(_MODULE)
             found = list(occurrences(self._model, file, name)) if file else []
-            families = Families(found)
+            families = RenameGroups(found)
             leaders = [{families.leader(s) for s in one.target.symbols} for one in found]
             self._targets[name] = {
                 self._place(one): self._outside(
@@ -55,8 +55,8 @@ class Examples:
             }
         return self._targets[name]
 
-    def _outside(self, family: list[Occurrence]) -> Target:
-        target = Target.union(one.target for one in family)
+    def _outside(self, family: list[Occurrence]) -> Resolution:
+        target = Resolution.union(one.target for one in family)
         own = {symbol for symbol in target.symbols if symbol.path == _MODULE}
         # A test runner may give the examples a name that they never bind.
         is_given = not all(map(self._model.exists, own))

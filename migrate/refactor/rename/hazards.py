@@ -107,7 +107,7 @@ def _hazards(
             elif one.role == "keyword" and one.target.is_empty:
                 yield from _untied(model, one, symbols, renames)
         is_private = all(model.kind(symbol) == "local" for symbol in symbols)
-        for path in () if is_private else model.search.holding(name):
+        for path in () if is_private else model.search.files_containing(name):
             if path in model.files.failures:
                 yield unparsed(model, path, name)
         for symbol in symbols:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from migrate.findings import Finding, Level, Place
-from migrate.index.symbols import Symbol, Target
+from migrate.index.symbols import Resolution, Symbol
 from migrate.infer.values import (
     Locals,
     Values,
@@ -22,12 +22,12 @@ _WAY_OUT = (
 )
 
 
-def in_namespace(model: Model, owners: Values, name: str) -> Target:
+def in_namespace(model: Model, owners: Values, name: str) -> Resolution:
     """What a key is in `vars` of these objects, or in `locals()`."""
     frames = (Symbol(o.file.path, o.scope, name) for o in owners if isinstance(o, Locals))
     objects = frozenset(one for one in owners if not isinstance(one, Locals))
-    found = model.types.members.target(objects, name) if objects else Target()
-    return Target.union([found, Target.of(*filter(model.exists, frames))])
+    found = model.types.members.target(objects, name) if objects else Resolution()
+    return Resolution.union([found, Resolution.of(*filter(model.exists, frames))])
 
 
 def key_finding(

@@ -13,7 +13,7 @@ from migrate.index.facts import OPAQUE, Attribute, Call
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.frameworks import KNOWN_MEMBERS, RELAYING_CALLS
-from migrate.infer.values import Class, External, Foreign, Function, Inherited, Value
+from migrate.infer.values import Class, External, ExternalValue, Function, Inherited, Value
 from migrate.refactor.rename.signatures import library_wanting
 from migrate.refactor.rename.ways_out import KEEP, KEEP_OR_FORCE
 from migrate.references.model import Model
@@ -111,7 +111,7 @@ class Libraries:
                 callees = model.types.value(use.file, call.func)
                 takers = _libraries(callees)
                 for method in (one for one in callees if isinstance(one, Inherited)):
-                    takers += model.hierarchy.lineage(method.cls).external
+                    takers += model.hierarchy.ancestry(method.cls).external
             yield from ((dotted, Place(use.file.path, use.file.line(use.by))) for dotted in takers)
 
     def _heirs(self, cls: Class) -> Iterator[Class]:
@@ -119,7 +119,7 @@ class Libraries:
         for path, name in model.search.descendants(cls.body.name)[:_MAX_HEIRS]:
             for file in model.files.load([path]):
                 heirs = (Class(file, s) for s in file.classes if file.scopes[s].name == name)
-                yield from (heir for heir in heirs if cls in model.hierarchy.lineage(heir).classes)
+                yield from (heir for heir in heirs if cls in model.hierarchy.ancestry(heir).classes)
 
     def _given_class(self, cls: Class) -> list[Taker]:
         """As an argument, under a decorator, or as the setting of a class."""
@@ -141,7 +141,7 @@ class Libraries:
         file = use.file
         holder = Class(file, file.scope_of(use.held))
         if use.how == "stored" and holder.body.kind == "class":
-            for base in self._model.hierarchy.lineage(holder).external:
+            for base in self._model.hierarchy.ancestry(holder).external:
                 if base.partition(".")[0] not in _TAKE_TYPES and base not in KNOWN_MEMBERS:
                     yield base, Place(file.path, file.line(use.held))
 
@@ -155,7 +155,7 @@ class Libraries:
         """A library may look a name up in a module that it is given, as it does in settings."""
         model, module, library = self._model, module_symbol(symbol.path), self._model.library
         paths = model.search.matching(
-            rf"[(=,] *{module.name}[,)]", model.search.holding(module.name)
+            rf"[(=,] *{module.name}[,)]", model.search.files_containing(module.name)
         )
         for file, read in model.reads(module.name, {module}, paths):
             calls = (call for call in map(file.expr, file.parents(read)) if type(call) is Call)
@@ -199,7 +199,7 @@ class Libraries:
     def _filled_from_flag(self, function: Function, symbol: Symbol) -> Iterator[Finding]:
         """A library for command lines may fill a function's parameters from flags by name."""
         model, flag = self._model, f"--{symbol.name.replace('_', '-')}"
-        if not model.search.holds(symbol.path, f'"{flag}"', f"'{flag}'"):
+        if not model.search.contains(symbol.path, f'"{flag}"', f"'{flag}'"):
             return
         home = function.file
         calls = (c for i in home.facts.texts if home.text(i) == flag for c in home.parents(i))
@@ -232,7 +232,7 @@ class Libraries:
                 file = model.files[one.path]
                 func = getattr(file.expr(one.expr), "func", OPAQUE)
                 callees = model.types.value(file, func)
-                is_foreign = any(isinstance(callee, Foreign) for callee in callees)
+                is_foreign = any(isinstance(callee, ExternalValue) for callee in callees)
                 is_foreign = is_foreign and file.last_name(func) not in RELAYING_CALLS
                 if is_foreign and type(method := file.expr(func)) is Attribute:
                     found[file.last_name(method.value)] = model.place(one.path, one.at)
@@ -245,7 +245,7 @@ class Libraries:
         reads: Iterable[tuple[File, int]] = ()
         if body.kind == "lambda":
             reads = [(file, body.last)]
-        elif len(paths := model.search.holding(body.name)) < _MAX_FILES:
+        elif len(paths := model.search.files_containing(body.name)) < _MAX_FILES:
             reads = model.reads(body.name, {file.symbol(function.scope)}, paths)
         for other, read in reads:
             calls = map(other.expr, other.parents(read))
@@ -270,4 +270,4 @@ class Libraries:
 
 
 def _libraries(callees: Iterable[Value]) -> list[str]:
-    return sorted(one.dotted for one in callees if isinstance(one, External | Foreign))
+    return sorted(one.dotted for one in callees if isinstance(one, External | ExternalValue))

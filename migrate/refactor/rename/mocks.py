@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from migrate.index.facts import Attribute, Call, Derived
 from migrate.index.file import File
-from migrate.index.symbols import Data, Occurrence, Target
+from migrate.index.symbols import Data, Occurrence, Resolution
 from migrate.infer import frameworks
 from migrate.references.model import Model
 
@@ -40,7 +40,7 @@ def _of_assertion(model: Model, one: Occurrence, titles: set[str]) -> Occurrence
     if is_ours_meant or not theirs:
         return one if ours else _unless_own_function(model, one, titles)
     if meant:
-        return one._replace(target=Target(outside=meant[0]))
+        return one._replace(target=Resolution(outside=meant[0]))
     return one._replace(doubt=next(iter(theirs.values())))
 
 
@@ -52,7 +52,7 @@ def _unless_own_function(model: Model, one: Occurrence, titles: set[str]) -> Occ
     if passing := next(
         filter(None, (model.library.passing_to(t, one.name) for t in sorted(titles))), ""
     ):
-        return one._replace(target=Target(outside=passing))
+        return one._replace(target=Resolution(outside=passing))
     return one._replace(doubt="a function that a library calls")
 
 

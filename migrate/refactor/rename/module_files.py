@@ -58,7 +58,7 @@ def discoverer(model: Model, symbol: Symbol) -> str:
     for library, names in _DISCOVERED.items():
         if symbol.name in names and library in used and "." in model.modules.name(symbol.path):
             is_package = symbol.path not in model.tree or "__init__." in symbol.path
-            if is_package or model.search.holds(symbol.path, library, "admin.", "task"):
+            if is_package or model.search.contains(symbol.path, library, "admin.", "task"):
                 return library.capitalize()
     return ""
 
@@ -77,7 +77,7 @@ def _named_as_file(model: Model, symbol: Symbol, *, strings_stay: bool) -> Itera
         is_tail = f"/{symbol.path}".endswith(f"/{path}") and is_unique
         return symbol.path in (path, beside) or is_tail
 
-    for path in tree.holding(base.encode()):
+    for path in tree.files_containing(base.encode()):
         if is_document(path) or tree.is_oversized(path):
             continue
         if path in tree.python_paths() and (file := model.files.get(path)):

@@ -54,11 +54,11 @@ class Probes:
         """Whether its objects may have members that the project does not declare."""
         hierarchy = self._model.hierarchy
         has_hook = hierarchy.member(cls, "__getattr__").symbols
-        return bool(has_hook or hierarchy.lineage(cls).is_open or hierarchy.unreadable_base(cls))
+        return bool(has_hook or hierarchy.ancestry(cls).is_open or hierarchy.unreadable_base(cls))
 
     def _find_sites(self, name: str, with_reads: bool) -> list[_Site]:
         search = self._model.search
-        holding = search.holding(name)
+        holding = search.files_containing(name)
         reading = search.matching(rf"\.{name}\b", holding)
         paths = {
             *search.storing(name),
@@ -70,7 +70,11 @@ class Probes:
 
     def _infer_receivers(self, site: _Site) -> Values:
         found = self._model.types.value(site.file, site.receiver)
-        return self._model.deep_types.value(site.file, site.receiver) if found & UNKNOWN else found
+        return (
+            self._model.interprocedural.value(site.file, site.receiver)
+            if found & UNKNOWN
+            else found
+        )
 
     def _find_holders(self, cls: Class) -> set[tuple[File, int]]:
         """The expressions that objects of a class, or of one below it, are seen to reach."""

@@ -51,7 +51,7 @@ class Records:
     def _as_keyword(self, file: File, text: int, scope: int, symbol: Symbol) -> str:
         model, home = self._model, self._model.files[symbol.path]
         callee = [part for part in home.owner(symbol.scope) if not part.startswith("__")][-1:]
-        if model.search.holds(file.path, *callee):
+        if model.search.contains(file.path, *callee):
             if _mentions(file, scope, _OF_CALLS) and self._is_passed(symbol):
                 return "a mock's record of keywords may be searched for"
             if _mentions(file, scope, _OF_PARAMETERS):
@@ -75,7 +75,7 @@ class Records:
         for one in model.references(name):
             if not (one.is_store and one.role == "attribute" and one.target.unknown):
                 continue
-            if not model.search.holds(one.path, "logging", "record"):
+            if not model.search.contains(one.path, "logging", "record"):
                 continue
             if symbol := min(one.target.symbols & self._renames.keys(), default=None):
                 places = [
@@ -98,7 +98,7 @@ def _functions_with(file: File, text: int) -> Iterator[Function]:
     for parent in file.parents(text):
         display = file.exprs[parent]
         makers = [p for p in file.parents(parent) if file.last_name(p) in ("set", "frozenset")]
-        if type(display) is facts.Display and (makers or display.kind == "set"):
+        if type(display) is facts.ContainerLiteral and (makers or display.kind == "set"):
             variables = (bound for made in (parent, *makers) for bound in file.bound_to(made))
             uses = [parent]
             for home, name, _ in variables:

@@ -15,11 +15,11 @@ from migrate.index.symbols import Data, Symbol
 from migrate.infer.calls import calls_of
 from migrate.infer.values import (
     UNKNOWN,
+    AttributeDict,
     Class,
     Collection,
     FieldOf,
-    Namespace,
-    Spelling,
+    StringPattern,
     Values,
     just,
 )
@@ -52,30 +52,32 @@ class Reflection:
         is_traced = is_traced or self._placeholder(symbol.name) is not None
         if home.scopes[symbol.scope].kind == "class":
             cls = Class(home, symbol.scope)
-            paths += [above.file.path for above in model.hierarchy.lineage(cls).classes]
+            paths += [above.file.path for above in model.hierarchy.ancestry(cls).classes]
             if is_traced:
-                paths += model.search.holding(cls.body.name)
+                paths += model.search.files_containing(cls.body.name)
             if any(one.is_external for one in self._spellings.of(symbol.name)):
                 yield from self._parsed_into(cls, symbol)
             yield from self._typed_dicts.of_field(cls, symbol)
         words = ("locals(", "vars()") if len(paths) == 1 else _REFLECTING
         for file in model.files.load(
-            p for p in sorted(set(paths)) if model.search.holds(p, *words)
+            p for p in sorted(set(paths)) if model.search.contains(p, *words)
         ):
             for index in _reflections(file):
                 if not is_traced and not _is_own(file, index, symbol):
                     continue
                 values = model.types.value(file, index)
                 if self._spellings.of(symbol.name) and _is_of_unknown(values):
-                    values = model.deep_types.value(file, index)
+                    values = model.interprocedural.value(file, index)
                 for value in values:
                     held = value.items if isinstance(value, Collection) else [value]
-                    owners = [one.of for one in held if isinstance(one, Namespace | FieldOf)]
+                    owners = [one.of for one in held if isinstance(one, AttributeDict | FieldOf)]
                     if any(
                         symbol in in_namespace(self._model, of, symbol.name).symbols
                         for of in owners
                     ):
-                        yield from self._exposed(file, index, symbol, isinstance(value, Namespace))
+                        yield from self._exposed(
+                            file, index, symbol, isinstance(value, AttributeDict)
+                        )
 
     def _exposed(self, file: File, index: int, symbol: Symbol, is_dict: bool) -> Iterator[Finding]:
         model, name = self._model, symbol.name
@@ -162,7 +164,7 @@ class Reflection:
                 and not self._spellings.respell
             ):
                 queries = self._model.types.value(file, children(file.exprs[use.by])[1])
-                texts = (query.fixed for query in queries if isinstance(query, Spelling))
+                texts = (query.fixed for query in queries if isinstance(query, StringPattern))
                 if any(re.search(rf"[:@$]{name}\b|%\({name}\)", text) for text in texts):
                     return Place(file.path, file.line(use.by))
         return None
@@ -190,7 +192,7 @@ class Reflection:
         """`parse_args(namespace=settings)` sets each flag on the project's own object."""
         model = self._model
         if model.search.matching(
-            r"_args\([^()]*(?:namespace|,)", model.search.holding(cls.body.name)
+            r"_args\([^()]*(?:namespace|,)", model.search.files_containing(cls.body.name)
         ):
             for use in model.flow.instances(cls):
                 called = use.file.last_name(use.by) if use.how == "argument" else ""
@@ -206,7 +208,7 @@ def _reflections(file: File) -> Iterator[int]:
 
 
 def _is_of_unknown(values: Values) -> bool:
-    owners = (one.of if isinstance(one, Namespace) else just(one) for one in values)
+    owners = (one.of if isinstance(one, AttributeDict) else just(one) for one in values)
     return any(some & UNKNOWN for some in owners)
 
 

@@ -37,7 +37,7 @@ class Relays:
                 continue
             file, kept = spelled.file, spelled.place
             for holder in _holders(file, spelled.expr):
-                values = model.deep_types.value(file, holder)
+                values = model.interprocedural.value(file, holder)
                 takers = [one.function for one in values if isinstance(one, Keywords)]
                 is_stored = type(file.expr(holder)) is Attribute
                 is_stored = is_stored and file.last_name(holder).endswith(_STORED)

@@ -24,7 +24,7 @@ class Retired:
         self._model, self._request = model, request
         self._by_path: dict[str, list[Alias]] = {}
         python = {document.path: document for document in documents if document.source}
-        for path in model.tree.holding(ALIAS_SIGN, python):
+        for path in model.tree.files_containing(ALIAS_SIGN, python):
             lines = {line_of(m.at) for m in python[path].mentions if m.where != "comment"}
             if may_hold_alias(model.files[path], model.files.source(path), lines):
                 from migrate.refactor.aliases.find import find_aliases

@@ -11,9 +11,9 @@ from migrate.index.symbols import (
     MODULE_ITSELF,
     Data,
     Occurrence,
+    Resolution,
     Symbol,
-    Target,
-    loose_attribute,
+    classless_attribute,
 )
 from migrate.infer.members import is_private, mangled
 from migrate.refactor.rename import stale, unbound
@@ -22,7 +22,7 @@ from migrate.refactor.rename.shapes import settled
 from migrate.refactor.rename.twins import with_stand_ins
 from migrate.refactor.rename.ways_out import FORCE, KEEP_OR_FORCE
 from migrate.references.model import Model
-from migrate.references.uses import Families
+from migrate.references.uses import RenameGroups
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.settings import RenameEntry
 
@@ -106,7 +106,7 @@ class Selector:
         found = [settled(model, o) for o in model.references(name) if not self._retired.covers(o)]
         if wanted or self._may_part(found):
             found = with_stand_ins(model, name, found)
-        families = Families(found)
+        families = RenameGroups(found)
         families.join(wanted)
         groups: defaultdict[object, list[Occurrence]] = defaultdict(list)
         for one in found:
@@ -125,21 +125,21 @@ class Selector:
         variables = sorted(unbound.in_use(self._model, family))
         return [
             *filter(self._is_definition, family),
-            *(Occurrence(s.path, 0, s.name, "definition", Target.of(s)) for s in variables),
+            *(Occurrence(s.path, 0, s.name, "definition", Resolution.of(s)) for s in variables),
         ]
 
     def _is_definition(self, one: Occurrence) -> bool:
         """Setting an attribute that no class defines makes one, if the object is the project's."""
         if one.role == "definition":
             return True
-        if loose_attribute(one.name) not in one.target.symbols:
+        if classless_attribute(one.name) not in one.target.symbols:
             return False
         return one.role == "keyword" or (one.is_store and stale.is_own_object(self._model, one))
 
     def _faked(self, family: list[Occurrence]) -> Occurrence | None:
         """What `Mock(size=1)` stands in for, if no class of the project's has a `size`."""
         model, name = self._model, family[0].name
-        loose = {loose_attribute(name)}
+        loose = {classless_attribute(name)}
         if any(one.role != "keyword" or one.target.symbols != loose for one in family):
             return None
         reads = (one for one in model.references(name) if one.role in ("attribute", "text"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from migrate.index.facts import Attribute, Call, Subscript
 from migrate.index.file import File
-from migrate.index.symbols import Data, Occurrence, Symbol, Target
+from migrate.index.symbols import Data, Occurrence, Resolution, Symbol
 from migrate.infer.values import Class, ExternalInstance
 from migrate.refactor.rename.mocks import unmocked
 from migrate.refactor.rename.slots import bystander
@@ -19,9 +19,9 @@ _TYPE_TESTS = frozenset({"isinstance", "hasattr", "getattr", "type", "callable"}
 def settled(model: Model, one: Occurrence) -> Occurrence:
     """`x.get` is no dict's if `x.evict` stands beside it, nor the project's if `x.items` does."""
     if one.role == "text" and (found := bystander(model, one)) and found.is_sure:
-        return one._replace(target=Target(outside=Data("a value in a dict")), doubt="", also="")
+        return one._replace(target=Resolution(outside=Data("a value in a dict")), doubt="", also="")
     if one.target.unknown and (owner := _library_class(model, one)):
-        return one._replace(target=Target(outside=f"{owner}.{one.name}"), doubt="")
+        return one._replace(target=Resolution(outside=f"{owner}.{one.name}"), doubt="")
     if one.target.is_doubtful and (mocked := unmocked(model, one)) != one:
         return mocked
     if not one.doubt or isinstance(one.doubt, Data) or one.role != "attribute":
@@ -36,7 +36,7 @@ def settled(model: Model, one: Occurrence) -> Occurrence:
     if not theirs and any(_has_all(model, s, {name}, surely=True) for s in ours for name in used):
         return one if _may_be_heir(model, one.name, used) else one._replace(doubt="")
     if theirs and not ours:
-        return one._replace(target=Target(outside=f"{theirs}.{one.name}"), doubt="")
+        return one._replace(target=Resolution(outside=f"{theirs}.{one.name}"), doubt="")
     return one
 
 
@@ -57,7 +57,7 @@ def _library_class(model: Model, one: Occurrence) -> str:
     hierarchy, file = model.hierarchy, model.files[one.path]
     users = {one.expr, *file.parents(one.expr)}
     for cls in model.classes_defining(one.name):
-        is_open = hierarchy.lineage(cls).is_open or hierarchy.unreadable_base(cls)
+        is_open = hierarchy.ancestry(cls).is_open or hierarchy.unreadable_base(cls)
         if is_open or hierarchy.derives_from(cls, owners):
             return ""
         if any(use.file is file and use.by in users for use in model.flow.instances(cls)):
@@ -91,7 +91,7 @@ def _may_be_heir(model: Model, name: str, used: set[str]) -> bool:
     return any(
         hierarchy.library_owner(heir, name)
         for cls in model.classes_defining(min(used, key=lambda one: (-len(one), one)))
-        for heir in (cls, *hierarchy.joints(cls))
+        for heir in (cls, *hierarchy.multi_base_subclasses(cls))
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from migrate.findings import Finding, Place
 from migrate.flow.graph import Step
-from migrate.index.facts import Display, Mapping
+from migrate.index.facts import ContainerLiteral, Mapping
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
 from migrate.infer.values import Function
@@ -58,9 +58,11 @@ def _is_supplied(model: Model, string: Step, function: Function) -> bool:
     """A callback that nothing calls by name, and a table of its arguments beside such a reader."""
     file, index = string.file, string.expr
     holders = map(file.expr, file.parents(index))
-    if not any(type(h) is Display or (type(h) is Mapping and index in h.keys) for h in holders):
+    if not any(
+        type(h) is ContainerLiteral or (type(h) is Mapping and index in h.keys) for h in holders
+    ):
         return False
-    readers = {reader for sign in READS_SIGNATURES for reader in model.search.containing(sign)}
+    readers = {reader for sign in READS_SIGNATURES for reader in model.search.files_with_text(sign)}
     if posixpath.dirname(file.path) not in map(posixpath.dirname, readers):
         return False
     if file.path in readers and _is_handed_over(model, function, file.path):
@@ -73,11 +75,11 @@ def _is_handed_over(model: Model, function: Function, path: str = "") -> bool:
     name = function.body.name
     if function.body.kind != "function" or name.startswith("__"):
         return function.body.kind == "lambda"
-    paths = [path] if path else model.search.holding(name)
+    paths = [path] if path else model.search.files_containing(name)
     reads = model.reads(name, {function.file.symbol(function.scope)}, paths)
     return any(not any(calls_of(file, read)) for file, read in reads)
 
 
 def _is_called(model: Model, function: Function) -> bool:
     symbol = function.file.symbol(function.scope)
-    return bool(model.calls.sites(symbol, len(model.search.holding(symbol.name)))[0])
+    return bool(model.calls.sites(symbol, len(model.search.files_containing(symbol.name)))[0])

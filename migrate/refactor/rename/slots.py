@@ -18,8 +18,8 @@ from migrate.index.facts import (
     SLICE,
     Attribute,
     Call,
+    ContainerLiteral,
     Derived,
-    Display,
     Mapping,
     Subscript,
     children,
@@ -215,7 +215,7 @@ def _slot_filled(step: Step, onward: Step) -> _Key | _Position | None:
             return next((_Key(repr(k.name)) for k in keywords if k.value == held and k.name), None)
         case Subscript(index=index, stored=stored) if stored == held and onward.wrap[0] == "value":
             return _Key(own) if (own := _spelled(file, index)) else None
-        case Display(kind="list" | "tuple", items=items) if is_made and len(items) > 1:
+        case ContainerLiteral(kind="list" | "tuple", items=items) if is_made and len(items) > 1:
             is_spread = any(type(file.expr(item)) is Derived for item in items)
             return None if is_spread else _Position(items.index(held), len(items))
     return None

@@ -81,7 +81,7 @@ class Spellings:
         if endings not in self._ending_in:
             paths = (path for path in tree.text_paths() if path not in _OWN_SETTINGS)
             self._ending_in[endings] = [path for path in paths if path.lower().endswith(endings)]
-        for path in tree.holding(name.encode(), self._ending_in[endings]):
+        for path in tree.files_containing(name.encode(), self._ending_in[endings]):
             text = "" if tree.is_oversized(path) else decode(tree.read(path), python=False).text
             if found := (re.compile(pattern) if pattern else word_pattern(name)).search(text):
                 yield Spelled(Place(path, text.count("\n", 0, found.end()) + 1), is_external=True)
@@ -95,7 +95,11 @@ class Spellings:
     def _in_strings(self, name: str, pattern: str) -> Iterator[Place]:
         model = self._model
         referring = {(one.path, one.expr) for one in model.references(name) if one.role == "text"}
-        paths = [] if self.respell else model.search.matching(pattern, model.search.holding(name))
+        paths = (
+            []
+            if self.respell
+            else model.search.matching(pattern, model.search.files_containing(name))
+        )
         for file in model.files.load(paths):
             for index in file.facts.texts:
                 text, place = file.exprs[index], Place(file.path, file.line(index))
@@ -117,7 +121,7 @@ class Spellings:
             rf"|\?P<{name}>|(?i:select)\b.*\b{name}\b",
             re.MULTILINE,
         )
-        for file in model.files.load(model.search.holding(name)):
+        for file in model.files.load(model.search.files_containing(name)):
             for index in file.facts.texts:
                 text = file.exprs[index]
                 if type(text) is Text and text.role == "data" and name in text.value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from migrate.index.facts import Attribute, Call, Name
-from migrate.index.symbols import NOWHERE, Occurrence, Symbol, Target
+from migrate.index.symbols import NOWHERE, Occurrence, Resolution, Symbol
 from migrate.infer.dynamic import named_access
 from migrate.infer.values import ClassObject, Function, Instance, Values
 from migrate.references.model import Model
@@ -16,12 +16,12 @@ def reached_as(model: Model, one: Occurrence, new: str) -> frozenset[Symbol]:
     if type(expr) is Name:
         target = model.names.lookup(file, new, expr.scope, one.expr)
     elif one.role == "keyword":
-        target = model.deep_types.keywords.target(file, one.expr, new)
+        target = model.interprocedural.keywords.target(file, one.expr, new)
     elif objects := receivers(model, one):
         target = model.types.members.target(objects, new)
     elif one.role in ("import", "text"):
         gone = (s for s in one.target.symbols if s.scope == 0 and not model.exists(s))
-        target = Target.union(model.names.member(symbol.path, new) for symbol in gone)
+        target = Resolution.union(model.names.member(symbol.path, new) for symbol in gone)
     return frozenset() if target.is_doubtful else frozenset(filter(model.exists, target.symbols))
 
 
@@ -34,8 +34,8 @@ def receivers(model: Model, one: Occurrence) -> Values:
     file = model.files[one.path]
     expr = file.expr(one.expr)
     if type(expr) is Attribute:
-        return model.deep_types.value(file, expr.value)
+        return model.interprocedural.value(file, expr.value)
     for call in map(file.expr, file.parents(one.expr) if one.role == "text" else ()):
         if type(call) is Call and (shape := named_access(file, call)):
-            return model.deep_types.value(file, shape.receiver)
+            return model.interprocedural.value(file, shape.receiver)
     return frozenset()

@@ -34,7 +34,7 @@ def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
     with without_collection():
         documents = _documents(model, request)
         for word in (request.respell.old, request.respell.new):
-            model.search.holding(word)  # narrows the search for each name that holds it
+            model.search.files_containing(word)  # narrows the search for each name that holds it
         retired = Retired(model, request, documents)
         moved = Outcome(request.entry, *retired.moved_uses())
         if moved.changes:
@@ -43,7 +43,7 @@ def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
             retired = Retired(model, request, documents)
         names = (name for name in _names_in_code(documents) if request.respell(name) != name)
         rehearsal = partial(rehearse_checks, model, {name: request.respell(name) for name in names})
-        with model.rehearsing(rehearsal):
+        with model.prefetching(rehearsal):
             return [moved, _rename(model, request, retired, documents, editor)]
 
 

@@ -69,7 +69,7 @@ class Strays:
         model = self._model
         spells = re.compile(rf"[-+]?(?:\w+\.)*{name}(?:\.\w+)*").fullmatch
         known = {(one.path, one.expr) for one in model.references(name) if one.role == "text"}
-        for file in model.files.load(model.search.holding(name)):
+        for file in model.files.load(model.search.files_containing(name)):
             for index in file.facts.texts:
                 text = file.exprs[index]
                 if type(text) is Text and text.role == "data" and name in text.value:
@@ -122,7 +122,7 @@ class _Chase:
             others = (model.types.value(file, one) - UNKNOWN for one in children(call)[1:])
             owned = (model.types.members.target(one, self._name).symbols for one in others)
             symbol = next((s for found in owned for s in self._symbols if s in found), None)
-            if symbol and model.deep_types.value(file, call.func) & UNKNOWN:
+            if symbol and model.interprocedural.value(file, call.func) & UNKNOWN:
                 return symbol
         return None
 
@@ -178,7 +178,7 @@ class _Chase:
         model = self._model
         values: Values = model.types.value(file, call.func)
         if values & UNKNOWN and type(file.expr(call.func)) is not Attribute:
-            values = model.deep_types.value(file, call.func)
+            values = model.interprocedural.value(file, call.func)
         inner = (one.inner for one in values if isinstance(one, Partial))
         return model.calls.functions(values.union(*inner))
 

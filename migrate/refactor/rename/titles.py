@@ -19,7 +19,7 @@ from migrate.infer.values import (
     Function,
     Instance,
     Module,
-    Spelling,
+    StringPattern,
     just,
 )
 from migrate.refactor.rename.dispatch import Dispatch
@@ -74,14 +74,16 @@ class Titles:
             values = types.value(home, getattr(home.expr(index), "func", index))
             keepers += (value for value in values if isinstance(value, Function))
         if kind == "class":
-            keepers += model.hierarchy.lineage(cls := Class(home, scope)).classes[1:]
+            keepers += model.hierarchy.ancestry(cls := Class(home, scope)).classes[1:]
             keepers += model.hierarchy.metaclasses(cls)
         for file in dict.fromkeys([home, *(keeper.file for keeper in keepers)]):
             for index in file.facts.attributes.get("__name__", ()):
                 keys = set(self._keys(file, index, symbol.name))
                 if not (keys := keys - set(self._keys(file, index, self._renames[symbol]))):
                     continue
-                owners = model.deep_types.value(file, getattr(file.exprs[index], "value", index))
+                owners = model.interprocedural.value(
+                    file, getattr(file.exprs[index], "value", index)
+                )
                 is_kept = any(
                     k.file is file and k.body.first <= index < k.body.last for k in keepers
                 )
@@ -132,7 +134,7 @@ class Titles:
         """`name.startswith("check_")` among the names that `dir` or the like gives."""
         model, old, new = self._model, symbol.name, self._renames[symbol]
         cls = Class(home, symbol.scope)
-        above = model.hierarchy.lineage(cls).classes if symbol.scope else ()
+        above = model.hierarchy.ancestry(cls).classes if symbol.scope else ()
         paths = {home.path, *(one.file.path for one in above)}
         if old not in self._testing:
             users = model.files.load({one.path for one in model.references(old)})
@@ -181,7 +183,7 @@ class Titles:
         model, file, title = self._model, cls.file, cls.body.name
         spelled = self._spelled(symbol.name)
         is_auto = file.last_name(cls.body.bindings[symbol.name][0].value) == "auto"
-        lineage = model.hierarchy.lineage(cls)
+        lineage = model.hierarchy.ancestry(cls)
         if is_auto and (
             "enum.StrEnum" in lineage.external
             or any(one.defines("_generate_next_value_") for one in lineage.classes)
@@ -189,13 +191,13 @@ class Titles:
             cause = "`auto()` makes the member's value of the name"
             level: Level = "error" if spelled else "warning"
             yield self._finding(model.place_of(symbol), symbol, cause, spelled, level)
-        paths = model.search.matching(rf"{title}\[", model.search.holding(title))
+        paths = model.search.matching(rf"{title}\[", model.search.files_containing(title))
         for other in model.files.load(sorted({file.path, *paths})):
             for index, expr in enumerate(other.exprs):
                 if type(expr) is not Subscript or other.last_name(index) not in (title, "cls"):
                     continue
                 names = model.types.value(other, expr.index)
-                is_literal = all(isinstance(one, Spelling) and one.text for one in names)
+                is_literal = all(isinstance(one, StringPattern) and one.text for one in names)
                 kinds = model.types.value(other, expr.value)
                 if not is_literal and any(
                     isinstance(k, ClassObject) and k.cls == cls for k in kinds

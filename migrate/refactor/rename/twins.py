@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from migrate.flow.graph import Step, Use
 from migrate.index.facts import Attribute, Call
 from migrate.index.file import File
-from migrate.index.symbols import Occurrence, Symbol, Target, loose_attribute
+from migrate.index.symbols import Occurrence, Resolution, Symbol, classless_attribute
 from migrate.infer.calls import calls_of
 from migrate.infer.values import Class, Function
 from migrate.references.model import Model
-from migrate.references.uses import Families
+from migrate.references.uses import RenameGroups
 
 StandIn = tuple[Symbol, Occurrence]  # a definition, and an occurrence that seems not to reach it
 
@@ -21,25 +21,25 @@ def with_stand_ins(model: Model, name: str, found: list[Occurrence]) -> list[Occ
     more: defaultdict[Occurrence, list[Symbol]] = defaultdict(list)
     for symbol, one in stand_ins(model, name, found):
         more[one].append(symbol)
-    return [o._replace(target=Target.union([o.target, Target.of(*more[o])])) for o in found]
+    return [o._replace(target=Resolution.union([o.target, Resolution.of(*more[o])])) for o in found]
 
 
 def stand_ins(model: Model, name: str, found: list[Occurrence]) -> Iterator[StandIn]:
-    families = Families(found)
+    families = RenameGroups(found)
     yield from _objects(model, name, found, families)
     yield from _functions(model, found, families)
 
 
-def _are_apart(symbols: list[Symbol], uses: list[Occurrence], families: Families) -> bool:
+def _are_apart(symbols: list[Symbol], uses: list[Occurrence], families: RenameGroups) -> bool:
     return len(set(map(families.leader, symbols))) > 1 or any(one.target.outside for one in uses)
 
 
 def _objects(
-    model: Model, name: str, found: list[Occurrence], families: Families
+    model: Model, name: str, found: list[Occurrence], families: RenameGroups
 ) -> Iterator[StandIn]:
     """An object may be used in place of the class that an annotation names."""
     reads = {(one.path, one.expr): one for one in found if one.role == "attribute"}
-    loose, classes = loose_attribute(name), model.classes_defining(name)
+    loose, classes = classless_attribute(name), model.classes_defining(name)
     records = [
         Step(model.files[one.path], one.expr)
         for one in found
@@ -53,7 +53,7 @@ def _objects(
         yield from ((symbol, reads[spot]) for u in _receivers(uses) if (spot := _spot(u)) in reads)
 
 
-def _functions(model: Model, found: list[Occurrence], families: Families) -> Iterator[StandIn]:
+def _functions(model: Model, found: list[Occurrence], families: RenameGroups) -> Iterator[StandIn]:
     """A fake's method, or a function that is patched in, gets the keywords of the real one."""
     calls = {(one.path, one.expr): one for one in found if one.role == "keyword"}
     defined = {s for one in found if one.role == "definition" for s in one.target.symbols}

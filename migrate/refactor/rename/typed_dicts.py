@@ -12,7 +12,7 @@ from migrate.infer.values import (
     UNKNOWN,
     Class,
     Collection,
-    Foreign,
+    ExternalValue,
     Instance,
     Values,
 )
@@ -45,7 +45,7 @@ class TypedDicts:
                     else user
                 )
                 is_unknown = isinstance(keyed, Subscript | Attribute) and (
-                    model.deep_types.value(one.file, keyed.value) & UNKNOWN
+                    model.interprocedural.value(one.file, keyed.value) & UNKNOWN
                 )
                 if is_unknown or called == "itemgetter":
                     cause = "annotate this dict with its type: it may be the TypedDict that has"
@@ -54,10 +54,10 @@ class TypedDicts:
     def _of_loaded_data(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
         """A TypedDict that describes loaded data cannot choose its keys."""
         model = self._model
-        for file in model.files.load(model.search.holding(cls.body.name)):
+        for file in model.files.load(model.search.files_containing(cls.body.name)):
             for index, expr in enumerate(file.exprs):
                 if type(expr) is not Call or not any(
-                    (isinstance(v, Foreign) and LOADERS.search(v.dotted))
+                    (isinstance(v, ExternalValue) and LOADERS.search(v.dotted))
                     or file.last_name(index) == "json"
                     for v in model.types.value(file, index)
                 ):
@@ -86,7 +86,7 @@ class TypedDicts:
             if isinstance(value, Collection):
                 inner = [value.items, value.values]
             elif isinstance(value, Instance):
-                classes = model.hierarchy.lineage(value.cls).classes
+                classes = model.hierarchy.ancestry(value.cls).classes
                 if cls in classes:
                     return True
                 inner = [

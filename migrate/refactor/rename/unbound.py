@@ -84,7 +84,9 @@ def _unseen_reads(model: Model, symbol: Symbol, new: str) -> Iterator[Finding]:
     """Reads that get the variable once it is set, and are taken for something else."""
     name, home = symbol.name, model.files[symbol.path]
     reads = [(home, read) for read in home.reads(name, 0)] if name in BUILTINS else []
-    holding = sorted({*model.search.holding(name), *model.search.holding(new)} - {symbol.path})
+    holding = sorted(
+        {*model.search.files_containing(name), *model.search.files_containing(new)} - {symbol.path}
+    )
     for file in model.files.load(model.search.matching(r"import *\*", holding)):
         if symbol.path in _starred(model, file):
             reads += [(file, read) for word in (name, new) for read in file.reads(word, 0)]

@@ -12,13 +12,13 @@ from migrate.index.symbols import Data, Symbol
 from migrate.infer.calls import calls_of
 from migrate.infer.values import (
     UNKNOWN,
+    Allocation,
+    AttributeDict,
     ClassObject,
-    Foreign,
+    ExternalValue,
     Function,
     Keywords,
-    Namespace,
     Partial,
-    Written,
 )
 from migrate.refactor.rename.dispatch import Dispatch
 from migrate.refactor.rename.keys import LOADERS, in_namespace, key_finding
@@ -51,9 +51,9 @@ class Unpacking:
             home.scopes[symbol.scope].kind == "class" or home.owner(symbol.scope)[-1] != owner[0]
         )
         callers = {owner[0], *(child for _, child in self._heirs(home, symbol))}
-        paths = set(search.holding(name))
+        paths = set(search.files_containing(name))
         if is_class or spelled:
-            paths.update(path for caller in callers for path in search.holding(caller))
+            paths.update(path for caller in callers for path in search.files_containing(caller))
         callers.add("cls")
         # With data that spells the name, a wrapper may pass it on too, under any name.
         if spelled and len(paths) < _MAX_FILES:
@@ -99,7 +99,7 @@ class Unpacking:
             return set(search.matching(pattern, sorted(paths)))
         # Searching them all for each definition would cost the square of their number.
         if callee not in self._unpackers:
-            self._unpackers[callee] = set(search.matching(pattern, search.holding(callee)))
+            self._unpackers[callee] = set(search.matching(pattern, search.files_containing(callee)))
         return self._unpackers[callee] & paths
 
     def _heirs(self, home: File, symbol: Symbol) -> list[tuple[str, str]]:
@@ -111,8 +111,8 @@ class Unpacking:
     def filled(self, file: File, call: int, unpacked: int, symbol: Symbol) -> Iterator[Finding]:
         model, name = self._model, symbol.name
         place, spelled = model.place(file.path, file.line(call) << 32), self._spellings.of(name)
-        for value in model.deep_types.value(file, unpacked) or UNKNOWN:
-            if isinstance(value, Namespace):
+        for value in model.interprocedural.value(file, unpacked) or UNKNOWN:
+            if isinstance(value, AttributeDict):
                 source = in_namespace(self._model, value.of, name)
                 reached = source.symbols.union(model.members_named(name) if source.unknown else ())
                 staying = [model.place_of(s) for s in sorted(reached) if s not in self._renames]
@@ -128,7 +128,7 @@ class Unpacking:
                         "`**` passes an attribute that keeps its name as",
                         staying[0],
                     )
-            elif isinstance(value, Foreign) and LOADERS.search(value.dotted):
+            elif isinstance(value, ExternalValue) and LOADERS.search(value.dotted):
                 yield key_finding(
                     self._model,
                     "error",
@@ -159,7 +159,7 @@ class Unpacking:
 
     def _is_all_written(self, value: object) -> bool:
         """Whether all keys of a dict stand in the code, where each has been traced."""
-        if not isinstance(value, Written):
+        if not isinstance(value, Allocation):
             return False
         made = value.file.exprs[value.expr]
         if type(made) is Call:

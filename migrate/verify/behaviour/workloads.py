@@ -34,7 +34,7 @@ def require_runtime(base: Tree, head: Tree) -> None:
     for side, tree in (("base", base), ("change", head)):
         sources = [path for path in tree.python_paths() if path.startswith("runtime/")]
         # Many projects have a package of this name; only ours has this subcommand.
-        if _MAIN not in tree or not tree.holding(b"capture-sizes", sources):
+        if _MAIN not in tree or not tree.files_containing(b"capture-sizes", sources):
             raise MigrateError(
                 f"--runtime needs migrate's reference runtime in runtime/, and the {side} does "
                 "not hold it. To compare any other PyTorch program, use --trace CMD."

@@ -17,7 +17,7 @@ from migrate.infer.values import (
     Instance,
     Locals,
     SomeModule,
-    Spelling,
+    StringPattern,
     Values,
 )
 from migrate.refactor.rename.computed.candidates import Candidates
@@ -48,7 +48,7 @@ class ComputedAttributes:
 
         def is_wanted(names: Values) -> bool:
             for value in names or UNKNOWN:
-                if isinstance(value, Spelling) and value.fixed.strip("_."):
+                if isinstance(value, StringPattern) and value.fixed.strip("_."):
                     if any(map(value.match, spellings)):
                         return True
                 elif is_exposed or (holds_data and isinstance(value, FieldName)):
@@ -77,7 +77,7 @@ class ComputedAttributes:
             yield computed_finding(model, "error", place, symbol, cause)
         if symbol.name.startswith("_") or self._usage.is_uncalled(symbol):  # the latter is refused
             return
-        for cls in model.hierarchy.lineage(Class(model.files[symbol.path], symbol.scope)).classes:
+        for cls in model.hierarchy.ancestry(Class(model.files[symbol.path], symbol.scope)).classes:
             for place in self._open_picks(cls)[:1]:
                 yield computed_finding(
                     self._model, "warning", place, symbol, "nothing bounds this name, which may be"
@@ -136,13 +136,13 @@ class ComputedAttributes:
                 yield from self._by_field_name(access, value, place, name, symbols)
             elif symbol is None:
                 continue
-            elif isinstance(value, Spelling) and value.fixed.strip("_."):
+            elif isinstance(value, StringPattern) and value.fixed.strip("_."):
                 yield from self._by_pattern(access, value, place, symbol, is_sure)
             elif (is_sure or self._spellings.at_large(name)) and not _is_forwarding(access):
                 yield from self._by_any_name(access, place, symbol)
 
     def _by_pattern(
-        self, access: Access, pattern: Spelling, place: Place, symbol: Symbol, is_sure: bool
+        self, access: Access, pattern: StringPattern, place: Place, symbol: Symbol, is_sure: bool
     ) -> Iterator[Finding]:
         name, new, respell = symbol.name, self._renames[symbol], self._spellings.respell
         fits = pattern.match(name)
@@ -160,7 +160,7 @@ class ComputedAttributes:
                 yield computed_finding(self._model, "error", place, symbol, "this computed name is")
             return
         after = (
-            Spelling(tuple(part and respell(part) for part in pattern.parts))
+            StringPattern(tuple(part and respell(part) for part in pattern.parts))
             if respell
             else pattern
         )
@@ -208,7 +208,7 @@ class ComputedAttributes:
         call = access.file.exprs[access.expr]
         receivers = access.receivers
         if receivers & UNKNOWN and type(call) is Call and call.args:
-            receivers = model.deep_types.value(access.file, call.args[0])
+            receivers = model.interprocedural.value(access.file, call.args[0])
         sides = [model.types.members.target(values, name) for values in (source.of, receivers)]
         for changed, other in (sides, sides[::-1]):
             symbol = next((s for s in symbols if s in changed.symbols), None)

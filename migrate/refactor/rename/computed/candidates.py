@@ -48,7 +48,7 @@ class Candidates:
         name, search = symbols[0].name, self._model.search
         if any(fragment not in self._renames[symbol] for symbol in symbols):
             return True
-        if any(search.holds(path, self._owner(symbol)) for symbol in symbols):
+        if any(search.contains(path, self._owner(symbol)) for symbol in symbols):
             return True
         return any(map(self._is_supplied, filter(str.isidentifier, name.split(fragment))))
 
@@ -56,8 +56,12 @@ class Candidates:
         """Whether the project spells the part of a name that varies."""
         if part not in self._supplied:
             search = self._model.search
-            is_class = part[0].isupper() and search.matching(f"class {part}", search.holding(part))
-            is_quoted = search.matching(rf"{part}(?<=[\"']{part})[\"']", search.holding(part))
+            is_class = part[0].isupper() and search.matching(
+                f"class {part}", search.files_containing(part)
+            )
+            is_quoted = search.matching(
+                rf"{part}(?<=[\"']{part})[\"']", search.files_containing(part)
+            )
             self._supplied[part] = bool(is_class or is_quoted)
         return self._supplied[part]
 
@@ -75,13 +79,13 @@ class Candidates:
             return set()
         near = {symbol.path}
         if symbol.scope:
-            lineage = model.hierarchy.lineage(Class(model.files[symbol.path], symbol.scope))
+            lineage = model.hierarchy.ancestry(Class(model.files[symbol.path], symbol.scope))
             near.update(above.file.path for above in lineage.classes)
         if is_exposed or model.kind(symbol) == "field":
             naming = [
                 path
                 for path in self._model.search.accessing
-                if search.holds(path, self._owner(symbol))
+                if search.contains(path, self._owner(symbol))
             ]
             near.update(naming if is_exposed else search.matching(_LISTS_FIELDS, naming))
         return near

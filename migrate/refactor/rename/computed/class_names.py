@@ -38,8 +38,10 @@ class ClassNames:
                         "a class's `__name__` is compared with",
                     )
         method = re.compile(rf"def +(\w+_)({name}|{name.lower()})\(")
-        holding = model.search.containing(f"_{name}(")
-        for file in model.files.load([*holding, *model.search.containing(f"_{name.lower()}(")]):
+        holding = model.search.files_with_text(f"_{name}(")
+        for file in model.files.load(
+            [*holding, *model.search.files_with_text(f"_{name.lower()}(")]
+        ):
             for prefix, tail in method.findall(model.files.source(file.path).code):
                 wanted = prefix + (new if tail == name else new.lower())
                 stale = [
@@ -47,7 +49,7 @@ class ClassNames:
                 ]
                 piece = rf"[\"']{prefix}[\"'{{%]"
                 builds = rf"(?s){piece}.{{0,80}}__name__|__name__.{{0,200}}{piece}"
-                if stale and model.search.matching(builds, model.search.containing(prefix)):
+                if stale and model.search.matching(builds, model.search.files_with_text(prefix)):
                     cause = f"`{prefix}{tail}` is picked by the `__name__` of"
                     yield computed_finding(
                         self._model, "error", model.place_of(stale[0]), symbol, cause

@@ -10,7 +10,7 @@ from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.values import (
     SomeModule,
-    Spelling,
+    StringPattern,
 )
 from migrate.refactor.rename.computed.refusal import computed_finding
 from migrate.refactor.rename.computed.usage import is_rewritten
@@ -66,6 +66,6 @@ class ComputedImports:
             return False
         dotted = self._model.modules.name(symbol.path)
         names = self._model.types.value(file, call.args[0])
-        spelled = (f"{name.text}." for name in names if isinstance(name, Spelling))
+        spelled = (f"{name.text}." for name in names if isinstance(name, StringPattern))
         is_named = any(text.startswith(f"{dotted}.") for text in spelled)
         return is_named and not is_rewritten(self._model, file, index, symbol.name)

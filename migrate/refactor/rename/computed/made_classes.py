@@ -11,7 +11,7 @@ from migrate.index.facts import Call, Mapping, Operation, Subscript, Template
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
-from migrate.infer.values import Spelling
+from migrate.infer.values import StringPattern
 from migrate.refactor.rename.computed.refusal import computed_finding
 from migrate.references.model import Model
 
@@ -34,7 +34,9 @@ def made_class_hazards(model: Model, name: str, symbols: list[Symbol]) -> Iterat
                     yield computed_finding(model, "error", place, symbol, cause)
             for key in _keys(model, file, table) if members else ():
                 parts = (fit.groups() for fit in _fits(model, file, key, name))
-                if any(all(map(model.search.holding, filter(None, some))) for some in parts):
+                if any(
+                    all(map(model.search.files_containing, filter(None, some))) for some in parts
+                ):
                     if member := _stood_for(model, file, bases, members):
                         cause = "this key of a class that is made at run time may be"
                         place = Place(file.path, file.line(key))
@@ -56,7 +58,7 @@ def _keys(model: Model, file: File, table: int) -> Iterator[int]:
 def _fits(model: Model, file: File, index: int, name: str) -> Iterator[re.Match[str]]:
     """The ways in which a built string can spell the name."""
     values = model.types.value(file, index)
-    built = (one for one in values if isinstance(one, Spelling) and one.fixed.strip("_"))
+    built = (one for one in values if isinstance(one, StringPattern) and one.fixed.strip("_"))
     # A whole string that comes to be a key follows the rename.
     is_joined = type(file.expr(index)) in (Template, Operation)
     return filter(None, (one.match(name) for one in built if is_joined or one.text is None))

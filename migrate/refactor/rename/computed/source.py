@@ -30,7 +30,11 @@ class ComputedSource:
         model = self._model
         outer = [s for s in symbols if model.kind(s) not in ("local", "parameter", "module")]
         for head, tail in _halves(name) if outer else ():
-            both = [path for path in model.search.holding(head) if model.search.holds(path, tail)]
+            both = [
+                path
+                for path in model.search.files_containing(head)
+                if model.search.contains(path, tail)
+            ]
             for written, other, shape in ((head, tail, head + _FIELD), (tail, head, _FIELD + tail)):
                 for place in self._building(both, written, other, shape) if both else ():
                     cause = "in source that the project may compile, this computed name may be"
