@@ -24,15 +24,15 @@ from migrate.index.facts import (
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.values import Class, Function
+from migrate.models.stdlib import KEYED_METHODS
 
 if TYPE_CHECKING:
-    from migrate.references.model import Model
+    from migrate.infer.program import Program
 
 _MAX_STEPS = 1500
 _MAX_FILES = 25  # that hold the name of a variable, attribute or function on the way
 _PASSING = frozenset({"copy", "deepcopy", "cast", "dict", "OrderedDict", "MappingProxyType"})
 _LISTING = frozenset({"list", "tuple", "set", "frozenset", "sorted", "reversed", "iter", "chain"})
-KEYED_METHODS = frozenset({"get", "pop", "setdefault"})
 
 # How the value is held, outermost first: as an item, a dict's key or value, a tuple's nth part,
 # or as what a class or function makes.
@@ -72,7 +72,7 @@ class Step(NamedTuple):
 
 class Flow:
     def __init__(
-        self, model: Model, max_steps: int = _MAX_STEPS, max_files: int = _MAX_FILES
+        self, model: Program, max_steps: int = _MAX_STEPS, max_files: int = _MAX_FILES
     ) -> None:
         self._model, self._max_steps, self._max_files = model, max_steps, max_files
         self._instances: dict[Class, list[Use]] = {}

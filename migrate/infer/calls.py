@@ -20,7 +20,7 @@ from migrate.infer.values import (
 )
 
 if TYPE_CHECKING:
-    from migrate.references.model import Model
+    from migrate.infer.program import Program
 
 _MAX_FILES = 30  # past this, a name is too common to be worth following to its callers
 
@@ -28,7 +28,7 @@ Site = tuple[File, int]
 
 
 class Calls:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Program) -> None:
         self._model = model
         self._sites: dict[Symbol, tuple[list[Site], bool]] = {}
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from migrate.flow.graph import KEYED_METHODS
 from migrate.index.facts import OPAQUE, Attribute, Call, Subscript
 from migrate.index.file import File
 from migrate.infer.calls import calls_of
 from migrate.infer.values import UNKNOWN, AttributeDict, Values
+from migrate.models.stdlib import KEYED_METHODS
 
 if TYPE_CHECKING:
     from migrate.infer.inference import Inference

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from migrate import models
 from migrate.index.facts import Call, Subscript
 from migrate.index.survey import ClassName
 from migrate.index.symbols import Resolution, Symbol
-from migrate.infer import frameworks
 from migrate.infer.values import (
     Class,
     ClassObject,
@@ -20,7 +20,7 @@ from migrate.infer.values import (
 )
 
 if TYPE_CHECKING:
-    from migrate.references.model import Model
+    from migrate.infer.program import Program
 
 _NO_MEMBERS = frozenset(
     {"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"}
@@ -36,20 +36,20 @@ class Ancestry(NamedTuple):
 
 
 class Hierarchy:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Program) -> None:
         self._model = model
-        self._lineages: dict[Class, Ancestry] = {}
+        self._ancestries: dict[Class, Ancestry] = {}
         self._members: dict[tuple[Class, str, bool], Resolution] = {}
         self._joints: dict[Class, list[tuple[ClassName, set[str]]]] = {}
         self._partners: dict[Class, list[Class]] = {}
-        self._heirs: dict[Class, list[Class]] = {}
+        self._subclasses: dict[Class, list[Class]] = {}
         self._below: dict[tuple[Class, str], list[Class]] = {}
 
     def ancestry(self, cls: Class) -> Ancestry:
-        if cls not in self._lineages:
-            self._lineages[cls] = Ancestry((cls,), (), False, True)  # a base may share its name
-            self._lineages[cls] = self._lineage(cls)
-        return self._lineages[cls]
+        if cls not in self._ancestries:
+            self._ancestries[cls] = Ancestry((cls,), (), False, True)  # a base may share its name
+            self._ancestries[cls] = self._ancestry(cls)
+        return self._ancestries[cls]
 
     def derives_from(self, cls: Class, dotted: Iterable[str]) -> bool:
         """Whether a library's class of one of these names is above a class."""
@@ -79,9 +79,9 @@ class Hierarchy:
     def has_fields(self, cls: Class) -> bool:
         """Whether the annotated names in a class's own body are its constructor's keywords."""
         decorators = self._model.decorators(cls.file, cls.scope)
-        if not frameworks.FIELD_DECORATORS.isdisjoint(decorators):
+        if not models.FIELD_DECORATORS.isdisjoint(decorators):
             return True
-        return self.derives_from(cls, frameworks.FIELD_BASES)
+        return self.derives_from(cls, models.FIELD_BASES)
 
     def member(self, cls: Class, name: str, exact: bool = False) -> Resolution:
         """What `x.name` reaches, where `x` is the class or an instance. Empty if nothing has it."""
@@ -95,17 +95,17 @@ class Hierarchy:
         return self._members[key]
 
     def inherited(self, cls: Class, name: str, *, skip_own: bool = False) -> Resolution:
-        lineage = self.ancestry(cls)
+        ancestry = self.ancestry(cls)
         found, hidden = [], False
-        for above in lineage.classes[skip_own:]:
+        for above in ancestry.classes[skip_own:]:
             bindings = above.body.bindings.get(name, ())
             if (bindings and not hidden) or name in (above.body.attributes or ()):
                 found.append(above.member(name))
             last = above.body.last
             is_sure = any(b.kind != "declare" and b.until == last for b in bindings)
-            hidden = hidden or (is_sure and lineage.is_chain)
+            hidden = hidden or (is_sure and ancestry.is_chain)
         outside = "" if hidden else self.library_owner(cls, name)
-        return Resolution(frozenset(found), outside, lineage.is_open and not hidden)
+        return Resolution(frozenset(found), outside, ancestry.is_open and not hidden)
 
     def library_owner(self, cls: Class, name: str) -> str:
         """The library's base class that has a member, or calls methods named like it."""
@@ -131,12 +131,14 @@ class Hierarchy:
         if key not in self._below:
             search = self._model.search
             if search.parsed:
-                heirs = self.subclasses(cls)
+                subclasses = self.subclasses(cls)
             else:
                 named = search.descendants(cls.body.name)
-                heirs = [*self._confirmed(cls, [w for w in named if search.may_define(w[0], name)])]
+                subclasses = [
+                    *self._confirmed(cls, [w for w in named if search.may_define(w[0], name)])
+                ]
             self._below[key] = [
-                *(c for c in heirs if c.defines(name)),
+                *(c for c in subclasses if c.defines(name)),
                 *self.co_bases_defining(cls, name),
             ]
         return self._below[key]
@@ -159,9 +161,9 @@ class Hierarchy:
         named = search.descendants(cls.body.name)
         if holding:
             return [*self._confirmed(cls, [w for w in named if search.contains(w[0], holding)])]
-        if cls not in self._heirs:
-            self._heirs[cls] = [*self._confirmed(cls, named)]
-        return self._heirs[cls]
+        if cls not in self._subclasses:
+            self._subclasses[cls] = [*self._confirmed(cls, named)]
+        return self._subclasses[cls]
 
     def co_bases_defining(self, cls: Class, name: str) -> list[Class]:
         """The other bases of subclasses that define a member."""
@@ -208,11 +210,11 @@ class Hierarchy:
         for file in self._model.files.load(sorted({path for path, _ in named})):
             for scope in file.classes:
                 if (file.path, file.scopes[scope].name) in wanted:
-                    lineage = self.ancestry(other := Class(file, scope))
-                    if other != cls and (cls in lineage.classes or lineage.is_open):
+                    ancestry = self.ancestry(other := Class(file, scope))
+                    if other != cls and (cls in ancestry.classes or ancestry.is_open):
                         yield other
 
-    def _lineage(self, cls: Class) -> Ancestry:
+    def _ancestry(self, cls: Class) -> Ancestry:
         classes = [cls]
         external: list[str] = []
         is_open, count = False, 0

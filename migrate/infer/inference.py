@@ -50,10 +50,9 @@ from migrate.infer.values import (
     Values,
     just,
 )
-from migrate.references.keywords import KeywordTargets
 
 if TYPE_CHECKING:
-    from migrate.references.model import Model
+    from migrate.infer.program import Program
 
 _MAX_DEPTH = 150
 _MAX_CALLER_HOPS = 3
@@ -64,12 +63,11 @@ _TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
 class Inference:
     """With `follow_callers`, a parameter without an annotation gets what its callers pass."""
 
-    def __init__(self, model: Model, *, follow_callers: bool = False) -> None:
+    def __init__(self, model: Program, *, follow_callers: bool = False) -> None:
         self.model = model
         self.containers = Containers(self)
         self.members = Members(self)
         self.results = Results(self)
-        self.keywords = KeywordTargets(self)
         self._hops_left = _MAX_CALLER_HOPS if follow_callers else 0
         self._values: dict[tuple[File, int], Values] = {}
         self._symbols: dict[Symbol, Values] = {}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from migrate.infer.values import External
 
 if TYPE_CHECKING:
-    from migrate.references.model import Model
+    from migrate.infer.program import Program
 
 # Not as the first argument of `getattr` or `patch.object`, which hand the module to nobody.
 _VALUE = (
@@ -19,7 +19,7 @@ _VALUE = (
 
 
 class PassedModules:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Program) -> None:
         self._model = model
         self._having: dict[str, list[str]] = {}
         self._passed: dict[str, bool] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from migrate import models
 from migrate.index.facts import FIRST_INDEX, OPAQUE, Attribute, Call
 from migrate.index.file import File
 from migrate.infer import frameworks
@@ -135,9 +136,9 @@ class Results:
             case Instance():
                 return self._types.special(callee, "__call__") or UNKNOWN
             case Inherited(cls=cls, name=name):
-                if name in frameworks.DUMPING_METHODS:
+                if name in models.DUMPING_METHODS:
                     return just(AttributeDict(just(Instance(cls))))
-                is_same = name in frameworks.SELF_METHODS or name == "__new__"
+                is_same = name in models.SELF_METHODS or name == "__new__"
                 return just(Instance(cls)) if is_same else UNKNOWN
             case External(dotted=dotted) if dotted.rpartition(".")[2][:1].isupper():
                 return just(ExternalInstance(dotted))
@@ -194,11 +195,11 @@ class Results:
         def argument(number: int) -> Values:
             return types.value(file, call.args[number]) if number < len(call.args) else UNKNOWN
 
-        if dotted in frameworks.COPYING_CALLS:
+        if dotted in models.COPYING_CALLS:
             return argument(0)
-        if dotted in frameworks.DUMPING_CALLS and call.args:
+        if dotted in models.DUMPING_CALLS and call.args:
             return just(AttributeDict(argument(0)))
-        if dotted in frameworks.FIELD_LISTERS:
+        if dotted in models.FIELD_LISTERS:
             return just(Collection("tuple", just(FieldOf(argument(0)))))
         if dotted == "builtins.__import__":
             return self._imported(file, call, argument(0))

@@ -1,1 +1,33 @@
-"""What Python and libraries do with names and values, as data."""
+"""What Python and libraries do with names and values, as data: one file a library."""
+
+from collections.abc import Callable
+
+from migrate.models import orm, pydantic, pytest, stdlib, torch, triton, web
+from migrate.models.library import LibraryModel
+
+_ALL = [one.MODEL for one in (stdlib, orm, pydantic, pytest, torch, triton, web)]
+
+
+def _words(pick: Callable[[LibraryModel], str]) -> frozenset[str]:
+    return frozenset(word for model in _ALL for word in pick(model).split())
+
+
+TRANSPARENT_DECORATORS = _words(lambda m: m.transparent_decorators)
+FIELD_DECORATORS = _words(lambda m: m.field_decorators)
+FIELD_BASES = _words(lambda m: m.field_bases)
+REPLACING_CALLS = _words(lambda m: m.replacing_calls)
+COPYING_CALLS = _words(lambda m: m.copying_calls) | REPLACING_CALLS
+DUMPING_CALLS = _words(lambda m: m.dumping_calls)
+FIELD_LISTERS = _words(lambda m: m.field_listers)
+SELF_METHODS = _words(lambda m: m.self_methods)
+SETTING_METHODS = _words(lambda m: m.setting_methods)
+DUMPING_METHODS = _words(lambda m: m.dumping_methods)
+RECORD_CLASSES = _words(lambda m: m.record_classes)
+CALL_ASSERTIONS = _words(lambda m: m.call_assertions)
+DUCK_METHODS = _words(lambda m: m.duck_methods)
+DECLARING = tuple(sorted(_words(lambda m: m.declaring)))
+KNOWN_MEMBERS = {
+    base: frozenset(names.split()) for m in _ALL for base, names in m.known_members.items()
+}
+RELAYING_CALLS = {call: position for m in _ALL for call, position in m.relaying_calls.items()}
+CALL_METHODS = {base: method for m in _ALL for base, method in m.call_methods.items()}

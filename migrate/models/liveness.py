@@ -6,7 +6,7 @@ import re
 import sys
 from dataclasses import dataclass
 
-from migrate.infer import frameworks
+from migrate import models
 
 
 @dataclass(frozen=True)
@@ -157,8 +157,8 @@ class Names:
 
 
 HARMLESS_DECORATORS = Names(
-    *frameworks.TRANSPARENT_DECORATORS,
-    *frameworks.FIELD_DECORATORS,
+    *models.TRANSPARENT_DECORATORS,
+    *models.FIELD_DECORATORS,
     *(habits.harmless_decorators for habits in _ALL),
 )
 MEMBER_DECORATORS = Names(*(habits.member_decorators for habits in _ALL))

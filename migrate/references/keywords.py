@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from migrate import models
 from migrate.flow.graph import Step
 from migrate.index.facts import OPAQUE, Attribute, Call, Definition, Name
 from migrate.index.file import File
@@ -36,6 +37,7 @@ from migrate.infer.values import (
 
 if TYPE_CHECKING:
     from migrate.infer.inference import Inference
+    from migrate.references.model import Model
 
 AS_KEY = Data("a key of a dict")
 
@@ -43,8 +45,8 @@ _INSPECTORS = ("signature", "getfullargspec")
 
 
 class KeywordTargets:
-    def __init__(self, types: Inference) -> None:
-        self._types, self._model = types, types.model
+    def __init__(self, model: Model, types: Inference) -> None:
+        self._model, self._types = model, types
         self._targets: dict[tuple[File, int, str], Resolution] = {}
 
     def target(self, file: File, index: int, name: str) -> Resolution:
@@ -131,7 +133,7 @@ class KeywordTargets:
 
     def _relayed(self, file: File, index: int, call: Call, name: str) -> Resolution | None:
         """`pool.submit(job.run, size=1)` is as `job.run(size=1)`, also if `job` is not known."""
-        position = frameworks.RELAYING_CALLS.get(file.last_name(call.func), len(call.args))
+        position = models.RELAYING_CALLS.get(file.last_name(call.func), len(call.args))
         for func in call.args[position : position + 1]:
             if self._types.value(file, func) & UNKNOWN:
                 found = self._of_unknown(file, index, func, next(iter(UNKNOWN)), name)
@@ -171,10 +173,10 @@ class KeywordTargets:
                 method = "__call__" if own else frameworks.call_method(self._model, cls)
                 return self._of_callees(file, index, members.value(just(callee), method), name)
             case Inherited(cls=cls, name=method):
-                if method in frameworks.SELF_METHODS | {"__init__", "__new__"}:
+                if method in models.SELF_METHODS | {"__init__", "__new__"}:
                     if (field := self._field(cls, name)).symbols:
                         return field
-                if method in frameworks.SETTING_METHODS:
+                if method in models.SETTING_METHODS:
                     if (member := hierarchy.member(cls, name)).symbols:
                         return member
                 if method == "__init_subclass__":
@@ -212,19 +214,19 @@ class KeywordTargets:
     def _constructed(self, cls: Class, name: str) -> Resolution:
         made = self._model.calls.constructors(cls)
         found = Resolution.union(self.accepted(function, name) for function in made)
-        lineage = self._model.hierarchy.ancestry(cls)
-        for above in lineage.classes:  # a metaclass gets the keywords of a class here first
+        ancestry = self._model.hierarchy.ancestry(cls)
+        for above in ancestry.classes:  # a metaclass gets the keywords of a class here first
             for hook in above.body.bindings.get("__prepare__", ()):
                 if hook.kind == "function" and name in above.file.scopes[hook.value].bindings:
                     prepared = self.accepted(Function(above.file, hook.value), name)
                     found = Resolution(found.symbols | prepared.symbols)
         if found.is_empty and (field := self._field(cls, name)).symbols:
             return field
-        if found.is_empty and lineage.is_open:
+        if found.is_empty and ancestry.is_open:
             return ANY_PARAMETER
         return (
-            Resolution(outside=lineage.external[0])
-            if found.is_empty and lineage.external
+            Resolution(outside=ancestry.external[0])
+            if found.is_empty and ancestry.external
             else found
         )
 
@@ -235,7 +237,7 @@ class KeywordTargets:
     def _of_external(self, file: File, index: int, dotted: str, name: str) -> Resolution:
         call = file.exprs[index]
         assert type(call) is Call
-        if dotted in frameworks.REPLACING_CALLS and call.args:
+        if dotted in models.REPLACING_CALLS and call.args:
             return self._types.members.target(self._types.value(file, call.args[0]), name)
         if dotted in ("functools.partial", "functools.partialmethod") and call.args:
             callees = self._types.value(file, call.args[0]) or UNKNOWN
@@ -247,7 +249,7 @@ class KeywordTargets:
             return Resolution.union(self._of_callee(file, index, one, name) for one in callees)
         if dotted == "operator.methodcaller" and call.args and (method := file.text(call.args[0])):
             return Resolution.union(self._of_namesakes(file, index, method, name))
-        if dotted in frameworks.RECORD_CLASSES and not self._model.library.takes(dotted, name):
+        if dotted in models.RECORD_CLASSES and not self._model.library.takes(dotted, name):
             return Resolution(frozenset([classless_attribute(name)]))
         if dotted in ("builtins.dict", "collections.OrderedDict"):
             return self._model.strings.as_key([Step(file, index, ("key",))], name)
@@ -264,9 +266,9 @@ class KeywordTargets:
         self, file: File, index: int, func: int, callee: Value, name: str
     ) -> Resolution:
         method = file.expr(func)
-        if type(method) is not Attribute or method.name in frameworks.CALL_ASSERTIONS:
+        if type(method) is not Attribute or method.name in models.CALL_ASSERTIONS:
             return ANY_PARAMETER
-        if method.name in frameworks.SELF_METHODS:
+        if method.name in models.SELF_METHODS:
             return Resolution.of(
                 *(s for s in self._model.members_named(name) if self._model.kind(s) == "field")
             )
@@ -303,8 +305,8 @@ class KeywordTargets:
     def _is_wholly_ours(self, value: Value) -> bool:
         if not isinstance(value, Instance) or self._types.members.fallbacks(value.cls):
             return False
-        lineage = self._model.hierarchy.ancestry(value.cls)
-        return not (lineage.is_open or lineage.external)
+        ancestry = self._model.hierarchy.ancestry(value.cls)
+        return not (ancestry.is_open or ancestry.external)
 
     def _of_namesakes(self, file: File, index: int, method: str, name: str) -> list[Resolution]:
         """What each function or class called `method` does with the keyword."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from migrate import models
 from migrate.index.facts import Attribute, Binding, Call, Import, Name, Text, position
 from migrate.index.facts import column_of as column
 from migrate.index.facts import line_of as line
@@ -48,9 +49,9 @@ def occurrences(model: Model, file: File, name: str) -> Iterator[Occurrence]:
     for index in facts.keywords.get(name, ()):
         call = file.exprs[index]
         assert type(call) is Call
-        target = model.types.keywords.target(file, index, name)
+        target = model.keywords.target(file, index, name)
         if target.is_doubtful:
-            target = model.interprocedural.keywords.target(file, index, name)
+            target = model.interprocedural_keywords.target(file, index, name)
         at = next(keyword.at for keyword in call.keywords if keyword.name == name)
         yield Occurrence(path, at, name, "keyword", target, index)
     yield from (found for found in _in_strings(model, file, name) if found.at not in defined)
@@ -146,7 +147,7 @@ def _same_parameter(model: Model, file: File, symbol: Symbol) -> Resolution:
             takers = (
                 b
                 for b in bases
-                if b not in frameworks.KNOWN_MEMBERS
+                if b not in models.KNOWN_MEMBERS
                 and (
                     model.library.takes(b, name, body.name)
                     or model.library.calls_with(b, body.name, name)

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from migrate.flow.graph import KEYED_METHODS, Flow, Step, Use
+from migrate import models
+from migrate.flow.graph import Flow, Step, Use
 from migrate.index.facts import Attribute, Call, Definition, Operation, Subscript, Template, Text
 from migrate.index.file import File
 from migrate.index.symbols import ANYWHERE, NOWHERE, Data, Resolution, Symbol
@@ -15,6 +16,7 @@ from migrate.infer import frameworks
 from migrate.infer.calls import calls_of
 from migrate.infer.containers import union
 from migrate.infer.dynamic import named_access
+from migrate.infer.frameworks.framework import Argument
 from migrate.infer.results import IMPORTERS
 from migrate.infer.values import (
     NOTHING,
@@ -36,6 +38,7 @@ from migrate.infer.values import (
     Values,
     just,
 )
+from migrate.models.stdlib import KEYED_METHODS
 from migrate.references.dotted import DOTTED, dotted_parts, path_target
 from migrate.references.keywords import AS_KEY
 from migrate.resolve.namespaces import module_symbol
@@ -160,7 +163,7 @@ class Strings:
         found = [self._of_table(value, name) for value in values]
         found.append(frameworks.key_target(model, file, container, name))
         if any(isinstance(v, ExternalValue) and v.dotted.startswith(_SIGNATURES) for v in values):
-            found.append(model.types.keywords.of_signature(file, container, name))
+            found.append(model.keywords.of_signature(file, container, name))
         if self._is_class_namespace(file, container):
             found.append(ANYWHERE)
         if starts and (passed := self.as_key(starts, name)).outside != AS_KEY:
@@ -213,7 +216,7 @@ class Strings:
         if isinstance(value, Instance) and model.hierarchy.derives_from(value.cls, TYPED_DICTS):
             return Resolution(model.hierarchy.member(value.cls, name).symbols)
         if isinstance(value, Keywords):
-            return model.types.keywords.unpacked_field(value.function, name)
+            return model.keywords.unpacked_field(value.function, name)
         if isinstance(value, External) and value.dotted == "sys.modules":
             return Resolution.of(*map(module_symbol, model.modules.resolve("", name)))
         if isinstance(value, ClassObject) and model.types.members.is_enum(value.cls):
@@ -310,7 +313,7 @@ class Strings:
                 held = union(self._inside(value, level) for value in held)
             return Meaning(Resolution.union(self._of_table(value, name) for value in held))
         if use.how == "unpacked" and use.wrap == ("key",):
-            return Meaning(model.types.keywords.target(file, use.by, name))
+            return Meaning(model.keywords.target(file, use.by, name))
         if use.how == "argument" and type(by) is Call:
             return self._of_argument(use, by, name)
         if use.how == "index" and type(by) is Subscript and not use.wrap:
@@ -376,7 +379,8 @@ class Strings:
     def _of_argument(self, use: Use, call: Call, name: str) -> Meaning:
         model, file = self._model, use.file
         func, called = file.expr(call.func), file.last_name(call.func)
-        if (known := frameworks.argument_target(model, use, name)) is not None:
+        given = Argument(file, use.by, use.held, use.wrap == ("key",))
+        if (known := frameworks.argument_target(model, given, name)) is not None:
             return Meaning(known)
         keyword = next((k.name for k in call.keywords if k.value == use.held), None)
         if use.wrap == ("key",):
@@ -414,10 +418,10 @@ class Strings:
         """`Thread(target=work, kwargs={...})` and `model.copy(update={...})`."""
         model, func = self._model, file.expr(call.func)
         given = [*call.args, *(keyword.value for keyword in call.keywords)]
-        if type(func) is Attribute and func.name in frameworks.SELF_METHODS:
+        if type(func) is Attribute and func.name in models.SELF_METHODS:
             return model.types.members.target(model.types.value(file, func.value), name)
         values = union(model.types.value(file, one) for one in given)
         callables = frozenset(v for v in values if isinstance(v, Function | ClassObject))
         return Resolution.union(
-            model.types.keywords.accepted(f, name) for f in model.calls.functions(callables)
+            model.keywords.accepted(f, name) for f in model.calls.functions(callables)
         )

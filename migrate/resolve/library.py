@@ -19,14 +19,14 @@ from typing import TYPE_CHECKING
 
 from stringzilla import contains, find
 
+from migrate import models
 from migrate.index.file import File
 from migrate.index.words import words_in
-from migrate.infer import frameworks
 from migrate.models import liveness
 from migrate.resolve.library_reader import COMPILED, Found, LibraryReader
 
 if TYPE_CHECKING:
-    from migrate.references.model import Model
+    from migrate.resolve.resolver import Resolver
 
 _MAX_COMMON_WORDS = 4  # a longer name is looked for only in the modules that the project imports
 _SMALL_LIBRARY = 60  # files; a project may meet any class of a library this small without naming it
@@ -40,7 +40,7 @@ _COMPILED_MODULES = {module.__name__: module for module in (math, os, sys, time)
 
 
 class Library(LibraryReader):
-    def __init__(self, model: Model, folders: tuple[Path, ...]) -> None:
+    def __init__(self, model: Resolver, folders: tuple[Path, ...]) -> None:
         super().__init__(model, folders)
         self._owners: dict[str, list[tuple[str, Found | None]]] = {}
         self._mentioned: dict[str, bool] = {}
@@ -101,7 +101,7 @@ class Library(LibraryReader):
         """Whether the library that holds `dotted` may use a member of an object handed to it."""
         if not self.is_installed(dotted):
             return True
-        if name in dir(io.TextIOWrapper) or name in frameworks.DUCK_METHODS:
+        if name in dir(io.TextIOWrapper) or name in models.DUCK_METHODS:
             return not dotted.startswith("builtins.") or dotted in (
                 "builtins.print",
                 "builtins.dict",
@@ -153,7 +153,7 @@ class Library(LibraryReader):
     def passes(self, dotted: str, keyword: str) -> bool:
         """Whether the library that holds `dotted` gives this keyword to a callable that it gets."""
         top = dotted.partition(".")[0]
-        if dotted in frameworks.TRANSPARENT_DECORATORS or top in sys.stdlib_module_names:
+        if dotted in models.TRANSPARENT_DECORATORS or top in sys.stdlib_module_names:
             return False
         return any(_passing(keyword).search(data) for data in self._near_sources(top).values())
 
@@ -167,7 +167,7 @@ class Library(LibraryReader):
 
     def inspecting_sources(self, dotted: str) -> list[bytes]:
         """The near sources of a library that looks at functions' parameters; none for another."""
-        is_known = dotted in liveness.INCURIOUS or dotted in frameworks.TRANSPARENT_DECORATORS
+        is_known = dotted in liveness.INCURIOUS or dotted in models.TRANSPARENT_DECORATORS
         sources = [] if is_known else [*self._near_sources(dotted.partition(".")[0]).values()]
         is_reading = any(contains(data, sign) for data in sources for sign in READS_SIGNATURES)
         return sources if is_reading else []
@@ -181,7 +181,7 @@ class Library(LibraryReader):
 
     def may_be_asked_for(self, name: str) -> bool:
         """Whether the libraries' modules that the project imports mention a member at all."""
-        is_protocol = name in dir(io.TextIOWrapper) or name in frameworks.DUCK_METHODS
+        is_protocol = name in dir(io.TextIOWrapper) or name in models.DUCK_METHODS
         return is_protocol or self.may_be_passed(name)
 
     @cached_property

@@ -14,13 +14,13 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from migrate import models
 from migrate.index.facts import OPAQUE, Attribute, Call, Import, Name, Subscript, Text
 from migrate.index.file import File
-from migrate.infer import frameworks
 from migrate.syntax.excerpts import Excerpts
 
 if TYPE_CHECKING:
-    from migrate.references.model import Model
+    from migrate.resolve.resolver import Resolver
 
 _MAX_HOPS = 12
 _SMALL_FILE_BYTES = 8000  # of a larger one, only the statements that a question needs are parsed
@@ -52,7 +52,7 @@ class Found(NamedTuple):
 
 
 class LibraryReader:
-    def __init__(self, model: Model, folders: tuple[Path, ...]) -> None:
+    def __init__(self, model: Resolver, folders: tuple[Path, ...]) -> None:
         self._model, self._folders = model, folders
         self._locations: dict[str, list[Path]] = {}
         self._files: dict[Path, File | None] = {}
@@ -93,7 +93,7 @@ class LibraryReader:
 
     def derives_from(self, dotted: str, wanted: set[str]) -> bool:
         """Whether a class is, or derives from, one that is exported under a wanted name."""
-        if dotted in frameworks.KNOWN_MEMBERS or dotted in COMPILED:
+        if dotted in models.KNOWN_MEMBERS or dotted in COMPILED:
             return dotted in wanted
         short = {_package_and_name(name) for name in wanted}
         return any(_package_and_name(name) in short for name in self._ancestry(dotted)[1])
@@ -171,8 +171,8 @@ class LibraryReader:
                 yield file
 
     def _read_members(self, dotted: str) -> Members:
-        if dotted in frameworks.KNOWN_MEMBERS:
-            return Members(frameworks.KNOWN_MEMBERS[dotted], (), True)
+        if dotted in models.KNOWN_MEMBERS:
+            return Members(models.KNOWN_MEMBERS[dotted], (), True)
         classes, spelled, is_complete = self._ancestry(dotted)
         names = {name for base in spelled & COMPILED.keys() for name in dir(COMPILED[base])}
         prefixes = set()

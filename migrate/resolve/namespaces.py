@@ -11,7 +11,7 @@ from migrate.index.symbols import MODULE_ITSELF, NOWHERE, Resolution, Symbol
 from migrate.resolve.modules import stem_of
 
 if TYPE_CHECKING:
-    from migrate.references.model import Model
+    from migrate.resolve.resolver import Resolver
 
 BUILTINS = frozenset(dir(builtins)) - {"_"}
 _FOREVER = 1 << 60
@@ -29,7 +29,7 @@ def _may_run_early(file: File, name: str, read: int) -> bool:
 
 
 class Namespaces:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Resolver) -> None:
         self._model = model
         self._members: dict[tuple[str, str], Resolution] = {}
 

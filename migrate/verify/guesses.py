@@ -7,7 +7,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from migrate.index.words import words_in
-from migrate.refactor.rename.hazards import hazards
+from migrate.refactor.rename.checks.preconditions import violations
 from migrate.references.model import Model
 from migrate.workspace.project import no_progress
 from migrate.workspace.tree import Tree
@@ -36,4 +36,4 @@ def rehearse_renames(model: Model, head: Tree, paths: Iterable[str]) -> None:
         if one.role == "definition"
         for symbol in one.target.symbols
     }
-    hazards(model, renames)
+    violations(model, renames)

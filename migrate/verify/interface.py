@@ -32,8 +32,8 @@ def check_interface(
         if before and after and not after.path.endswith(".pyi"):
             _check_imported_names(change, before, after)
     if not may_break:
-        for place, name, fate in dict.fromkeys(_breaks(change, renames, deprecations)):
-            change.flag("api-break", place, f"`{name}` is API, and {fate}", _WAY_OUT)
+        for place, name, decision in dict.fromkeys(_breaks(change, renames, deprecations)):
+            change.flag("api-break", place, f"`{name}` is API, and {decision}", _WAY_OUT)
 
 
 def _check_imported_names(change: Change, old: File, new: File) -> None:

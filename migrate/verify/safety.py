@@ -12,7 +12,7 @@ from migrate.index.symbols import Occurrence
 from migrate.infer.calls import calls_of
 from migrate.infer.values import Super
 from migrate.refactor.aliases.find import Alias
-from migrate.refactor.rename.hazards import hazards
+from migrate.refactor.rename.checks.preconditions import violations
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
 from migrate.verify.change import FINISH, Change, TextChange
@@ -50,11 +50,11 @@ def check_safety(
         return any(place not in removed and not _has_followed(change, place) for place in alike)
 
     found = [
-        finding for finding in hazards(model, renames, reworded=reworded) if still_holds(finding)
+        finding for finding in violations(model, renames, reworded=reworded) if still_holds(finding)
     ]
     if change.renamed_data and any(finding.level == "error" for finding in found):
         found = [finding for finding in found if finding.rule in _ABOUT_STRINGS]
-        found += filter(still_holds, hazards(model, renames, change.vocabulary.applied))
+        found += filter(still_holds, violations(model, renames, change.vocabulary.applied))
     for finding in found:
         related = tuple((change.new_place(place), part) for place, part in finding.related)
         way_out = _WAY_OUT if finding.level == "error" else ""

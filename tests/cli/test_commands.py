@@ -55,7 +55,7 @@ def test_a_recorded_rename_guards_against_the_old_name(folder, cli, snapshot):
     folder(FILES | {"pyproject.toml": "# ours\n"})
     assert cli("rename --check").status == 0
     assert cli("rename bs req --record --keep min_bs").status == 0
-    entry = '[[tool.migrate.refactor.rename]]\nold = "bs"\nnew = "req"\nkeep = ["min_bs"]\n'
+    entry = '[[tool.migrate.rename]]\nold = "bs"\nnew = "req"\nkeep = ["min_bs"]\n'
     assert Path("pyproject.toml").read_text() == f"# ours\n\n{entry}"
     assert cli("rename --check").status == 0
     folder({"new.py": "min_bs = 1\nbest_bs = 2\n"})

@@ -11,7 +11,7 @@ def test_both_files_and_both_spellings(folder):
     root = folder(
         {
             "pyproject.toml": '\ufeff[tool.migrate]\r\napi = "none"\r\nsource_roots = "src"\r\n'
-            '[[tool.migrate.refactor.rename]]\r\nold = "a"\r\nnew = "b"\r\nremove-in = "2"\r\n',
+            '[[tool.migrate.rename]]\r\nold = "a"\r\nnew = "b"\r\nremove-in = "2"\r\n',
             "migrate.toml": 'version = 1\napi = "public"\nrename = [{old = "c", new = "d"}]',
         }
     )

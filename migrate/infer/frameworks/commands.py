@@ -10,7 +10,7 @@ from migrate.infer.values import UNKNOWN, ExternalInstance, TupleType, just
 
 if TYPE_CHECKING:
     from migrate.index.file import File
-    from migrate.references.model import Model
+    from migrate.infer.program import Program
 
 _PARSED = just(ExternalInstance("argparse.Namespace"))
 # These make flags of a function's parameters.
@@ -21,7 +21,7 @@ _RUNNERS = (
 _LIBRARIES = ("click.", "typer.", "rich_click.", "cyclopts.")
 
 
-def _attribute_target(model: Model, dotted: str, name: str) -> Resolution | None:
+def _attribute_target(model: Program, dotted: str, name: str) -> Resolution | None:
     if dotted != "argparse.Namespace":
         return None
     own = [cls.member(name) for cls in model.hierarchy.subclasses_defining(dotted, name)]
@@ -30,7 +30,7 @@ def _attribute_target(model: Model, dotted: str, name: str) -> Resolution | None
     return Resolution(outside=Data("a parsed command-line flag"))
 
 
-def _is_subcommand(model: Model, file: File, decorator: int, name: str) -> bool:
+def _is_subcommand(model: Program, file: File, decorator: int, name: str) -> bool:
     """Nobody types the name of the outermost group."""
     path = file.path_of(getattr(file.expr(decorator), "func", decorator))
     added = model.search.matching(
@@ -39,7 +39,7 @@ def _is_subcommand(model: Model, file: File, decorator: int, name: str) -> bool:
     return bool(added) or ("." in path and not path.startswith(_LIBRARIES))
 
 
-def _definition_target(model: Model, file: File, symbol: Symbol) -> Resolution | None:
+def _definition_target(model: Program, file: File, symbol: Symbol) -> Resolution | None:
     scope = file.scopes[symbol.scope]
     if any(parameter.name == symbol.name for parameter in scope.parameters):
         users = (p for read in file.facts.names.get(scope.name, ()) for p in file.parents(read))

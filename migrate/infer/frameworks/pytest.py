@@ -7,33 +7,19 @@ from typing import TYPE_CHECKING
 
 from migrate.index.facts import OPAQUE, Call
 from migrate.index.symbols import Data, Resolution, Symbol
-from migrate.infer.frameworks.framework import Framework
+from migrate.infer.frameworks.framework import Argument, Framework
 from migrate.infer.values import NOTHING, ExternalInstance, Function, Values, just
+from migrate.models.pytest import BUILT_IN, CAPTURED
 
 if TYPE_CHECKING:
-    from migrate.flow.graph import Use
     from migrate.index.file import File
-    from migrate.references.model import Model
+    from migrate.infer.program import Program
 
 _HOOKS = frozenset(
     f"{stage}_{level}"
     for stage in ("setup", "teardown")
     for level in ("module", "class", "function", "method")
 ) | {"pytestmark", "collect_ignore", "collect_ignore_glob", "setUpModule", "tearDownModule"}
-# What pytest's own fixtures give, where a project's members are often named alike.
-_BUILT_IN = {
-    "caplog": "pytest.LogCaptureFixture",
-    "monkeypatch": "pytest.MonkeyPatch",
-    "tmp_path": "pathlib.Path",
-}
-_CAPTURED = "pytest.CaptureResult"
-_MEMBERS = {
-    _CAPTURED: "out err count index",
-    _BUILT_IN["caplog"]: """at_level clear filtering get_records handler messages record_tuples
-        records set_level text""",
-    _BUILT_IN["monkeypatch"]: """chdir context delattr delenv delitem setattr setenv setitem
-        syspath_prepend undo""",
-}
 
 
 def _is_fixture(file: File, scope: int) -> bool:
@@ -49,7 +35,7 @@ def _fixture_options(file: File, scope: int) -> dict[str | None, int]:
     return {k.name: k.value for call in calls if type(call) is Call for k in call.keywords}
 
 
-def _fixtures(model: Model, user: File, name: str) -> Resolution:
+def _fixtures(model: Program, user: File, name: str) -> Resolution:
     """The fixtures of a name that a file sees: its own and its conftests', else any plugin's."""
     near, far, outside = [], [], ""
     for file in model.files.load(
@@ -71,7 +57,7 @@ def _fixtures(model: Model, user: File, name: str) -> Resolution:
     return Resolution(frozenset(near or far), outside)
 
 
-def fixture_rival(model: Model, file: File, symbol: Symbol, new: str) -> Symbol | None:
+def fixture_rival(model: Program, file: File, symbol: Symbol, new: str) -> Symbol | None:
     """A test's parameter that would get this fixture, were it called `new`."""
     bindings = file.scopes[symbol.scope].bindings.get(symbol.name, ())
     if not any(b.kind == "function" and _is_fixture(file, b.value) for b in bindings):
@@ -89,7 +75,7 @@ def fixture_rival(model: Model, file: File, symbol: Symbol, new: str) -> Symbol 
     return None
 
 
-def _definition_target(model: Model, file: File, symbol: Symbol) -> Resolution | None:
+def _definition_target(model: Program, file: File, symbol: Symbol) -> Resolution | None:
     scope, name = file.scopes[symbol.scope], symbol.name
     if any(p.name == name and p.default is None and p.kind != "*" for p in scope.parameters):
         if scope.name.startswith("pytest_"):
@@ -123,9 +109,9 @@ def _definition_target(model: Model, file: File, symbol: Symbol) -> Resolution |
     return Resolution(outside="a fixture that only a plugin could ask for")
 
 
-def _argument_target(model: Model, use: Use, name: str) -> Resolution | None:
-    file, call = use.file, use.file.exprs[use.by]
-    called = file.last_name(use.by)
+def _argument_target(model: Program, given: Argument, name: str) -> Resolution | None:
+    file, call = given.file, given.file.exprs[given.call]
+    called = file.last_name(given.call)
     if called in ("usefixtures", "getfixturevalue", "lazy_fixture"):
         return _fixtures(model, file, name)
     if called != "parametrize" or type(call) is not Call:
@@ -134,9 +120,9 @@ def _argument_target(model: Model, use: Use, name: str) -> Resolution | None:
         *call.args[:1],
         *(k.value for k in call.keywords if k.name in ("argnames", "indirect")),
     ]
-    if use.held not in naming:
+    if given.expr not in naming:
         return None
-    marked = [scope for scope in file.scopes if use.by in scope.decorators]
+    marked = [scope for scope in file.scopes if given.call in scope.decorators]
     # Unless it decorates something, as in `pytest_generate_tests`, it may be for any test.
     files = [file] if marked else model.files.load(model.search.files_containing(name))
     parameters = [
@@ -153,7 +139,7 @@ def _argument_target(model: Model, use: Use, name: str) -> Resolution | None:
     return Resolution.union([Resolution.of(*parameters), _fixtures(model, file, name)])
 
 
-def _parameter_values(model: Model, function: Function, name: str) -> Values | None:
+def _parameter_values(model: Program, function: Function, name: str) -> Values | None:
     """What the fixture of that name returns or yields."""
     file = function.file
     if not _is_test(file, function.scope) or _is_parametrized(model, name):
@@ -161,8 +147,8 @@ def _parameter_values(model: Model, function: Function, name: str) -> Values | N
     if any(file.last_name(d) in ("patch", "object", "given") for d in function.body.decorators):
         return None
     found, given = _fixtures(model, file, name), []
-    if found.is_empty and name in _BUILT_IN:
-        return just(ExternalInstance(_BUILT_IN[name]))
+    if found.is_empty and name in BUILT_IN:
+        return just(ExternalInstance(BUILT_IN[name]))
     for symbol in () if found.outside else found.symbols:
         home = model.files[symbol.path]
         for binding in home.scopes[symbol.scope].bindings[symbol.name]:
@@ -171,7 +157,7 @@ def _parameter_values(model: Model, function: Function, name: str) -> Values | N
     return NOTHING.union(*(model.types.value(*where) for where in given))
 
 
-def _is_parametrized(model: Model, name: str) -> bool:
+def _is_parametrized(model: Program, name: str) -> bool:
     return bool(
         model.search.matching(
             rf"parametrize\([^)]*?\b{name}\b", model.search.files_containing(name)
@@ -180,8 +166,7 @@ def _is_parametrized(model: Model, name: str) -> bool:
 
 
 FRAMEWORK = Framework(
-    method_results={"readouterr": just(ExternalInstance(_CAPTURED))},
-    known_members=_MEMBERS,
+    method_results={"readouterr": just(ExternalInstance(CAPTURED))},
     parameter_values=_parameter_values,
     argument_target=_argument_target,
     definition_target=_definition_target,

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 
 from migrate.index.facts import Name, Subscript
 from migrate.index.symbols import Resolution, Symbol
-from migrate.infer.frameworks.framework import Framework
+from migrate.infer.frameworks.framework import Argument, Framework
 
 if TYPE_CHECKING:
-    from migrate.flow.graph import Use
     from migrate.index.file import File
-    from migrate.references.model import Model
+    from migrate.infer.program import Program
 
 _TUNERS = ("autotune", "heuristics")
 
@@ -29,7 +28,7 @@ def _parameters(files: list[File], name: str, decorator: int | None = None) -> R
     )
 
 
-def _kernels_near(model: Model, file: File, name: str) -> Resolution:
+def _kernels_near(model: Program, file: File, name: str) -> Resolution:
     """Grids and configs are passed around, so they count for all kernels that a file sees."""
     if not model.search.matching("triton", model.search.files_containing(name)):
         return Resolution()
@@ -44,17 +43,17 @@ def _kernels_near(model: Model, file: File, name: str) -> Resolution:
     return Resolution.of(*(seen or found))
 
 
-def _argument_target(model: Model, use: Use, name: str) -> Resolution | None:
-    file, called = use.file, use.file.last_name(use.by)
+def _argument_target(model: Program, given: Argument, name: str) -> Resolution | None:
+    file, called = given.file, given.file.last_name(given.call)
     if called in _TUNERS or (called == "jit" and model.search.contains(file.path, "triton")):
-        own = _parameters([file], name, use.by)
+        own = _parameters([file], name, given.call)
         return own if own.symbols else _kernels_near(model, file, name)
-    if called == "Config" and use.wrap == ("key",) and model.search.contains(file.path, "triton"):
+    if called == "Config" and given.is_key and model.search.contains(file.path, "triton"):
         return _kernels_near(model, file, name)
     return None
 
 
-def _key_target(model: Model, file: File, container: int, name: str) -> Resolution | None:
+def _key_target(model: Program, file: File, container: int, name: str) -> Resolution | None:
     """`meta["BLOCK"]` in a function that Triton calls with a kernel's arguments."""
     expr = file.expr(container)
     if file.path_of(container).endswith(".kwargs") and model.search.contains(file.path, "triton"):
@@ -77,7 +76,6 @@ def _key_target(model: Model, file: File, container: int, name: str) -> Resoluti
 
 
 FRAMEWORK = Framework(
-    transparent_decorators="triton.jit triton.autotune triton.heuristics",
     argument_target=_argument_target,
     key_target=_key_target,
 )

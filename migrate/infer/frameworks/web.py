@@ -10,7 +10,7 @@ from migrate.infer.frameworks.framework import Framework
 if TYPE_CHECKING:
     from migrate.index.facts import Scope
     from migrate.index.file import File
-    from migrate.references.model import Model
+    from migrate.infer.program import Program
 
 _ROUTES = frozenset({"route", "api_route", "get", "post", "put", "patch", "delete", "websocket"})
 _ROUTING = r"urlpatterns|add_url_rule|\b(?:django|flask|werkzeug|quart|bottle|sanic|tornado)"
@@ -20,7 +20,7 @@ def _is_settings(path: str) -> bool:
     return "settings" in path
 
 
-def _attribute_target(model: Model, dotted: str, name: str) -> Resolution | None:
+def _attribute_target(model: Program, dotted: str, name: str) -> Resolution | None:
     if dotted != "django.conf.settings":
         return None
     return Resolution.of(*(s for s in model.globals_named(name) if _is_settings(s.path)))
@@ -36,7 +36,7 @@ def _is_route(file: File, scope: int) -> bool:
     )
 
 
-def _filled_from_pattern(model: Model, function: Scope, name: str) -> Resolution | None:
+def _filled_from_pattern(model: Program, function: Scope, name: str) -> Resolution | None:
     search = model.search
     paths = search.matching(rf"<(?:\w+:)?{name}>", search.files_containing(name))
     if not paths:
@@ -51,7 +51,7 @@ def _filled_from_pattern(model: Model, function: Scope, name: str) -> Resolution
     return None
 
 
-def _definition_target(model: Model, file: File, symbol: Symbol) -> Resolution | None:
+def _definition_target(model: Program, file: File, symbol: Symbol) -> Resolution | None:
     scope, name = file.scopes[symbol.scope], symbol.name
     if any(parameter.name == name for parameter in scope.parameters):
         if _is_route(file, symbol.scope):
@@ -64,23 +64,7 @@ def _definition_target(model: Model, file: File, symbol: Symbol) -> Resolution |
     return None
 
 
-def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
-    for binding in file.scopes[symbol.scope].bindings.get(symbol.name, ()):
-        if binding.kind == "function":
-            for index, name in zip(
-                file.scopes[binding.value].decorators,
-                model.decorators(file, binding.value),
-                strict=False,
-            ):
-                is_titled = any(k.name == "name" for k in getattr(file.expr(index), "keywords", ()))
-                if name.startswith("celery.") and name.endswith("task") and not is_titled:
-                    return "the name of a task in Celery's queues"
-    return None
-
-
 FRAMEWORK = Framework(
-    setting_methods="as_view",
     attribute_target=_attribute_target,
     definition_target=_definition_target,
-    stored_key=_stored_key,
 )

@@ -196,7 +196,7 @@ class Uses:
                 if any(other.path == file.path and other.covers(line) for other in self._aliases):
                     continue
                 uses = (u for u in model.flow.uses([start]) if u.how == "unpacked")
-                reached = (model.types.keywords.target(u.file, u.by, alias.new) for u in uses)
+                reached = (model.keywords.target(u.file, u.by, alias.new) for u in uses)
                 if any(taken & target.symbols for target in reached):
                     cause = "it is a key of a dict that is unpacked into the call"
                     yield _blocked(file, start.expr, alias, cause)
@@ -211,7 +211,7 @@ class Uses:
             if one.role != "keyword":
                 continue
             file = model.files[one.path]
-            target = model.interprocedural.keywords.target(file, one.expr, alias.new)
+            target = model.interprocedural_keywords.target(file, one.expr, alias.new)
             is_taken = bool(one.target.symbols or one.target.outside)
             if not taken.isdisjoint(target.symbols):
                 is_twice = one.expr in file.facts.keywords.get(alias.new, ())

@@ -115,15 +115,15 @@ class Effects:
         return ""
 
     def _subclass_hook(self, cls: Class) -> str:
-        lineage = self._model.hierarchy.ancestry(cls)
-        if lineage.is_open:
+        ancestry = self._model.hierarchy.ancestry(cls)
+        if ancestry.is_open:
             return "has a base class that is computed, and may register it"
         if metaclass := self.metaclass(cls):
             return f"is made by the metaclass `{metaclass}`, which may register it"
-        for above in lineage.classes[1:]:
+        for above in ancestry.classes[1:]:
             if "__init_subclass__" in above.body.bindings:
                 return f"may be registered by `{above.body.name}.__init_subclass__`"
-        for base in lineage.external:
+        for base in ancestry.external:
             if not liveness.is_plain_base(base):
                 if not self._model.library.members(base).is_complete:
                     return f"derives from `{base}`, which cannot be read"
@@ -241,8 +241,10 @@ class Effects:
         for value in self._model.types.value(file, index):
             if value == ExternalInstance("collections.defaultdict") and not name:
                 return True
-            lineage = self._model.hierarchy.ancestry(value.cls) if type(value) is Instance else None
-            for above in lineage.classes if lineage else ():
+            ancestry = (
+                self._model.hierarchy.ancestry(value.cls) if type(value) is Instance else None
+            )
+            for above in ancestry.classes if ancestry else ():
                 if any(self._runs(method, 0) for method in _answering(above, name)):
                     return True
         return False
@@ -309,13 +311,13 @@ class Effects:
         return self._runs(callee, depth)
 
     def _constructs(self, cls: Class, depth: int) -> bool:
-        lineage = self._model.hierarchy.ancestry(cls)
+        ancestry = self._model.hierarchy.ancestry(cls)
         plain = ("builtins.", "typing", "enum.", "collections.", "pydantic.BaseModel")
-        if lineage.is_open or self.metaclass(cls):
+        if ancestry.is_open or self.metaclass(cls):
             return True
-        if not all(base.startswith(plain) for base in lineage.external):
+        if not all(base.startswith(plain) for base in ancestry.external):
             return True
-        for above in lineage.classes:
+        for above in ancestry.classes:
             bindings = above.body.bindings
             if "__set_name__" in bindings or "__del__" in bindings:
                 return True

@@ -225,9 +225,9 @@ class ImportEffects:
         """A subclass of another module's class shows in `__subclasses__()` once it is imported."""
         if not self._model.search.files_containing("__subclasses__"):
             return False
-        file, lineage = outline.file, self._model.hierarchy.ancestry
+        file, ancestry = outline.file, self._model.hierarchy.ancestry
         classes = (Class(file, scope) for scope in outline.containers if scope)
-        return any(above.file is not file for cls in classes for above in lineage(cls).classes)
+        return any(above.file is not file for cls in classes for above in ancestry(cls).classes)
 
     def _is_taken_for_granted(self, file: File) -> bool:
         """Whether code reads `package.module` and counts on someone else to have imported it."""

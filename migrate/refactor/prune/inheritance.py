@@ -7,10 +7,10 @@ import sys
 from collections.abc import Iterator
 from functools import cache, cached_property
 
+from migrate import models
 from migrate.index.facts import Attribute
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
-from migrate.infer import frameworks
 from migrate.infer.calls import calls_of
 from migrate.infer.values import Class, ClassObject, Function
 from migrate.models import liveness
@@ -150,7 +150,7 @@ class Inheritance:
     def _may_call(self, base: str, name: str) -> bool:
         """Libraries call hooks that the base class does not define, also from their other files."""
         library, top = self._model.library, base.partition(".")[0]
-        if base in frameworks.KNOWN_MEMBERS or top in ("builtins", "typing", "abc", "torch"):
+        if base in models.KNOWN_MEMBERS or top in ("builtins", "typing", "abc", "torch"):
             return top == "torch" and name in liveness.TORCH_HOOKS
         is_public = not name.startswith("_")
         if base in liveness.CURIOUS and is_public:
@@ -178,8 +178,8 @@ class Inheritance:
 
     def _external_bases(self, cls: Class) -> list[str]:
         if cls not in self._externals:
-            lineages = map(self._model.hierarchy.ancestry, self._code.family(cls))
-            self._externals[cls] = sorted({base for one in lineages for base in one.external})
+            ancestries = map(self._model.hierarchy.ancestry, self._code.family(cls))
+            self._externals[cls] = sorted({base for one in ancestries for base in one.external})
         return self._externals[cls]
 
     @cached_property

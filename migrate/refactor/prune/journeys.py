@@ -53,10 +53,10 @@ class Journeys:
 
     def _of(self, cls: Class) -> Journey:
         """Of all objects that have the class's members."""
-        below, lineage = self.with_subclasses(cls), self._model.hierarchy.ancestry
-        kin = dict.fromkeys(above for one in below for above in lineage(one).classes)
+        below, ancestry = self.with_subclasses(cls), self._model.hierarchy.ancestry
+        kin = dict.fromkeys(above for one in below for above in ancestry(one).classes)
         parts = [*map(self._by_name, below), *map(self._as_self, kin)]
-        is_error = any(base.endswith(("Error", "Exception")) for base in lineage(cls).external)
+        is_error = any(base.endswith(("Error", "Exception")) for base in ancestry(cls).external)
         is_lost = is_error or self._is_wide(cls) or any(map(self._is_common, below))
         return Journey(
             [use for part in parts for use in part.uses],

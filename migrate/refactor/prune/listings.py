@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from migrate.flow.graph import KEYED_METHODS, Use
+from migrate.flow.graph import Use
 from migrate.index.facts import Attribute, ContainerLiteral, Derived, Operation, Subscript
 from migrate.index.file import File
 from migrate.infer.values import UNKNOWN, StringPattern, Values
+from migrate.models.stdlib import KEYED_METHODS
 from migrate.refactor.prune.object_flow import MAKER
 from migrate.references.model import Model
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from migrate import models
 from migrate.index.facts import (
     Attribute,
     Call,
@@ -15,7 +16,6 @@ from migrate.index.facts import (
     Template,
 )
 from migrate.index.file import File
-from migrate.infer import frameworks
 from migrate.infer.values import ClassObject, Function, Instance
 from migrate.refactor.prune.code import Code
 from migrate.refactor.prune.evidence import Exposed
@@ -27,7 +27,7 @@ _KEEPING = frozenset(
     | {"copy", "deepcopy", "replace", "partial", "field", "property", "defaultdict", "getattr"}
 )
 _ADDING = frozenset({"append", "add", "extend", "insert", "update", "setdefault"})
-INHERITED_MAKERS = frameworks.SELF_METHODS | {"objects", "from_pretrained"}
+INHERITED_MAKERS = models.SELF_METHODS | {"objects", "from_pretrained"}
 
 
 def outlets(

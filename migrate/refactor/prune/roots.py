@@ -141,10 +141,10 @@ class Roots:
         return False
 
     def _is_case(self, cls: Class) -> bool:
-        lineage = self._model.hierarchy.ancestry(cls)
+        ancestry = self._model.hierarchy.ancestry(cls)
         return (
-            any("Test" in base for base in lineage.external)
-            or any("__test__" in above.body.bindings for above in lineage.classes)
+            any("Test" in base for base in ancestry.external)
+            or any("__test__" in above.body.bindings for above in ancestry.classes)
             or self._model.hierarchy.derives_from(cls, _TEST_CASES)
         )
 

@@ -16,12 +16,12 @@ from migrate.index.facts import (
 )
 from migrate.index.file import File
 from migrate.index.symbols import Occurrence, Symbol
-from migrate.infer import frameworks
 from migrate.infer.dynamic import REGISTERING
-from migrate.infer.frameworks.torch import is_saved_store
 from migrate.infer.values import Class
+from migrate.refactor.rename.checks.stored_keys import stored_key
+from migrate.refactor.rename.checks.stored_keys.torch import is_saved_store
+from migrate.refactor.rename.hints import FORCE, KEEP_OR_FORCE, STRINGS
 from migrate.refactor.rename.spelled import Spellings
-from migrate.refactor.rename.ways_out import FORCE, KEEP_OR_FORCE, STRINGS
 from migrate.references.model import Model
 
 _TRANSIENT = re.compile(r"persistent\s*=\s*False\s*[,)]")
@@ -35,7 +35,7 @@ class Conventions:
     def of_definition(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         model = self._model
         file, place = model.files[symbol.path], model.place_of(symbol)
-        if key := frameworks.stored_key(model, file, symbol):
+        if key := stored_key(model, file, symbol):
             yield Finding("error", "stored-key", place, f"`{symbol.name}` is {key}", _STORED)
         kind, scope = model.kind(symbol), file.scopes[symbol.scope]
         if kind in ("function", "method", "class") and "test" in posixpath.basename(symbol.path):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
+from migrate import models
 from migrate.findings import Finding, Level
 from migrate.index.symbols import Symbol
-from migrate.infer import frameworks
 from migrate.infer.values import Class, ExternalInstance, ExternalValue, Instance
-from migrate.refactor.rename.ways_out import KEEP_OR_FORCE
+from migrate.refactor.rename.checks.stored_keys import stored_key
+from migrate.refactor.rename.hints import KEEP_OR_FORCE
 from migrate.references.model import Model
 
 _FIELDS = ("Field", "Column", "Property")
@@ -20,7 +21,7 @@ def declaration_hazards(model: Model, symbol: Symbol) -> Iterator[Finding]:
     """For the libraries that `frameworks` does not know, and the project's own metaclasses."""
     cls = Class(model.files[symbol.path], symbol.scope)
     bindings = [one for one in cls.body.bindings.get(symbol.name, ()) if one.kind == "assign"]
-    if not (bindings and cls.body.bases) or frameworks.stored_key(model, cls.file, symbol):
+    if not (bindings and cls.body.bases) or stored_key(model, cls.file, symbol):
         return
     values = [value for one in bindings for value in model.types.value(cls.file, one.value)]
     made = sorted(one.dotted for one in values if isinstance(one, ExternalInstance | ExternalValue))
@@ -41,7 +42,7 @@ def _top(dotted: str) -> str:
 
 
 def _is_known(dotted: str) -> bool:
-    return _top(dotted) in sys.stdlib_module_names or dotted.startswith(frameworks.DECLARING)
+    return _top(dotted) in sys.stdlib_module_names or dotted.startswith(models.DECLARING)
 
 
 def _finding(model: Model, symbol: Symbol, level: Level, reader: str) -> Finding:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from migrate.findings import Finding, Place
-from migrate.flow.graph import KEYED_METHODS, Step, Use
+from migrate.flow.graph import Step, Use
 from migrate.index.facts import (
     OPAQUE,
     SLICE,
@@ -20,9 +20,10 @@ from migrate.index.file import File
 from migrate.index.symbols import Occurrence, Symbol
 from migrate.infer.calls import calls_of
 from migrate.infer.dynamic import named_access
+from migrate.models.stdlib import KEYED_METHODS
+from migrate.refactor.rename.hints import KEEP_OR_FORCE
 from migrate.refactor.rename.slots import bystander, own_uses
 from migrate.refactor.rename.spelled import Spellings
-from migrate.refactor.rename.ways_out import KEEP_OR_FORCE
 from migrate.references.model import Model
 
 _CASES = ("upper", "lower")

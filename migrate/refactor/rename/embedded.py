@@ -16,9 +16,9 @@ from migrate.refactor.rename.evaluations import (
     is_in_repr,
     pastes_into_code,
 )
+from migrate.refactor.rename.hints import KEEP_OR_FORCE, OR_KEEP, STRINGS
 from migrate.refactor.rename.mentions import is_document
 from migrate.refactor.rename.spelled import TEMPLATES, Spellings
-from migrate.refactor.rename.ways_out import KEEP_OR_FORCE, OR_KEEP, STRINGS
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
 

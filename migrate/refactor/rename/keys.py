@@ -10,7 +10,7 @@ from migrate.infer.values import (
     Locals,
     Values,
 )
-from migrate.refactor.rename.ways_out import KEEP_OR_FORCE
+from migrate.refactor.rename.hints import KEEP_OR_FORCE
 from migrate.references.model import Model
 
 LOADERS = re.compile(

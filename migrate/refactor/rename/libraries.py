@@ -12,10 +12,10 @@ from migrate.flow.graph import Use
 from migrate.index.facts import OPAQUE, Attribute, Call
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
-from migrate.infer.frameworks import KNOWN_MEMBERS, RELAYING_CALLS
 from migrate.infer.values import Class, External, ExternalValue, Function, Inherited, Value
+from migrate.models import KNOWN_MEMBERS, RELAYING_CALLS
+from migrate.refactor.rename.hints import KEEP, KEEP_OR_FORCE
 from migrate.refactor.rename.signatures import library_wanting
-from migrate.refactor.rename.ways_out import KEEP, KEEP_OR_FORCE
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from migrate.findings import Finding, Place
 from migrate.index.symbols import Occurrence, Symbol
-from migrate.refactor.rename.ways_out import KEEP
+from migrate.refactor.rename.hints import KEEP
 from migrate.references.model import Model
 
 _FILLING = r"sys\.(?:meta_path|path_hooks|modules\[)|(?:__dict__|vars\([^()]*\))\.update\("

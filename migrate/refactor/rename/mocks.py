@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from migrate import models
 from migrate.index.facts import Attribute, Call, Derived
 from migrate.index.file import File
 from migrate.index.symbols import Data, Occurrence, Resolution
-from migrate.infer import frameworks
 from migrate.references.model import Model
 
 
@@ -60,7 +60,7 @@ def _asserting(file: File, one: Occurrence) -> int | None:
     """The mock, if the occurrence is a keyword of one of its assertions."""
     method = file.expr(call.func) if type(call := file.expr(one.expr)) is Call else None
     if one.role == "keyword" and type(method) is Attribute:
-        return method.value if method.name in frameworks.CALL_ASSERTIONS else None
+        return method.value if method.name in models.CALL_ASSERTIONS else None
     return None
 
 

@@ -10,9 +10,9 @@ from migrate.findings import Finding, Level, Place
 from migrate.index.facts import Call, Operation
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
+from migrate.refactor.rename.hints import FORCE
 from migrate.refactor.rename.mentions import is_document
 from migrate.refactor.rename.spelled import Spellings
-from migrate.refactor.rename.ways_out import FORCE
 from migrate.references.model import Model
 from migrate.workspace.text import decode
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from migrate.findings import Finding, Place
 from migrate.index.symbols import NO_CLASS
 from migrate.infer.values import Class
-from migrate.refactor.rename.fates import Fates
+from migrate.refactor.rename.decisions import Decisions
 from migrate.refactor.rename.renamed import Renamed
 from migrate.references.model import Model
 from migrate.workspace.settings import RenameEntry
@@ -16,10 +16,10 @@ _MEMBERS = ("method", "property", "field", "class attribute", "attribute", "para
 
 
 def notices(
-    model: Model, entry: RenameEntry, renamed: list[Renamed], fates: Fates
+    model: Model, entry: RenameEntry, renamed: list[Renamed], decisions: Decisions
 ) -> Iterator[Finding]:
     check = "Check whatever reads that output."
-    for document, chosen in fates.edits.items():
+    for document, chosen in decisions.edits.items():
         for mention, new in chosen:
             before, after = document.around(mention) if mention.where == "code" else ("", "")
             if after.lstrip().startswith(("=}", "=!", "=:", "= }")) and "{" in before:

@@ -12,7 +12,7 @@ from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.dynamic import named_access
 from migrate.infer.values import UNKNOWN, Class, Values
-from migrate.refactor.rename.ways_out import OTHER_NAME
+from migrate.refactor.rename.hints import OTHER_NAME
 from migrate.references.model import Model
 
 _MAX_HEIRS = 30  # whose objects are followed; past that, a site that may get one is only warned of

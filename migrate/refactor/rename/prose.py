@@ -8,7 +8,7 @@ from collections import defaultdict
 from migrate.index.facts import line_of
 from migrate.index.symbols import MODULE_ITSELF, Occurrence, Symbol
 from migrate.refactor.rename.mentions import Document, Mention
-from migrate.refactor.rename.selection import Selection, Stays
+from migrate.refactor.rename.selection import Selection, Skip
 from migrate.references.model import Model
 
 _QUALIFIER = re.compile(r"(\w+)(?:\(\))?(?:\.|::?|/)\Z")
@@ -83,8 +83,8 @@ class Prose:
         return bool(_PARAMETER.search(before)) or sections[-1:] in (["Args"], ["Parameters"])
 
     def _note_staying(self, one: Occurrence) -> None:
-        stays = self._selection.fates[one.path, one.at]
-        if isinstance(stays, Stays) and stays.rule != "data":
+        stays = self._selection.decisions[one.path, one.at]
+        if isinstance(stays, Skip) and stays.rule != "data":
             self._in_file[one.path, one.name].append((one.line, False))
             is_ours = stays.rule in ("kept", "namesake", "file-name", "shared")
             (self._kept if is_ours else self._outside).add(one.name)

@@ -61,7 +61,7 @@ class Records:
                     if any(file.text(key) in _FACTORY_KEYS for key in table.keys):
                         return "a factory is called with this key as"
         for function in _functions_with(file, text):
-            if symbol in model.types.keywords.accepted(function, symbol.name).symbols:
+            if symbol in model.keywords.accepted(function, symbol.name).symbols:
                 return "the keys of `**` may be held against this set, and one is"
         return ""
 

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import chain
 
 from migrate.findings import Finding, Place
-from migrate.flow.graph import KEYED_METHODS, Step, Use
+from migrate.flow.graph import Step, Use
 from migrate.index.facts import OPAQUE, Attribute, Call, Subscript, children
 from migrate.index.file import File
 from migrate.index.symbols import Data, Symbol
@@ -23,11 +23,12 @@ from migrate.infer.values import (
     Values,
     just,
 )
+from migrate.models.stdlib import KEYED_METHODS
+from migrate.refactor.rename.hints import CHECK_READERS
 from migrate.refactor.rename.keys import in_namespace, key_finding
 from migrate.refactor.rename.spelled import TEMPLATES, Spelled, Spellings
 from migrate.refactor.rename.typed_dicts import TypedDicts
 from migrate.refactor.rename.unpacking import Unpacking
-from migrate.refactor.rename.ways_out import CHECK_READERS
 from migrate.references.model import Model
 
 _REFLECTORS = ("vars", "locals", "asdict", "_asdict", "__dict__", "model_dump", "fields")
@@ -85,7 +86,7 @@ class Reflection:
         uses = self._uses_of_keys(file, index) if is_dict else []
         for use in uses:
             if use.how == "unpacked" and use.wrap == ("key",):
-                target = model.types.keywords.target(use.file, use.by, name)
+                target = model.keywords.target(use.file, use.by, name)
                 staying = [
                     model.place_of(s) for s in sorted(target.symbols) if s not in self._renames
                 ]

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from migrate.findings import Finding, Level, Place
-from migrate.flow.graph import KEYED_METHODS, Step
+from migrate.flow.graph import Step
 from migrate.index.facts import Attribute, Call, Operation, Subscript
 from migrate.index.file import File
 from migrate.index.symbols import Occurrence, Symbol
 from migrate.infer.values import Function, Keywords
+from migrate.models.stdlib import KEYED_METHODS
 from migrate.refactor.rename.dispatch import Dispatch
 from migrate.refactor.rename.keys import key_finding
 from migrate.refactor.rename.spelled import Spellings
@@ -52,7 +53,7 @@ class Relays:
         """Whether its dict is unpacked into some call that takes the key as data."""
         model = self._model
         return any(
-            model.types.keywords.target(use.file, use.by, key.name).outside == AS_KEY
+            model.keywords.target(use.file, use.by, key.name).outside == AS_KEY
             for use in model.strings.flow.uses([Step(model.files[key.path], key.expr)])
             if use.how == "unpacked" and use.wrap == ("key",)
         )
@@ -61,7 +62,7 @@ class Relays:
         """Whether a function here may be any callee, and keeps the keywords that it gets."""
         functions = (Function(file, number) for number in range(len(file.scopes)))
         return any(
-            self._model.types.keywords.accepted(function, name).outside == AS_KEY
+            self._model.keywords.accepted(function, name).outside == AS_KEY
             and self._dispatch.is_passed_on(function)
             for function in functions
             if function.body.parameters and function.body.parameters[-1].kind == "**"

@@ -17,10 +17,10 @@ from migrate.index.symbols import (
 )
 from migrate.infer.members import is_private, mangled
 from migrate.refactor.rename import stale, unbound
+from migrate.refactor.rename.hints import FORCE, KEEP_OR_FORCE
 from migrate.refactor.rename.retired import Retired
 from migrate.refactor.rename.shapes import settled
 from migrate.refactor.rename.twins import with_stand_ins
-from migrate.refactor.rename.ways_out import FORCE, KEEP_OR_FORCE
 from migrate.references.model import Model
 from migrate.references.uses import RenameGroups
 from migrate.workspace.globs import path_matcher
@@ -32,7 +32,7 @@ Spot = tuple[str, int]  # a path, and a position in it
 
 
 @dataclass(frozen=True)
-class Stays:
+class Skip:
     rule: str
     reason: str
 
@@ -40,17 +40,17 @@ class Stays:
 @dataclass
 class Selection:
     renames: dict[Symbol, str] = field(default_factory=dict)
-    fates: dict[Spot, str | Stays] = field(default_factory=dict)  # a new spelling, or why none
+    decisions: dict[Spot, str | Skip] = field(default_factory=dict)  # a new spelling, or why none
     changing: list[Occurrence] = field(default_factory=list)
     staying: list[Occurrence] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
     def change(self, one: Occurrence, new: str) -> None:
-        self.fates[one.path, one.at] = new
+        self.decisions[one.path, one.at] = new
         self.changing.append(one)
 
-    def leave(self, one: Occurrence, stays: Stays) -> None:
-        self.fates[one.path, one.at] = stays
+    def leave(self, one: Occurrence, stays: Skip) -> None:
+        self.decisions[one.path, one.at] = stays
         self.staying.append(one)
 
 
@@ -75,7 +75,7 @@ class Selector:
         name = symbols[0].name
         for family in self._families(name, symbols):
             if not any(symbol in one.target.symbols for one in family for symbol in symbols):
-                self._settle(family, new, Stays("namesake", "another definition of this name"))
+                self._settle(family, new, Skip("namesake", "another definition of this name"))
                 continue
             if pin := next((one for one in family if self._is_pin(one)), None):
                 self.selection.findings.append(self._pinned(symbols[0], pin))
@@ -86,7 +86,7 @@ class Selector:
         """The symbol has its new name already; uses of the old one may have come back."""
         for family in self._families(name):
             if self._definitions(family) or not renamed:
-                self._settle(family, name, Stays("namesake", "another definition of this name"))
+                self._settle(family, name, Skip("namesake", "another definition of this name"))
             else:
                 self._settle_undefined(family, renamed[0].name, set(renamed))
 
@@ -151,25 +151,25 @@ class Selector:
 
     def _reason_to_stay(
         self, family: list[Occurrence], definitions: list[Occurrence]
-    ) -> Stays | None:
+    ) -> Skip | None:
         reached = {one.target.symbols for one in family}
         if any(symbol.scope == MODULE_ITSELF for symbols in reached for symbol in symbols):
-            return Stays("file-name", "it may be a module, and file names stay")
+            return Skip("file-name", "it may be a module, and file names stay")
         if pin := next((one for one in family if self._is_pin(one)), None):
             if all(one.target.outside for one in family if one.role == pin.role):
                 return outside_reason(pin)
             place = self._model.place(pin.path, pin.at)
-            return Stays("shared", f"at {place} the same name may be {pin.target.outside}")
+            return Skip("shared", f"at {place} the same name may be {pin.target.outside}")
         if all(self._retired.is_inside(one) for one in definitions):
-            return Stays("alias", "part of a deprecated alias")
+            return Skip("alias", "part of a deprecated alias")
         if any(self._is_vendored(one.path) for one in definitions):
-            return Stays("kept", "defined in vendored code")
+            return Skip("kept", "defined in vendored code")
         is_limited = self._entry.only and not {".", ""} & set(self._entry.only)
         if is_limited and not any(self._is_inside(one.path) for one in definitions):
-            return Stays("kept", "defined outside --only")
+            return Skip("kept", "defined outside --only")
         return None
 
-    def _settle(self, family: list[Occurrence], new: str, stays: Stays | None) -> None:
+    def _settle(self, family: list[Occurrence], new: str, stays: Skip | None) -> None:
         selection = self.selection
         seen: set[frozenset[Symbol]] = set()
         if stays is None:
@@ -181,7 +181,7 @@ class Selector:
                 continue
             # Under --force, a builtin's member is the likelier.
             if one.doubt.startswith("builtins.") and one.role != "keyword":
-                selection.leave(one, Stays("external", f"it may be {one.doubt}"))
+                selection.leave(one, Skip("external", f"it may be {one.doubt}"))
             else:
                 selection.change(one, new)
             if one.target.symbols not in seen:
@@ -210,9 +210,9 @@ class Selector:
             elif pins:
                 self.selection.leave(one, outside_reason(pins[0]))
             elif any(symbol.scope == MODULE_ITSELF for symbol in one.target.symbols):
-                self.selection.leave(one, Stays("file-name", "a module, and file names stay"))
+                self.selection.leave(one, Skip("file-name", "a module, and file names stay"))
             else:
-                self.selection.leave(one, Stays("undefined", "the project does not define it"))
+                self.selection.leave(one, Skip("undefined", "the project does not define it"))
 
     def _flag(self, one: Occurrence) -> str:
         return self._model.flag_named(one.name) if one.target.unknown else ""
@@ -246,8 +246,8 @@ class Selector:
         )
 
 
-def outside_reason(pin: Occurrence) -> Stays:
+def outside_reason(pin: Occurrence) -> Skip:
     outside = pin.target.outside
     if isinstance(outside, Data):
-        return Stays("data", outside)
-    return Stays("external", f"it belongs to external code ({outside})")
+        return Skip("data", outside)
+    return Skip("external", f"it belongs to external code ({outside})")

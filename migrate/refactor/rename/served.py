@@ -11,8 +11,8 @@ from migrate.index.facts import Attribute, Call
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.values import Function, Instance, Values
+from migrate.refactor.rename.hints import KEEP_OR_FORCE
 from migrate.refactor.rename.spelled import Spellings
-from migrate.refactor.rename.ways_out import KEEP_OR_FORCE
 from migrate.references.model import Model
 
 _TAKING_FIELDS = ("namedtuple", "NamedTuple", "make_dataclass")

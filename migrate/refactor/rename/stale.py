@@ -16,7 +16,7 @@ def reached_as(model: Model, one: Occurrence, new: str) -> frozenset[Symbol]:
     if type(expr) is Name:
         target = model.names.lookup(file, new, expr.scope, one.expr)
     elif one.role == "keyword":
-        target = model.interprocedural.keywords.target(file, one.expr, new)
+        target = model.interprocedural_keywords.target(file, one.expr, new)
     elif objects := receivers(model, one):
         target = model.types.members.target(objects, new)
     elif one.role in ("import", "text"):

@@ -8,10 +8,11 @@ from functools import partial
 
 from migrate.findings import Finding, Place
 from migrate.index.symbols import MODULE_ITSELF, Symbol
+from migrate.refactor.rename.checks.preconditions import unparsed, violations
+from migrate.refactor.rename.decisions import Decider
 from migrate.refactor.rename.editor import Editor
 from migrate.refactor.rename.edits import Edits, module_moves
-from migrate.refactor.rename.fates import Judge
-from migrate.refactor.rename.hazards import hazards, unparsed
+from migrate.refactor.rename.hints import without_keep
 from migrate.refactor.rename.mentions import Document
 from migrate.refactor.rename.notices import notices
 from migrate.refactor.rename.outcome import Outcome
@@ -21,7 +22,6 @@ from migrate.refactor.rename.request import Request
 from migrate.refactor.rename.retired import Retired
 from migrate.refactor.rename.selection import Selection, Selector
 from migrate.refactor.rename.unbound import in_use
-from migrate.refactor.rename.ways_out import without_keep
 from migrate.references.lookup import UnknownSymbolError, find_symbols
 from migrate.references.model import Model
 from migrate.workspace.changes import FileChange
@@ -53,13 +53,17 @@ def _rename(
     entry = request.entry
     selection = _select(model, request, retired, documents)
     readable = [document for document in documents if document.path not in model.files.failures]
-    fates = Judge(model, request, selection, retired).judge(readable)
+    decisions = Decider(model, request, selection, retired).decide(readable)
     moves = module_moves(model, selection.renames)
     renamed = describe(model, selection.renames, moves)
-    edited = Edits(fates.edits, editor)
-    findings = [*selection.findings, *fates.findings, *notices(model, entry, renamed, fates)]
+    edited = Edits(decisions.edits, editor)
+    findings = [
+        *selection.findings,
+        *decisions.findings,
+        *notices(model, entry, renamed, decisions),
+    ]
     respell = request.respell.in_text if entry.strings else None
-    findings += hazards(model, selection.renames, respell)
+    findings += violations(model, selection.renames, respell)
     findings += _unread(model, request, documents, findings)
     is_safe = entry.force or all(finding.level != "error" for finding in findings)
     changes = edited.file_changes(model, moves) if is_safe else []
@@ -67,7 +71,9 @@ def _rename(
         changes = _with_aliases(model, request, renamed, changes, findings)
     if request.respell.exact:
         findings = [replace(one, way_out=without_keep(one.way_out)) for one in findings]
-    edits = [(d.place(m), m.name, new) for d, chosen in fates.edits.items() for m, new in chosen]
+    edits = [
+        (d.place(m), m.name, new) for d, chosen in decisions.edits.items() for m, new in chosen
+    ]
     edits += [(Place(one.symbol.path), one.old, one.new) for one in renamed if one.kind == "module"]
     return Outcome(entry, changes, findings, edits)
 

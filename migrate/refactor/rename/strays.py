@@ -11,15 +11,16 @@ from collections.abc import Iterator
 from itertools import islice
 
 from migrate.findings import Finding, Place
-from migrate.flow.graph import KEYED_METHODS, Step, Use, Wrap
+from migrate.flow.graph import Step, Use, Wrap
 from migrate.index.facts import Attribute, Call, Derived, Text, children
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
 from migrate.infer.dynamic import named_access
 from migrate.infer.values import UNKNOWN, Function, Partial, Values
+from migrate.models.stdlib import KEYED_METHODS
+from migrate.refactor.rename.hints import STRINGS
 from migrate.refactor.rename.slots import bystander
-from migrate.refactor.rename.ways_out import STRINGS
 from migrate.references.model import Model
 
 _MAX_STEPS = 1500  # for one string

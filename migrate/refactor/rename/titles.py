@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from migrate.findings import Finding, Level, Place
-from migrate.flow.graph import KEYED_METHODS, Step
+from migrate.flow.graph import Step
 from migrate.index.facts import Attribute, Call, Operation, Subscript, children
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
@@ -22,9 +22,10 @@ from migrate.infer.values import (
     StringPattern,
     just,
 )
+from migrate.models.stdlib import KEYED_METHODS
 from migrate.refactor.rename.dispatch import Dispatch
+from migrate.refactor.rename.hints import CHECK_READERS, KEEP_OR_FORCE
 from migrate.refactor.rename.spelled import Spelled, Spellings
-from migrate.refactor.rename.ways_out import CHECK_READERS, KEEP_OR_FORCE
 from migrate.references.model import Model
 
 _LISTERS = ("dir", "getmembers", "vars", "globals", "__dict__")
@@ -183,10 +184,10 @@ class Titles:
         model, file, title = self._model, cls.file, cls.body.name
         spelled = self._spelled(symbol.name)
         is_auto = file.last_name(cls.body.bindings[symbol.name][0].value) == "auto"
-        lineage = model.hierarchy.ancestry(cls)
+        ancestry = model.hierarchy.ancestry(cls)
         if is_auto and (
-            "enum.StrEnum" in lineage.external
-            or any(one.defines("_generate_next_value_") for one in lineage.classes)
+            "enum.StrEnum" in ancestry.external
+            or any(one.defines("_generate_next_value_") for one in ancestry.classes)
         ):
             cause = "`auto()` makes the member's value of the name"
             level: Level = "error" if spelled else "warning"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from migrate.findings import Finding, Place
-from migrate.flow.graph import KEYED_METHODS, Step
+from migrate.flow.graph import Step
 from migrate.index.facts import Attribute, Call, Subscript
 from migrate.index.symbols import Symbol
 from migrate.infer.values import (
@@ -16,6 +16,7 @@ from migrate.infer.values import (
     Instance,
     Values,
 )
+from migrate.models.stdlib import KEYED_METHODS
 from migrate.refactor.rename.keys import LOADERS, key_finding
 from migrate.refactor.rename.spelled import Spellings
 from migrate.references.model import Model

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from migrate.findings import Finding, Place
 from migrate.index.file import File
 from migrate.index.symbols import Occurrence, Symbol
-from migrate.refactor.rename.ways_out import KEEP_OR_FORCE
+from migrate.refactor.rename.hints import KEEP_OR_FORCE
 from migrate.references.model import Model
 from migrate.references.uses import is_passed_around
 from migrate.resolve.namespaces import BUILTINS

@@ -67,7 +67,7 @@ class Unpacking:
                     callees = model.types.value(file, func)
                     is_known = any(isinstance(v, Function | ClassObject | Partial) for v in callees)
                     if is_known or (is_direct and spelled and len(paths) < _MAX_FILES):
-                        if symbol in model.types.keywords.target(file, index, name).symbols:
+                        if symbol in model.keywords.target(file, index, name).symbols:
                             yield from self.filled(file, index, unpacked, symbol)
 
     def _is_key(self, spelled: Spelled) -> bool:

@@ -79,8 +79,8 @@ class Candidates:
             return set()
         near = {symbol.path}
         if symbol.scope:
-            lineage = model.hierarchy.ancestry(Class(model.files[symbol.path], symbol.scope))
-            near.update(above.file.path for above in lineage.classes)
+            ancestry = model.hierarchy.ancestry(Class(model.files[symbol.path], symbol.scope))
+            near.update(above.file.path for above in ancestry.classes)
         if is_exposed or model.kind(symbol) == "field":
             naming = [
                 path

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from migrate.findings import Finding, Level, Place
 from migrate.index.symbols import Symbol
-from migrate.refactor.rename.ways_out import KEEP_OR_FORCE
+from migrate.refactor.rename.hints import KEEP_OR_FORCE
 from migrate.references.model import Model
 
 _WAY_OUT = f"Spell the names out there, so that they can follow. {KEEP_OR_FORCE}"

@@ -14,9 +14,9 @@ from migrate.index.symbols import MODULE_ITSELF, NO_CLASS, Occurrence, Symbol
 from migrate.infer.frameworks.pytest import fixture_rival
 from migrate.infer.members import is_private
 from migrate.infer.values import Class, Function
+from migrate.refactor.rename.hints import OTHER_NAME
 from migrate.refactor.rename.probes import Probes
 from migrate.refactor.rename.stale import reached_as
-from migrate.refactor.rename.ways_out import OTHER_NAME
 from migrate.references.model import Model
 from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol
@@ -57,7 +57,7 @@ class Collisions:
             # Where the callee has the parameter itself, its scope is checked already.
             if not given and all(one.name in function.body.bindings for function in called):
                 return
-            target = self._model.types.keywords.target(file, one.expr, new)
+            target = self._model.keywords.target(file, one.expr, new)
             rivals = [s for s in target.symbols if s not in self._renames and s.scope >= 0]
             if rivals and not target.is_doubtful:
                 related = (self._model.place_of(rivals[0]), "the other parameter")
@@ -272,7 +272,7 @@ class Collisions:
         called = owner[-2] if function.body.name == "__init__" and owner[1:] else function.body.name
         for file in model.files.load(path for path in paths if model.search.contains(path, called)):
             reached = {
-                index: model.types.keywords.target(file, index, symbol.name)
+                index: model.keywords.target(file, index, symbol.name)
                 for index in file.facts.keywords.get(new, ())
             }
             for index in (index for index in file.facts.texts if file.text(index) == new):

@@ -1,13 +1,15 @@
 """The standard library, and attrs, which works as dataclasses do."""
 
-from migrate.infer.frameworks.framework import Framework
+from migrate.models.library import LibraryModel
+
+KEYED_METHODS = frozenset({"get", "pop", "setdefault"})
 
 _ENUM = """name value _name_ _value_ _missing_ _ignore_ _order_ _generate_next_value_
     _member_map_ _member_names_ _value2member_map_ __members__"""
 _TUPLE = "count index _asdict _replace _make _fields _field_defaults"
 _DICT = " ".join(dir(dict))
 
-FRAMEWORK = Framework(
+MODEL = LibraryModel(
     transparent_decorators="""
         builtins.staticmethod builtins.classmethod builtins.property
         abc.abstractmethod abc.abstractproperty

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from migrate.index.facts import OPAQUE, Attribute, Call, Derived, Subscript
-from migrate.infer.frameworks.framework import Framework
+from migrate.index.file import File
+from migrate.index.symbols import Symbol
 from migrate.infer.values import (
     Allocation,
     Class,
@@ -16,25 +15,9 @@ from migrate.infer.values import (
     Value,
     just,
 )
+from migrate.models.torch import MODULES
+from migrate.references.model import Model
 
-if TYPE_CHECKING:
-    from migrate.index.file import File
-    from migrate.index.symbols import Symbol
-    from migrate.references.model import Model
-
-_MODULES = ("torch.nn.Module", "torch.nn.modules.Module", "torch.nn.modules.module.Module")
-_MEMBERS = """forward training extra_repr get_extra_state set_extra_state train eval apply to
-    to_empty type float double half bfloat16 cpu cuda xpu ipu mtia compile share_memory zero_grad
-    requires_grad_ state_dict load_state_dict parameters named_parameters buffers named_buffers
-    children named_children modules named_modules add_module get_submodule set_submodule
-    get_parameter get_buffer register_module register_parameter register_buffer
-    register_forward_hook register_forward_pre_hook register_backward_hook
-    register_full_backward_hook register_full_backward_pre_hook register_state_dict_pre_hook
-    register_state_dict_post_hook register_load_state_dict_pre_hook
-    register_load_state_dict_post_hook dump_patches call_super_init _version _apply _call_impl
-    _get_name _parameters _buffers _modules _non_persistent_buffers_set _forward_hooks
-    _forward_pre_hooks _backward_hooks _load_from_state_dict _save_to_state_dict
-    _replicate_for_data_parallel __init__ __call__"""
 # Layers with nothing to save.
 _STATELESS = ("Dropout", "ReLU", "GELU", "SiLU", "Identity", "Softmax", "Sigmoid", "Tanh", "Loss")
 
@@ -45,7 +28,7 @@ def _is_module(model: Model, cls: Class) -> bool:
         b.startswith("torch.nn.") or b.endswith(("PreTrainedModel", "LightningModule"))
         for b in external
     )
-    return any(likely) or model.hierarchy.derives_from(cls, _MODULES)
+    return any(likely) or model.hierarchy.derives_from(cls, MODULES)
 
 
 def _is_saved(model: Model, value: Value) -> bool:
@@ -60,7 +43,7 @@ def _is_saved(model: Model, value: Value) -> bool:
             value.dotted.endswith(("from_pretrained()", "from_config()"))
             and "Model" in value.dotted
         )
-    return model.library.derives_from(value.dotted, set(_MODULES))
+    return model.library.derives_from(value.dotted, set(MODULES))
 
 
 def _is_called(file: File, index: int) -> bool:
@@ -84,7 +67,7 @@ def is_saved_store(model: Model, file: File, store: Attribute) -> bool:
     )
 
 
-def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
+def stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
     cls = Class(file, symbol.scope)
     if symbol.name not in (cls.body.attributes or ()) or not _is_module(model, cls):
         return None
@@ -101,12 +84,3 @@ def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
     if is_called or any(_is_saved(model, value) for value in held):
         return "a key in every saved checkpoint (`state_dict`) of this module"
     return None
-
-
-FRAMEWORK = Framework(
-    transparent_decorators="torch.no_grad torch.inference_mode torch.compile torch.enable_grad",
-    known_members=dict.fromkeys(_MODULES, _MEMBERS),
-    call_methods=dict.fromkeys(_MODULES, "forward"),
-    declaring="torch.",
-    stored_key=_stored_key,
-)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from migrate.findings import Finding, Place
 from migrate.index.symbols import MODULE_ITSELF, Occurrence, Symbol
 from migrate.refactor.rename import stale
-from migrate.refactor.rename.collisions import Collisions
+from migrate.refactor.rename.checks.collisions import Collisions
 from migrate.refactor.rename.computed.attributes import ComputedAttributes
 from migrate.refactor.rename.computed.class_names import ClassNames
 from migrate.refactor.rename.computed.imports import ComputedImports
@@ -21,6 +21,7 @@ from migrate.refactor.rename.declarations import declaration_hazards
 from migrate.refactor.rename.double_duty import DoubleDuty
 from migrate.refactor.rename.embedded import Embedded
 from migrate.refactor.rename.evaluations import Evaluations
+from migrate.refactor.rename.hints import KEEP
 from migrate.refactor.rename.libraries import Libraries
 from migrate.refactor.rename.listings import listing_hazards
 from migrate.refactor.rename.mirrors import mirror_hazards
@@ -36,13 +37,12 @@ from migrate.refactor.rename.strays import Strays
 from migrate.refactor.rename.titles import Titles
 from migrate.refactor.rename.unbound import unbound_hazards
 from migrate.refactor.rename.unpacking import Unpacking
-from migrate.refactor.rename.ways_out import KEEP
 from migrate.references.model import Model
 
 _HOLDS_DATA = ("field", "attribute", "class attribute", "local", "parameter")
 
 
-def hazards(
+def violations(
     model: Model,
     renames: Mapping[Symbol, str],
     respell: Respell | None = None,

@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from migrate.findings import Place
 from migrate.index.facts import Call
-from migrate.infer.frameworks.framework import Framework
+from migrate.index.file import File
+from migrate.index.symbols import Symbol
 from migrate.infer.values import Class, ExternalInstance, ExternalValue
+from migrate.models.orm import LIBRARIES
+from migrate.references.model import Model
 
-if TYPE_CHECKING:
-    from migrate.index.file import File
-    from migrate.index.symbols import Symbol
-    from migrate.references.model import Model
-
-_LIBRARIES = ("django.db.", "sqlalchemy.", "flask_sqlalchemy.", "sqlmodel.", "peewee.", "tortoise.")
 _COLUMNS = ("Field", "ForeignKey", "Column", "mapped_column()", "Column()")
 _RELATIONS = ("ForeignKey", "ForeignKeyField", "OneToOneField", "ManyToManyField")
 _TITLES = ("db_column", "column_name", "source_field")
 _FORMS = ("django.forms.", "rest_framework.", "wtforms.", "marshmallow.")
 
 
-def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
+def stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
     scope = file.scopes[symbol.scope]
     for binding in scope.bindings.get(symbol.name, ()):
         if binding.kind == "class" and model.hierarchy.derives_from(
@@ -33,7 +29,7 @@ def _stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
             continue
         values = model.types.value(file, binding.value)
         made = [one.dotted for one in values if isinstance(one, ExternalInstance | ExternalValue)]
-        is_column = any(one.startswith(_LIBRARIES) and one.endswith(_COLUMNS) for one in made)
+        is_column = any(one.startswith(LIBRARIES) and one.endswith(_COLUMNS) for one in made)
         if is_column or file.last_name(binding.annotation) == "Mapped":
             if (title := _column_title(file, binding.value)) is None:
                 return "a column in the database"
@@ -77,11 +73,3 @@ def _spelled_elsewhere(model: Model, name: str, title: tuple[File, int]) -> Plac
         if spots:
             return Place(file.path, file.line(spots[0]))
     return None
-
-
-FRAMEWORK = Framework(
-    field_bases="""django.db.models.Model sqlalchemy.orm.DeclarativeBase
-        sqlalchemy.orm.declarative_base() sqlalchemy.ext.declarative.declarative_base()""",
-    declaring=" ".join(_LIBRARIES),
-    stored_key=_stored_key,
-)

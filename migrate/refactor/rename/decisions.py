@@ -12,12 +12,12 @@ from migrate.findings import Finding, Level
 from migrate.index.facts import Text, line_of
 from migrate.index.symbols import MODULE_ITSELF, Occurrence
 from migrate.refactor.rename.examples import EXAMPLE, HISTORY, Examples, may_hold_examples
+from migrate.refactor.rename.hints import FORCE
 from migrate.refactor.rename.mentions import Document, Mention
 from migrate.refactor.rename.prose import Prose
 from migrate.refactor.rename.request import Request
 from migrate.refactor.rename.retired import Retired
-from migrate.refactor.rename.selection import Selection, Stays
-from migrate.refactor.rename.ways_out import FORCE
+from migrate.refactor.rename.selection import Selection, Skip
 from migrate.references.model import Model
 from migrate.workspace.settings import OWN_FILE, PYPROJECT
 
@@ -51,18 +51,18 @@ _LEVELS: dict[str, Level] = {
     "shared": "warning",
     "unreadable": "error",
 }
-_SILENT = Stays("", "")
+_SILENT = Skip("", "")
 
 
 @dataclass
-class Fates:
+class Decisions:
     edits: dict[Document, list[tuple[Mention, str]]] = field(
         default_factory=lambda: defaultdict(list)
     )
     findings: list[Finding] = field(default_factory=list)
 
 
-class Judge:
+class Decider:
     def __init__(
         self, model: Model, request: Request, selection: Selection, retired: Retired
     ) -> None:
@@ -73,36 +73,39 @@ class Judge:
         self._texts: dict[str, list[Text]] = {}
         self._examples: dict[Document, Examples] = {}
 
-    def judge(self, documents: list[Document]) -> Fates:
-        fates, met = Fates(), set()
+    def decide(self, documents: list[Document]) -> Decisions:
+        decisions, met = Decisions(), set()
         for document in documents:
             for mention in document.mentions:
                 met.add((document.path, mention.at))
-                fate = self._fate(document, mention)
-                if isinstance(fate, str):
-                    fates.edits[document].append((mention, fate))
-                elif fate.rule:
-                    level, way_out = _LEVELS.get(fate.rule, "note"), _WAYS_OUT.get(fate.rule, "")
-                    message = f"`{mention.name}` stays: {fate.reason}"
-                    fates.findings.append(
-                        Finding(level, fate.rule, document.place(mention), message, way_out)
+                decision = self._decision(document, mention)
+                if isinstance(decision, str):
+                    decisions.edits[document].append((mention, decision))
+                elif decision.rule:
+                    level, way_out = (
+                        _LEVELS.get(decision.rule, "note"),
+                        _WAYS_OUT.get(decision.rule, ""),
                     )
-        fates.findings += [
+                    message = f"`{mention.name}` stays: {decision.reason}"
+                    decisions.findings.append(
+                        Finding(level, decision.rule, document.place(mention), message, way_out)
+                    )
+        decisions.findings += [
             self._unwritable(o) for o in self._selection.changing if (o.path, o.at) not in met
         ]
-        return fates
+        return decisions
 
-    def _fate(self, document: Document, mention: Mention) -> str | Stays:
+    def _decision(self, document: Document, mention: Mention) -> str | Skip:
         path, name = document.path, mention.name
-        fate = self._selection.fates.get((path, mention.at)) if mention.at else None
-        if fate is not None:
-            return fate
+        decision = self._selection.decisions.get((path, mention.at)) if mention.at else None
+        if decision is not None:
+            return decision
         if mention.at and self._retired.spells(path, line_of(mention.at), name):
             return _SILENT
         if path in (PYPROJECT, OWN_FILE) and _SETTING.match(document.around(mention)[0]):
             return _SILENT
         if self._request.is_kept(name.replace("-", "_")):
-            return Stays("kept", "--keep spares it")
+            return Skip("kept", "--keep spares it")
         if self._respell(name) == name:  # a mangled spelling of something that stays
             return _SILENT
         if mention.where == "code":
@@ -111,9 +114,7 @@ class Judge:
                 after[:1] in "\"'" or before.endswith("!") or name in ("match", "case", "type")
             )
             return (
-                _SILENT
-                if is_syntax
-                else Stays("unreadable", "what it refers to was not worked out")
+                _SILENT if is_syntax else Skip("unreadable", "what it refers to was not worked out")
             )
         if mention.where == "other":
             return self._unless_example(document, mention, self._in_other_file(document, mention))
@@ -122,12 +123,12 @@ class Judge:
         if mention.where != "string" or self._is_docstring(path, mention.at):
             return self._unless_example(document, mention, self._in_prose(document, mention))
         if self._is_file_name(document, mention):
-            return Stays("file-name", "it is part of a file's name")
+            return Skip("file-name", "it is part of a file's name")
         if self._entry.strings:
             return self._respell(name)
         if self._is_in_alias_warning(document, mention):
             return self._respell(name)
-        return Stays("data", "a flag" if mention.is_flag else "text in a string")
+        return Skip("data", "a flag" if mention.is_flag else "text in a string")
 
     def _is_code_in_prose(self, document: Document, mention: Mention) -> bool:
         """A type comment, or a document's doctest, that uses a renamed name of a module."""
@@ -143,16 +144,16 @@ class Judge:
         return self._entry.prose and any(self._selection.renames.keys() & some for some in found)
 
     def _unless_example(
-        self, document: Document, mention: Mention, fate: str | Stays
-    ) -> str | Stays:
+        self, document: Document, mention: Mention, decision: str | Skip
+    ) -> str | Skip:
         """A document's `>>>` lines may run as tests, so what would stay there is resolved."""
-        if isinstance(fate, str) or fate.rule not in ("prose", "other-file"):
-            return fate
+        if isinstance(decision, str) or decision.rule not in ("prose", "other-file"):
+            return decision
         is_code = mention.where in ("document", "other") and EXAMPLE.match(
             document.around(mention)[0]
         )
         if not is_code or HISTORY.search(document.path) or not self._prose.is_renamed(mention.name):
-            return fate
+            return decision
         if may_hold_examples(document.path) and self._entry.prose:
             if document not in self._examples:
                 lines = re.split(r"\r\n?|\n", document.text.text)
@@ -164,38 +165,38 @@ class Judge:
                 if target.symbols <= self._selection.renames.keys():
                     return self._respell(mention.name)
                 if target.symbols.isdisjoint(self._selection.renames):
-                    return Stays("namesake", "another definition of this name")
-        return Stays("example", "what it means in this example was not worked out")
+                    return Skip("namesake", "another definition of this name")
+        return Skip("example", "what it means in this example was not worked out")
 
-    def _in_prose(self, document: Document, mention: Mention) -> str | Stays:
+    def _in_prose(self, document: Document, mention: Mention) -> str | Skip:
         if not self._entry.prose:
-            return Stays("prose", "--no-prose leaves it")
+            return Skip("prose", "--no-prose leaves it")
         if HISTORY.search(document.path) and mention.where == "document":
-            return Stays("prose", "a changelog tells of the names as they were")
+            return Skip("prose", "a changelog tells of the names as they were")
         if _LABEL.search(document.around(mention)[0]) and not self._is_title(document, mention):
-            return Stays("prose", "it is part of a label or an address")
+            return Skip("prose", "it is part of a label or an address")
         if (named := self._by_dotted_path(document, mention)) is not None:
             return named
         if self._is_file_name(document, mention):
-            return Stays("file-name", "it is part of a file's name")
+            return Skip("file-name", "it is part of a file's name")
         if not mention.is_flag and self._prose.follows(document, mention):
             return self._respell(mention.name)
         if self._entry.strings and (mention.is_flag or self._prose.is_only_data(mention.name)):
             return self._respell(mention.name)
-        return Stays("prose", "it does not clearly mean something that was renamed")
+        return Skip("prose", "it does not clearly mean something that was renamed")
 
     @staticmethod
     def _is_title(document: Document, mention: Mention) -> bool:
         """Whether it stands before the `<label>` of a role."""
         return bool(re.match(r"[^`<>]*<[^`]*>`", document.around(mention)[1]))
 
-    def _in_other_file(self, document: Document, mention: Mention) -> str | Stays:
+    def _in_other_file(self, document: Document, mention: Mention) -> str | Skip:
         if not document.path.endswith(_FOREIGN_CODE) and document.source is None:
             if (named := self._by_dotted_path(document, mention)) is not None:
                 return named
-        return Stays("other-file", "it is neither Python nor prose")
+        return Skip("other-file", "it is neither Python nor prose")
 
-    def _by_dotted_path(self, document: Document, mention: Mention) -> str | Stays | None:
+    def _by_dotted_path(self, document: Document, mention: Mention) -> str | Skip | None:
         """Entry points, paths in settings and qualified names in prose follow what they name."""
         before, after = document.around(mention)
         head, tail = _PATH_BEFORE.search(before), _PATH_AFTER.match(after)
@@ -213,7 +214,7 @@ class Judge:
                     return renamed[0]
                 if any(map(self._model.exists, target.symbols)):
                     is_module = any(symbol.scope == MODULE_ITSELF for symbol in target.symbols)
-                    return Stays(
+                    return Skip(
                         "file-name" if is_module else "namesake", f"`{path}` is not renamed"
                     )
         return None

@@ -1,0 +1,143 @@
+"""The resolver, with classes, members and calls. These depend on each other in Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from migrate import models
+from migrate.index.extract.own_aliases import DECORATORS
+from migrate.index.facts import OPAQUE, Attribute, Call
+from migrate.index.file import File
+from migrate.index.index import Index
+from migrate.index.search import Search
+from migrate.index.symbols import MODULE_ITSELF, Kind, Symbol
+from migrate.infer.calls import Calls
+from migrate.infer.hierarchy import Hierarchy
+from migrate.infer.inference import Inference
+from migrate.infer.passed_modules import PassedModules
+from migrate.infer.values import Class, External, ExternalValue, Function
+from migrate.resolve.resolver import Resolver
+from migrate.workspace.project import Project
+
+
+class Program(Resolver):
+    def __init__(
+        self, project: Project, like: Index | None = None, search: Search | None = None
+    ) -> None:
+        super().__init__(project, like, search)
+        self.passed_modules = PassedModules(self)
+        self.hierarchy = Hierarchy(self)
+        self.types = Inference(self)
+        self.interprocedural = Inference(self, follow_callers=True)  # for what `types` leaves open
+        self.calls = Calls(self)
+        self._definers: dict[str, list[Class]] = {}
+        self._decorators: dict[tuple[File, int], list[str]] = {}
+
+    def reads(
+        self, name: str, symbols: set[Symbol], paths: Iterable[str]
+    ) -> Iterator[tuple[File, int]]:
+        """The Name and Attribute expressions in some files that may read one of the symbols."""
+        is_member = not symbols or any(self._is_in_class(symbol) for symbol in symbols)
+        for file in self.files.load(paths):
+            aliases = [e.alias for e in file.renaming_imports if e.name == name and e.alias]
+            for spelled in dict.fromkeys((name, *aliases)):
+                for index in file.facts.names.get(spelled, ()):
+                    if self._leads_to(self.names.of_name(file, index).symbols, symbols):
+                        yield file, index
+            for index in file.facts.attributes.get(name, ()):
+                expr = file.exprs[index]
+                if type(expr) is Attribute and expr.stored is None:
+                    target = self.types.members.of_attribute(file, index)
+                    if (target.unknown and is_member) or self._leads_to(target.symbols, symbols):
+                        yield file, index
+
+    def classes_defining(self, name: str) -> list[Class]:
+        if name not in self._definers:
+            paths = (
+                p for p in self.search.files_containing(name) if self.search.may_define(p, name)
+            )
+            files = self.files.load(paths)
+            self._definers[name] = [
+                Class(file, scope)
+                for file in files
+                for scope in file.classes
+                if file.has_member(scope, name)
+            ]
+        return self._definers[name]
+
+    def members_named(self, name: str) -> list[Symbol]:
+        return [cls.member(name) for cls in self.classes_defining(name)]
+
+    def kind(self, symbol: Symbol) -> Kind:
+        if symbol.scope < 0:
+            return "module" if symbol.scope == MODULE_ITSELF else "attribute"
+        file = self.files.get(symbol.path)
+        if file is None:
+            return "variable"
+        scope = file.scopes[symbol.scope]
+        bindings = scope.bindings.get(symbol.name, [])
+        kinds = {binding.kind for binding in bindings}
+        if scope.kind not in ("module", "class"):
+            return "parameter" if "parameter" in kinds else "local"
+        if "class" in kinds:
+            return "class"
+        if scope.kind == "module":
+            return (
+                "function" if "function" in kinds else "import" if "import" in kinds else "variable"
+            )
+        if "function" in kinds:
+            bodies = (file.scopes[b.value] for b in bindings if b.kind == "function")
+            names = (file.last_name(decorator) for body in bodies for decorator in body.decorators)
+            return "property" if any("property" in name.lower() for name in names) else "method"
+        if self.is_field(Class(file, symbol.scope), symbol.name):
+            return "field"
+        return "class attribute" if kinds - {"declare"} else "attribute"
+
+    def is_field(self, cls: Class, name: str) -> bool:
+        bindings = [b for b in cls.body.bindings.get(name, ()) if b.kind in ("assign", "declare")]
+        if not bindings or name.startswith("__") or not self.hierarchy.has_fields(cls):
+            return False
+        file = cls.file
+        return any(
+            file.last_name(binding.annotation) != "ClassVar"
+            if binding.annotation != OPAQUE
+            else binding.kind == "declare" or type(file.expr(binding.value)) is Call
+            for binding in bindings
+        )
+
+    def decorators(self, file: File, scope: int) -> list[str]:
+        """A dotted name for each decorator, without its call: a library's, or the project's own."""
+        key = file, scope
+        if key not in self._decorators:
+            self._decorators[key] = []
+            self._decorators[key] = [
+                self._decorator(file, d) for d in file.scopes[scope].decorators
+            ]
+        return self._decorators[key]
+
+    def keeps_function(self, function: Function) -> bool:
+        """Whether its decorators leave a function's arguments and result as written."""
+        return all(
+            name in models.TRANSPARENT_DECORATORS
+            or name.endswith((".setter", ".deleter", *DECORATORS))
+            for name in self.decorators(function.file, function.scope)
+        )
+
+    def _decorator(self, file: File, index: int) -> str:
+        while type(expr := file.expr(index)) is Call:
+            index = expr.func
+        values = self.types.value(file, index)
+        names = sorted(v.dotted for v in values if isinstance(v, External | ExternalValue))
+        names += sorted(
+            self.describe(v.file.symbol(v.scope)).replace(":", ".")
+            for v in values
+            if isinstance(v, Function) and not file.path_of(index).endswith((".setter", ".deleter"))
+        )
+        return names[0] if names else file.path_of(index) or "?"
+
+    def _is_in_class(self, symbol: Symbol) -> bool:
+        file = self.files.get(symbol.path) if symbol.scope >= 0 else None
+        return file is not None and file.scopes[symbol.scope].kind == "class"
+
+    def _leads_to(self, found: frozenset[Symbol], wanted: set[Symbol]) -> bool:
+        return not (wanted.isdisjoint(found) and wanted.isdisjoint(self.origins(found)))

@@ -1,0 +1,28 @@
+"""The form in which knowledge of one library is written down."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class LibraryModel:
+    """Dotted names are as users import them. Each text is names divided by white space."""
+
+    transparent_decorators: str = ""  # keep a function's arguments and result
+    field_decorators: str = ""  # make a class's annotated names its constructor's keywords
+    field_bases: str = ""  # the same, for base classes
+    copying_calls: str = ""  # return the like of their first argument
+    replacing_calls: str = ""  # the same, with keywords that name its attributes
+    dumping_calls: str = ""  # return their first argument's attributes as a dict
+    field_listers: str = ""
+    self_methods: str = ""  # return an instance, and take its fields as keywords
+    setting_methods: str = ""  # of a class; their keywords override its attributes
+    dumping_methods: str = ""
+    record_classes: str = ""  # their keywords become attributes
+    call_assertions: str = ""  # methods whose keywords are those of the function that was mocked
+    duck_methods: str = ""  # called, from compiled code, on objects of any class
+    declaring: str = ""  # how the names start of which `stored_key` knows whether they are fields
+    known_members: Mapping[str, str] = field(default_factory=dict)  # spares reading the class
+    call_methods: Mapping[str, str] = field(default_factory=dict)  # what calling an instance runs
+    # These pass their keywords to the callable at a position. Each is known by its last name.
+    relaying_calls: Mapping[str, int] = field(default_factory=dict)

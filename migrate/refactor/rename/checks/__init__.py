@@ -1,0 +1,1 @@
+"""What makes a rename unsafe. `migrate rename` and `migrate verify` both ask."""
