@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,8 +13,9 @@ import pytest
 
 KEYS = {
     "name", "about", "files", "outside", "run", "exit", "solution", "exact", "has", "lacks",
-    "says", "warns", "change", "encoding", "newline", "python",
+    "says", "warns", "change", "encoding", "newline", "python", "pad", "pad_text",
 }  # fmt: skip
+PADDING = "zpad/"
 CASES = [
     pytest.param(case, id=f"{file.stem}/{case['name']}")
     for file in sorted(Path(__file__).with_name("cases").rglob("*.toml"))
@@ -45,6 +47,21 @@ def edited(files, replacements):
     return files
 
 
+def padded(case):
+    """The case among modules that nothing imports."""
+    text = case.get("pad_text", "print({i})\n")
+    if text == "WORDS":
+        code = " ".join(code for path, code in case["files"].items() if path.endswith(".py"))
+        text = "# " + " ".join(sorted(set(re.findall(r"[^\W\d]\w+", code)))) + "\n"
+    numbers = map(str, range(case.get("pad", 0)))
+    filler = {f"{PADDING}filler{i}.py": text.replace("{i}", i) for i in numbers}
+    return case | {"files": case["files"] | filler}
+
+
+def unpadded(files):
+    return {path: data for path, data in files.items() if not path.startswith(PADDING)}
+
+
 def saved(case, files):
     newline, encoding = case.get("newline", "\n"), case.get("encoding", "utf-8")
     return {path: text.replace("\n", newline).encode(encoding) for path, text in files.items()}
@@ -73,12 +90,14 @@ def check_files(case, files):
                     f"{key} {text!r}:\n{source}"
                 )
     if case.get("exact"):
-        assert files == saved(case, edited(case["files"], case.get("solution", [])))
+        solution = saved(case, edited(case["files"], case.get("solution", [])))
+        assert unpadded(files) == unpadded(solution)
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_case(case, folder, cli, commit, snapshot, monkeypatch):
     assert case.keys() <= KEYS
+    case = padded(case)
     root = folder(saved(case, case["files"]))
     outside = root.with_name("outside")
     folder({f"../outside/{path}": text for path, text in case.get("outside", {}).items()})
