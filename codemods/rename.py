@@ -6,6 +6,7 @@ libcst gets only the lines that change: whole files, or its metadata, cost fifty
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 import libcst as cst
@@ -35,7 +36,7 @@ class _Respell(cst.CSTTransformer):
         return bool(self._wanted)
 
     def leave_Name(self, original_node: cst.Name, updated_node: cst.Name) -> cst.Name:
-        old = original_node.value
+        old = unicodedata.normalize("NFKC", original_node.value)
         number = self._seen[old] = self._seen.get(old, -1) + 1
         new = self._wanted.pop((old, number), None)
         return updated_node if new is None else updated_node.with_changes(value=new)

@@ -27,7 +27,6 @@ from migrate.index.survey import (
 )
 from migrate.index.words import WordIndex
 from migrate.workspace.parallel import Shared
-from migrate.workspace.text import WIDE_MARKS, decode
 from migrate.workspace.tree import Tree
 
 _Index = TypeVar("_Index")
@@ -48,8 +47,6 @@ def word_pattern(name: str) -> re.Pattern[str]:
 
 
 def _plain(path: str, data: bytes) -> bytes:
-    if data.startswith(WIDE_MARKS):
-        data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
     if path.endswith(".ipynb"):
         data += data.replace(b"\\n", b" ").replace(b"\\t", b" ")
     return data
@@ -135,9 +132,8 @@ class Search:
 
     def _is_held(self, path: str, needles: tuple[str, ...]) -> bool:
         if path.endswith(".py") and not self._tree.is_oversized(path):
-            data = self._tree.read(path)
-            if all(map(str.isascii, needles)) and not data.startswith(WIDE_MARKS):
-                return any(contains(data, needle.encode()) for needle in needles)
+            data = self._tree.searchable(path)
+            return any(contains(data, needle.encode()) for needle in needles)
         return any(self._tree.files_containing(needle.encode(), [path]) for needle in needles)
 
     def may_define(self, path: str, name: str) -> bool:
@@ -237,7 +233,7 @@ class Search:
     def _index(self) -> WordIndex[str]:
         tree = self._tree
         paths = (path for path in tree.python_paths() if not tree.is_oversized(path))
-        return WordIndex((path, _plain(path, tree.read(path))) for path in paths)
+        return WordIndex((path, _plain(path, tree.searchable(path))) for path in paths)
 
     @cached_property
     def _headers(self) -> Headers:

@@ -101,7 +101,7 @@ def class_headers(tree: Tree) -> Headers:
 
 def foreign_stores(tree: Tree, path: str) -> set[str]:
     """The attributes that a file may set on something other than `self`."""
-    data = b"" if tree.is_oversized(path) else tree.read(path)
+    data = b"" if tree.is_oversized(path) else tree.searchable(path)
     by_name = (found[1] for found in _matches(_SET_BY_NAME, b"setattr(", data))
     return set(map(_text, {*_FOREIGN_STORE.findall(data), *by_name}))
 
@@ -178,7 +178,7 @@ def _aliases(tree: Tree, bases: set[bytes]) -> Iterator[tuple[bytes, bytes]]:
 def _sources(tree: Tree) -> Iterator[tuple[str, bytes]]:
     for path in tree.python_paths():
         if not tree.is_oversized(path):
-            yield path, tree.read(path)
+            yield path, tree.searchable(path)
 
 
 def _matches(pattern: re.Pattern[bytes], start: bytes, data: bytes) -> Iterator[re.Match[bytes]]:

@@ -38,7 +38,7 @@ def dotted_parts(model: Model, importer: str, text: str) -> Iterator[tuple[int, 
     found = [
         (
             offset,
-            Resolution.of(*(module_symbol(model.names.above(m, count - 1 - n)) for m in modules)),
+            Resolution.of(*map(module_symbol, model.modules.above(modules, module, count - 1 - n))),
         )
         for n, (offset, _) in enumerate(parts[:count])
     ]

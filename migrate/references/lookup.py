@@ -10,6 +10,7 @@ from migrate.infer.values import Class
 from migrate.references.model import Model
 from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol
+from migrate.workspace.text import normal_name
 
 _MAX_LISTED = 30
 
@@ -23,7 +24,7 @@ def find_symbols(model: Model, spelled: str) -> list[Symbol]:
     where, colon, qualified = spelled.replace("\\", "/").rpartition(":")
     if not colon and spelled.endswith((".py", ".pyi")) and _modules(model, spelled):
         where, colon, qualified = spelled, ":", ""
-    parts = tuple(qualified.split(".")) if qualified else ()
+    parts = tuple(normal_name(qualified).split(".")) if qualified else ()
     if not all(part.isidentifier() for part in parts):
         raise UnknownSymbolError(f"`{spelled}` is not a symbol. Write it as pkg.mod:Class.member.")
     modules = _modules(model, where) if colon else None
@@ -61,6 +62,7 @@ def _modules(model: Model, where: str) -> list[str]:
     paths = [p for p in model.tree.python_paths() if f"{tail}/" in f"/{stem_of(p)}/"]
     stems = {stem_of(p)[: f"/{stem_of(p)}/".rindex(f"{tail}/") + len(tail) - 1] for p in paths}
     found = sorted(filter(None, map(model.modules.at, stems)))
+    found = [m for m in found if m == min(set(found).intersection(model.modules.portions(m)))]
     return [module for module in found if model.modules.name(module) == where] or found
 
 

@@ -190,7 +190,7 @@ def _in_import(
         start = entry.start + len("from") if entry.name else entry.at
         places = _positions(model, path, name, start, None)
         for step in (step for step, part in enumerate(parts) if part == name):
-            above = (model.names.above(module, len(parts) - 1 - step) for module in modules)
+            above = model.modules.above(modules, entry.module, len(parts) - 1 - step)
             outside = "" if modules else ".".join(parts[: step + 1])
             target = Resolution(frozenset(map(module_symbol, above)), outside)
             if step == 0 and not entry.name and not entry.alias:

@@ -12,6 +12,7 @@ from functools import cache, cached_property
 from migrate.workspace.project import Project
 
 _PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
+_EXTENDS_PATH = re.compile(rb"extend_path|declare_namespace")
 _SUFFIXES = ("/__init__.py", ".py", ".pyw", "/__init__.pyi", ".pyi")
 
 
@@ -43,12 +44,14 @@ class Modules:
             is_installed,
         )
         self._sources = [p for p in self._tree.paths if p.endswith((".py", ".pyi", ".pyw"))]
-        self._folders = {folder for path in self._sources for folder in _folders_up(path)}
+        self._link_targets = {link: self._followed(link) for link in self._tree.links}
+        linked = (path for source in self._sources for path in self.links_to(source))
+        self._folders = {f for path in (*self._sources, *linked) for f in _folders_up(path)}
         self._resolved: dict[tuple[str, str], list[str]] = {}
         # Each is asked again and again of the same few thousand files.
         self.name, self.parent = cache(self._name), cache(self._parent)
         self.resolve, self.at = cache(self._resolve), cache(self._at)
-        self._top_parent = cache(self._find_top_parent)
+        self._top_parent, self._sharing = cache(self._find_top_parent), cache(self._find_sharing)
 
     def _name(self, path: str) -> str:
         """The dotted name under which a module is imported."""
@@ -61,20 +64,64 @@ class Modules:
         return stem_of(path).removeprefix(f"{root}/" if root else "").replace("/", ".")
 
     def _at(self, stem: str) -> str | None:
-        """The module at a path without its ending."""
+        """The module at a path without its ending. A link stands for what it leads to."""
         for suffix in _SUFFIXES:
-            if (path := (stem + suffix).lstrip("/")) in self._tree:
+            if (path := self._followed((stem + suffix).lstrip("/"))) in self._tree:
                 return path
-        return stem if stem in self._folders else None
+        return folder if (folder := self._followed(stem)) in self._folders else None
+
+    def _followed(self, path: str) -> str:
+        return self._tree.route(path)[-1] if path and self._tree.links else path
+
+    def links_to(self, module: str) -> list[str]:
+        """The other paths of a module, through a link to it or to a folder above it."""
+        return [
+            link + module.removeprefix(target)
+            for link, target in self._link_targets.items()
+            if f"{module}/".startswith(f"{target}/")
+        ]
 
     def submodule(self, module: str, name: str) -> str | None:
         if module in self._folders:
-            return self.at(_join(module, name))
+            return self._within(module, name)
         folder, _, base = module.rpartition("/")
-        return self.at(_join(folder, name)) if base.startswith("__init__.") else None
+        return self._within(folder, name) if base.startswith("__init__.") else None
+
+    def portions(self, module: str) -> list[str]:
+        """The module, and if it is a namespace package, its portions under the other roots."""
+        others = map(self.at, self._sharing(stem_of(module)))
+        return [module, *(one for one in others if one and self.name(one) == self.name(module))]
+
+    def _within(self, folder: str, rest: str) -> str | None:
+        """A module below a package's folder, or else below another portion of that package."""
+        if (found := self.at(_join(folder, rest))) is not None:
+            return found
+        return next(iter(self._under(self._sharing(folder), rest)), None)
+
+    def _find_sharing(self, folder: str) -> list[str]:
+        """The other folders that may be portions of one namespace package with this one."""
+        others = [f for f in self._namesakes.get(posixpath.basename(folder), ()) if f != folder]
+        if not others or folder not in self._folders or not self._is_namespace(folder):
+            return []
+        return [other for other in others if self._is_namespace(other)]
+
+    def _is_namespace(self, folder: str) -> bool:
+        """Whether a folder, and each above it, leaves room for other portions."""
+        paths = (f"{above}/__init__.py" for above in _folders_up(f"{folder}/"))
+        inits = [path for path in paths if path in self._tree]
+        return self._tree.files_containing(_EXTENDS_PATH, inits) == inits
 
     def _parent(self, module: str) -> str | None:
         return self.at(posixpath.dirname(stem_of(module)))
+
+    def above(self, modules: list[str], dotted: str, steps: int) -> list[str]:
+        """What a dotted name means without its last parts, given the modules that it means."""
+        found, tail = [], "/" + dotted.replace(".", "/")
+        for module in modules:
+            stems = map(stem_of, (module, *self.links_to(module)))
+            stem = next((one for one in stems if f"/{one}".endswith(tail)), stem_of(module))
+            found.append((steps and self.at("/".join(stem.split("/")[:-steps]))) or module)
+        return [portion for module in found for portion in self.portions(module)]
 
     def twin(self, path: str) -> str | None:
         """A module's stub, or a stub's module."""
@@ -85,8 +132,10 @@ class Modules:
         """The project's modules that an import may mean; none if it is external."""
         rest = dotted.replace(".", "/")
         if level:
-            folders = list(_folders_up(importer))[level - 1 : level]
-            return [found for f in folders if (found := self.at(_join(f, rest))) is not None]
+            places = (importer, *self.links_to(importer))
+            folders = (f for place in places for f in list(_folders_up(place))[level - 1 : level])
+            within = dict.fromkeys(self._within(folder, rest) for folder in folders)
+            return [module for module in within if module is not None]
         outside = self._top_parent(importer)
         key = importer.rpartition("/")[0] if outside is None else outside, rest
         if key not in self._resolved:
@@ -170,6 +219,14 @@ class Modules:
         return list(dict.fromkeys([*given, *sources, *built, ""]))
 
     @cached_property
+    def _namesakes(self) -> defaultdict[str, list[str]]:
+        """The folders, by their own name."""
+        found = defaultdict(list)
+        for folder in sorted(self._folders - {""}):
+            found[posixpath.basename(folder)].append(folder)
+        return found
+
+    @cached_property
     def _package_parents(self) -> list[str]:
         inits = (path for path in self._sources if path.endswith("/__init__.py"))
         return sorted({parent for path in inits if (parent := self._top_parent(path)) is not None})
@@ -178,7 +235,9 @@ class Modules:
     def _loose_folders(self) -> defaultdict[str, list[str]]:
         """By top-level name, the folders outside any package that hold a module of that name."""
         found: defaultdict[str, list[str]] = defaultdict(list)
-        for stem in sorted({*map(stem_of, self._sources), *self._folders} - {""}):
+        for stem in sorted(
+            {*map(stem_of, (*self._sources, *self._tree.links)), *self._folders} - {""}
+        ):
             folder, _, name = stem.rpartition("/")
             if self._top_parent(stem) is None:
                 found[name].append(folder)

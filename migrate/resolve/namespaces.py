@@ -78,7 +78,8 @@ class Namespaces:
             )
         if entry.name is None:
             steps = 0 if entry.alias else entry.module.count(".")
-            return Resolution.of(*(module_symbol(self.above(module, steps)) for module in modules))
+            above = self._model.modules.above(modules, entry.module, steps)
+            return Resolution.of(*map(module_symbol, above))
         targets = []
         for module in modules:
             found = self.member(module, entry.name)
@@ -88,11 +89,6 @@ class Namespaces:
                 found = Resolution.of(Symbol(module, 0, entry.name))
             targets.append(found)
         return Resolution.union(targets)
-
-    def above(self, module: str, steps: int) -> str:
-        for _ in range(steps):
-            module = self._model.modules.parent(module) or module
-        return module
 
     def starred(self, file: File, star: Import, name: str) -> Resolution:
         """What a star import brings under a name."""

@@ -324,7 +324,7 @@ def _offset(statement: Statement, node: Any, name: str) -> int:
     file = statement.file
     start, end = file.span(node)
     if isinstance(node, ast.Attribute):
-        return end - len(name)
+        return end - len(file.code[start:end].rpartition(".")[2].split()[-1])  # in any normal form
     if isinstance(node, ast.Name | ast.arg | ast.keyword):
         return start
     lead = r"(?:def|class)[\s\\]+" if isinstance(node, DEFINITIONS) else ""

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import codecs
 import re
+import tokenize
+import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from migrate.errors import RefusedError
@@ -16,10 +19,7 @@ _WIDE = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 WIDE_MARKS = tuple(_WIDE)
-# PEP 263: a comment on the first line, or on the second if the first holds no code.
-_CODING = re.compile(
-    rb"(?:[ \t\f]*(?:#[^\r\n]*)?(?:\r\n|\r|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)"
-)
+_LINE_END = re.compile(rb"(?<=\n)|(?<=\r)(?!\n)")
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ def decode(data: bytes, *, python: bool) -> Text:
     for mark, encoding in _WIDE.items():
         if data.startswith(mark) and (text := _exactly(data, encoding, mark)):
             return text
-    declared = _CODING.match(data) if python else None
-    if declared and (text := _exactly(data, _codec(declared[1].decode()), b"")):
+    declared = _declared_encoding(data) if python else "utf-8"
+    if declared != "utf-8" and (text := _exactly(data, declared, b"")):
         return text
     return Text(data.decode("utf-8", "surrogateescape"), "utf-8")
 
@@ -59,12 +59,41 @@ def is_binary(head: bytes) -> bool:
     return head.find(b"\0", 0, 8000) >= 0 and not head.startswith(WIDE_MARKS)
 
 
-def _codec(declared: str) -> str:
-    # Python allows an editor's suffix, as in `latin-1-unix`, and reads `utf-8-sig` as `utf-8`.
-    name = declared.lower().replace("_", "-")
-    known = ("utf-8", "latin-1", "iso-8859-1", "iso-latin-1")
-    name = next((codec for codec in known if name.startswith(f"{codec}-")), name)
-    return name.removeprefix("iso-") if name == "iso-latin-1" else name
+def normal_name(name: str) -> str:
+    """A name as Python compares it: `ö` is one letter, however it was typed."""
+    return name if name.isascii() else unicodedata.normalize("NFKC", name)
+
+
+def searchable(data: bytes) -> bytes:
+    """A file's text as UTF-8. If a name in it is not in normal form, that form follows it."""
+    if data.isascii():
+        return data
+    text = decode(data, python=True).text
+    if not unicodedata.is_normalized("NFKC", text):
+        unusual = "\n".join(line for line in text.split("\n") if not line.isascii())
+        if any(odd_names(unusual)):  # most often only punctuation differs
+            text += "\n" + normal_name(text)
+    return text.encode("utf-8", "surrogateescape")
+
+
+def odd_names(text: str) -> Iterator[re.Match[str]]:
+    """The words that differ from their normal form."""
+    if unicodedata.is_normalized("NFKC", text):
+        return iter(())
+    letters = "".join(char for char in set(text) if f"a{char}".isidentifier())
+    words = re.finditer(f"[_{letters}]+", text)
+    return (word for word in words if normal_name(word[0]) != word[0])
+
+
+def _declared_encoding(data: bytes) -> str:
+    if b"coding" not in data:
+        return "utf-8"
+    # Python itself lets any byte stand in these two lines, and any line end after them.
+    lines = (line.decode("ascii", "ignore").encode() for line in _LINE_END.split(data, 2))
+    try:
+        return tokenize.detect_encoding(lines.__next__)[0].replace("iso-8859-1", "latin-1")
+    except SyntaxError:
+        return "utf-8"
 
 
 def _exactly(data: bytes, encoding: str, mark: bytes) -> Text | None:

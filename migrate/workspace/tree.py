@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+import posixpath
 import re
 import stat
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
@@ -30,12 +31,13 @@ from migrate.workspace.stores import (
     GitStore,
     Store,
 )
-from migrate.workspace.text import WIDE_MARKS, decode, is_binary
+from migrate.workspace.text import WIDE_MARKS, is_binary, searchable
 
 _SOURCE = (".py", ".pyi", ".pyw")
 _PYTHON = (*_SOURCE, ".ipynb")
 _SHEBANG = re.compile(rb"(?:\xef\xbb\xbf)?#![^\n]*(?:\b(?:python|pypy)[\d.]*\b|\buv run\b)")
 _OVERLAP = 4096  # a match may lie across two pieces of a large file
+_MAX_LINKS = 40  # on the way to one file, as on Linux
 _WAY_OUT = "or leave it out with `exclude` in the settings."
 
 
@@ -83,7 +85,8 @@ class Tree:
         if data is not None:
             return data
         if path not in self._sizes:
-            return self._store.link(path, self._modes[path])
+            data = self._bytes[path] = self._store.link(path, self._modes[path])
+            return data
         if self.is_oversized(path):
             raise RefusedError(
                 f"{path}: {self._sizes[path] / limits.MIB:.1f} MiB is past the limit of "
@@ -121,13 +124,19 @@ class Tree:
             )
         return self._python_paths
 
+    def searchable(self, path: str) -> bytes:
+        """A file's text as UTF-8, in which each name also stands in its normal form."""
+        if path not in self._searchable:
+            self._searchable[path] = searchable(self.read(path))
+        return self._searchable[path]
+
     def files_containing(
         self, needle: bytes | re.Pattern[bytes], paths: Iterable[str] | None = None
     ) -> list[str]:
-        """The files whose text, as UTF-8, holds `needle`."""
+        """The files whose searchable text holds `needle`."""
         if isinstance(needle, bytes):
-            return self._passing(lambda data: contains(data, needle), needle.isascii(), paths)
-        return self._passing(needle.search, needle.pattern.isascii(), paths)
+            return self._passing(lambda data: contains(data, needle), paths)
+        return self._passing(needle.search, paths)
 
     def files_containing_folded(self, needles: Sequence[str]) -> list[str]:
         """The text files that hold one of these texts once they are in lower case."""
@@ -138,36 +147,46 @@ class Tree:
             lower = data.lower() if plain else data.decode(errors="replace").lower().encode()
             return any(contains(lower, needle) for needle in encoded)
 
-        return self._passing(holds, plain, None)
+        return self._passing(holds, None)
 
-    def _passing(
-        self, test: Callable[[bytes], object], is_ascii: bool, paths: Iterable[str] | None
-    ) -> list[str]:
-        def holds(data: bytes) -> object:
-            if data.startswith(WIDE_MARKS) or not (is_ascii or data.isascii()):
-                data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
-            return test(data)
-
+    def _passing(self, test: Callable[[bytes], object], paths: Iterable[str] | None) -> list[str]:
         def search(path: str) -> object:
-            if path in self._edits or path in self._bytes or self._sizes[path] <= CHUNK_BYTES:
-                if not (data := self.read(path)).startswith(WIDE_MARKS):
-                    self._narrow[path] = data
-                return holds(data)
-            if self._head(path).startswith(WIDE_MARKS):
-                return holds(self.read(path))
+            is_held = path in self._edits or path in self._bytes
+            if (
+                is_held
+                or self._sizes[path] <= CHUNK_BYTES
+                or self._head(path).startswith(WIDE_MARKS)
+            ):
+                return test(self.searchable(path))
             tail = b""
             with closing(self._chunks(path)) as chunks:
                 for chunk in chunks:
-                    if holds(tail + chunk):
+                    if test(searchable(tail + chunk)):
                         return True
                     tail = chunk[-_OVERLAP:]
             return False
 
-        among, ready = (
-            self.text_paths() if paths is None else paths,
-            self._narrow if is_ascii else {},
-        )
+        among, ready = self.text_paths() if paths is None else paths, self._searchable
         return [path for path in among if (test(ready[path]) if path in ready else search(path))]
+
+    @property
+    def links(self) -> tuple[str, ...]:
+        """The symbolic links."""
+        return self._links
+
+    def route(self, path: str) -> list[str]:
+        """Each link on the way to a path, and last where they lead. That may be out of the root."""
+        passed: list[str] = []
+        here, left = "", path.split("/")
+        while left and len(passed) < _MAX_LINKS:
+            here = posixpath.normpath(posixpath.join(here, left.pop(0)))
+            if self._modes.get(here) == SYMLINK:
+                passed.append(here)
+                target = os.fsdecode(self.read(here))
+                if os.path.isabs(target):
+                    here, target = "", os.path.relpath(target, self.root)
+                here, left = posixpath.dirname(here), [*target.split("/"), *left]
+        return [*passed, posixpath.normpath(posixpath.join(here, *left))]
 
     def with_changes(self, changes: Iterable[FileChange]) -> Tree:
         """This tree as it would be after a write."""
@@ -197,7 +216,8 @@ class Tree:
         self._paths = tuple(sorted(paths))
         self._view = frozenset(self._paths)
         self._text_paths = self._python_paths = None
-        self._narrow: dict[str, bytes] = {}  # the files searched so far in which ASCII is itself
+        self._searchable: dict[str, bytes] = {}
+        self._links = tuple(path for path, mode in self._modes.items() if mode == SYMLINK)
 
     def _head(self, path: str) -> bytes:
         """At least the start of the file. A small text file is read whole, and kept."""

@@ -26,6 +26,7 @@ from migrate.index.facts import (
 )
 
 _WORD_OR_COMMENT = re.compile(rb"#.*|[\w\x80-\xff]+")
+_WORD_BYTES = bytes(b for b in range(256) if b > 127 or f"a{chr(b)}".isidentifier())
 
 Guard = tuple[int, BindingKind, int]  # what is tested, how, and against what
 
@@ -44,6 +45,7 @@ def end_of(node: Any) -> int:
 class Builder:
     def __init__(self, code: str) -> None:
         self.code = code
+        self.is_ascii = code.isascii()
         self.exprs: list[Expr] = []
         self.scopes = [Scope("module", "", -1, position(1, 0), 1, code.count("\n") + 1, 0)]
         self.imports: list[Import] = []
@@ -83,6 +85,11 @@ class Builder:
                     return position(number, found.start())
             column = 0
         return start
+
+    def word_before(self, end: int) -> int:
+        """The position of an identifier that ends at `end`. The tree has only its normal form."""
+        line, column = self.lines[(end >> 32) - 1], end & 0xFFFFFFFF
+        return end - column + len(line[:column].rstrip(_WORD_BYTES))
 
     def bind(
         self, name: str, kind: BindingKind, at: int, value: int, annotation: int = OPAQUE

@@ -124,8 +124,10 @@ def _name(b: Builder, node: ast.Name) -> int:
 def _attribute(b: Builder, node: Any, stored: int | None = None) -> int:
     inner, name, exprs = node.value, node.attr, b.exprs
     value = _VISITORS[type(inner)](b, inner)
-    column = node.end_col_offset - (len(name) if name.isascii() else len(name.encode()))
+    column = node.end_col_offset - len(name)
     at = node.end_lineno << 32 | (column if column > 0 else 0)
+    if not b.is_ascii:
+        at = b.word_before(node.end_lineno << 32 | node.end_col_offset)
     index = len(exprs)
     exprs.append(Attribute(value, name, at, stored))
     b.attributes[name].append(index)

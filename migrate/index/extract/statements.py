@@ -321,7 +321,7 @@ def _import(b: Builder, node: ast.Import | ast.ImportFrom) -> None:
         entry = Import(module, level, name, alias.asname, at, start_of(node), b.scope, now)
         b.imports.append(entry)
         if alias.asname:
-            at = end_of(alias) - len(alias.asname.encode())
+            at = b.word_before(end_of(alias))
         if name != "*":
             b.bind(entry.bound, "import", at, len(b.imports) - 1)
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import takewhile
 
+from migrate.findings import Finding, Place
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.rename.editor import Editor, Line
 from migrate.refactor.rename.mentions import Document, Mention
@@ -32,12 +34,10 @@ class _Rewrite:
             if number >= 0 and mention.offset < spans[number][1]:
                 inside[spans[number]].append((mention, new))
             else:
-                self.text.append((mention.offset, mention.offset + len(mention.name), new))
+                self.text.append((mention.offset, mention.end, new))
         for (start, end), found in inside.items():
             code = document.text.text[start:end]
-            splices = {
-                m: (m.offset - start, m.offset - start + len(m.name), new) for m, new in found
-            }
+            splices = {m: (m.offset - start, m.end - start, new) for m, new in found}
             in_text = [splice for mention, splice in splices.items() if mention.where != "code"]
             wanted = _ordinals(document, start, {m.offset: new for m, new in found})
             self.lines[start, end] = Line(
@@ -69,13 +69,32 @@ def module_moves(model: Model, renames: Mapping[Symbol, str]) -> dict[str, str]:
     moves = {}
     for symbol, new in renames.items():
         if symbol.scope == MODULE_ITSELF:
-            stem = stem_of(symbol.path)
-            moved = stem.removesuffix(symbol.name) + new
-            is_package = symbol.path not in (f"{stem}.py", f"{stem}.pyi", f"{stem}.pyw")
-            for path in model.tree.paths:
-                if path.startswith(f"{stem}/") if is_package else path != stem_of(path) == stem:
-                    moves[path] = moved + path.removeprefix(stem)
+            for module in model.modules.portions(symbol.path):
+                stem = stem_of(module)
+                moved = stem.removesuffix(symbol.name) + new
+                is_package = module not in (f"{stem}.py", f"{stem}.pyi", f"{stem}.pyw")
+                for path in model.tree.paths:
+                    if path.startswith(f"{stem}/") if is_package else path != stem_of(path) == stem:
+                        moves[path] = moved + path.removeprefix(stem)
     return moves
+
+
+def broken_links(model: Model, moves: Mapping[str, str]) -> Iterator[Finding]:
+    """Links stay as they are, so none may lead to what moves, or stand in a package that does."""
+    stems = (_parting(old, new) for old, new in moves.items())
+    starts = tuple({f"{stem}/" for stem in stems})
+    for link in model.tree.links if moves else ():
+        if any(f"{step}/".startswith(starts) for step in model.tree.route(link)):
+            message = "this symbolic link would no longer lead to the module, or stand in it"
+            way_out = "Go ahead with --force, then make the link anew."
+            yield Finding("error", "file-name", Place(link), message, way_out)
+
+
+def _parting(old: str, new: str) -> str:
+    """A path up to the file or folder whose name changes."""
+    parts = old.split("/")
+    same = takewhile(lambda pair: pair[0] == pair[1], zip(parts, new.split("/"), strict=True))
+    return "/".join(parts[: len([*same]) + 1])
 
 
 def _with_moves(

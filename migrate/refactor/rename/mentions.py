@@ -16,7 +16,7 @@ from migrate.references.model import Model
 from migrate.syntax.lexer import Layout, Span, scan
 from migrate.syntax.positions import line_starts
 from migrate.syntax.source import Source
-from migrate.workspace.text import Text, decode
+from migrate.workspace.text import Text, decode, normal_name, odd_names
 
 PROSE_ENDINGS = (".md", ".markdown", ".mdx", ".rst", ".rest", ".adoc")
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -30,8 +30,9 @@ Where = Literal["code", "string", "comment", "document", "other"]
 
 @dataclass(frozen=True)
 class Mention:
-    name: str
+    name: str  # in normal form
     offset: int  # in the file's text
+    end: int
     where: Where
     at: int = 0  # in Python code: the position, as the facts give it
     code_offset: int = 0
@@ -94,7 +95,7 @@ class Document:
 
     def around(self, mention: Mention) -> tuple[str, str]:
         """The text of the line before and after a mention, or the nearest part of a long one."""
-        text, end = self.text.text, mention.offset + len(mention.name)
+        text, end = self.text.text, mention.end
         before = _LINE_END.split(text[max(mention.offset - 300, 0) : mention.offset])[-1]
         return before, _LINE_END.split(text[end : end + 300], maxsplit=1)[0]
 
@@ -105,20 +106,22 @@ class Document:
     def _mentions(self, needles: list[str], is_wanted: Callable[[str], bool]) -> Iterator[Mention]:
         source, text, seen = self.source, self.text.text, set()
         if source is not None:
-            for start, name, is_flag in words_in(
+            for start, spelled, is_flag in words_in(
                 source.code, needles, lambda at: self.layout.kind_at(at) == "code"
             ):
-                if is_wanted(name):
+                if is_wanted(name := normal_name(spelled)):
                     seen.add(offset := source.file_offset(start))
                     at = position(*source.position(start))
-                    yield Mention(name, offset, self.layout.kind_at(start), at, start, is_flag)
+                    where: Where = self.layout.kind_at(start)
+                    yield Mention(name, offset, offset + len(spelled), where, at, start, is_flag)
             if source.code == text:
                 return
-        for start, name, is_flag in words_in(text, needles, lambda at: False):
-            if start not in seen and is_wanted(name):
+        for start, spelled, is_flag in words_in(text, needles, lambda at: False):
+            if start not in seen and is_wanted(name := normal_name(spelled)):
                 cells = source.prose if source else ()
                 is_prose = is_document(self.path) or any(a <= start < b for a, b in cells)
-                yield Mention(name, start, "document" if is_prose else "other", is_flag=is_flag)
+                where = "document" if is_prose else "other"
+                yield Mention(name, start, start + len(spelled), where, is_flag=is_flag)
 
 
 def is_document(path: str) -> bool:
@@ -134,8 +137,10 @@ def words_in(
     lower = text.lower()
     if len(lower) != len(text):
         lower = text.translate(_ASCII_LOWER)
+    pattern = re.compile("|".join(map(re.escape, sorted(needles, key=len, reverse=True))))
+    odd = (word for word in odd_names(text) if pattern.search(normal_name(word[0]).lower()))
     done = 0
-    for hit in re.finditer("|".join(map(re.escape, sorted(needles, key=len, reverse=True))), lower):
+    for hit in sorted([*odd, *pattern.finditer(lower)], key=re.Match.start):
         start, end = hit.span()
         if start < done:
             continue

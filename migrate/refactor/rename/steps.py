@@ -11,7 +11,7 @@ from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.rename.checks.preconditions import unparsed, violations
 from migrate.refactor.rename.decisions import Decider
 from migrate.refactor.rename.editor import Editor
-from migrate.refactor.rename.edits import Edits, module_moves
+from migrate.refactor.rename.edits import Edits, broken_links, module_moves
 from migrate.refactor.rename.hints import without_keep
 from migrate.refactor.rename.mentions import Document
 from migrate.refactor.rename.notices import notices
@@ -60,6 +60,7 @@ def _rename(
     findings = [
         *selection.findings,
         *decisions.findings,
+        *broken_links(model, moves),
         *notices(model, entry, renamed, decisions),
     ]
     respell = request.respell.in_text if entry.strings else None
