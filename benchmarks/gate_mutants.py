@@ -19,8 +19,8 @@ from pathlib import Path
 
 from migrate import api
 from migrate.syntax.positions import Positions
-from migrate.verify.gate import Comparison, Options, verify
-from migrate.verify.outcome import is_mechanical
+from migrate.verify.pipeline import Comparison, Options, verify
+from migrate.verify.verdict import is_mechanical
 
 PACKAGES = ("tomllib", "json", "wsgiref", "zoneinfo", "html")
 KINDS = ("operator", "constant", "argument order", "indentation", "missed use")

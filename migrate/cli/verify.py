@@ -64,14 +64,14 @@ def verify(
       migrate verify --strings --ignore '*.lock'
       migrate verify --run 'python demo.py'    also the same output in both trees
     """
-    from migrate.verify import gate, outcome
+    from migrate.verify import pipeline, verdict
     from migrate.workspace.memory import without_collection
     from migrate.workspace.project import find_root
 
     if python is not None and os.path.exists(python):
         python = os.path.abspath(python)
     with Session("verify", root, output, verbose) as session:
-        comparison = gate.open_comparison(
+        comparison = pipeline.open_comparison(
             find_root(root),
             base,
             head,
@@ -79,9 +79,9 @@ def verify(
             cache=not no_cache,
             progress=session.progress,
         )
-        asked = gate.Options(strings, allow_api_break, api, tuple(ignore or ()))
+        asked = pipeline.Options(strings, allow_api_break, api, tuple(ignore or ()))
         with without_collection(for_good=True):
-            report = gate.verify(comparison, asked)
+            report = pipeline.verify(comparison, asked)
         if run or trace or runtime:
             from migrate.verify.behaviour import compare_behaviour
 
@@ -94,6 +94,6 @@ def verify(
                 timeout=timeout,
                 progress=session.progress,
             )
-            report = outcome.with_behaviour(report, behaviour)
+            report = verdict.with_behaviour(report, behaviour)
         session.show(report)
-        raise typer.Exit(0 if outcome.is_mechanical(report) else 1)
+        raise typer.Exit(0 if verdict.is_mechanical(report) else 1)

@@ -14,7 +14,7 @@ _REGULAR = "100644"
 _MANY_LINES = 3000
 
 
-class Change(Protocol):
+class ChangedFile(Protocol):
     """One file before and after; `None` where it is absent."""
 
     @property
@@ -27,10 +27,12 @@ class Change(Protocol):
     def moved_from(self) -> str | None: ...
 
 
-def as_patch(changes: Iterable[Change], modes: Mapping[str, str], *, prefix: str = "") -> bytes:
+def as_patch(
+    changes: Iterable[ChangedFile], modes: Mapping[str, str], *, prefix: str = ""
+) -> bytes:
     """`modes` are git's, by path. `prefix` leads from the repository's top, as git wants it."""
     edits = {change.path: change for change in changes if change.before != change.after}
-    moves: dict[str, Change] = {}
+    moves: dict[str, ChangedFile] = {}
     for change in list(edits.values()):
         source = edits.get(change.moved_from or "")
         if source and source.after is None and change.before is None:
@@ -42,7 +44,9 @@ def as_patch(changes: Iterable[Change], modes: Mapping[str, str], *, prefix: str
     )
 
 
-def _file_lines(old: Change, new: Change, modes: Mapping[str, str], prefix: str) -> Iterator[bytes]:
+def _file_lines(
+    old: ChangedFile, new: ChangedFile, modes: Mapping[str, str], prefix: str
+) -> Iterator[bytes]:
     source, target = prefix + old.path, prefix + new.path
     names = [_quoted(f"a/{source}"), _quoted(f"b/{target}")]
     yield b"diff --git %s %s\n" % tuple(names)

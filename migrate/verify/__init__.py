@@ -1,1 +1,1 @@
-"""The gate: is a change a mechanical refactor, and does it behave as before?"""
+"""`migrate verify`: is a change a mechanical refactor, and does it behave as before?"""

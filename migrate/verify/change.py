@@ -1,4 +1,4 @@
-"""What the gate knows of a change so far. Each check reads it, and adds what it finds."""
+"""What is known of a change so far. Each check reads it, and adds what it finds."""
 
 from __future__ import annotations
 
@@ -13,37 +13,37 @@ from migrate.findings import Finding, Level, Place
 from migrate.index.facts import column_of, line_of
 from migrate.refactor.aliases.find import Alias
 from migrate.syntax.lexer import Span
-from migrate.verify.alignment import Alignment, Pair
-from migrate.verify.outlines import Text
+from migrate.verify.align.alignment import Alignment, Pair
+from migrate.verify.align.skeletons import StringLiteral
+from migrate.verify.align.statements import ImportNode, ParsedFile, StatementNode
 from migrate.verify.relocations import Relocations
+from migrate.verify.rename_map import RenameMap
 from migrate.verify.scopes import Binding, Scope
-from migrate.verify.statements import File, Import, Statement
-from migrate.verify.versions import Meaning, Origin, Version
-from migrate.verify.vocabulary import Vocabulary
+from migrate.verify.side import Meaning, Origin, Side
 
 FINISH = "Use the new name here too, or keep the old one."
 SPLIT = "Read it, and move it to a pull request of its own."
 
 # A variable is already proven to mean the same. A hint is in an annotation that is never read.
-Role = Literal["definition", "variable", "member", "text", "hint"]
+SwapRole = Literal["definition", "variable", "member", "text", "hint"]
 
 
 @dataclass(frozen=True)
 class Swap:
     """One place of the base where a name became another."""
 
-    file: File
+    file: ParsedFile
     offset: int
     old: str
     new: str
-    role: Role
+    role: SwapRole
     pair: Pair
 
 
 @dataclass(frozen=True, eq=False)
 class TextChange:
-    old: Text
-    new: Text
+    old: StringLiteral
+    new: StringLiteral
     pair: Pair
     is_hint: bool = False  # in an annotation that is never read
 
@@ -51,9 +51,9 @@ class TextChange:
 class Change:
     def __init__(
         self,
-        base: Version,
-        head: Version,
-        files: Sequence[tuple[File | None, File | None]],
+        base: Side,
+        head: Side,
+        files: Sequence[tuple[ParsedFile | None, ParsedFile | None]],
         is_ignored: Callable[[str], bool],
         *,
         accepts_data: bool,
@@ -73,19 +73,21 @@ class Change:
         self.swaps: list[Swap] = []
         self.texts: list[TextChange] = []
         self.rejected: set[Swap] = set()
-        self.vocabulary = Vocabulary()
+        self.rename_map = RenameMap()
         # For each old name that other files can refer to: the classes and modules around it.
         self.owners: dict[str, set[str]] = defaultdict(set)
-        self.relocations = Relocations(self.vocabulary)
+        self.relocations = Relocations(self.rename_map)
         self.accepts_data = accepts_data  # whether a rename may reach dict keys and messages
         self.renamed_data: dict[str, tuple[str, Place]] = {}  # each old text: the new, and where
         self.is_ignored = is_ignored  # for the files that the reviewer chose to pass over
         # By old path: code that has been judged as a whole, so that no use in it is stale.
         self.excused_spans: dict[str, list[Span]] = defaultdict(list)
         self.aliased_paths: set[str] = set()  # old dotted paths that still work
-        self.aliased: dict[Statement, Alias] = {}  # renamed definitions whose old name still works
-        self.unsettled: set[Statement] = set()  # left over, so nothing follows from them
-        self.findings: list[tuple[Finding, Statement | None, Statement | None]] = []
+        self.aliased: dict[
+            StatementNode, Alias
+        ] = {}  # renamed definitions whose old name still works
+        self.unsettled: set[StatementNode] = set()  # left over, so nothing follows from them
+        self.findings: list[tuple[Finding, StatementNode | None, StatementNode | None]] = []
 
     def flag(
         self,
@@ -102,7 +104,7 @@ class Change:
         self.add(Finding(level, rule, place, message, way_out, tuple(related)), old, new)
 
     def add(
-        self, finding: Finding, old: Statement | None = None, new: Statement | None = None
+        self, finding: Finding, old: StatementNode | None = None, new: StatementNode | None = None
     ) -> None:
         """Record a finding, with the statements whose difference explains it."""
         self.findings.append((finding, old, new))
@@ -142,13 +144,13 @@ class Change:
     def forget_comparisons(self) -> None:
         self._alike.clear()
 
-    def _is_same_site(self, old: ast.AST | Import, new: ast.AST | Import) -> bool:
-        if isinstance(old, Import) and isinstance(new, Import):
+    def _is_same_site(self, old: ast.AST | ImportNode, new: ast.AST | ImportNode) -> bool:
+        if isinstance(old, ImportNode) and isinstance(new, ImportNode):
             is_equal = (str(old), old.typing_only) == (str(new), new.typing_only)
             return (
                 is_equal and old.position == new.position and self.disturbed.isdisjoint(old.words)
             )
-        return not isinstance(old, Import) and self.nodes.get(old, old) is new
+        return not isinstance(old, ImportNode) and self.nodes.get(old, old) is new
 
     def carried(self, old: Meaning) -> list[object]:
         """What an old meaning's sources have become."""
@@ -173,7 +175,7 @@ class Change:
     def new_path(self, path: str) -> str:
         return self.moved_modules.get(path, path)
 
-    def new_homes(self, path: str) -> set[str]:
+    def destinations(self, path: str) -> set[str]:
         """The files that definitions of an old one have moved to."""
         return {p.new.file.path for p in self.alignment.displaced if p.old.file.path == path}
 
@@ -209,5 +211,5 @@ class Change:
                 before, after = posixpath.dirname(before), posixpath.dirname(after)
 
 
-def _last_line(statement: Statement) -> int:
+def _last_line(statement: StatementNode) -> int:
     return statement.file.place_at(statement.span[1]).line

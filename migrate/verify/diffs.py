@@ -6,8 +6,8 @@ import re
 from difflib import SequenceMatcher
 from textwrap import dedent
 
-from migrate.verify.statements import Statement
-from migrate.verify.vocabulary import Vocabulary
+from migrate.verify.align.statements import StatementNode
+from migrate.verify.rename_map import RenameMap
 
 _MAX_LINES = 12
 _MAX_WIDTH = 200
@@ -15,20 +15,20 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 
 def statement_diff(
-    old: Statement | None, new: Statement | None, vocabulary: Vocabulary
+    old: StatementNode | None, new: StatementNode | None, rename_map: RenameMap
 ) -> tuple[int, str]:
     """The first line that differs, counted from the new statement's, and the diff."""
     is_whole = not (old and new)
     before, after = (_lines(s, is_whole) if s else "" for s in (old, new))
-    line, diff = text_diff(before, after, vocabulary)
+    line, diff = text_diff(before, after, rename_map)
     return max(line - 1, 0), diff
 
 
-def text_diff(old: str, new: str, vocabulary: Vocabulary) -> tuple[int, str]:
+def text_diff(old: str, new: str, rename_map: RenameMap) -> tuple[int, str]:
     """The first line of the new text that differs, and the diff."""
     after = _LINE_END.split(new) if new else []
     present = set(after)
-    before = [s if s in present else vocabulary.applied(s) for s in _LINE_END.split(old) if old]
+    before = [s if s in present else rename_map.applied(s) for s in _LINE_END.split(old) if old]
     if before == after:  # the renaming itself is what is wrong
         before = _LINE_END.split(old)
     lines, first = [], 0
@@ -46,7 +46,7 @@ def text_diff(old: str, new: str, vocabulary: Vocabulary) -> tuple[int, str]:
     return first, "\n".join(shown)
 
 
-def _lines(statement: Statement, is_whole: bool) -> str:
+def _lines(statement: StatementNode, is_whole: bool) -> str:
     start, end = statement.span if is_whole else statement.header
     code = statement.file.code
     before = code[max(code.rfind("\n", 0, start), code.rfind("\r", 0, start)) + 1 : start]

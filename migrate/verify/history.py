@@ -26,7 +26,7 @@ def merge_base(root: Path, base: str | None, head: str | None) -> str:
     try:
         tips = [resolve_commit(root, head or "HEAD")]
     except NoRepositoryError as error:
-        raise MigrateError(f"The gate compares with a commit, so it needs git. {error}") from None
+        raise MigrateError(f"`verify` compares with a commit, so it needs git. {error}") from None
     if head is None:
         with suppress(GitError):  # a merge in progress already holds the other side's commits
             tips.append(resolve_commit(root, "MERGE_HEAD"))

@@ -12,8 +12,8 @@ from migrate.index import facts
 from migrate.index.file import File as FactsFile
 from migrate.index.symbols import Symbol
 from migrate.references.model import Model
-from migrate.verify.outlines import DEFINITIONS
-from migrate.verify.statements import Import, Statement
+from migrate.verify.align.skeletons import DEFINITIONS
+from migrate.verify.align.statements import ImportNode, StatementNode
 
 if TYPE_CHECKING:
     from migrate.refactor.prune.liveness import Liveness
@@ -34,11 +34,11 @@ class Loading:
 
         return Liveness(self._model)
 
-    def symbol(self, statement: Statement) -> Symbol:
+    def symbol(self, statement: StatementNode) -> Symbol:
         file, owner = self._model.files[statement.file.path], statement.block.owner
         return Symbol(file.path, self.scope(owner) if owner else 0, statement.name or "")
 
-    def scope(self, definition: Statement) -> int:
+    def scope(self, definition: StatementNode) -> int:
         """The number of a definition's body among the model's scopes."""
         node, file = definition.node, self._model.files[definition.file.path]
         return next(
@@ -48,12 +48,12 @@ class Loading:
             and scope.first_line <= node.lineno <= facts.line_of(scope.at)
         )
 
-    def fact(self, entry: Import) -> facts.Import:
+    def fact(self, entry: ImportNode) -> facts.Import:
         at = facts.position(entry.alias.lineno, entry.alias.col_offset)
         listed = self._model.files[entry.block.file.path].facts.imports
         return min(listed, key=lambda other: abs(other.at - at))
 
-    def effect_of(self, statement: Statement) -> str:
+    def effect_of(self, statement: StatementNode) -> str:
         """What a statement of a module or a class does besides binding names, as a clause."""
         code, path = self.liveness.code, statement.file.path
         is_alias = type(statement.node).__name__ == "TypeAlias"

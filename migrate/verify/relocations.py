@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from migrate.verify.vocabulary import Vocabulary, differing
+from migrate.verify.rename_map import RenameMap, differing
 
 _PATH = re.compile(r"(\w+(?:[.:/]\w+)*)")
 _SEPARATOR = re.compile(r"[.:]")
 
 
 class Relocations:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+    def __init__(self, rename_map: RenameMap) -> None:
+        self._rename_map = rename_map
         self.dotted: dict[str, str] = {}  # `pkg.mod` or `pkg.mod.name`, old to new
         self.files: dict[str, str] = {}
 
@@ -33,7 +33,7 @@ class Relocations:
         for start in _prefixes(before):
             if (moved := self.dotted.get(start)) and f"{after}.".startswith(f"{moved}."):
                 rest = differing(before[len(start) :], after[len(moved) :])
-                return rest is not None and all(self._vocabulary.has(a, b) for _, a, b in rest)
+                return rest is not None and all(self._rename_map.has(a, b) for _, a, b in rest)
         return False
 
 

@@ -1,7 +1,7 @@
 """Which statements bind a variable.
 
 The model of names treats all bindings of a name as one symbol. The gate has to tell them apart,
-and to follow each from one version to the other, so it ties them to the aligned syntax nodes.
+and to follow each from one side to the other, so it ties them to the aligned syntax nodes.
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from migrate.verify.outlines import DEFINITIONS, Chain, Word
-from migrate.verify.statements import Block, File, Import, Statement
+from migrate.verify.align.skeletons import DEFINITIONS, DottedName, Identifier
+from migrate.verify.align.statements import Block, ImportNode, ParsedFile, StatementNode
 
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _NESTING = frozenset({ast.Lambda, *_COMPREHENSIONS})
@@ -24,8 +24,8 @@ Moment = tuple[int, int]  # a line and a column
 
 @dataclass(frozen=True, eq=False)
 class Binding:
-    site: ast.AST | Import
-    statement: Statement | None  # None for an import
+    site: ast.AST | ImportNode
+    statement: StatementNode | None  # None for an import
     since: Moment  # when it has taken effect
     from_inner: bool = False  # through `global` or `nonlocal`, so at any time
 
@@ -33,11 +33,11 @@ class Binding:
 @dataclass(eq=False)
 class Scope:
     kind: Literal["module", "class", "function", "comprehension", "generic"]
-    file: File
+    file: ParsedFile
     parent: Scope | None
     bindings: dict[str, list[Binding]] = field(default_factory=lambda: defaultdict(list))
     outer: dict[str, type[ast.stmt]] = field(default_factory=dict)  # Global or Nonlocal
-    stars: list[Import] = field(default_factory=list)
+    stars: list[ImportNode] = field(default_factory=list)
 
     @property
     def module(self) -> Scope:
@@ -71,11 +71,11 @@ class Scopes:
     """The scopes of files, each built when it is first asked for."""
 
     def __init__(self) -> None:
-        self._bodies: dict[File | Statement, Scope] = {}
-        self._headers: dict[Statement, Scope] = {}
+        self._bodies: dict[ParsedFile | StatementNode, Scope] = {}
+        self._headers: dict[StatementNode, Scope] = {}
         self._nested: dict[ast.AST, Scope] = {}  # for nodes in a lambda or a comprehension
 
-    def of_module(self, file: File) -> Scope:
+    def of_module(self, file: ParsedFile) -> Scope:
         if file not in self._bodies:
             self._bodies[file] = scope = Scope("module", file, None)
             self._fill(scope, [file.body])
@@ -85,7 +85,7 @@ class Scopes:
         owner = block.owner
         return self.of_body(owner) if owner else self.of_module(block.file)
 
-    def of_body(self, definition: Statement) -> Scope:
+    def of_body(self, definition: StatementNode) -> Scope:
         outside = self.of_block(definition.block)
         if definition not in self._bodies:
             is_class = isinstance(definition.node, ast.ClassDef)
@@ -97,7 +97,7 @@ class Scopes:
             self._fill(scope, definition.blocks)
         return self._bodies[definition]
 
-    def of_node(self, statement: Statement, node: ast.AST) -> Scope:
+    def of_node(self, statement: StatementNode, node: ast.AST) -> Scope:
         """The scope in which a name of the statement is bound or looked up."""
         scope = self.of_block(statement.block)
         if node in self._nested:
@@ -109,7 +109,7 @@ class Scopes:
 
     def _fill(self, scope: Scope, blocks: list[Block]) -> None:
         found: list[tuple[str, Binding]] = []
-        reaching_out: list[Statement] = []
+        reaching_out: list[StatementNode] = []
         pending = list(blocks)
         while pending:
             block = pending.pop()
@@ -134,8 +134,8 @@ class Scopes:
         for definition in reaching_out:
             self.of_body(definition)
 
-    def _bindings(self, statement: Statement, scope: Scope) -> list[tuple[str, Binding]]:
-        node, outline = statement.node, statement.outline
+    def _bindings(self, statement: StatementNode, scope: Scope) -> list[tuple[str, Binding]]:
+        node, outline = statement.node, statement.skeleton
         if isinstance(node, ast.Global | ast.Nonlocal):
             scope.outer.update(dict.fromkeys(node.names, type(node)))
             return []
@@ -151,20 +151,20 @@ class Scopes:
                 self._enter(part, header, header, statement)
         found = []
         is_simple = not statement.blocks or isinstance(node, DEFINITIONS)
-        for leaf in outline.leaves:
-            site = bound_by(leaf)
+        for token in outline.tokens:
+            site = bound_by(token)
             if site is None or isinstance(site, ast.arg) or site in self._nested:
                 continue
             if type(site).__name__ in _TYPE_PARAMETERS:
-                header.bindings[leaf.value].append(Binding(site, statement, (0, 0)))
+                header.bindings[token.value].append(Binding(site, statement, (0, 0)))
             elif is_simple and ast.NamedExpr not in outline.shape:
                 since = node.end_lineno, node.end_col_offset
-                found.append((leaf.value, Binding(site, statement, since)))
+                found.append((token.value, Binding(site, statement, since)))
             else:
-                found.append((leaf.value, Binding(site, statement, moment(site))))
+                found.append((token.value, Binding(site, statement, moment(site))))
         return found
 
-    def _enter(self, node: Any, scope: Scope, top: Scope, statement: Statement) -> None:
+    def _enter(self, node: Any, scope: Scope, top: Scope, statement: StatementNode) -> None:
         """Give each name inside a lambda or a comprehension its scope."""
         parts = [(child, scope) for child in ast.iter_child_nodes(node)]
         if isinstance(node, ast.Lambda):
@@ -189,16 +189,16 @@ class Scopes:
             self._enter(child, child_scope, top, statement)
 
 
-def bound_by(leaf: object) -> Any:
-    """The node, if the leaf binds or deletes a variable."""
-    if isinstance(leaf, Chain):
-        node = leaf.nodes[0]
-        return None if len(leaf.nodes) > 1 or isinstance(node.ctx, ast.Load) else node
-    if isinstance(leaf, Word) and (
-        isinstance(leaf.node, (*_BINDING_WORDS, ast.arg))
-        or type(leaf.node).__name__ in _TYPE_PARAMETERS
+def bound_by(token: object) -> Any:
+    """The node, if the token binds or deletes a variable."""
+    if isinstance(token, DottedName):
+        node = token.nodes[0]
+        return None if len(token.nodes) > 1 or isinstance(node.ctx, ast.Load) else node
+    if isinstance(token, Identifier) and (
+        isinstance(token.node, (*_BINDING_WORDS, ast.arg))
+        or type(token.node).__name__ in _TYPE_PARAMETERS
     ):
-        return leaf.node
+        return token.node
     return None
 
 
@@ -206,7 +206,9 @@ def moment(node: Any) -> Moment:
     return node.lineno, node.col_offset
 
 
-def _bind_parameters(scope: Scope, listed: ast.arguments, statement: Statement) -> list[ast.arg]:
+def _bind_parameters(
+    scope: Scope, listed: ast.arguments, statement: StatementNode
+) -> list[ast.arg]:
     every = (*listed.posonlyargs, *listed.args, listed.vararg, *listed.kwonlyargs, listed.kwarg)
     parameters = [parameter for parameter in every if parameter]
     for parameter in parameters:

@@ -11,7 +11,7 @@ import pytest
 
 from migrate.verify.behaviour.probe import orders
 from migrate.verify.behaviour.probe.divergence import Trace, first_divergence, read_trace
-from migrate.verify.behaviour.probe.trace_file import StreamWriter, Value, read_stream
+from migrate.verify.behaviour.probe.trace_file import StreamWriter, TracedValue, read_stream
 
 torch = pytest.importorskip("torch")
 
@@ -69,7 +69,7 @@ def trace(folder, *steps):
     folder.mkdir()
     writers = {step[0]: StreamWriter(str(folder)) for step in steps}
     for line, step in enumerate(steps, 1):
-        writers[step[0]].write(folder.name, (folder.name, line), [Value("int", (), step[1])])
+        writers[step[0]].write(folder.name, (folder.name, line), [TracedValue("int", (), step[1])])
     for writer in writers.values():
         writer.close()
     return read_trace(folder)

@@ -21,7 +21,7 @@ from migrate.infer.values import Class
 from migrate.refactor.aliases.choose import Choice
 from migrate.refactor.aliases.due import parse_version
 from migrate.refactor.aliases.files import setting_for
-from migrate.refactor.aliases.versions import Versions
+from migrate.refactor.aliases.renamed_files import RenamedFiles
 from migrate.refactor.rename.renamed import Renamed
 from migrate.references.model import Model
 from migrate.workspace.changes import FileChange
@@ -35,17 +35,17 @@ def add_aliases(
     remove_in = (entry.remove_in or "").strip()
     if remove_in:
         parse_version(remove_in, "--remove-in")
-    versions = Versions(model.project.tree, changes)
-    choice = Choice(model, versions, remove_in)
+    files = RenamedFiles(model.project.tree, changes)
+    choice = Choice(model, files, remove_in)
     choice.cover(_wanted(model, entry, renamed))
     for path, specs in sorted(choice.specs.items()):
-        present = read(versions.after(path)).lines.keys()
+        present = read(files.after(path)).lines.keys()
         taken = {(spec.form, spec.owner, spec.old) for spec in present}
         if fresh := {spec for spec in specs if (spec.form, spec.owner, spec.old) not in taken}:
-            versions.set_aliases(path, present | fresh, star_imported=path in choice.star_imported)
+            files.set_aliases(path, present | fresh, star_imported=path in choice.star_imported)
     for module in choice.modules:
-        _leave_module_alias(model, versions, module, remove_in)
-    return versions.changes, [*choice.findings, *versions.findings]
+        _leave_module_alias(model, files, module, remove_in)
+    return files.changes, [*choice.findings, *files.findings]
 
 
 def _wanted(model: Model, entry: RenameEntry, renamed: Sequence[Renamed]) -> list[Renamed]:
@@ -69,12 +69,12 @@ def _wanted(model: Model, entry: RenameEntry, renamed: Sequence[Renamed]) -> lis
     return [one for one in renamed if any(is_named(one, name) for name in entry.alias_only)]
 
 
-def _leave_module_alias(model: Model, versions: Versions, module: Renamed, remove_in: str) -> None:
+def _leave_module_alias(model: Model, files: RenamedFiles, module: Renamed, remove_in: str) -> None:
     path, tree = module.symbol.path, model.project.tree
-    source = versions.before(path) if path in tree else Source("")
+    source = files.before(path) if path in tree else Source("")
     path = path if path in tree else posixpath.join(path, "__init__.py")
     spec = AliasSpec("module", "", module.module, _new_dotted(module), remove_in)
-    _put_module_alias(model, versions, path, spec, source)
+    _put_module_alias(model, files, path, spec, source)
 
 
 def _new_dotted(module: Renamed) -> str:
@@ -82,14 +82,14 @@ def _new_dotted(module: Renamed) -> str:
 
 
 def _put_module_alias(
-    model: Model, versions: Versions, path: str, spec: AliasSpec, like: Source
+    model: Model, files: RenamedFiles, path: str, spec: AliasSpec, like: Source
 ) -> None:
     setting = setting_for(model.project.tree, path)
     style = Style.of(like, setting.width)
     text = write_module(
         spec, style, is_package=setting.is_package, is_script="__main__" in like.text
     )
-    versions.put(path, text.replace("\n", like.newline))
+    files.put(path, text.replace("\n", like.newline))
 
 
 def follow_renames(
@@ -107,34 +107,34 @@ def follow_renames(
     )
     if not paths:
         return list(changes), []
-    versions = Versions(tree, changes)
+    files = RenamedFiles(tree, changes)
     for path in paths:
         with suppress(AliasError):  # the rename itself reports a file that does not parse
-            _follow(model, versions, path, renamed)
-    return versions.changes, versions.findings
+            _follow(model, files, path, renamed)
+    return files.changes, files.findings
 
 
-def _follow(model: Model, versions: Versions, path: str, renamed: Sequence[Renamed]) -> None:
-    before = versions.before(path)
+def _follow(model: Model, files: RenamedFiles, path: str, renamed: Sequence[Renamed]) -> None:
+    before = files.before(path)
     if whole := read_module(before):
         moved = replace(whole, old=_moved(whole.old, renamed), new=_moved(whole.new, renamed))
         if moved != whole:
-            _put_module_alias(model, versions, versions.new_path(path), moved, before)
+            _put_module_alias(model, files, files.new_path(path), moved, before)
         return
     earlier = read(before).lines.keys()
     now = {
         replace(
             spec,
-            owner=versions.definition(path, spec.owner)[0],
+            owner=files.definition(path, spec.owner)[0],
             new=next(
-                (one.new for one in renamed if _is_target(model, versions, path, spec, one)),
+                (one.new for one in renamed if _is_target(model, files, path, spec, one)),
                 spec.new,
             ),
         )
         for spec in earlier
     }
     if now != earlier:
-        versions.set_aliases(path, {spec for spec in now if spec.old != spec.new})
+        files.set_aliases(path, {spec for spec in now if spec.old != spec.new})
 
 
 def _moved(dotted: str, renamed: Sequence[Renamed]) -> str:
@@ -144,13 +144,13 @@ def _moved(dotted: str, renamed: Sequence[Renamed]) -> str:
     return dotted
 
 
-def _is_target(model: Model, versions: Versions, path: str, spec: AliasSpec, one: Renamed) -> bool:
+def _is_target(model: Model, files: RenamedFiles, path: str, spec: AliasSpec, one: Renamed) -> bool:
     if one.old != spec.new or one.kind == "local":
         return False
     if (one.symbol.path, ".".join(one.owner)) == (path, spec.owner):
         return True
     if spec.form == "name":  # of something imported
-        return not one.owner and spec.new not in versions.after(path).bindings
+        return not one.owner and spec.new not in files.after(path).bindings
     file = model.files[path]
     heirs = (Class(file, n) for n in file.classes if ".".join(file.owner(n)) == spec.owner)
     bases = (base for heir in heirs for base in model.hierarchy.ancestry(heir).classes)

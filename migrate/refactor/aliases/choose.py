@@ -24,7 +24,7 @@ from migrate.index.facts import Attribute, line_of
 from migrate.index.symbols import Symbol
 from migrate.infer.values import Class, ClassObject, Instance
 from migrate.refactor.aliases.limits import limits, obstacle
-from migrate.refactor.aliases.versions import Versions
+from migrate.refactor.aliases.renamed_files import RenamedFiles
 from migrate.refactor.rename.renamed import Renamed
 from migrate.references.model import Model
 
@@ -45,8 +45,8 @@ _MEMBER_KINDS = {"method", "property", "field", "class attribute", "attribute"}
 class Choice:
     """The aliases for some renamed definitions, by the path that each file had before."""
 
-    def __init__(self, model: Model, versions: Versions, remove_in: str) -> None:
-        self._model, self._versions, self._remove_in = model, versions, remove_in
+    def __init__(self, model: Model, files: RenamedFiles, remove_in: str) -> None:
+        self._model, self._files, self._remove_in = model, files, remove_in
         self.specs: defaultdict[str, set[AliasSpec]] = defaultdict(set)
         self.modules: list[Renamed] = []
         self.star_imported: set[str] = set()
@@ -106,14 +106,14 @@ class Choice:
         self.modules.append(one)
         # `import package` may bring `package.old` with it.
         parent = self._model.modules.parent(path)
-        if parent and parent.endswith(".py") and self._versions.is_changed(parent):
+        if parent and parent.endswith(".py") and self._files.is_changed(parent):
             self.specs[parent].add(AliasSpec("name", "", one.old, one.new, self._remove_in))
 
     def _definition(self, one: Renamed) -> None:
         path = one.symbol.path
-        source = self._versions.after(path)
+        source = self._files.after(path)
         around = [
-            self._versions.definition(path, ".".join(one.owner[:depth]))
+            self._files.definition(path, ".".join(one.owner[:depth]))
             for depth in range(1, len(one.owner) + 1)
         ]
         name, owner = around[-1] if around else ("", None)
@@ -138,16 +138,16 @@ class Choice:
         for each in (cls, *self._model.hierarchy.subclasses(cls)):
             path = each.file.path
             if is_imported(path) and cls in self._model.hierarchy.ancestry(each).classes:
-                name, node = self._versions.definition(path, ".".join(each.file.owner(each.scope)))
+                name, node = self._files.definition(path, ".".join(each.file.owner(each.scope)))
                 if isinstance(node, ast.ClassDef) and shapes.has_fields(node):
                     self.specs[path].add(replace(member, form="field", owner=name))
 
     def _re_exports(self, names: dict[str, str]) -> None:
         holding = {path for old in names for path in self._model.search.files_containing(old)}
-        for path in filter(self._versions.is_changed, filter(is_imported, sorted(holding))):
+        for path in filter(self._files.is_changed, filter(is_imported, sorted(holding))):
             if self._model.files.get(path) is None:
                 continue
-            before, after = self._versions.before(path), self._versions.after(path)
+            before, after = self._files.before(path), self._files.after(path)
             for old in names.keys() & _re_exported(path, before):
                 if old not in after.bindings and names[old] in after.bindings:
                     self.specs[path].add(AliasSpec("name", "", old, names[old], self._remove_in))
@@ -176,7 +176,7 @@ class Choice:
             exports = self._model.files[target].exports
             for spec in self.specs[target]:
                 is_starred = exports is None or spec.old in exports
-                is_free = spec.old not in self._versions.after(path).bindings
+                is_free = spec.old not in self._files.after(path).bindings
                 if spec.form == "name" and is_starred and is_free:
                     yield spec
 
@@ -192,7 +192,7 @@ class Choice:
 
     def _specs_of(self, one: Renamed) -> list[AliasSpec]:
         specs = sorted(s for s in self.specs.get(one.symbol.path, ()) if s.old == one.old)
-        owner = specs and self._versions.definition(one.symbol.path, ".".join(one.owner))[0]
+        owner = specs and self._files.definition(one.symbol.path, ".".join(one.owner))[0]
         return [spec for spec in specs if spec.owner == owner and one.kind != "local"]
 
     def _inherits_alias(self, one: Renamed, aliased: Collection[Symbol]) -> bool:
@@ -208,11 +208,11 @@ class Choice:
 
     def _state_limits(self, one: Renamed, specs: Sequence[AliasSpec]) -> None:
         path = one.symbol.path
-        _, owner = self._versions.definition(path, ".".join(one.owner))
+        _, owner = self._files.definition(path, ".".join(one.owner))
         for spec in specs:
             if spec.form == "keyword":
                 self._warn_of_overrides(one)
-            for limit in limits(spec, owner, self._versions.after(path)):
+            for limit in limits(spec, owner, self._files.after(path)):
                 if (path, limit) not in self._said:  # once a file is enough
                     self._said.add((path, limit))
                     place = Place(path, one.line)

@@ -34,7 +34,7 @@ def _parse(text: str) -> ast.Module:
     try:
         return parse(text)
     except ParseFailure as failure:
-        raise AliasError(failure.line, failure.reason, "mend the file first") from None
+        raise AliasError(failure.line, failure.reason, "fix the file first") from None
 
 
 def as_finding(error: AliasError, path: str, level: Level = "error") -> Finding:

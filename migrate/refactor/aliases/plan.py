@@ -10,17 +10,17 @@ from migrate.findings import Finding, Level, Place, Report
 from migrate.refactor.aliases.due import EVERY, is_due, parse_version
 from migrate.refactor.aliases.files import as_finding, setting_for, source_of
 from migrate.refactor.aliases.find import Alias, find_aliases, without_aliases
+from migrate.refactor.aliases.renamed_files import overwritten_edits
 from migrate.refactor.aliases.rewrite import offset_of, rewritten
 from migrate.refactor.aliases.signs import ALIAS_SIGN
-from migrate.refactor.aliases.uses import Use, Uses, tail
-from migrate.refactor.aliases.versions import overwritten_edits
+from migrate.refactor.aliases.uses import AliasUse, AliasUses, tail
 from migrate.references.model import Model
 from migrate.workspace.changes import FileChange, Plan
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.project import Project
 from migrate.workspace.text import decode
 
-UsesByAlias = Mapping[Alias, Sequence[Use]]
+UsesByAlias = Mapping[Alias, Sequence[AliasUse]]
 
 
 def plan_aliases(project: Project, *, expire: str | None = None, force: bool = False) -> Plan:
@@ -28,7 +28,7 @@ def plan_aliases(project: Project, *, expire: str | None = None, force: bool = F
     if expire not in (None, EVERY):
         parse_version(str(expire), "--expire")
     model, aliases = Model(project), project_aliases(project)
-    uses = Uses(model, aliases)
+    uses = AliasUses(model, aliases)
     if expire is None:
         return _listing(model, {alias: uses.of(alias) for alias in aliases})
     due = {alias: uses.of(alias) for alias in aliases if is_due(alias.remove_in, expire)}
@@ -38,7 +38,7 @@ def plan_aliases(project: Project, *, expire: str | None = None, force: bool = F
 def plan_removal(model: Model, going: Sequence[Alias]) -> Plan:
     """Remove just these aliases, whatever their dates."""
     aliases = project_aliases(model.project)
-    uses = Uses(model, aliases)
+    uses = AliasUses(model, aliases)
     return _expiry(model, {alias: uses.of(alias) for alias in going}, aliases, "error")
 
 
@@ -76,7 +76,7 @@ def _expiry(model: Model, due: UsesByAlias, aliases: Sequence[Alias], level: Lev
         for alias in due
     ]
     findings += _obstacles(model, due, level)
-    moves: defaultdict[str, list[tuple[Use, str]]] = defaultdict(list)
+    moves: defaultdict[str, list[tuple[AliasUse, str]]] = defaultdict(list)
     for alias, uses in due.items():
         for use in uses:
             if not use.obstacle:
@@ -121,7 +121,7 @@ def _obstacles(model: Model, due: UsesByAlias, level: Level) -> Iterator[Finding
         for path in model.search.files_containing(tail(alias.old)):
             if failure := model.files.failures.get(path):
                 message = f"it does not parse ({failure.reason}), and may use {alias.old}"
-                way_out = "Mend the file, or pass --force."
+                way_out = "Fix the file, or pass --force."
                 yield Finding(level, "alias-in-use", Place(path, failure.line), message, way_out)
 
 
@@ -129,12 +129,12 @@ def _aliases(count: int) -> str:
     return f"{count} deprecated alias{'es' * (count != 1)}"
 
 
-def _places(model: Model, uses: Sequence[Use], *, sure: bool = True) -> list[Place]:
+def _places(model: Model, uses: Sequence[AliasUse], *, sure: bool = True) -> list[Place]:
     found = (use.occurrence for use in uses if use.is_sure == sure)
     return sorted({model.place(one.path, one.at) for one in found})
 
 
-def _line(model: Model, alias: Alias, uses: Sequence[Use]) -> str:
+def _line(model: Model, alias: Alias, uses: Sequence[AliasUse]) -> str:
     old = f"{alias.owner}.{alias.old}" if alias.owner else alias.old
     old = f"{alias.owner}({alias.old}=)" if alias.kind == "keyword" else old
     sure, possible = len(_places(model, uses)), len(_places(model, uses, sure=False))
@@ -146,7 +146,7 @@ def _line(model: Model, alias: Alias, uses: Sequence[Use]) -> str:
     return f"{alias.path}:{alias.line}  {old} → {alias.new}  ({', '.join(facts)})"
 
 
-def _record(model: Model, alias: Alias, uses: Sequence[Use]) -> dict[str, object]:
+def _record(model: Model, alias: Alias, uses: Sequence[AliasUse]) -> dict[str, object]:
     def lines(*, sure: bool) -> list[dict[str, object]]:
         return [{"path": p.path, "line": p.line} for p in _places(model, uses, sure=sure)]
 

@@ -10,18 +10,18 @@ from codemods.aliases.shapes import spells
 from codemods.remove import Removals, remove
 from migrate.index.facts import column_of
 from migrate.refactor.aliases.files import source_of
-from migrate.refactor.aliases.uses import Use
+from migrate.refactor.aliases.uses import AliasUse
 from migrate.syntax.source import Source
 
 
-def offset_of(source: Source, use: Use) -> int | None:
+def offset_of(source: Source, use: AliasUse) -> int | None:
     """Where the old name stands in the file's text; None if it is not written out there."""
     one = use.occurrence
     offset = source.file_offset(source.offset(one.line, column_of(one.at)))
     return offset if source.text.text.startswith(one.name, offset) else None
 
 
-def rewritten(source: Source, uses: Sequence[tuple[Use, str]]) -> str:
+def rewritten(source: Source, uses: Sequence[tuple[AliasUse, str]]) -> str:
     """The text with each use moved to the name beside it, or dropped where that is redundant."""
     text = source.text.text
     is_code = source.code == text  # a notebook keeps its redundant imports

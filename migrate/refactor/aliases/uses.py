@@ -16,7 +16,7 @@ from migrate.resolve.namespaces import module_symbol
 
 
 @dataclass(frozen=True)
-class Use:
+class AliasUse:
     occurrence: Occurrence
     obstacle: str = ""  # why the new name cannot simply take its place
     is_redundant: bool = False  # an import or export that the file has under the new name too
@@ -30,16 +30,16 @@ def tail(dotted: str) -> str:
     return dotted.rpartition(".")[2]
 
 
-def _blocked(file: File, index: int, alias: Alias, obstacle: str) -> Use:
+def _blocked(file: File, index: int, alias: Alias, obstacle: str) -> AliasUse:
     at = position(file.line(index), 0)
-    return Use(Occurrence(file.path, at, alias.old, "keyword", Resolution(), index), obstacle)
+    return AliasUse(Occurrence(file.path, at, alias.old, "keyword", Resolution(), index), obstacle)
 
 
-class Uses:
+class AliasUses:
     def __init__(self, model: Model, aliases: Sequence[Alias]) -> None:
         self._model, self._aliases = model, aliases
 
-    def of(self, alias: Alias) -> list[Use]:
+    def of(self, alias: Alias) -> list[AliasUse]:
         old = tail(alias.old)
         # One of ours has helpers with words of their own; a hand-written one only its name.
         silent = [other for other in self._aliases if other.own or tail(other.old) == old]
@@ -69,7 +69,7 @@ class Uses:
         )
         return {other.member(alias.old) for other in related}
 
-    def _name_uses(self, alias: Alias, candidates: Sequence[Occurrence]) -> Iterator[Use]:
+    def _name_uses(self, alias: Alias, candidates: Sequence[Occurrence]) -> Iterator[AliasUse]:
         model, own = self._model, self._symbols(alias)
         alike = [
             other
@@ -84,13 +84,17 @@ class Uses:
         for one in candidates:
             reached = model.origins(one.target.symbols)
             if own & reached and one.role == "definition" and not alias.own:
-                yield Use(one, "it overrides the old name, which the new one never calls")
+                yield AliasUse(one, "it overrides the old name, which the new one never calls")
             elif own & reached:
                 rival = self._rival(one, reached - movable)
-                yield Use(one, f"it may mean {rival} instead") if rival else self._use(alias, one)
+                yield (
+                    AliasUse(one, f"it may mean {rival} instead")
+                    if rival
+                    else self._use(alias, one)
+                )
             elif alias.kind == "module":
                 if one.role == "import" and self._imports_below(alias, one):
-                    yield Use(one, "it imports a submodule by the old path")
+                    yield AliasUse(one, "it imports a submodule by the old path")
             elif not alias.owner and self._asks_module(alias, one, reached):
                 yield self._use(alias, one)
 
@@ -100,11 +104,11 @@ class Uses:
         others = [s for s in symbols if s.path and model.exists(s) and model.kind(s) != "import"]
         return model.describe(min(others)) if others else one.target.outside or one.doubt
 
-    def _use(self, alias: Alias, one: Occurrence) -> Use:
+    def _use(self, alias: Alias, one: Occurrence) -> AliasUse:
         if one.also:
-            return Use(one, "the string is used as data too")
+            return AliasUse(one, "the string is used as data too")
         if alias.fault and one.role != "import":
-            return Use(one, f"the alias differs from {alias.new}: {alias.fault}")
+            return AliasUse(one, f"the alias differs from {alias.new}: {alias.fault}")
         return self._placed(alias, one)
 
     def _asks_module(self, alias: Alias, one: Occurrence, reached: set[Symbol]) -> bool:
@@ -135,7 +139,7 @@ class Uses:
                     return True
         return False
 
-    def _placed(self, alias: Alias, one: Occurrence) -> Use:
+    def _placed(self, alias: Alias, one: Occurrence) -> AliasUse:
         """The use, if the new name would mean the same there."""
         model, file, new = self._model, self._model.files[one.path], tail(alias.new)
         if one.role == "definition":
@@ -148,13 +152,15 @@ class Uses:
             has_both = any(
                 new in scope.bindings and alias.old in scope.bindings for scope in inside
             )
-            return Use(one, f"its class defines {new} too" if has_both else "")
+            return AliasUse(one, f"its class defines {new} too" if has_both else "")
         if one.role == "text":
             exports = file.exports or {}
-            return Use(one, is_redundant=one.expr in exports.get(alias.old, ()) and new in exports)
+            return AliasUse(
+                one, is_redundant=one.expr in exports.get(alias.old, ()) and new in exports
+            )
         binders = [s for s in one.target.symbols if s.path == one.path and s.scope >= 0]
         if one.role not in ("name", "import") or (one.role == "import" and not binders):
-            return Use(one)
+            return AliasUse(one)
         meant = model.origins([Symbol(alias.path, 0, new)])
         rivals = [
             Symbol(file.path, number, new)
@@ -163,11 +169,11 @@ class Uses:
             and (not number or scope.first_line <= one.line <= scope.last_line)
         ]
         if rival := next((s for s in rivals if not meant & model.origins([s])), None):
-            return Use(one, f"{new} means something else here ({model.place_of(rival)})")
+            return AliasUse(one, f"{new} means something else here ({model.place_of(rival)})")
         is_bound = any(binder._replace(name=new) in rivals for binder in binders)
-        return Use(one, is_redundant=one.role == "import" and is_bound)
+        return AliasUse(one, is_redundant=one.role == "import" and is_bound)
 
-    def _positional_uses(self, alias: Alias) -> Iterator[Use]:
+    def _positional_uses(self, alias: Alias) -> Iterator[AliasUse]:
         """The calls that may fill a hand-written alias's parameter by its position."""
         model, home = self._model, self._model.files[alias.path]
         for scope in self._scopes(alias):
@@ -184,7 +190,7 @@ class Uses:
         given = call.args if type(call) is Call else []
         return {name for argument in given for _, name in receiving(file, index, argument)}
 
-    def _unpacked_uses(self, alias: Alias, taken: set[Symbol]) -> Iterator[Use]:
+    def _unpacked_uses(self, alias: Alias, taken: set[Symbol]) -> Iterator[AliasUse]:
         """The keys of dicts that `**` passes to the function. Other code may read them too."""
         model = self._model
         for file in model.files.load(model.search.files_containing(alias.old)):
@@ -201,7 +207,7 @@ class Uses:
                     cause = "it is a key of a dict that is unpacked into the call"
                     yield _blocked(file, start.expr, alias, cause)
 
-    def _keyword_uses(self, alias: Alias, candidates: Sequence[Occurrence]) -> Iterator[Use]:
+    def _keyword_uses(self, alias: Alias, candidates: Sequence[Occurrence]) -> Iterator[AliasUse]:
         model = self._model
         taken = {Symbol(alias.path, scope, alias.new) for scope in self._scopes(alias)}
         if not alias.own:
@@ -217,9 +223,9 @@ class Uses:
                 is_twice = one.expr in file.facts.keywords.get(alias.new, ())
                 is_twice = is_twice or alias.new in self._by_position(file, one.expr)
                 yield (
-                    Use(one, f"the call passes {alias.new} too")
+                    AliasUse(one, f"the call passes {alias.new} too")
                     if is_twice
                     else self._use(alias, one)
                 )
             elif target.any_parameter and not target.symbols and not is_taken:
-                yield Use(one, f"it may or may not be a call of {alias.owner}")
+                yield AliasUse(one, f"it may or may not be a call of {alias.owner}")

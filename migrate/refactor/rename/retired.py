@@ -16,7 +16,7 @@ from migrate.workspace.changes import FileChange
 
 if TYPE_CHECKING:
     from migrate.refactor.aliases.find import Alias
-    from migrate.refactor.aliases.uses import Use
+    from migrate.refactor.aliases.uses import AliasUse
 
 
 class Retired:
@@ -56,10 +56,10 @@ class Retired:
         if not meant:
             return [], []
         from migrate.refactor.aliases.rewrite import rewritten
-        from migrate.refactor.aliases.uses import Uses, tail
+        from migrate.refactor.aliases.uses import AliasUses, tail
 
-        model, uses = self._model, Uses(self._model, self.aliases)
-        moves: defaultdict[str, dict[Use, str]] = defaultdict(dict)
+        model, uses = self._model, AliasUses(self._model, self.aliases)
+        moves: defaultdict[str, dict[AliasUse, str]] = defaultdict(dict)
         findings = []
         for alias in meant:
             for use in uses.of(alias):

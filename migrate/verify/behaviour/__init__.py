@@ -13,7 +13,7 @@ from migrate.workspace.scratch import scratch_space
 from migrate.workspace.stores import SUBMODULE
 from migrate.workspace.tree import Tree
 
-from .comparison import Comparison
+from .comparison import RunComparison
 from .output import compare_output
 from .runner import Runner
 from .tensors import compare_tensors
@@ -52,7 +52,7 @@ def compare_behaviour(
         raise MigrateError("--run and --trace each need a command, but one is empty.")
     if not timeout > 0:
         raise MigrateError(f"The time limit must be above 0 seconds, not {timeout:g}.")
-    checks: list[tuple[str, Callable[[Runner], Comparison]]]
+    checks: list[tuple[str, Callable[[Runner], RunComparison]]]
     checks = [(command, partial(compare_output, command=command)) for command in run]
     checks += [(command, partial(compare_tensors, command=command)) for command in trace]
     if runtime:
@@ -61,7 +61,7 @@ def compare_behaviour(
     if not checks:
         return Behaviour()
 
-    comparisons: list[Comparison] = []
+    comparisons: list[RunComparison] = []
     with scratch_space() as scratch:
         runner = Runner(scratch, base, head, timeout)
         for label, check in checks:

@@ -24,7 +24,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RunComparison:
     """The outcome for one command."""
 
     summary: str
@@ -68,15 +68,15 @@ def require_repeatable(run: Run, wobble: Difference | None, advice: str) -> None
 
 def same(
     kind: str, title: str, extent: str, data: Mapping[str, object], *warnings: Finding
-) -> Comparison:
-    return Comparison(
+) -> RunComparison:
+    return RunComparison(
         f"{title}: byte-identical, {extent}", warnings, {"kind": kind, "identical": True, **data}
     )
 
 
 def different(
     kind: str, title: str, difference: Difference, data: Mapping[str, object]
-) -> Comparison:
+) -> RunComparison:
     sides = (
         ("base", difference.before_place, difference.before),
         ("change", difference.after_place, difference.after),
@@ -97,7 +97,7 @@ def different(
         **{side: {"path": at.path, "line": at.line, "saw": text} for side, at, text in sides},
         **difference.details,
     }
-    return Comparison(
+    return RunComparison(
         f"{title}: differs in {difference.what}",
         (finding,),
         {"kind": kind, "identical": False, **data, "difference": found},

@@ -12,8 +12,8 @@ from itertools import islice, takewhile, zip_longest
 from migrate.findings import Finding, Place, counted
 
 from .comparison import (
-    Comparison,
     Difference,
+    RunComparison,
     different,
     require_repeatable,
     run_both,
@@ -34,7 +34,7 @@ class _Line:
     after: bytes
 
 
-def compare_output(runner: Runner, command: str) -> Comparison:
+def compare_output(runner: Runner, command: str) -> RunComparison:
     title = f"--run `{command}`"
     before, after = run_both(lambda side: runner.run(side, command))
     difference = _difference(before, after)

@@ -10,8 +10,8 @@ from migrate.errors import MigrateError
 from migrate.findings import Finding, Place, counted
 
 from .comparison import (
-    Comparison,
     Difference,
+    RunComparison,
     different,
     require_repeatable,
     run_both,
@@ -19,7 +19,7 @@ from .comparison import (
     status_difference,
 )
 from .probe.divergence import Trace, first_divergence, read_trace
-from .probe.trace_file import Operation
+from .probe.trace_file import TracedOp
 from .runner import Run, Runner
 
 _SHOWN_VALUES = 4
@@ -29,7 +29,7 @@ _ADVICE = (
 )
 
 
-def compare_tensors(runner: Runner, command: str) -> Comparison:
+def compare_tensors(runner: Runner, command: str) -> RunComparison:
     title = f"--trace `{command}`"
     before, after = run_both(lambda side: runner.run(side, command, trace=True))
     for run in (before, after):
@@ -73,13 +73,13 @@ def _trace(results: Path) -> Trace:
         ) from None
 
 
-def _place(operation: Operation | None, run: Run) -> Place:
+def _place(operation: TracedOp | None, run: Run) -> Place:
     if operation and operation.path in run.tree.modes:
         return Place(operation.path, operation.line)
     return run.place()
 
 
-def _describe(operation: Operation | None, other: Operation | None) -> str:
+def _describe(operation: TracedOp | None, other: TracedOp | None) -> str:
     """The operation, with those of its values that the other side does not have."""
     if operation is None:
         return "(no further operation)"

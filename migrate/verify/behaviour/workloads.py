@@ -12,8 +12,8 @@ from migrate.findings import Place
 from migrate.workspace.tree import Tree
 
 from .comparison import (
-    Comparison,
     Difference,
+    RunComparison,
     different,
     require_repeatable,
     run_both,
@@ -41,7 +41,7 @@ def require_runtime(base: Tree, head: Tree) -> None:
             )
 
 
-def compare_workloads(runner: Runner) -> Comparison:
+def compare_workloads(runner: Runner) -> RunComparison:
     title = "--runtime"
     before, after = run_both(lambda side: runner.run(side, _RECORD))
     said, difference = _diff(runner, before, after)

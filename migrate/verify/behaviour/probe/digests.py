@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import torch
 
-from .trace_file import UNREADABLE, Value
+from .trace_file import UNREADABLE, TracedValue
 
 _COPIED_TO_HOST_BYTES = 1 << 18  # a larger tensor is first folded on its own device
 _CHUNK_WORDS = 1 << 22
@@ -33,13 +33,13 @@ def is_plain(tensor: torch.Tensor) -> bool:
     )
 
 
-def labelled(tensor: torch.Tensor, digest: str) -> Value:
+def labelled(tensor: torch.Tensor, digest: str) -> TracedValue:
     shape = () if tensor.is_nested else tuple(tensor.shape)
     sizes = tuple(size if isinstance(size, int) else -1 for size in shape)  # -1: symbolic
-    return Value(str(tensor.dtype).removeprefix("torch."), sizes, digest)
+    return TracedValue(str(tensor.dtype).removeprefix("torch."), sizes, digest)
 
 
-def value_of(tensor: torch.Tensor) -> Value:
+def value_of(tensor: torch.Tensor) -> TracedValue:
     digest = hashlib.sha256()
     try:
         for part in _plain_parts(tensor):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from .trace_file import EARLY_THREADS, UNREADABLE, Operation, read_stream, stream_files
+from .trace_file import EARLY_THREADS, UNREADABLE, TracedOp, read_stream, stream_files
 
 _STREAMS_SEARCHED = 16  # of those that differ; any one of them is enough to fail
 
@@ -41,8 +41,8 @@ class Divergence:
     """A side is None where its stream has ended."""
 
     number: int  # from 1, within the stream
-    before: Operation | None
-    after: Operation | None
+    before: TracedOp | None
+    after: TracedOp | None
 
 
 def read_trace(folder: Path) -> Trace:
@@ -96,5 +96,5 @@ def _diverge(before: Stream | None, after: Stream | None) -> Divergence:
     )
 
 
-def _operations(stream: Stream | None) -> Iterator[Operation]:
+def _operations(stream: Stream | None) -> Iterator[TracedOp]:
     return read_stream(stream.file) if stream else iter(())

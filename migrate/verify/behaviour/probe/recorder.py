@@ -17,7 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatc
 
 from .digests import is_plain, labelled, unobserved, value_of
 from .places import Places
-from .trace_file import EARLY_THREADS, StreamWriter, Value
+from .trace_file import EARLY_THREADS, StreamWriter, TracedValue
 
 _ALLOCATIONS = frozenset(
     f"aten::{name}"
@@ -93,7 +93,7 @@ class Recorder(TorchDispatchMode):
         if name in _ALLOCATIONS and isinstance(result, torch.Tensor):
             _fill(result)
         elif isinstance(result, (int, float, complex)) and name.startswith("aten::"):
-            self._write(name, [Value(type(result).__name__, (), repr(result))])
+            self._write(name, [TracedValue(type(result).__name__, (), repr(result))])
         elif isinstance(result, torch.Tensor) and not written and _is_bare_view(name, args, result):
             self._write(name, [labelled(result, f"{result.stride()}+{result.storage_offset()}")])
         else:
@@ -111,7 +111,7 @@ class Recorder(TorchDispatchMode):
                 torch.cuda.current_stream().synchronize()  # it may be a non-blocking copy
             self._write(name, [value_of(tensor) for tensor in distinct])
 
-    def _write(self, name: str, values: list[Value]) -> None:
+    def _write(self, name: str, values: list[TracedValue]) -> None:
         if Recorder.capture is None:
             self.stream.write(name, self._current_place(), values)
 

@@ -22,7 +22,7 @@ UNREADABLE = "unreadable"  # in place of a digest, for a tensor whose bytes are 
 EARLY_THREADS = "early-threads"  # this file exists if threads were running before torch came
 
 
-class Value(NamedTuple):
+class TracedValue(NamedTuple):
     dtype: str
     shape: tuple[int, ...]
     digest: str
@@ -31,14 +31,14 @@ class Value(NamedTuple):
         return f"{self.dtype}[{', '.join(map(str, self.shape))}]"
 
 
-class Operation(NamedTuple):
+class TracedOp(NamedTuple):
     """Only `values` is ever compared. The rest is for the reader, and may hold names."""
 
     time: int
     name: str
     path: str
     line: int
-    values: tuple[Value, ...]
+    values: tuple[TracedValue, ...]
 
 
 class StreamWriter:
@@ -49,7 +49,7 @@ class StreamWriter:
         self._file: FileIO | None = None
         self._process = 0
 
-    def write(self, name: str, place: tuple[str, int], values: list[Value]) -> None:
+    def write(self, name: str, place: tuple[str, int], values: list[TracedValue]) -> None:
         now = time.monotonic_ns()
         if self._file is None or self._process != os.getpid():  # a forked child gets its own
             self.close()
@@ -75,12 +75,14 @@ def stream_files(folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in names]
 
 
-def read_stream(file: str) -> Iterator[Operation]:
+def read_stream(file: str) -> Iterator[TracedOp]:
     """Raises ValueError for a damaged file or another version."""
     with open(file, "rb") as lines:
         if json.loads(lines.readline()) != _HEADER:
             raise ValueError(f"not version {_HEADER['version']} of the trace format")
         for text in lines:
             when, name, path, line, found = json.loads(text)
-            values = tuple(Value(dtype, tuple(shape), digest) for dtype, shape, digest in found)
-            yield Operation(when, name, path, line, values)
+            values = tuple(
+                TracedValue(dtype, tuple(shape), digest) for dtype, shape, digest in found
+            )
+            yield TracedOp(when, name, path, line, values)

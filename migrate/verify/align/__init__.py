@@ -1,0 +1,1 @@
+"""Which statement of the base became which statement of the head."""

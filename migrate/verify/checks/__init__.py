@@ -1,0 +1,1 @@
+"""Each check accounts for one kind of difference, or reports it as left over."""

@@ -1,0 +1,1 @@
+"""Annotations may change where nothing reads them and evaluating them cannot fail."""

@@ -1,0 +1,279 @@
+"""Aliases are taken out of both trees first, so that what remains is a plain rename."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from codemods.aliases.spec import AliasError
+from migrate.findings import Finding, Place
+from migrate.index.symbols import NO_CLASS, Symbol
+from migrate.infer.values import Class
+from migrate.refactor.aliases.files import setting_for
+from migrate.refactor.aliases.find import (
+    Alias,
+    find_aliases,
+    inexactness,
+    without_aliases,
+)
+from migrate.refactor.aliases.signs import OUR_SIGN, SIGN_IN_TEXT
+from migrate.references.model import Model
+from migrate.resolve.modules import stem_of
+from migrate.verify.align.matching import Matcher
+from migrate.verify.align.skeletons import FUNCTIONS, DottedName, dotted
+from migrate.verify.change import Change
+from migrate.verify.checks.annotations.changes import postpones_annotations
+from migrate.verify.checks.annotations.evaluation import evaluation_fault
+from migrate.verify.checks.names.renames import Rename
+from migrate.verify.checks.names.tokens import meaning_of
+from migrate.workspace.changes import FileChange
+from migrate.workspace.project import Project
+from migrate.workspace.text import decode
+from migrate.workspace.tree import Tree
+
+_NEAR = 250  # characters: about the reach of a wrapper from its warning
+
+
+@dataclass
+class Deprecations:
+    base: Tree  # without the aliases
+    head: Tree
+    written: Tree  # the head as its author wrote it
+    added: list[Alias] = field(default_factory=list)
+    expired: list[Alias] = field(default_factory=list)
+    retargeted: list[tuple[Alias, Alias]] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    rewritten: list[str] = field(default_factory=list)  # the files that used an expired alias
+
+    def as_written(self, place: Place) -> Place:
+        """A line of the head without aliases, in the head with them."""
+        path = place.path
+        if not place.line or path not in self.head or path not in self.written:
+            return place
+        plain, written = (tree.read(path) for tree in (self.head, self.written))
+        if plain == written:
+            return place
+        runs = SequenceMatcher(None, plain.splitlines(), written.splitlines())
+        for _, start, end, new_start, new_end in runs.get_opcodes():
+            if start < place.line <= end:
+                return Place(path, min(new_start + place.line - start, max(new_end, 1)))
+        return place
+
+
+def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprecations:
+    result = Deprecations(base.tree, head, head)
+    paths = [path for path in paths if _may_involve_aliases(base.tree, head, path)]
+    before, after = ([a for path in paths for a in _aliases(t, path)] for t in (base.tree, head))
+    vacated = {p for p in paths if p not in head} | {a.path for a in after if a.kind == "module"}
+    matcher = Matcher(before, after).by(lambda alias: (alias.path, _key(alias)))
+    matcher.by(lambda a: _key(a) if a.path in vacated or a.path not in base.tree else None)
+    result.added, result.expired = matcher.new, matcher.old
+    result.retargeted = [(old, new) for old, new in matcher.pairs if old.own and old.new != new.new]
+    if result.expired:
+        from migrate.refactor.aliases.plan import plan_removal
+
+        plan = plan_removal(Model(base), result.expired)
+        result.findings += (replace(f, way_out="Keep the alias.") for f in plan.refusals)
+        result.base = base.tree.with_changes(plan.changes)
+        result.rewritten = [edit.path for edit in plan.changes]
+    for path in paths:
+        _strip(result, path)
+    return result
+
+
+def _may_involve_aliases(base: Tree, head: Tree, path: str) -> bool:
+    """Looking costs a parse. A hand-written alias that stays is compared like any other code."""
+    if path not in base or path not in head:
+        return True
+    before, after = (_text(tree, path) for tree in (base, head))
+    return bool(OUR_SIGN.search(f"{before}\n{after}")) or _warnings(before) != _warnings(after)
+
+
+def _warnings(text: str) -> list[str]:
+    """The text around each word of deprecation."""
+    starts = (sign.start() for sign in SIGN_IN_TEXT.finditer(text))
+    return [text[max(start - _NEAR, 0) : start + _NEAR] for start in starts]
+
+
+def _strip(result: Deprecations, path: str) -> None:
+    old = [alias for alias in _aliases(result.base, path) if alias.own]
+    new = [a for a in _aliases(result.head, path) if a.own or a in result.added]
+    faults = [(a, fault) for a in new if (fault := inexactness(a, _text(result.head, path)))]
+    is_edited = any(inexactness(alias, _text(result.base, path)) for alias in old[:1])
+    if is_edited and not any(alias in result.added for alias in new):
+        return  # they were edited before this change, so they are compared like any other code
+    for alias, fault in faults:
+        message = f"`{alias.old}` is not just an alias of `{alias.new}`: {fault}"
+        way_out = "Have it warn and forward everything, or let `migrate rename --alias` write it."
+        result.findings.append(Finding("error", "alias", Place(path, alias.line), message, way_out))
+    if is_edited:
+        message = "this file's aliases had been edited, and are written afresh"
+        result.findings.append(Finding("error", "alias", Place(path, new[0].line), message))
+    result.base = _without(result.base, path, old)
+    result.head = _without(result.head, path, new)
+
+
+def _without(tree: Tree, path: str, aliases: Sequence[Alias]) -> Tree:
+    if not aliases:
+        return tree
+    text = decode(tree.read(path), python=True)
+    try:
+        plain = text.encode(without_aliases(path, text.text, aliases, setting_for(tree, path)))
+    except AliasError:
+        return tree  # their code then shows as left over
+    is_module = any(alias.kind == "module" for alias in aliases)
+    return tree.with_changes([FileChange(path, tree.read(path), None if is_module else plain)])
+
+
+def _aliases(tree: Tree, path: str) -> list[Alias]:
+    is_readable = path in tree and not tree.is_oversized(path)
+    return _found(path, _text(tree, path)) if is_readable else []
+
+
+_found = lru_cache(maxsize=256)(find_aliases)
+
+
+def _text(tree: Tree, path: str) -> str:
+    return decode(tree.read(path), python=True).text
+
+
+def _key(alias: Alias) -> tuple[object, ...]:
+    """A later rename changes an alias's owner and target, and never its old name."""
+    return alias.kind == "keyword", alias.own, bool(alias.owner), alias.old
+
+
+def mark_aliased(change: Change, deprecations: Deprecations) -> None:
+    """Note the renamed definitions that an import of the old name still reaches."""
+    for alias in deprecations.added:
+        if alias.kind == "module" and not alias.own:
+            continue  # a star copies names, so the project itself has to move on
+        module = change.head.modules.name(alias.path)
+        change.aliased_paths.add(alias.old if alias.kind == "module" else f"{module}.{alias.old}")
+        if not alias.owner and (file := change.base.file(alias.path)):
+            bindings = change.base.scopes.of_module(file).bindings.get(alias.old, ())
+            change.aliased.update((b.statement, alias) for b in bindings if b.statement)
+
+
+def check_aliases(
+    change: Change, deprecations: Deprecations, renames: Sequence[Rename]
+) -> Iterator[Finding]:
+    """Each new alias must keep a name that this change renames, and lead to its new name."""
+    for alias in deprecations.added:
+        if not _stands_for_a_rename(change, alias, renames):
+            message = f"the alias `{alias.old}` is new, but nothing here became `{alias.new}`"
+            yield Finding("error", "alias", Place(alias.path, alias.line), message)
+        elif fault := next(_handwritten_faults(change, alias, deprecations.written), ""):
+            message = f"the alias `{alias.old}` {fault}"
+            yield Finding("error", "alias", Place(alias.path, alias.line), message)
+    for old, new in deprecations.retargeted:
+        if not change.rename_map.explains(old.new, new.new):
+            message = f"the alias `{old.old}` led to `{old.new}`, and now leads to `{new.new}`"
+            yield Finding("error", "alias", Place(new.path, new.line), message)
+
+
+def keeps(change: Change, alias: Alias, rename: Rename) -> bool:
+    """Whether the alias is where users of the renamed definition will look for it."""
+    if not _has_names_of(alias, rename) or rename.symbol.scope == NO_CLASS:
+        return _has_names_of(alias, rename)
+    if not (alias.owner and rename.owner):
+        return not (alias.owner or rename.owner)
+    model, symbol = change.base.model, rename.symbol
+    own = Class(model.files[symbol.path], symbol.scope)
+    owners = [own]
+    if own.body.kind == "class":
+        owners += [*model.hierarchy.ancestry(own).classes, *model.hierarchy.subclasses(own)]
+    places = ((one.file.path, ".".join(one.file.owner(one.scope))) for one in owners)
+    return any(
+        change.rename_map.explains(owner, alias.owner)
+        and alias.path in (change.new_path(path), *change.destinations(path))
+        for path, owner in places
+    )
+
+
+def _has_names_of(alias: Alias, rename: Rename) -> bool:
+    is_same_sort = (alias.kind == "keyword") == (rename.kind == "parameter")
+    return (is_same_sort or rename.kind == "field") and (alias.old, alias.new) == (
+        rename.old,
+        rename.new,
+    )
+
+
+def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]) -> bool:
+    base, head = change.base, change.head
+    if alias.kind == "module":
+        beside = posixpath.join(posixpath.dirname(alias.path), alias.new)
+        return any(
+            head.modules.name(new) == alias.new if alias.own else stem_of(new) == beside
+            for old, new in change.moved_modules.items()
+            if stem_of(old) == stem_of(alias.path)
+        )
+    if not alias.owner:
+        path = next(
+            (old for old, new in change.moved_modules.items() if new == alias.path), alias.path
+        )
+        before, after = base.member(path, alias.old), head.member(alias.path, alias.new)
+        if not (before or after):  # a variable that only other code sets
+            symbol = Symbol(path, 0, alias.old)
+            return any((rename.symbol, rename.new) == (symbol, alias.new) for rename in renames)
+        return bool(before and after and change.is_same(before, after))
+    meant = [rename for rename in renames if _has_names_of(alias, rename)]
+    if any(
+        change.new_path(rename.symbol.path) == alias.path
+        and change.rename_map.explains(".".join(rename.owner), alias.owner)
+        for rename in meant
+    ):
+        return True
+    # A class may inherit the member, or have it set from outside.
+    file, symbols = base.model.files.get(alias.path), {rename.symbol for rename in meant}
+    members = [
+        base.model.hierarchy.member(Class(file, scope), alias.old)
+        for scope in (file.classes if file else ())
+        if file and change.rename_map.explains(".".join(file.owner(scope)), alias.owner)
+    ]
+    return bool(meant and members) and all(m.symbols <= symbols and not m.outside for m in members)
+
+
+def _wrapper_faults(alias: Alias, node: ast.AST) -> Iterator[str]:
+    if isinstance(node, FUNCTIONS):
+        parts = list(ast.walk(node.args))
+        if not alias.owner and any(isinstance(p, ast.arg) and p.arg == alias.new for p in parts):
+            yield f"has a parameter that hides `{alias.new}`"
+        defaults = filter(None, (*node.args.defaults, *node.args.kw_defaults))
+        if any(isinstance(value, ast.List | ast.Dict | ast.Set | ast.Call) for value in defaults):
+            yield "makes a default of its own"
+    match node:
+        case ast.Expr(ast.Call(callee, [_, category, *_])) if dotted(callee).endswith(
+            "warnings.warn"
+        ):
+            if not dotted(category):
+                yield "warns with something that is no category"
+
+
+def _handwritten_faults(change: Change, alias: Alias, written: Tree) -> Iterator[str]:
+    if alias.own:
+        return
+    if alias.kind == "module" and (old := change.base.file(alias.path)):
+        left_out = (s.name for s in old.body.statements if s.name and s.name not in old.listed)
+        for name in left_out if old.export_statements else ():
+            if not name.startswith("_"):
+                yield f"does not pass on `{name}`, which `__all__` leaves out"
+    for statement, other in change.aliased.items():
+        if other is alias and alias.kind == "function" and statement.kind == "class":
+            yield "is a function, and stands for a class"
+    side = change.head.with_tree(written)
+    file = side.file(alias.path)
+    for block in file.body.walk() if file else ():
+        for statement in (s for s in block.statements if alias.covers(s.place.line)):
+            for token in statement.skeleton.tokens:
+                if isinstance(token, DottedName):
+                    meaning = meaning_of(side, statement, token)
+                    if meaning.typing_only or meaning.too_early or not meaning.exists:
+                        yield f"uses `{token.value}`, which is undefined"
+            yield from _wrapper_faults(alias, statement.node)
+            for hint in () if postpones_annotations(block.file) else statement.skeleton.annotations:
+                if hint and (fault := evaluation_fault(side, statement, hint)):
+                    yield f"has an annotation that is evaluated, and {fault}"

@@ -1,0 +1,233 @@
+"""Every name must mean after the change what it meant before, in untouched files too."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from migrate.index.symbols import Symbol
+from migrate.resolve.modules import stem_of
+from migrate.verify.align.skeletons import DEFINITIONS, DottedName, Identifier, StringLiteral
+from migrate.verify.align.statements import ParsedFile
+from migrate.verify.change import Change
+from migrate.verify.checks.annotations.changes import Annotations, postpones_annotations
+from migrate.verify.checks.names.split_locals import regrouped_names
+from migrate.verify.checks.names.tokens import TokenComparer
+from migrate.verify.scopes import bound_by
+from migrate.verify.side import Meaning, Side
+
+_WHOLE_FILE = "def"  # a word that opens every function
+
+
+def check_bindings(change: Change) -> None:
+    alignment = change.alignment
+    _tie_nodes(change)
+    affected = _affected_names(change)
+    for file, names in affected.items():
+        if file not in change.counterpart:
+            change.counterpart[file] = file
+            alignment.add_untouched(file)
+        alignment.open(names, file)
+    for file, names in _rebound_names(change).items():
+        alignment.open(names, file)
+    _tie_nodes(change)
+    change.forget_comparisons()
+    change.regrouped.update((old, (pair, new.id)) for pair, old, new in regrouped_names(change))
+    tokens = TokenComparer(change)
+    annotations = Annotations(change, tokens)
+    suspects = _suspect_words(change, affected)
+    for pair in alignment.pairs:
+        words = suspects.get(pair.old.file)
+        if words is not None and pair.old.text == pair.new.text:
+            if not pair.old.may_mention(words):
+                continue
+        old, new = pair.old.skeleton, pair.new.skeleton
+        for before, after in zip(old.tokens, new.tokens, strict=True):
+            tokens.compare(pair, before, after)
+        for hint, new_hint in zip(old.annotations, new.annotations, strict=True):
+            if hint or new_hint:
+                annotations.compare(pair, hint, new_hint)
+    for pair in alignment.altered:
+        if pair.old.name and pair.new.name and isinstance(pair.old.node, DEFINITIONS):
+            tokens.swap(pair, pair.old.node, pair.old.name, pair.new.name, "definition")
+    annotations.check_declarations()
+
+
+def _suspect_words(
+    change: Change, affected: dict[ParsedFile, set[str]]
+) -> dict[ParsedFile, set[str]]:
+    """For each old file in which nothing but names is replaced, all that may mean another thing.
+
+    A statement there that keeps its text, and holds none of these, needs no closer look.
+    """
+    alignment = change.alignment
+    restructured = {s.file for s in (*alignment.removed, *alignment.added)}
+    restructured |= {pair.old.file for pair in (*alignment.altered, *alignment.displaced)}
+    restructured |= {pair.new.file for pair in alignment.displaced}
+    found = {
+        old: set(change.disturbed)
+        for old, new in change.counterpart.items()
+        if old.path == new.path
+        and restructured.isdisjoint((old, new))
+        and _WHOLE_FILE not in affected.get(old, ())
+        and not change.base.scopes.of_module(old).stars
+    }
+    for pair in alignment.pairs:
+        for old, new in pair.differences if pair.old.file in found else ():
+            roots = {token.value.partition(".")[0] for token in (old, new)}
+            if len(roots) > 1 and not isinstance(old, StringLiteral):
+                found[pair.old.file] |= roots
+    for before, after in alignment.blocks:
+        if before.file in found:
+            was, now = (
+                [(str(e), e.position, e.typing_only) for e in b.imports] for b in (before, after)
+            )
+            for entry in (*before.imports, *after.imports):
+                if was != now or not change.disturbed.isdisjoint(entry.words):
+                    found[before.file].add(entry.name)
+    return found
+
+
+def _tie_nodes(change: Change) -> None:
+    """Tie each old binding to its new one."""
+    alignment = change.alignment
+    change.nodes.update((old.node, new.node) for old, new in alignment.successor.items())
+    for pair in alignment.pairs:
+        for old, new in zip(pair.old.skeleton.tokens, pair.new.skeleton.tokens, strict=True):
+            if isinstance(old, DottedName) and isinstance(new, DottedName):
+                if len(old.nodes) == len(new.nodes) == 1:
+                    change.nodes[old.nodes[0]] = new.nodes[0]
+            elif isinstance(old, Identifier) and isinstance(new, Identifier):
+                change.nodes[old.node] = new.node
+    change.unsettled.update(s for pair in alignment.altered for s in (pair.old, pair.new))
+    change.unsettled.update(alignment.added)
+
+
+def _rebound_names(change: Change) -> dict[ParsedFile, set[str]]:
+    """What a class binds otherwise, or a module later: an untouched header may read that."""
+    alignment = change.alignment
+    olds = {new: old for old, new in change.counterpart.items()}
+    found: dict[ParsedFile, set[str]] = defaultdict(set)
+    for pair in alignment.pairs:
+        for old, new in () if pair.old.block.is_local else pair.differences:
+            if bound_by(old) and not isinstance(bound_by(old), ast.arg):
+                found[pair.old.file] |= {old.value, new.value}
+    for statement in (*alignment.removed, *(pair.new for pair in alignment.displaced)):
+        if statement.name and not statement.block.is_local:
+            found[olds.get(statement.file, statement.file)].add(statement.name)
+    for before, after in alignment.blocks:
+        if before.owner and not before.is_local and before is not after:
+            found[before.file].update(entry.name for entry in (*before.imports, *after.imports))
+    return found
+
+
+def _affected_names(change: Change) -> dict[ParsedFile, set[str]]:
+    """For each old file, the words whose meaning there may have changed."""
+    base = change.base
+    affected: dict[ParsedFile, set[str]] = {}
+    pending: list[tuple[str, str]] = []  # a module, and a name of it that changed
+    for old, new in change.files:
+        names = base.names_of(old) | change.head.names_of(new)
+        path = old.path if old else new.path if new else ""
+        if old and new and old.path == new.path:
+            scopes = base.scopes.of_module(old), base.scopes.of_module(new)
+            names = {name for name in names if not change.is_bound_alike(*scopes, name)}
+            names |= old.listed ^ new.listed
+            names |= (
+                set(scopes[0].bindings)
+                if bool(old.export_statements) != bool(new.export_statements)
+                else set()
+            )
+        if (_stars(base, old) if old else []) != (_stars(change.head, new) if new else []):
+            names |= base.starred_names(old) if old else set()
+            names |= change.head.starred_names(new) if new else set()
+        differing = {name for name in names if _differs(change, path, name)}
+        pending += ((path, name) for name in differing)
+        if old and new:
+            whole = old.path != new.path or _stars(base, old) != _stars(change.head, new)
+            whole = whole or postpones_annotations(old) != postpones_annotations(new)
+            affected[old] = {_WHOLE_FILE} if whole else set(names)
+            change.disturbed |= names
+    for name, path in _importers_of_moved_modules(change):
+        if file := base.file(path):
+            affected.setdefault(file, set()).update([name], _importing(file, name))
+            pending += ((path, n) for n in base.names_of(file) if _differs(change, path, n))
+    seen, moved = set(pending), {pair.old.name for pair in change.alignment.displaced}
+    while pending:
+        module, name = pending.pop()
+        for path in _users(base, module, name, has_moved=name in moved):
+            if (file := base.file(path)) is None:
+                continue
+            names = {n for n in (name, *_importing(file, name)) if _differs(change, path, n)}
+            affected.setdefault(file, set()).update(names, [name])
+            pending += (found := {(path, n) for n in names} - seen)
+            seen |= found
+    change.disturbed.update(*affected.values(), (name for _, name in seen))
+    deleted = {old for old, new in change.files if not new}
+    return {file: names for file, names in affected.items() if file not in deleted}
+
+
+def _importing(file: ParsedFile, word: str) -> Iterator[str]:
+    """The names of the module's imports that mention a word."""
+    for block in file.body.walk(into_functions=False):
+        yield from (entry.name for entry in block.imports if word in entry.words)
+
+
+def _differs(change: Change, module: str, name: str) -> bool:
+    def facts(side: Side, path: str, meaning: Meaning | None) -> tuple[object, ...]:
+        file = side.file(path)
+        is_starred = not (file and file.export_statements) or name in file.listed
+        return bool(meaning), meaning and meaning.typing_only, is_starred
+
+    path = change.new_path(module)
+    old, new = change.base.member(module, name), change.head.member(path, name)
+    if facts(change.base, module, old) != facts(change.head, path, new):
+        return True
+    return bool(old and new and not change.is_same(old, new))
+
+
+def _stars(side: Side, file: ParsedFile) -> list[tuple[str, int]]:
+    return [(str(star), star.position) for star in side.scopes.of_module(file).stars]
+
+
+def _users(side: Side, module: str, name: str, *, has_moved: bool) -> list[str]:
+    """The files that may get a name from a module: by import, by attribute or by a star."""
+    search = side.model.search
+    stem, word = stem_of(module).rpartition("/")[2], re.escape(name)
+    near = set(search.files_containing(stem))
+    if posixpath.basename(module).startswith("__init__."):
+        folder = posixpath.dirname(module) + "/"
+        near.update(path for path in side.tree.python_paths() if path.startswith(folder))
+    among = sorted(near - {module})
+    holders = side.tree.files_containing(name.encode(), among)
+    found = search.matching(rf"\.{word}\b", holders)
+    for source in (re.escape(stem), r"\."):
+        listed = rf"(?:\([^)]*?|(?:[^\n]|\\\r?\n)*?)\b{word}\b"
+        found += search.matching(rf"{source}[\s\\]*import *{listed}", holders)
+        found += search.matching(rf"{source} +import *\*", side.star_importers)
+    if has_moved:
+        # The module itself may have been passed on under another name.
+        symbol = Symbol(module, 0, name)
+        reads = (one for one in side.model.references(name) if one.role == "attribute")
+        found += (one.path for one in reads if symbol in one.target.symbols)
+    return found
+
+
+def _importers_of_moved_modules(change: Change) -> Iterator[tuple[str, str]]:
+    """The files whose imports a module that came, went or moved may redirect."""
+    paths = {
+        file.path
+        for old, new in change.files
+        if not (old and new and old.path == new.path)
+        for file in (old, new)
+        if file
+    }
+    search = change.base.model.search
+    for stem in sorted({stem_of(p).rpartition("/")[2] for p in (*paths, *change.moved_modules)}):
+        word = re.escape(stem)
+        imports = rf"(?m)^[^#\n]*(?:from|import)\b[^#\n]*\b{word}\b|^\s*{word}(?: as \w+)?,?\s*$"
+        for path in search.matching(imports, search.files_containing(stem)):
+            yield stem, path

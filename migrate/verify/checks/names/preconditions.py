@@ -1,0 +1,131 @@
+"""What would make `migrate rename` refuse these renames, and the uses that they left behind."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from migrate.findings import Finding, Place
+from migrate.index.search import word_pattern
+from migrate.index.symbols import Occurrence
+from migrate.infer.calls import calls_of
+from migrate.infer.values import Super
+from migrate.refactor.aliases.find import Alias
+from migrate.refactor.rename.checks.preconditions import violations
+from migrate.references.model import Model
+from migrate.resolve.namespaces import module_symbol
+from migrate.verify.align.statements import StatementNode
+from migrate.verify.change import FINISH, Change, TextChange
+from migrate.verify.checks.names.aliases import Deprecations, keeps
+from migrate.verify.checks.names.renames import Replay
+from migrate.workspace.text import decode
+
+_ABOUT_STRINGS = ("generated-source", "template")
+_ABOUT_BINDING = ("collision", "capture")
+_WAY_OUT = "Keep the old name, or have a person review the rename."
+
+
+def check_safety(
+    change: Change, replay: Replay, deprecations: Deprecations, data: Sequence[TextChange]
+) -> None:
+    _report_stale_uses(change, replay, deprecations)
+    renames = {rename.symbol: rename.new for rename in replay.renames}
+    if not renames:
+        return
+    model, alignment = change.base.model, change.alignment
+    reworded = _Lines(text.pair.old for text in data)
+    removed = _Lines(alignment.removed)
+    moved = _Lines(p.old for p in alignment.displaced if p.old.file.path != p.new.file.path)
+
+    def still_holds(finding: Finding) -> bool:
+        places = [finding.place, *(place for place, _ in finding.related)]
+        if finding.rule in _ABOUT_BINDING:  # the bindings check has compared the real outcome
+            return not any(place in removed or moved.starts_at(place) for place in places)
+        if finding.rule in _ABOUT_STRINGS and finding.place in reworded:
+            return False
+        if finding.rule == "generated-source" and _is_out_of_reach(change, replay, finding):
+            return False
+        alike = [finding.place, *(place for place, part in finding.related if part == "here too")]
+        return any(place not in removed and not _has_followed(change, place) for place in alike)
+
+    found = [
+        finding for finding in violations(model, renames, reworded=reworded) if still_holds(finding)
+    ]
+    if change.renamed_data and any(finding.level == "error" for finding in found):
+        found = [finding for finding in found if finding.rule in _ABOUT_STRINGS]
+        found += filter(still_holds, violations(model, renames, change.rename_map.applied))
+    for finding in found:
+        related = tuple((change.new_place(place), part) for place, part in finding.related)
+        way_out = _WAY_OUT if finding.level == "error" else ""
+        place = change.new_place(finding.place)
+        change.add(replace(finding, place=place, related=related, way_out=way_out))
+
+
+def _report_stale_uses(change: Change, replay: Replay, deprecations: Deprecations) -> None:
+    for one, place, reached in replay.stale:
+        rename = reached[0]
+        related = [(change.new_place(change.base.model.place_of(rename.symbol)), "renamed here")]
+        related = related if rename.symbol.path else []
+        serving = [a for a in deprecations.added if _is_served(change.base.model, a, one)]
+        if all(any(keeps(change, alias, other) for alias in serving) for other in reached):
+            change.flag("deprecated-use", place, f"`{one.name}` now warns", FINISH, level="warning")
+        elif one.role == "definition":
+            message = f"`{one.name}` keeps its name here, but is `{rename.new}` in its family"
+            change.flag("stale-use", place, message, FINISH, related=related)
+        else:
+            message = f"`{one.name}` is now `{rename.new}`"
+            message += ", and this may refer to it" if one.target.is_doubtful else ""
+            change.flag("stale-use", place, message, FINISH, related=related)
+
+
+def _is_served(model: Model, alias: Alias, one: Occurrence) -> bool:
+    """Whether a use of the old name gets from the alias what it got from the definition."""
+    if one.is_store or one.role == "text":
+        return False
+    if one.role != "attribute" or alias.kind not in ("method", "function", "property"):
+        return True
+    file = model.files[one.path]
+    receivers = model.types.value(file, getattr(file.expr(one.expr), "value", -1))
+    if any(isinstance(receiver, Super) for receiver in receivers):
+        return False  # the alias would hand over to the override that is asking
+    return alias.own or alias.kind == "property" or any(True for _ in calls_of(file, one.expr))
+
+
+def _is_out_of_reach(change: Change, replay: Replay, finding: Finding) -> bool:
+    """Source in another file cannot get at the globals of a script that no other file names."""
+    model = change.base.model
+    symbols = [rename.symbol for rename in replay.renames if f"`{rename.old}`" in finding.message]
+    return bool(symbols) and all(
+        symbol.scope == 0
+        and symbol.path != finding.place.path
+        and not re.search(rb"globals\(|vars\(|locals\(|__name__", model.tree.read(symbol.path))
+        and set(model.search.files_containing(module_symbol(symbol.path).name)) <= {symbol.path}
+        for symbol in symbols
+    )
+
+
+def _has_followed(change: Change, place: Place) -> bool:
+    """Whether a template or a configuration file was changed along with the code."""
+    base, head = change.base.tree, change.head.tree
+    if place.path not in base or place.path not in head or place.path.endswith((".py", ".ipynb")):
+        return False
+    old, new = (decode(tree.read(place.path), python=False).text for tree in (base, head))
+    line = "".join(old.split("\n")[max(place.line - 1, 0) : place.line])
+    patterns = [p for name in change.rename_map.names if (p := word_pattern(name)).search(line)]
+    return bool(patterns) and not any(pattern.search(new) for pattern in patterns)
+
+
+class _Lines:
+    def __init__(self, statements: Iterable[StatementNode]) -> None:
+        self._statements = list(statements)
+
+    def __contains__(self, place: object) -> bool:
+        return isinstance(place, Place) and any(
+            s.file.path == place.path
+            and s.file.place_at(s.span[0]).line <= place.line <= s.file.place_at(s.span[1]).line
+            for s in self._statements
+        )
+
+    def starts_at(self, place: Place) -> bool:
+        return any(s.place == Place(place.path, place.line) for s in self._statements)

@@ -1,0 +1,371 @@
+"""Comparing the names and strings of two statements that have the same shape."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any
+
+from migrate.findings import Place
+from migrate.refactor.aliases.find import Alias
+from migrate.refactor.rename.unbound import set_from_outside
+from migrate.verify.align.alignment import Pair
+from migrate.verify.align.skeletons import (
+    DEFINITIONS,
+    DottedName,
+    Identifier,
+    StringLiteral,
+    Token,
+    dotted,
+)
+from migrate.verify.align.statements import ParsedFile, StatementNode
+from migrate.verify.change import FINISH, Change, Swap, SwapRole, TextChange
+from migrate.verify.checks.names.copies import check_copies
+from migrate.verify.scopes import Binding, bound_by, moment
+from migrate.verify.side import Meaning, Origin, Side
+
+_OWN_MODULE = frozenset({"__name__", "__file__", "__package__", "__spec__", "__path__", "__doc__"})
+_ANCHORED = re.compile(  # calls that look for files or modules beside the one that is named
+    r"(?:get_data|files|resource_\w+|(?:open|read)_text|import_module|Flask|Blueprint)\(.*__name__"
+)
+_FEATURE_TEST = re.compile(
+    r"\b(?:hasattr|platform|\w*version\w*|\w*WINDOWS)\b|[\"'](?:nt|posix)[\"']"
+)
+_OWN_NAMESPACE = frozenset({"globals", "locals", "vars", "eval", "exec"})
+
+
+class TokenComparer:
+    def __init__(self, change: Change) -> None:
+        self._change = change
+        self._regrouped = {(p.old.block.owner, old.id) for old, (p, _) in change.regrouped.items()}
+
+    def compare(self, pair: Pair, old: Token, new: Token) -> None:
+        if isinstance(old, StringLiteral) and isinstance(new, StringLiteral):
+            if old.value != new.value:
+                self._change.texts.append(TextChange(old, new, pair))
+        elif isinstance(old, DottedName) and old.nodes[0] in self._change.regrouped:
+            assert isinstance(new, DottedName)
+            for node, was, now in zip(old.nodes[1:], old.names[1:], new.names[1:], strict=True):
+                self.swap(pair, node, was, now, "member")
+        elif (site := bound_by(old)) is not None and bound_by(new) is not None:
+            self._compare_bindings(pair, old, new)
+            self.swap(pair, site, old.value, new.value, "definition")
+        elif isinstance(old, DottedName) and isinstance(new, DottedName):
+            if not self.is_undisturbed(pair, old, new):
+                self._compare_chains(pair, old, new)
+        elif isinstance(old, Identifier) and old.value != new.value:
+            is_scoping = isinstance(old.node, ast.Global | ast.Nonlocal)
+            self.swap(pair, old.node, old.value, new.value, "variable" if is_scoping else "member")
+
+    def is_undisturbed(self, pair: Pair, old: DottedName, new: DottedName) -> bool:
+        """Most names are told to be unchanged without reading the modules that they come from."""
+        change, name = self._change, old.names[0]
+        if old.names != new.names or not change.disturbed.isdisjoint(old.names):
+            return False
+        homes, ready = [], []
+        for statement, root in ((pair.old, old.nodes[0]), (pair.new, new.nodes[0])):
+            scope, at = change.base.scopes.of_node(statement, root), moment(root)
+            homes.append(home := scope.home(name, at))
+            ready.append(
+                scope.runs_with(home) and [b.since > at for b in home.bindings.get(name, ())]
+            )
+        return ready[0] == ready[1] and change.is_bound_alike(homes[0], homes[1], name)
+
+    def meanings(self, pair: Pair, old: DottedName, new: DottedName) -> tuple[Meaning, Meaning]:
+        change = self._change
+        return meaning_of(change.base, pair.old, old), meaning_of(change.head, pair.new, new)
+
+    def corresponds(
+        self, old: DottedName, new: DottedName, before: Meaning, after: Meaning
+    ) -> bool:
+        """Whether the chains reach the same thing, and then take as many attributes of it."""
+        rest, new_rest = old.names[before.length :], new.names[after.length :]
+        if self._change.is_same(before, after):
+            return len(rest) == len(new_rest)
+        first, second = before.origin, after.origin
+        return bool(
+            first
+            and second
+            and first.kind == second.kind == "external"
+            and ".".join((first.name, *rest)) == ".".join((second.name, *new_rest))
+        )
+
+    def swap(
+        self,
+        pair: Pair,
+        node: Any,
+        old: str,
+        new: str,
+        role: SwapRole,
+    ) -> None:
+        if old != new:
+            offset = _offset(pair.old, node, old)
+            self._change.swaps.append(Swap(pair.old.file, offset, old, new, role, pair))
+
+    def swap_along(
+        self, pair: Pair, old: DottedName, new: DottedName, before: Meaning, role: SwapRole
+    ) -> None:
+        """Record the names that differ in two chains that correspond."""
+        is_external = bool(before.origin and before.origin.kind == "external")
+        for back in range(1, min(len(old.names), len(new.names)) + 1):
+            is_member = len(old.names) - back >= before.length
+            if is_member or not is_external:
+                node, kind = old.nodes[-back], role if is_member else "variable"
+                self.swap(pair, node, old.names[-back], new.names[-back], kind)
+
+    def _compare_bindings(self, pair: Pair, old: Token, new: Token) -> None:
+        def variable(side: Side, statement: StatementNode, token: Token) -> Meaning:
+            scope = side.scopes.of_node(statement, bound_by(token))
+            return side.resolve(scope, (token.value,))
+
+        change, scopes = self._change, self._change.base.scopes
+        if old.value == new.value:
+            sides = ((pair.old, old), (pair.new, new))
+            homes = [scopes.of_node(s, bound_by(token)).home(token.value) for s, token in sides]
+            if change.is_bound_alike(homes[0], homes[1], old.value):
+                return
+        if isinstance(old, Identifier) and (pair.old, old.value) in self._regrouped:
+            return
+        before, after = variable(change.base, pair.old, old), variable(change.head, pair.new, new)
+        # Another binding may have gone as dead. If the variable is read, that read is checked.
+        kept = tuple(s for s in _made_in(pair.old.file, before) if not self._is_gone(s))
+        own = _made_in(pair.new.file, after)
+        is_field = isinstance(pair.old.node, ast.AnnAssign) and not pair.old.node.value
+        if is_field or change.is_unsettled(before, after):
+            return
+        if not change.is_same(Meaning(kept), Meaning(own)):
+            split = len(own) < len(kept)
+            message = (
+                f"`{new.value}` is no longer the same variable as the other `{old.value}`"
+                if split
+                else f"`{new.value}` is also bound elsewhere in this scope, so two variables merge"
+            )
+            others = change.carried(Meaning(kept)) if split else [binding.site for binding in own]
+            related = [
+                (pair.new.file.place(site), "bound here")
+                for site in others
+                if isinstance(site, ast.AST) and site is not bound_by(new) and not split
+            ]
+            way_out = FINISH if split else "Choose another name."
+            change.flag("rebound", pair.new.place, message, way_out, related=related[:3])
+
+    def _compare_chains(self, pair: Pair, old: DottedName, new: DottedName) -> None:
+        change = self._change
+        before, after = self.meanings(pair, old, new)
+        place = pair.new.file.place(new.nodes[0])
+        if old.names != new.names and self._is_set_from_outside(old, new, before, after):
+            for node, was, now in zip(old.nodes, old.names, new.names, strict=True):
+                self.swap(pair, node, was, now, "member")
+            return
+        if not self.corresponds(old, new, before, after):
+            if not change.is_unsettled(before, after):
+                self.report_mismatch(pair, old, new, before, after)
+            return
+        self.swap_along(pair, old, new, before, "member")
+        is_stub = pair.new.file.path.endswith(".pyi")
+        name = ".".join(new.names[: after.length])
+        if after.typing_only and not before.typing_only and not is_stub:
+            change.flag("import", place, f"`{name}` is now imported only for type checkers")
+        elif after.too_early and not before.too_early and not is_stub:
+            change.flag("order", place, f"`{name}` is now read before it is bound")
+        elif after.unloaded and not before.unloaded:
+            change.flag("import", place, f"nothing here imports {after.unloaded}", "Import it.")
+        elif old.names != new.names and self._lacks_submodule(pair, new, before, after):
+            change.flag("import", place, f"nothing here imports the module of `{new.value}`")
+        elif _is_fetched_early(pair.new, before, after):
+            message = f"`{name}` was asked for under a condition, and is now imported without it"
+            change.flag("import", place, message, "Keep the form of the import.")
+        check_copies(change, place, name, before, after)
+        if pair.old.file.path != pair.new.file.path:
+            self._check_home(pair, place, old.names[0], before)
+
+    def _is_set_from_outside(
+        self, old: DottedName, new: DottedName, before: Meaning, after: Meaning
+    ) -> bool:
+        """No statement binds such a variable, so the replay of the rename has to vouch for it."""
+        change, first, second = self._change, before.origin, after.origin
+        if not (first and second and before.slot and after.slot):
+            return False
+        if first.kind != second.kind or first.kind not in ("unbound", "missing"):
+            return False
+        return (
+            (len(old.names), before.length) == (len(new.names), after.length)
+            and change.new_path(before.slot[0]) == after.slot[0]
+            and first.name.rpartition(".")[0] == second.name.rpartition(".")[0]
+            and bool(
+                set_from_outside(change.base.model, change.base.model.references(before.slot[1]))
+            )
+        )
+
+    def report_mismatch(
+        self, pair: Pair, old: DottedName, new: DottedName, before: Meaning, after: Meaning
+    ) -> None:
+        change = self._change
+        place = pair.new.file.place(new.nodes[0])
+        if old.names != new.names and not self._is_renamed_to(before, new):
+            message = f"`{old.value}` became `{new.value}`, which is something else"
+            change.flag("changed", pair, message)
+            return
+        name = ".".join(old.names[: before.length])
+        sites = [source for source in before.sources if isinstance(source, Binding)]
+        if gone := next((site for site in sites if self._is_gone(site)), None):
+            assert gone.statement
+            related = [(place, "is still used here")]
+            message = f"`{name}` is removed, but {place} still uses it"
+            where = change.new_place(gone.statement.place)
+            change.flag("not-dead", where, message, "Keep it, or remove that use.", related=related)
+            change.unsettled.add(gone.statement)
+        elif now := self._new_name(before, old.names[before.length - 1]):
+            aliases = (change.aliased[s] for s in before.statements if s in change.aliased)
+            if any(self._is_served(alias, pair, old, before) for alias in aliases):
+                change.flag("deprecated-use", place, f"`{name}` now warns", FINISH, level="warning")
+            else:
+                change.flag("stale-use", place, f"`{name}` is now `{now}`", FINISH)
+        else:
+            was, now = _describe(before), _describe(after)
+            if old.names == new.names and before.length > after.length:
+                now = "undefined"
+            message = f"`{new.value}` was {was}, and is now {now}"
+            change.flag("rebound", place, message, "Make it refer to the same thing as before.")
+
+    def _is_served(self, alias: Alias, pair: Pair, use: DottedName, meaning: Meaning) -> bool:
+        """Whether a use of the old name gets from the alias what it got from the definition."""
+        node = use.nodes[meaning.length - 1]
+        if not isinstance(node.ctx, ast.Load):
+            return False
+        is_wrapper = not alias.own and alias.kind != "name"
+        if is_wrapper and not any(
+            getattr(n, "func", None) is node for n in ast.walk(pair.old.node)
+        ):
+            return False  # it is another object, with none of the attributes
+        change = self._change
+        for path, name in filter(None, (meaning.slot, *meaning.copied_from)):
+            if f"{change.head.modules.name(change.new_path(path))}.{name}" in change.aliased_paths:
+                break
+            file = change.head.file(change.new_path(path))
+            if not file or not (
+                (on := change.head.scopes.of_module(file)).stars or name in on.bindings
+            ):
+                return False  # a module on the way no longer passes the old name on
+        if meaning.length > 1:
+            return True
+        scope = change.base.scopes.of_node(pair.old, node)
+        if pair.new.file.path == alias.path:  # a module's own code does not ask its `__getattr__`
+            return is_wrapper and not scope.runs_with(scope.module)
+        return alias.own or is_wrapper or use.names[0] in scope.home(use.names[0]).bindings
+
+    def _is_gone(self, binding: Binding) -> bool:
+        return binding.statement in self._change.gone
+
+    def _new_name(self, meaning: Meaning, old: str) -> str:
+        names = (_name_of(site) for site in self._change.carried(meaning))
+        is_own = any(_name_of(getattr(source, "site", None)) == old for source in meaning.sources)
+        return next((name for name in names if name and name != old and is_own), "")
+
+    def _is_renamed_to(self, meaning: Meaning, new: DottedName) -> bool:
+        return any(_name_of(site) in new.names for site in self._change.carried(meaning))
+
+    def _lacks_submodule(
+        self, pair: Pair, new: DottedName, before: Meaning, after: Meaning
+    ) -> bool:
+        """`from xml import dom` loads a module that `import xml` does not."""
+        first, second = before.origin, after.origin
+        if not (first and second and first.kind == "external" and first.name != second.name):
+            return False
+        head = self._change.head
+        loaded = [
+            ".".join(filter(None, (getattr(entry.node, "module", ""), entry.alias.name))) + "."
+            for entry in pair.new.file.imports
+        ]
+        parts = first.name.split(".")
+        for count in range(second.name.count(".") + 2, len(parts) + 1):
+            module, name = ".".join(parts[: count - 1]), parts[count - 1]
+            is_loaded = any(other.startswith(f"{module}.{name}.") for other in loaded)
+            folders = (folder.joinpath(*parts[:count]) for folder in head.project.libraries)
+            is_module = any(f.is_dir() or f.with_suffix(".py").exists() for f in folders)
+            is_known = head.model.library.is_installed(parts[0])
+            if not is_loaded and (is_module or (not is_known and count < len(parts))):
+                return True
+        return False
+
+    def _is_patched_in(self, old: ParsedFile, new: ParsedFile, builtin: str) -> bool:
+        head = self._change.head
+        dotted_name = re.escape(f"{self._change.base.modules.name(old.path)}.{builtin}")
+        is_elsewhere = self._change.counterpart.get(old) is not new
+        return is_elsewhere and bool(head.model.search.matching(f"{dotted_name}[\"']"))
+
+    def _check_home(self, pair: Pair, place: Place, name: str, before: Meaning) -> None:
+        if not before.origin or before.origin.kind != "unbound":
+            return
+        old, new = pair.old.file, pair.new.file
+        if self._change.counterpart.get(old) is not new:
+            is_tied = name in _OWN_MODULE or (
+                name in _OWN_NAMESPACE and re.search(r"globals\(|eval\(|exec\(", pair.old.text)
+            )
+        else:
+            same_folder = old.path.rpartition("/")[0] == new.path.rpartition("/")[0]
+            is_tied = name in ("__file__", "__path__", "__package__") and not same_folder
+            is_tied |= (
+                name == "__name__" and not same_folder and bool(_ANCHORED.search(pair.old.text))
+            )
+        if is_tied or (before.slot is None and self._is_patched_in(old, new, name)):
+            self._change.flag("move", place, f"`{name}` means something else in {new.path}")
+
+
+def meaning_of(side: Side, statement: StatementNode, chain: DottedName) -> Meaning:
+    root = chain.nodes[0]
+    return side.resolve(side.scopes.of_node(statement, root), chain.names, moment(root))
+
+
+def _is_fetched_early(use: StatementNode, before: Meaning, after: Meaning) -> bool:
+    """Whether `library.name` became an import of the name, where the library may not have it."""
+    first, second = before.origin, after.origin
+    if not (first and second and first.kind == "external" and len(first.name) < len(second.name)):
+        return False
+    around: StatementNode | None = use
+    while around and not isinstance(around.node, DEFINITIONS):
+        caught = (dotted(handler.type) for handler in getattr(around.node, "handlers", ()))
+        test = around.file.text(around.node.test) if isinstance(around.node, ast.If) else ""
+        if "AttributeError" in caught or _FEATURE_TEST.search(test):
+            return True
+        around = around.block.parent
+    return False
+
+
+def _made_in(file: ParsedFile, meaning: Meaning) -> tuple[Binding, ...]:
+    bindings = (source for source in meaning.sources if isinstance(source, Binding))
+    return tuple(b for b in bindings if b.statement and b.statement.file is file)
+
+
+def _offset(statement: StatementNode, node: Any, name: str) -> int:
+    file = statement.file
+    start, end = file.span(node)
+    if isinstance(node, ast.Attribute):
+        return end - len(file.code[start:end].rpartition(".")[2].split()[-1])  # in any normal form
+    if isinstance(node, ast.Name | ast.arg | ast.keyword):
+        return start
+    lead = r"(?:def|class)[\s\\]+" if isinstance(node, DEFINITIONS) else ""
+    lead = r"as[\s\\]+" if isinstance(node, ast.ExceptHandler) else lead
+    tail = r"\s*=" if isinstance(node, ast.MatchClass) else r"\b"
+    found = re.compile(rf"\b{lead}({re.escape(name)}){tail}").search(file.code, start, end)
+    return found.start(1) if found else start
+
+
+def _name_of(site: object) -> str:
+    names = (getattr(site, field, None) for field in ("id", "arg", "name"))
+    return (
+        next((name for name in names if isinstance(name, str)), "")
+        if isinstance(site, ast.AST)
+        else ""
+    )
+
+
+def _describe(meaning: Meaning) -> str:
+    def one(source: Binding | Origin) -> str:
+        if isinstance(source, Binding):
+            return f"bound at {source.statement.place}" if source.statement else "imported"
+        if source.kind == "unbound":
+            return "a builtin" if meaning.slot is None else "undefined"
+        return "undefined" if source.kind == "missing" else source.name
+
+    return " and ".join(dict.fromkeys(map(one, meaning.sources[:3]))) or "undefined"

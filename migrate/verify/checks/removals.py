@@ -1,0 +1,203 @@
+"""What a change removes must have been dead, apart from the tests of only that code."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from migrate.findings import Finding, Place
+from migrate.index.symbols import Symbol
+from migrate.resolve.namespaces import module_symbol
+from migrate.verify.align.skeletons import FUNCTIONS, DottedName, Identifier
+from migrate.verify.align.statements import ParsedFile, StatementNode
+from migrate.verify.change import SPLIT, Change
+from migrate.verify.checks.names.tokens import meaning_of
+
+if TYPE_CHECKING:
+    from migrate.refactor.prune.liveness import Liveness
+
+_ENDINGS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
+_PLAIN = (ast.Name, ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Set, ast.expr_context)
+_KEEP = "Keep it, or remove it in a pull request that a person reviews."
+
+
+@dataclass(frozen=True)
+class Removal:
+    symbol: str
+    kind: str
+    path: str
+    line: int
+
+
+def check_removals(change: Change) -> list[Removal]:
+    deleted = [old for old, new in change.files if old and not new]
+    if not (deleted or change.alignment.removed):
+        return []
+    return list(_Removals(change, deleted).check())
+
+
+class _Removals:
+    def __init__(self, change: Change, deleted: list[ParsedFile]) -> None:
+        self._change, self._base, self._deleted = change, change.base, deleted
+        self._emptied = {pair.old.file for pair in change.alignment.displaced}
+        self._named: dict[StatementNode, Symbol] = {}
+        for statement in change.alignment.removed:
+            self._sort(statement)
+
+    def _sort(self, statement: StatementNode) -> None:
+        if statement.block.is_local:
+            if not (_is_unreachable(statement) or _is_idle_local(statement)):
+                self._flag(statement, "the statement is removed")
+        elif statement.name:
+            self._named[statement] = self._base.loading.symbol(statement)
+        elif isinstance(statement.node, ast.If) and not self._base.loading.effect_of(statement):
+            for block in statement.blocks:
+                for inner in block.statements:
+                    self._sort(inner)
+        elif statement.file not in self._deleted or statement.file in self._emptied:
+            self._flag(statement, "the statement is removed")
+
+    def check(self) -> Iterator[Removal]:
+        from migrate.refactor.prune.liveness import Liveness
+
+        base, model = self._base, self._base.model
+        roots = base.loading.liveness.graph.roots
+        tests = [
+            s
+            for s, symbol in self._named.items()
+            if symbol.scope >= 0 and self._is_for_tests(s, any(roots.tests(symbol, 0)))
+        ]
+        waived = {self._named[test] for test in tests if self._tests_only_what_went(test)}
+        modules = {file: module_symbol(file.path) for file in self._deleted}
+        for file, symbol in modules.items():
+            own = [s for s in tests if s.file is file]
+            if own and all(self._named[test] in waived for test in own):
+                waived.add(symbol)
+        going = [symbol for file, symbol in modules.items() if file not in self._emptied]
+        liveness = Liveness(model, named=[*self._named.values(), *going], ignored=waived)
+        for file, symbol in modules.items():
+            if fault := self._module_fault(liveness, file, symbol):
+                self._change.flag(
+                    "not-dead", Place(file.path), f"the file is deleted, but {fault}", _KEEP
+                )
+            else:
+                yield Removal(model.describe(symbol), "module", file.path, 0)
+        for statement, symbol in self._named.items():
+            if statement in self._change.unsettled:
+                continue
+            if statement in tests and symbol not in waived:
+                self._flag(statement, f"`{statement.name}` is removed, and tests code that stays")
+            elif symbol in waived or self._is_dead(liveness, statement, symbol):
+                place = statement.place
+                yield Removal(base.describe(statement), statement.kind, place.path, place.line)
+
+    def _is_dead(self, liveness: Liveness, statement: StatementNode, symbol: Symbol) -> bool:
+        if symbol.scope and not isinstance(statement.node, (*FUNCTIONS, ast.ClassDef)):
+            self._flag(statement, f"`{statement.name}` is removed, and no attribute is proven dead")
+            return False
+        if liveness.is_dead(symbol):
+            return True
+        link = liveness.verdict(symbol).chain[0]
+        place = self._change.new_place(link.place)
+        message = f"`{statement.qualified_name}` is removed, but it {link.reason} ({place})"
+        where = self._change.new_place(statement.place)
+        self._change.flag("not-dead", where, message, _KEEP)
+        return False
+
+    def _module_fault(self, liveness: Liveness, file: ParsedFile, symbol: Symbol) -> str:
+        folder, _, name = file.path.rpartition("/")
+        if name == "__init__.py" and self._change.head.modules.at(folder) == folder:
+            return "its package stays, and may now be imported or shipped differently"
+        if file in self._emptied:  # its importers have been checked name by name
+            holds = liveness.graph.loading.loaded(file.path)
+            return next((f"it {hold.reason} ({liveness.place(hold)})" for hold in holds), "")
+        if liveness.is_dead(symbol):
+            return ""
+        link = liveness.verdict(symbol).chain[0]
+        return f"it {link.reason} ({link.place})"
+
+    def _is_for_tests(self, statement: StatementNode, is_found_by_runner: bool) -> bool:
+        is_hook = (
+            not (statement.name or "").lower().startswith("test") and statement.kind != "class"
+        )
+        return is_found_by_runner and (not is_hook or self._is_spare_fixture(statement))
+
+    def _is_spare_fixture(self, statement: StatementNode) -> bool:
+        heading = statement.text.partition("def ")[0]
+        is_asked_for = self._change.head.model.search.files_containing(statement.name or "")
+        return (
+            "fixture" in heading and not re.search("autouse|name *=", heading) and not is_asked_for
+        )
+
+    def _tests_only_what_went(self, test: StatementNode) -> bool:
+        if self._is_spare_fixture(test):
+            return True
+        methods = [s for s in test.walk() if s is not test and (s.name or "").startswith("test")]
+        is_suite = isinstance(test.node, ast.ClassDef) and methods
+        return all(map(self._touches_only_what_went, methods if is_suite else [test]))
+
+    def _touches_only_what_went(self, test: StatementNode) -> bool:
+        """It may make an object of a class that stays, to call a method that does not."""
+        is_test = self._base.loading.liveness.code.paths.is_test
+        members = [s for s in self._named if s.block.owner and not is_test(s.file.path)]
+        reached: set[StatementNode] = set()
+        attributes: set[str] = set()
+        pending, seen = [test], {test}
+        while pending:
+            for statement in pending.pop().walk():
+                for token in statement.skeleton.tokens:
+                    if isinstance(token, Identifier) and isinstance(token.node, ast.Attribute):
+                        attributes.add(token.value)
+                    elif isinstance(token, DottedName):
+                        meaning = meaning_of(self._base, statement, token)
+                        if not (meaning.origin and meaning.origin.kind == "external"):
+                            attributes.update(token.names[meaning.length :])
+                        found = set(meaning.statements)
+                        for source in (s for s in found - seen if not s.block.is_local):
+                            seen.add(source)
+                            (pending.append if is_test(source.file.path) else reached.add)(source)
+        called = [member for member in members if member.name in attributes]
+        staying = reached - self._change.gone - {member.block.owner for member in called}
+        others = attributes - {member.name for member in called}
+        owners = (member.block.owner for member in called)
+        siblings = {
+            s.name for owner in owners if owner for s in owner.blocks[0].statements if s.blocks
+        }
+        return bool(called or reached & self._change.gone) and not staying and not others & siblings
+
+    def _flag(self, statement: StatementNode, message: str) -> None:
+        place = self._change.new_place(statement.place)
+        self._change.add(Finding("error", "removed", place, message, SPLIT), statement, None)
+
+
+def _is_unreachable(statement: StatementNode) -> bool:
+    """A `yield` or a declaration shapes its function even where it cannot run."""
+    earlier = statement.block.statements[: statement.position]
+    is_cut_off = any(isinstance(other.node, _ENDINGS) for other in earlier)
+    return is_cut_off and not re.search(r"\b(?:yield|global|nonlocal)\b", statement.text)
+
+
+def _is_idle_local(statement: StatementNode) -> bool:
+    """A variable that is made with no effect. The bindings check has seen that nothing reads it."""
+    node, owner = statement.node, statement.block.owner
+    if not owner or not isinstance(owner.node, FUNCTIONS) or not statement.name:
+        return False
+    if re.search(
+        r"\b(?:locals|vars|eval|exec|global|nonlocal|__tracebackhide__|f_locals)\b", owner.text
+    ):
+        return False
+    if len(re.findall(rf"\b{statement.name}\b", owner.text)) != len(
+        re.findall(rf"\b{statement.name}\b", statement.text)
+    ):
+        return False
+    if isinstance(node, FUNCTIONS):
+        return not node.decorator_list and ast.Call not in statement.skeleton.shape
+    parts = list(ast.walk(node.value)) if getattr(node, "value", None) else []
+    if any(isinstance(part, ast.Name) for part in parts):
+        # The read may be there to fail, or to keep an object alive.
+        if re.search(r"\b(?:NameError|UnboundLocalError|del|weakref)\b|except:", owner.text):
+            return False
+    return bool(parts) and all(isinstance(part, _PLAIN) for part in parts)

@@ -1,0 +1,223 @@
+"""Infer what a change does, check each step, and report what remains."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from migrate.findings import Finding, Place, Report
+from migrate.references.model import Model
+from migrate.syntax.parse import ParseFailure
+from migrate.verify.align.matching import match_files
+from migrate.verify.align.statements import ParsedFile
+from migrate.verify.change import Change
+from migrate.verify.checks.docstrings import check_docstrings
+from migrate.verify.checks.imports.changes import check_imports
+from migrate.verify.checks.moves import check_moves
+from migrate.verify.checks.names import strings as texts
+from migrate.verify.checks.names.aliases import (
+    Deprecations,
+    check_aliases,
+    mark_aliased,
+    set_aliases_aside,
+)
+from migrate.verify.checks.names.bindings import check_bindings
+from migrate.verify.checks.names.examples import check_examples
+from migrate.verify.checks.names.exports import check_exports
+from migrate.verify.checks.names.interface import check_interface
+from migrate.verify.checks.names.preconditions import check_safety
+from migrate.verify.checks.names.renames import Replay
+from migrate.verify.checks.other_files import check_notebook, check_other_files
+from migrate.verify.checks.removals import check_removals
+from migrate.verify.history import changed_paths, merge_base
+from migrate.verify.normalised_base import normalised_bases
+from migrate.verify.prefetch import prefetch_for_renames
+from migrate.verify.side import Parsed, Side
+from migrate.verify.verdict import Refactorings, as_report, is_mechanical
+from migrate.workspace.changes import FileChange
+from migrate.workspace.globs import path_matcher
+from migrate.workspace.memory import without_collection
+from migrate.workspace.project import Progress, Project, no_progress, project_of
+from migrate.workspace.settings import ApiLevel
+from migrate.workspace.stores import SUBMODULE, SYMLINK
+from migrate.workspace.tree import Tree, revision_tree, work_tree
+
+FilePair = tuple[ParsedFile | None, ParsedFile | None]
+_MAX_BYTES_AHEAD = 5_000_000  # a larger change is mostly one of layout, which needs no facts
+_BEYOND_NORMALISING = ("added", "removed", "syntax")  # rules that no other spelling would satisfy
+
+
+@dataclass(frozen=True)
+class Options:
+    strings: bool = False
+    allow_api_break: bool = False
+    api: ApiLevel | None = None
+    ignore: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A change: the project at its base, the tree that it became, and the paths that differ."""
+
+    base: Project
+    head: Tree
+    paths: tuple[str, ...]
+    commit: str = ""
+
+
+def open_comparison(
+    root: Path,
+    base: str | None = None,
+    head: str | None = None,
+    *,
+    python: str | None = None,
+    cache: bool = True,
+    progress: Progress = no_progress,
+) -> Comparison:
+    """Compare the work tree, or `head`, with its merge base. All settings are the base's."""
+    commit = merge_base(root, base, head)
+    after = work_tree(root) if head is None else revision_tree(root, head)
+    before = revision_tree(root, commit, like=after)
+    project = project_of(before, python=python, cache=cache, progress=progress)
+    return Comparison(project, after, tuple(changed_paths(before, after, commit, head)), commit)
+
+
+def verify(comparison: Comparison, options: Options | None = None) -> Report:
+    """The report. The change is mechanical if no finding is an error."""
+    options = options or Options()
+    report = _judge(comparison, options)
+    if is_mechanical(report) or any(f.rule in _BEYOND_NORMALISING for f in report.findings):
+        return report
+    for base, step in normalised_bases(comparison.base, comparison.head, comparison.paths):
+        gc.collect()  # the models of the last try, should the caller have turned that off
+        if is_mechanical(other := _judge(replace(comparison, base=base), options)):
+            return replace(other, summary=(step, *other.summary))
+    return report
+
+
+def _judge(comparison: Comparison, options: Options) -> Report:
+    project, written = comparison.base, comparison.head
+    if options.api:
+        project = replace(project, settings=replace(project.settings, api=options.api))
+    with without_collection():
+        head = _seen_as_the_base_is(project, written, comparison.paths)
+        links = {path for path, mode in written.modes.items() if mode in (SYMLINK, SUBMODULE)}
+        python = _python_paths(project.tree, head, [p for p in comparison.paths if p not in links])
+        deprecations = set_aliases_aside(project, head, python)
+        base = Side(Model(replace(project, tree=deprecations.base)), Parsed())
+        model = base.model
+        size = sum(len(model.tree.read(path)) for path in python if path in model.tree)
+        # One task after the other for the second core, so that this process keeps the first.
+        with model.files.loading_ahead(python if size < _MAX_BYTES_AHEAD else ()):
+            pairs, failures = _parse(base, deprecations, python)
+            model.files.finish_loading()
+        with model.search.looking_ahead():
+            change = _line_up(base, deprecations, pairs, options)
+            model.search.finish_surveys()
+        with model.prefetching(partial(prefetch_for_renames, model, deprecations.head, python)):
+            steps = _check_python(change, deprecations, options)
+        _check_python_files(change, project.tree, written)
+        others = [path for path in comparison.paths if path not in python]
+        ignored = [path for path in others if change.is_ignored(path)]
+        check_other_files(change, project.tree, written, [p for p in others if p not in ignored])
+        failures += deprecations.findings
+        failures += check_aliases(change, deprecations, steps.replay.renames)
+        steps = replace(steps, ignored=ignored)
+        return as_report(change, steps, failures, comparison.paths, comparison.commit)
+
+
+def _check_python(change: Change, deprecations: Deprecations, options: Options) -> Refactorings:
+    """Each check builds on what those before it have worked out."""
+    mark_aliased(change, deprecations)
+    texts.note_relocations(change)
+    check_bindings(change)
+    words = texts.swap_words(change)
+    replay = Replay(change)
+    replay.run()
+    data = texts.check_texts(change, words, replay.following)
+    texts.check_stale_paths(change)
+    check_safety(change, replay, deprecations, data)
+    check_docstrings(change)
+    check_examples(change, replay.renames, deprecations)
+    check_imports(change)
+    moves = check_moves(change)
+    removals = check_removals(change)
+    check_exports(change)
+    check_interface(change, replay.renames, deprecations, may_break=options.allow_api_break)
+    return Refactorings(replay, moves, removals, deprecations)
+
+
+def _seen_as_the_base_is(base: Project, head: Tree, paths: Sequence[str]) -> Tree:
+    """The head, with no file of the change able to take another out of view."""
+    is_excluded = path_matcher(base.settings.exclude)
+
+    def content(path: str) -> bytes | None:
+        is_file = head.modes.get(path, "").startswith("100")
+        return head.read(path) if is_file and not head.is_oversized(path) else None
+
+    return base.tree.with_changes(
+        FileChange(path, None, content(path))
+        for path in paths
+        if path in base.tree or not (path in base.tree.modes or is_excluded(path))
+    )
+
+
+def _python_paths(base: Tree, head: Tree, paths: Sequence[str]) -> list[str]:
+    """The paths that are Python wherever they exist."""
+    known = [(tree, set(tree.python_paths())) for tree in (base, head)]
+    return [
+        path
+        for path in paths
+        if any(path in tree for tree, _ in known)
+        and all(path in python or path not in tree.modes for tree, python in known)
+        and not any(path in tree and tree.is_oversized(path) for tree, _ in known)
+    ]
+
+
+def _parse(
+    base: Side, deprecations: Deprecations, paths: Sequence[str]
+) -> tuple[list[FilePair], list[Finding]]:
+    project, parsed = base.project, base.parsed
+    pairs: list[FilePair] = []
+    failures = []
+    for done, path in enumerate(every := sorted({*paths, *deprecations.rewritten})):
+        project.progress("Comparing", done, len(every))
+        old, new = (
+            parsed.file(path, tree.read(path)) if path in tree else None
+            for tree in (base.tree, deprecations.head)
+        )
+        if isinstance(old, ParseFailure) or isinstance(new, ParseFailure):
+            failure = new if isinstance(new, ParseFailure) else old
+            assert isinstance(failure, ParseFailure)
+            message = f"{'it does' if failure is new else 'the old version did'} not parse"
+            place = Place(path, failure.line if failure is new else 0)
+            failures.append(Finding("error", "syntax", place, f"{message}: {failure.reason}"))
+        elif old or new:
+            pairs.append((old, new))
+    return pairs, failures
+
+
+def _line_up(
+    base: Side, deprecations: Deprecations, pairs: Sequence[FilePair], options: Options
+) -> Change:
+    moved = match_files(
+        [old for old, new in pairs if old and not new],
+        [new for old, new in pairs if new and not old],
+    )
+    files: list[FilePair] = [*(pair for pair in pairs if all(pair)), *moved.pairs]
+    files += [*((old, None) for old in moved.old), *((None, new) for new in moved.new)]
+    is_ignored = path_matcher((*base.project.settings.ignore, *options.ignore))
+    head = base.with_tree(deprecations.head)
+    return Change(base, head, files, is_ignored, accepts_data=options.strings)
+
+
+def _check_python_files(change: Change, base: Tree, head: Tree) -> None:
+    for old, new in change.files:
+        if old and new and new.path in head.modes and base.modes[old.path] != head.modes[new.path]:
+            modes = f"{base.modes[old.path]} to {head.modes[new.path]}"
+            change.flag("other-file", Place(new.path), f"its mode changes from {modes}")
+        if old and new and new.path.endswith(".ipynb"):
+            check_notebook(change, old, new)
