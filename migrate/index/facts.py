@@ -141,7 +141,7 @@ Expr = (
 )
 
 BindingKind = Literal[
-    "assign", "declare", "parameter", "function", "class", "import", "guard", "affix"
+    "assign", "declare", "parameter", "function", "class", "import", "guard", "affix", "delete"
 ]
 
 
@@ -177,6 +177,7 @@ class Import(_Fact):
     start: int  # of the statement
     scope: int
     time: int  # the index of the next expression
+    typing_only: bool = False  # it stands right under `if TYPE_CHECKING:`
 
     @property
     def bound(self) -> str:
@@ -234,6 +235,7 @@ class Facts(_Fact):
     attributes: dict[str, list[int]]  # each Attribute, by its name
     keywords: dict[str, list[int]]  # each Call, by its keywords; "**" for unpacking
     texts: list[int]
+    deletions: list[int]  # each Name that is deleted
 
 
 def children(expr: Expr) -> list[int]:

@@ -6,8 +6,10 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 from migrate.index.facts import (
+    OPAQUE,
     Attribute,
     Binding,
     Call,
@@ -27,6 +29,14 @@ _RUN_IN_PLACE = ("class", "comprehension", "generic")
 _PLACED = (Name, Attribute, Call, Subscript, Text)
 
 
+class BindingId(NamedTuple):
+    """One of the places that bind or delete a variable. A `Symbol` stands for all of them."""
+
+    symbol: Symbol
+    at: int
+    from_inner: bool = False
+
+
 class File:
     def __init__(self, path: str, facts: Facts) -> None:
         self.path = path
@@ -35,6 +45,7 @@ class File:
         self.scopes = facts.scopes
         self._parents: dict[int, list[int]] = {}
         self._linked: set[int] = set()
+        self._places: dict[str, dict[int, int]] = {}
 
     def __repr__(self) -> str:
         return f"File({self.path!r})"
@@ -164,8 +175,34 @@ class File:
             if surely_ran and binding.kind != "declare":
                 floor = max(floor, binding.since)
         loops = self.scopes[home].loops
-        ceiling = max((end for start, end in loops if floor < start <= time < end), default=time)
+        ceiling = max((end for start, end in loops if floor <= start <= time < end), default=time)
         return [b for b in bindings if floor <= b.since <= ceiling or b.from_inner] or bindings
+
+    def name_at(self, name: str, at: int) -> int | None:
+        """The Name expression at a position."""
+        if name not in self._places:
+            found = ((self.exprs[index], index) for index in self.facts.names.get(name, ()))
+            self._places[name] = {expr.at: index for expr, index in found if type(expr) is Name}
+        return self._places[name].get(at)
+
+    def bindings_of(self, name: str, home: int) -> list[Binding]:
+        """What gives a variable a value or deletes it: its own scope's code first, in order."""
+        found = [b for b in self.scopes[home].bindings.get(name, ()) if b.kind != "declare"]
+        for index in self.facts.deletions:
+            if type(expr := self.exprs[index]) is Name and expr.id == name:
+                if self.declaring_scopes(name, expr.scope, index)[0] == home:
+                    after, is_inner = index + 1, expr.scope != home
+                    found.append(Binding("delete", expr.at, OPAQUE, after, after, OPAQUE, is_inner))
+        return sorted(found, key=lambda b: (b.from_inner, b.since, b.at)) if found[1:] else found
+
+    def bound_between(self, name: str, start: int, end: int) -> BindingId | None:
+        """The first binding of a name between two positions, in whichever scope."""
+        places = self._bindings_by_name.get(name, [])
+        number = bisect_left(places, (start,))
+        if number == len(places) or places[number][0] >= end:
+            return None
+        at, home, from_inner = places[number]
+        return BindingId(Symbol(self.path, home, name), at, from_inner)
 
     def reads(self, name: str, home: int) -> list[int]:
         """The Name expressions that may read a scope's variable."""
@@ -228,6 +265,14 @@ class File:
                     if binding.kind in ("assign", "parameter"):
                         found[binding.value].append((number, name, binding))
         return found
+
+    @cached_property
+    def _bindings_by_name(self) -> dict[str, list[tuple[int, int, bool]]]:
+        found: dict[str, list[tuple[int, int, bool]]] = defaultdict(list)
+        for home, scope in enumerate(self.scopes):
+            for name, bindings in scope.bindings.items():
+                found[name] += [(binding.at, home, binding.from_inner) for binding in bindings]
+        return {name: sorted(places) for name, places in found.items()}
 
     @cached_property
     def returners(self) -> dict[int, int]:

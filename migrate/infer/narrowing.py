@@ -27,7 +27,7 @@ def of_path(types: Inference, file: File, index: int) -> Values:
     latest = max((b for b in candidates if b.since <= index < b.until), key=_since, default=None)
     if latest is None:
         return NOTHING
-    loops = (end for start, end in scope.loops if latest.since < start <= index < end)
+    loops = (end for start, end in scope.loops if latest.since <= start <= index < end)
     until = max(loops, default=index)
     # A new value for any start of the path, such as `a` or `a.b`, ends what was known.
     changes = [*scope.bindings.get(root.id, ())]

@@ -54,6 +54,7 @@ class Builder:
         self.attributes: defaultdict[str, list[int]] = defaultdict(list)
         self.keywords: defaultdict[str, list[int]] = defaultdict(list)
         self.texts: list[int] = []
+        self.deletions: list[int] = []
         self.scope = 0
         self.here = self.scopes[0]
         self.block: list[Binding] = []  # the bindings whose `until` is still open
@@ -182,6 +183,7 @@ class Builder:
             dict(self.attributes),
             dict(self.keywords),
             self.texts,
+            self.deletions,
         )
 
     def _enclosing_owner(self, index: int, name: str) -> int:

@@ -77,9 +77,19 @@ def _block(b: Builder, body: list[ast.stmt], guards: Iterable[Guard] = ()) -> No
         b.close_block(outer)
 
 
+def is_for_type_checkers(node: ast.AST) -> bool:
+    """Whether it is an `if TYPE_CHECKING:` with no `else`."""
+    return type(node) is ast.If and not node.orelse and last_name(node.test) == "TYPE_CHECKING"
+
+
 def _if(b: Builder, node: ast.If) -> None:
     holds, fails = condition(b, node.test)
+    imported = len(b.imports)
     _block(b, node.body, holds)
+    if len(b.imports) > imported and is_for_type_checkers(node):
+        starts = set(map(start_of, node.body))
+        for entry in b.imports[imported:]:
+            entry.typing_only |= entry.start in starts
     _block(b, node.orelse, fails)
     if not node.orelse and isinstance(node.body[-1], _LEAVES):
         b.guard(fails)
@@ -95,11 +105,11 @@ def _assert(b: Builder, node: ast.Assert) -> None:
 
 def _for(b: Builder, node: ast.For) -> None:
     element = b.add(Derived("element", visit(b, node.iter)))
-    start, outer = len(b.exprs), b.open_block()
+    outer = b.open_block()
     assign(b, node.target, element)
     _run(b, node.body)
     b.close_block(outer)
-    b.here.loops += ((start, len(b.exprs)),)
+    b.here.loops += ((element, len(b.exprs)),)
     _block(b, node.orelse)
 
 
@@ -307,8 +317,14 @@ def _raise(b: Builder, node: ast.Raise) -> None:
 
 def _delete(b: Builder, node: ast.Delete) -> None:
     b.here.acts = True
-    for target in node.targets:
-        visit(b, target)
+    targets = list(node.targets)
+    for target in targets:
+        if isinstance(target, ast.Tuple | ast.List):
+            targets += target.elts
+        elif type(target) is ast.Name:
+            b.deletions.append(visit(b, target))
+        else:
+            visit(b, target)
 
 
 def _import(b: Builder, node: ast.Import | ast.ImportFrom) -> None:
