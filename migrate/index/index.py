@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 
 from migrate.findings import Place
-from migrate.index.facts import Attribute, line_of
+from migrate.index.facts import Attribute, Call, line_of
+from migrate.index.file import File
 from migrate.index.loader import Loader
+from migrate.index.memo import Memo
 from migrate.index.search import Search, among_imported
 from migrate.index.symbols import Data, Symbol
 from migrate.workspace.project import Project
@@ -24,6 +26,8 @@ class Index:
         self.project, self.tree = project, project.tree
         self.files: Loader = Loader(project, like.files if like else None)
         self.search = search or Search(project.tree)
+        self.memo = Memo()
+        self._members: dict[str, set[str]] = {}
         self._globals: dict[tuple[str, bool], list[Symbol]] = {}
 
     def prefetching(self, work: Callable[[], object]) -> AbstractContextManager[None]:
@@ -42,6 +46,16 @@ class Index:
         found.update(self.search.matching(rf"import[\s\\]*(?:\*|{among_imported(name)})", paths))
         return [path for path in paths if path in found]
 
+    def defines_member(self, path: str, name: str) -> bool:
+        """Whether a class in a file has a member. The bytes spare a parse where none can."""
+        if not self.files.is_parsed(path) and not self.search.may_bind(path, name):
+            return False
+        if path not in self._members:
+            file = self.files.get(path)
+            bodies = [file.scopes[scope] for scope in file.classes] if file else []
+            self._members[path] = {n for b in bodies for n in (*b.bindings, *(b.attributes or ()))}
+        return name in self._members[path]
+
     def globals_named(self, name: str, *, imports: bool = True) -> list[Symbol]:
         if (name, imports) not in self._globals:
             self._globals[name, imports] = [
@@ -50,6 +64,15 @@ class Index:
                 if any(imports or b.kind != "import" for b in file.scopes[0].bindings.get(name, ()))
             ]
         return list(self._globals[name, imports])
+
+    def stores(self, name: str) -> Iterator[tuple[File, list[tuple[int, int]]]]:
+        """By file, the receiver and value of each `x.name = value` and `setattr`, `self` aside.
+
+        Files are parsed one by one, the smallest first, for those who need not see them all.
+        """
+        for path in sorted(self.search.storing(name), key=self.tree.size):
+            if (file := self.files.get(path)) and (found := _stores(file, name)):
+                yield file, found
 
     def exists(self, symbol: Symbol) -> bool:
         """A use of an undefined name gets a symbol too, which nothing binds."""
@@ -78,3 +101,18 @@ class Index:
         """The command-line flag whose parsed value is the attribute `name`, if there is one."""
         path = self.search.flags.parsed.get(name)
         return Data(f"the flag --{name.replace('_', '-')} ({path})") if path else ""
+
+
+def _stores(file: File, name: str) -> list[tuple[int, int]]:
+    found = [
+        (expr.value, expr.stored)
+        for expr in map(file.expr, file.facts.attributes.get(name, ()))
+        if type(expr) is Attribute
+        and expr.stored is not None
+        and file.path_of(expr.value) != "self"
+    ]
+    for index in (*file.facts.names.get("setattr", ()), *file.facts.attributes.get("setattr", ())):
+        for call in map(file.expr, file.parents(index)):
+            if type(call) is Call and len(call.args) == 3 and file.text(call.args[1]) == name:
+                found.append((call.args[0], call.args[2]))
+    return found

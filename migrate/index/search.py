@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import Any, TypeVar
 
 from stringzilla import contains
@@ -22,9 +22,9 @@ from migrate.index.survey import (
     class_makers,
     command_line_flags,
     computed_accesses,
-    foreign_stores,
     imported_names,
 )
+from migrate.index.targets import may_bind, may_store
 from migrate.index.words import WordIndex
 from migrate.workspace.parallel import Shared
 from migrate.workspace.tree import Tree
@@ -52,17 +52,6 @@ def _plain(path: str, data: bytes) -> bytes:
     return data
 
 
-@cache
-def _defining(name: str) -> re.Pattern[bytes]:
-    """All but plain reads: a `def`, a target, an import, or a word in a list like `__slots__`."""
-    word = re.escape(name)
-    after_keyword = "|".join(
-        rf"(?<={key} {word})" for key in ("def", "class", "as", "import", "for")
-    )
-    target = r"[ \t]*(?::|=(?!=))|(?:[ \t]*,[\w.* \t]*)+[])]?[ \t]*=(?!=)|[])][ \t]*= "
-    return re.compile(rf"{word}\b(?<!\w{word})(?:{after_keyword}|{target}|[\w, ]*[\"'])".encode())
-
-
 class Search:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
@@ -70,19 +59,20 @@ class Search:
         self._containing: dict[str, list[str]] = {}
         self._holds: dict[tuple[str, tuple[str, ...]], bool] = {}
         self._matching: dict[tuple[str, tuple[str, ...]], list[str]] = {}
-        self._definers: dict[tuple[str, str], bool] = {}
+        self._binding: dict[tuple[str, str], bool] = {}
         self.parsed: frozenset[str] = frozenset()  # their facts are at hand, and quicker to ask
         self._ahead: Shared[Callable[[Tree], Any], Any] | None = None
         self._surveys: dict[object, Any] = {}
-        self._stores = cache(partial(foreign_stores, tree))
+        self._storing: dict[str, list[str]] = {}
         self._families: dict[str, list[ClassName]] = {}
         self._lines: dict[str, frozenset[ClassName]] = {}
 
     def files_containing(self, name: str) -> list[str]:
         """The Python files that hold a whole word."""
-        if name.isascii() and name.isidentifier() and (self.parsed or not self._oversized):
+        if name.isascii() and name.isidentifier():
             found = self._index.containing(name)
-            return found + self._oversized if self._oversized else found
+            large = [path for path in self._oversized if self.contains(path, name)]
+            return found + large if large else found
         if name not in self._holding:
             word = re.escape(name.encode())
             # In a notebook, `\n` or `\t` may stand right before the word.
@@ -136,15 +126,18 @@ class Search:
             return any(contains(data, needle.encode()) for needle in needles)
         return any(self._tree.files_containing(needle.encode(), [path]) for needle in needles)
 
-    def may_define(self, path: str, name: str) -> bool:
-        """Whether a class in a file may have a member of this name."""
+    def may_bind(self, path: str, name: str) -> bool:
+        """Whether a file may bind a name, or set an attribute of that name."""
         key = path, name
-        if key not in self._definers:
-            is_held = self.contains(path, name)
-            self._definers[key] = is_held and (
-                path in self.parsed or bool(self._tree.files_containing(_defining(name), [path]))
+        if key not in self._binding:
+            self._binding[key] = self.contains(path, name) and (
+                self._is_unsearchable(path) or may_bind(self._tree.searchable(path), name)
             )
-        return self._definers[key]
+        return self._binding[key]
+
+    def _is_unsearchable(self, path: str) -> bool:
+        """Whether only the words of a file can be told from its bytes, and not its syntax."""
+        return path.endswith(".ipynb") or self._tree.is_oversized(path)
 
     def matching(self, pattern: str, paths: list[str] | None = None) -> list[str]:
         among: Sequence[str] = self._tree.python_paths() if paths is None else paths
@@ -204,7 +197,13 @@ class Search:
 
     def storing(self, name: str) -> list[str]:
         """The files that may set the attribute on something other than `self`."""
-        return [path for path in self.files_containing(name) if name in self._stores(path)]
+        if name not in self._storing:
+            self._storing[name] = [
+                path
+                for path in self.files_containing(name)
+                if self._is_unsearchable(path) or may_store(self._tree.searchable(path), name)
+            ]
+        return self._storing[name]
 
     @cached_property
     def imported(self) -> frozenset[str]:
@@ -226,7 +225,7 @@ class Search:
 
     @cached_property
     def _oversized(self) -> list[str]:
-        """These cannot be split, so they may hold any word."""
+        """These cannot be split into words."""
         return [*filter(self._tree.is_oversized, self._tree.python_paths())]
 
     @cached_property

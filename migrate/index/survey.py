@@ -18,13 +18,15 @@ from migrate.workspace.tree import Tree
 
 _WORD = rb"[\w\x80-\xff]+"
 _WORDS = re.compile(_WORD)
-_CLASS = re.compile(rb"class +(%s)(?:\[[^\n]*\])? *(?::|\((?=(.{0,3000}?)\) *:))" % _WORD, re.S)
+_GAP = rb"(?:[ \t\f]|\\\r?\n)"
+# Up to the bracket that a colon follows. Comments and strings may hold any.
+_BASES = rb"""(?:#[^\r\n]*+|"[^"\n]*+"|'[^'\n]*+'|\([^()]*+\)|[^)]|\)(?!%s*+:))*+""" % _GAP
+_CLASS = re.compile(
+    rb"class%s++(%s)%s*+(?:\[.*?\]%s*+)??(?::|\((?=(%s)))" % (_GAP, _WORD, _GAP, _GAP, _BASES), re.S
+)
+_BEFORE_CLASS = b" \t\f\\>.\"'" + BOM_UTF8  # on its line, also in a doctest
 _IMPORT_AS = re.compile(rb" as +(%s)" % _WORD)
 _ALIAS = re.compile(rb"\n *+(?![a-z])[ \t]*+(_*+[A-Z]\w*+)(?: *: *\w+)? *= *([^\n]*)")
-_FOREIGN_STORE = re.compile(
-    rb"\.(?<!\bself\.)([\w\x80-\xff]++)(?=[ =,])(?: *+=[^=]|(?=(?:, *+[\w.]++)++ = ))"
-)
-_SET_BY_NAME = re.compile(rb"setattr\(\s*[^,]+,\s*[\"'](%s)[\"']" % _WORD)
 _IMPORT = re.compile(rb"import[ (][^\n]{0,200}")
 _IMPORTED = re.compile(rb"[ \t]*(?:from +([\w.]+) +import|import +([\w., ]+))")
 _MAY_BE_MODULE = re.compile(rb"[ (,](?<!as )([a-z]\w*+)(?= *(?:[,)#\r]|\Z| as ))")
@@ -84,7 +86,10 @@ def class_headers(tree: Tree) -> Headers:
         defaultdict(set),
     )
     for path, data in _sources(tree):
-        for found in _matches(_CLASS, b"class ", data):
+        for found in _matches(_CLASS, b"class", data):
+            line = data[data.rfind(b"\n", 0, found.start()) + 1 : found.start()]
+            if line.rpartition(b"\r")[2].strip(_BEFORE_CLASS) and not path.endswith(".ipynb"):
+                continue
             name, bases = found.groups(b"")
             where = path, _text(name)
             headers.called[where[1]].append(where)
@@ -97,13 +102,6 @@ def class_headers(tree: Tree) -> Headers:
         headers.aliases[_text(original)].add(_text(alias))
         headers.originals[_text(alias)].add(_text(original))
     return headers
-
-
-def foreign_stores(tree: Tree, path: str) -> set[str]:
-    """The attributes that a file may set on something other than `self`."""
-    data = b"" if tree.is_oversized(path) else tree.searchable(path)
-    by_name = (found[1] for found in _matches(_SET_BY_NAME, b"setattr(", data))
-    return set(map(_text, {*_FOREIGN_STORE.findall(data), *by_name}))
 
 
 def computed_accesses(tree: Tree) -> dict[str, Accesses]:

@@ -30,23 +30,24 @@ Site = tuple[File, int]
 class Calls:
     def __init__(self, model: Program) -> None:
         self._model = model
-        self._sites: dict[Symbol, tuple[list[Site], bool]] = {}
+        self._sites = model.memo.cached(self._find_sites, lambda _: ([], False))
 
     def sites(self, symbol: Symbol, max_files: int = _MAX_FILES) -> tuple[list[Site], bool]:
         """The calls of a function or class by its name, and whether there can be no others."""
         paths = self._model.search.files_containing(symbol.name)
         if len(paths) > max_files:
             return [], False
-        if symbol not in self._sites:
-            self._sites[symbol] = [], False
-            sites, is_all = [], True
-            for file, read in self._model.reads(symbol.name, {symbol}, paths):
-                calls = list(calls_of(file, read))
-                sites += [(file, call) for call in calls]
-                is_value = file.parents(read) or file.bound_to(read) or read in file.returners
-                is_all = is_all and (bool(calls) or not is_value)
-            self._sites[symbol] = sites, is_all
-        return self._sites[symbol]
+        return self._sites(symbol)
+
+    def _find_sites(self, symbol: Symbol) -> tuple[list[Site], bool]:
+        sites, is_all = [], True
+        paths = self._model.search.files_containing(symbol.name)
+        for file, read in self._model.reads(symbol.name, {symbol}, paths):
+            calls = list(calls_of(file, read))
+            sites += [(file, call) for call in calls]
+            is_value = file.parents(read) or file.bound_to(read) or read in file.returners
+            is_all = is_all and (bool(calls) or not is_value)
+        return sites, is_all
 
     def decorated(self, function: Function) -> Values | None:
         """What a decorator is put on, unknown if it has other uses too. None for no decorator."""
@@ -80,7 +81,7 @@ class Calls:
             return None
         symbols = [file.symbol(function.scope)]
         if body.name == "__init__" and file.scopes[owner].kind == "class":
-            if self._model.search.descendants(file.scopes[owner].name):
+            if self._model.hierarchy.has_subclass(Class(file, owner)):
                 return None
             symbols = [file.symbol(owner)]
         elif body.name.startswith("__") and body.name.endswith("__"):

@@ -55,7 +55,8 @@ def union(many: Iterable[Values]) -> Values:
 class Containers:
     def __init__(self, types: Inference) -> None:
         self._types = types
-        self._spreading: set[Values] = set()
+        # What `*source` or `**source` adds. In `xs = [*xs, x]`, a container adds to itself.
+        self._spread = types.model.memo.cached(_contents, lambda *_: UNKNOWN)
 
     def elements(self, values: Values) -> Values:
         """What iterating gives."""
@@ -168,16 +169,6 @@ class Containers:
             return self._spread(self.elements, self._types.value(file, expr.value))
         return self._types.value(file, index)
 
-    def _spread(self, contents: Callable[[Values], Values], source: Values) -> Values:
-        """What `*source` or `**source` adds. In `xs = [*xs, x]`, a container adds to itself."""
-        if source in self._spreading:
-            return UNKNOWN
-        self._spreading.add(source)
-        try:
-            return contents(source)
-        finally:
-            self._spreading.remove(source)
-
     def added_later(self, written: Allocation) -> Values:
         """Unknown, unless nothing that is done with the container could add to it."""
         file, index = written.file, written.expr
@@ -221,6 +212,10 @@ class Containers:
                 case _:
                     return False
         return index not in file.returners
+
+
+def _contents(taking: Callable[[Values], Values], source: Values) -> Values:
+    return taking(source)
 
 
 def concatenated(pieces: list[Values]) -> Values:

@@ -38,18 +38,14 @@ class Ancestry(NamedTuple):
 class Hierarchy:
     def __init__(self, model: Program) -> None:
         self._model = model
-        self._ancestries: dict[Class, Ancestry] = {}
-        self._members: dict[tuple[Class, str, bool], Resolution] = {}
-        self._joints: dict[Class, list[tuple[ClassName, set[str]]]] = {}
-        self._partners: dict[Class, list[Class]] = {}
-        self._subclasses: dict[Class, list[Class]] = {}
-        self._below: dict[tuple[Class, str], list[Class]] = {}
-
-    def ancestry(self, cls: Class) -> Ancestry:
-        if cls not in self._ancestries:
-            self._ancestries[cls] = Ancestry((cls,), (), False, True)  # a base may share its name
-            self._ancestries[cls] = self._ancestry(cls)
-        return self._ancestries[cls]
+        cached = model.memo.cached
+        # A base may share the name of its class.
+        self.ancestry = cached(self._ancestry, lambda cls: Ancestry((cls,), (), False, True))
+        self._member = cached(self._find_member)
+        self._subclasses = cached(self._find_subclasses)
+        self._mixed_with = cached(self._find_mixed_with)
+        self.relatives = cached(self._relatives)
+        self.co_bases = cached(self._co_bases)
 
     def derives_from(self, cls: Class, dotted: Iterable[str]) -> bool:
         """Whether a library's class of one of these names is above a class."""
@@ -85,14 +81,13 @@ class Hierarchy:
 
     def member(self, cls: Class, name: str, exact: bool = False) -> Resolution:
         """What `x.name` reaches, where `x` is the class or an instance. Empty if nothing has it."""
-        key = cls, name, exact
-        if key not in self._members:
-            above = self.inherited(cls, name)
-            below = [] if exact else self.relatives(cls, name)
-            self._members[key] = Resolution.union(
-                [above, Resolution.of(*(c.member(name) for c in below))]
-            )
-        return self._members[key]
+        return self._member(cls, name, exact)
+
+    def _find_member(self, cls: Class, name: str, exact: bool) -> Resolution:
+        below = [] if exact else self.relatives(cls, name)
+        return Resolution.union(
+            [self.inherited(cls, name), Resolution.of(*(other.member(name) for other in below))]
+        )
 
     def inherited(self, cls: Class, name: str, *, skip_own: bool = False) -> Resolution:
         ancestry = self.ancestry(cls)
@@ -125,71 +120,52 @@ class Hierarchy:
         others += [meta for meta in self.metaclasses(cls) if name in (meta.body.attributes or ())]
         return [other.member(name) for other in others if other.defines(name)]
 
-    def relatives(self, cls: Class, name: str) -> list[Class]:
+    def _relatives(self, cls: Class, name: str) -> list[Class]:
         """The subclasses that define a member, and the other bases of subclasses that do."""
-        key = cls, name
-        if key not in self._below:
-            search = self._model.search
-            if search.parsed:
-                subclasses = self.subclasses(cls)
-            else:
-                named = search.descendants(cls.body.name)
-                subclasses = [
-                    *self._confirmed(cls, [w for w in named if search.may_define(w[0], name)])
-                ]
-            self._below[key] = [
-                *(c for c in subclasses if c.defines(name)),
-                *self.co_bases_defining(cls, name),
-            ]
-        return self._below[key]
+        below = self._defining(self._model.search.descendants(cls.body.name), name)
+        subclasses = (other for other in below if self._is_below(other, cls))
+        return [*subclasses, *self.co_bases_defining(cls, name)]
 
     def subclasses_defining(self, dotted: str, name: str) -> list[Class]:
         """The project's classes below a library's class that define a member."""
-        search = self._model.search
-        named = set(search.descendants(dotted.rpartition(".")[2]))
-        paths = sorted({path for path, _ in named if search.may_define(path, name)})
-        return [
-            Class(file, scope)
-            for file in self._model.files.load(paths)
-            for scope in file.classes
-            if (file.path, file.scopes[scope].name) in named and file.has_member(scope, name)
-        ]
+        return self._defining(self._model.search.descendants(dotted.rpartition(".")[2]), name)
 
     def subclasses(self, cls: Class, holding: str = "") -> list[Class]:
         """All classes below `cls`, or just those in files that hold a word."""
+        return self._subclasses(cls, holding)
+
+    def has_subclass(self, cls: Class) -> bool:
+        named = self._model.search.descendants(cls.body.name)
+        return any(any(self._confirmed(cls, [where])) for where in named)
+
+    def _find_subclasses(self, cls: Class, holding: str) -> list[Class]:
         search = self._model.search
         named = search.descendants(cls.body.name)
-        if holding:
-            return [*self._confirmed(cls, [w for w in named if search.contains(w[0], holding)])]
-        if cls not in self._subclasses:
-            self._subclasses[cls] = [*self._confirmed(cls, named)]
-        return self._subclasses[cls]
+        return [*self._confirmed(cls, [w for w in named if search.contains(w[0], holding)])]
 
     def co_bases_defining(self, cls: Class, name: str) -> list[Class]:
         """The other bases of subclasses that define a member."""
-        search = self._model.search
-        if search.parsed:
-            return [other for other in self.co_bases(cls) if other.defines(name)]
         # Parse only the subclasses that may also derive from another class with the member.
-        if cls not in self._joints:
-            below = search.descendants(cls.body.name)
-            kin = {*below, *((one.file.path, one.body.name) for one in self.ancestry(cls).classes)}
-            self._joints[cls] = [
-                (where, {path for path, _ in search.other_ancestors(where) - kin})
-                for where in filter(search.has_several_bases, below)
-            ]
-        named = [
-            w for w, paths in self._joints[cls] if any(search.may_define(p, name) for p in paths)
-        ]
-        return [
-            other for other in self._beside(cls, self._confirmed(cls, named)) if other.defines(name)
-        ]
+        paths, mixed = self._mixed_with(cls)
+        defining = {path for path in paths if self._model.defines_member(path, name)}
+        named = [where for where, others in mixed if not defining.isdisjoint(others)]
+        beside = self._beside(cls, self._confirmed(cls, named)) if named else ()
+        return [other for other in beside if other.defines(name)]
 
-    def co_bases(self, cls: Class) -> list[Class]:
+    def _find_mixed_with(self, cls: Class) -> tuple[set[str], list[tuple[ClassName, set[str]]]]:
+        """The files in which other bases of subclasses may stand: all, and by subclass."""
+        search = self._model.search
+        own = {(one.file.path, one.body.name) for one in self.ancestry(cls).classes}
+        below = search.descendants(cls.body.name)
+        mixed = [
+            (where, {path for path, _ in search.other_ancestors(where) - own})
+            for where in filter(search.has_several_bases, below)
+        ]
+        return {path for _, paths in mixed for path in paths}, mixed
+
+    def _co_bases(self, cls: Class) -> list[Class]:
         """All classes that a subclass mixes a class with."""
-        if cls not in self._partners:
-            self._partners[cls] = self._beside(cls, self.multi_base_subclasses(cls))
-        return self._partners[cls]
+        return self._beside(cls, self.multi_base_subclasses(cls))
 
     def multi_base_subclasses(self, cls: Class) -> Iterator[Class]:
         """The classes below one whose headers name several bases."""
@@ -198,21 +174,30 @@ class Hierarchy:
             cls, [*filter(search.has_several_bases, search.descendants(cls.body.name))]
         )
 
-    def _beside(self, cls: Class, joints: Iterable[Class]) -> list[Class]:
-        above = (c for one in joints for c in self.ancestry(one).classes[1:])
+    def _beside(self, cls: Class, subclasses: Iterable[Class]) -> list[Class]:
+        above = (c for one in subclasses for c in self.ancestry(one).classes[1:])
         own = self.ancestry(cls).classes
         return [
             c for c in dict.fromkeys(above) if c not in own and cls not in self.ancestry(c).classes
         ]
 
-    def _confirmed(self, cls: Class, named: list[tuple[str, str]]) -> Iterator[Class]:
+    def _confirmed(self, cls: Class, named: list[ClassName]) -> Iterator[Class]:
+        return (other for other in self._classes(named) if self._is_below(other, cls))
+
+    def _is_below(self, other: Class, cls: Class) -> bool:
+        ancestry = self.ancestry(other)
+        return other != cls and (cls in ancestry.classes or ancestry.is_open)
+
+    def _defining(self, named: list[ClassName], name: str) -> list[Class]:
+        likely = [where for where in named if self._model.defines_member(where[0], name)]
+        return [cls for cls in self._classes(likely) if cls.defines(name)]
+
+    def _classes(self, named: list[ClassName]) -> Iterator[Class]:
         wanted = set(named)
         for file in self._model.files.load(sorted({path for path, _ in named})):
             for scope in file.classes:
                 if (file.path, file.scopes[scope].name) in wanted:
-                    ancestry = self.ancestry(other := Class(file, scope))
-                    if other != cls and (cls in ancestry.classes or ancestry.is_open):
-                        yield other
+                    yield Class(file, scope)
 
     def _ancestry(self, cls: Class) -> Ancestry:
         classes = [cls]

@@ -54,62 +54,47 @@ from migrate.infer.values import (
 if TYPE_CHECKING:
     from migrate.infer.program import Program
 
-_MAX_DEPTH = 150
-_MAX_CALLER_HOPS = 3
 _NUMBER = just(ExternalInstance("builtins.int"))
 _TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
 
 
 class Inference:
-    """With `follow_callers`, a parameter without an annotation gets what its callers pass."""
+    """With `callers`, a parameter without an annotation gets what that finds to be passed."""
 
-    def __init__(self, model: Program, *, follow_callers: bool = False) -> None:
-        self.model = model
+    def __init__(self, model: Program, callers: Inference | None = None) -> None:
+        self.model, self.callers = model, callers
         self.containers = Containers(self)
         self.members = Members(self)
         self.results = Results(self)
-        self._hops_left = _MAX_CALLER_HOPS if follow_callers else 0
-        self._values: dict[tuple[File, int], Values] = {}
-        self._symbols: dict[Symbol, Values] = {}
-        self._depth = 0
+        self._value = model.memo.cached(self._evaluate, lambda *_: UNKNOWN, is_bounded=True)
+        self.of_symbol = model.memo.cached(self._of_symbol, self._of_itself)
 
     def value(self, file: File, index: int) -> Values:
         """What an expression may be. `None` is left out, so an empty answer says nothing."""
         if index < 0:
             return NOTHING if index == NONE else UNKNOWN if index in (OPAQUE, SLICE) else _NUMBER
-        key = file, index
-        found = self._values.get(key)
-        if found is None:
-            if self._depth > _MAX_DEPTH:
-                return UNKNOWN
-            self._values[key] = UNKNOWN  # for an expression that depends on itself
-            self._depth += 1
-            try:
-                found = self._values[key] = self._evaluate(file, index)
-            finally:
-                self._depth -= 1
-        return found
+        return self._value(file, index)
 
     def declared(self, file: File, index: int) -> Values:
         return declared(self, file, index)
 
     def of_target(self, target: Resolution) -> Values:
         """What a variable of a module, or an import of one, may hold."""
-        return _beyond(target).union(*map(self.of_symbol, target.symbols))
+        return _beyond(target).union(*map(self.of_symbol, sorted(target.symbols)))
 
-    def of_symbol(self, symbol: Symbol) -> Values:
+    def _of_symbol(self, symbol: Symbol) -> Values:
         if symbol.scope == MODULE_ITSELF:
             return just(Module(symbol.path))
-        if symbol not in self._symbols:
-            # `from . import x` in a package's `__init__.py` names itself, and adds nothing.
-            file = self.model.files.get(symbol.path)
-            bindings = file.scopes[symbol.scope].bindings.get(symbol.name) if file else None
-            if file is None or bindings is None:
-                return UNKNOWN
-            is_import = all(binding.kind == "import" for binding in bindings)
-            self._symbols[symbol] = NOTHING if is_import else UNKNOWN
-            self._symbols[symbol] = self.of_bindings(file, symbol.scope, symbol.name, bindings)
-        return self._symbols[symbol]
+        file = self.model.files.get(symbol.path)
+        bindings = file.scopes[symbol.scope].bindings.get(symbol.name) if file else None
+        if file is None or bindings is None:
+            return UNKNOWN
+        return self.of_bindings(file, symbol.scope, symbol.name, bindings)
+
+    def _of_itself(self, symbol: Symbol) -> Values:
+        """`from . import x` in a package's `__init__.py` names itself, and adds nothing."""
+        bindings = self.model.files[symbol.path].scopes[symbol.scope].bindings[symbol.name]
+        return NOTHING if all(binding.kind == "import" for binding in bindings) else UNKNOWN
 
     def of_bindings(self, file: File, scope: int, name: str, bindings: list[Binding]) -> Values:
         found = union([self._binding(file, scope, name, binding) for binding in bindings])
@@ -228,13 +213,11 @@ class Inference:
             if given := frameworks.parameter_values(self.model, function, name):
                 return given
         default = NOTHING if parameter.default is None else self.value(file, parameter.default)
-        if self._hops_left and (promised & UNKNOWN or SOME_STRING in promised):
-            self._hops_left -= 1
-            given = None if number else self._applied_to(function)
+        if self.callers and (promised & UNKNOWN or SOME_STRING in promised):
+            given = None if number else self.callers._applied_to(function)
             if given is None:
                 passed = self.model.calls.passed(function, name)
-                given = union(self.value(*where) for where in passed or ())
-            self._hops_left += 1
+                given = union(self.callers.value(*where) for where in passed or ())
             if given:
                 return given | default | (promised - UNKNOWN - {SOME_STRING})
         return promised | (default - UNKNOWN)

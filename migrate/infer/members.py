@@ -38,13 +38,14 @@ from migrate.infer.values import (
     Unknown,
     Value,
     Values,
+    in_order,
     just,
 )
 
 if TYPE_CHECKING:
     from migrate.infer.inference import Inference
 
-_MAX_STORING_FILES = 8
+_MAX_STORING_FILES = 8  # that may set one member; past this, what it holds is unknown
 _MANGLED = re.compile(r"_([^_]\w*?)(__\w+)")
 _ENUMS = tuple(f"enum.{name}" for name in ("Enum", "IntEnum", "StrEnum", "Flag", "IntFlag"))
 # These parts of the standard library hand out their own objects, never the project's.
@@ -74,7 +75,7 @@ def mangled(owner: str, name: str) -> str:
 class Members:
     def __init__(self, types: Inference) -> None:
         self._types, self._model = types, types.model
-        self._held: dict[Symbol, Values] = {}
+        self._held = self._model.memo.cached(self._holds, lambda _: UNKNOWN)
 
     def of_attribute(self, file: File, index: int) -> Resolution:
         """What an Attribute expression reaches."""
@@ -97,7 +98,7 @@ class Members:
         return ANYWHERE if found_in.is_empty else found_in
 
     def value(self, receivers: Values, name: str) -> Values:
-        found = [self._value(receiver, name) for receiver in receivers]
+        found = [self._value(receiver, name) for receiver in in_order(receivers)]
         return union(one for one in found if one is not None) or UNKNOWN
 
     def is_enum(self, cls: Class) -> bool:
@@ -132,8 +133,8 @@ class Members:
             case Instance(cls=cls, exact=True) | ClassObject(cls=cls, exact=True):
                 return [cls.file.path]
             case Instance(cls=cls) | ClassObject(cls=cls):
-                below = self._model.search.descendants(cls.body.name)
-                return [cls.file.path, *(path for path, _ in below), ""]
+                below = self._model.hierarchy.subclasses(cls)
+                return [cls.file.path, *(one.file.path for one in below), ""]
         return [""]
 
     def _target(self, receiver: Value, name: str) -> Resolution:
@@ -176,7 +177,7 @@ class Members:
                 return self._on_external_instance(dotted, name)
             case ExternalValue(dotted=dotted) if not library.is_installed(dotted):
                 return Resolution(outside=f"{dotted}.{name}", unknown=True)
-            case ExternalValue(dotted=dotted) if self._types is self._model.interprocedural:
+            case ExternalValue(dotted=dotted) if self._types.callers:
                 return self._on_result(dotted, name)
             case (
                 Allocation()
@@ -266,7 +267,7 @@ class Members:
             return just(AttributeDict(just(receiver)))
         if name in ("_fields", "__slots__", "__match_args__"):
             return just(Collection("tuple", just(FieldName(just(receiver)))))
-        if name == "__name__" and self._types is self._model.interprocedural:
+        if name == "__name__" and self._types.callers:
             return _titles(receiver)
         if name in ("__name__", "__qualname__"):
             return just(SOME_STRING)
@@ -286,7 +287,7 @@ class Members:
                 target = self._target(receiver, name)
                 if target.is_empty:
                     return None
-                held = union(self._through(receiver, symbol) for symbol in target.symbols)
+                held = union(self._through(receiver, symbol) for symbol in sorted(target.symbols))
                 if target.outside:
                     held |= just(Inherited(cls, name))
                 if target.unknown and not target.symbols and isinstance(receiver, Instance):
@@ -315,11 +316,8 @@ class Members:
 
     def _through(self, receiver: Value, symbol: Symbol) -> Values:
         """A member's value, as seen through a class or an instance."""
-        if symbol not in self._held:
-            self._held[symbol] = UNKNOWN
-            self._held[symbol] = self._holds(symbol)
         found = []
-        for value in self._held[symbol]:
+        for value in in_order(self._held(symbol)):
             if isinstance(value, Function) and self._is_in_class(value, symbol):
                 found.append(self._bound(value, on_instance=not isinstance(receiver, ClassObject)))
             elif isinstance(value, Instance) and self._is_descriptor(value.cls):
@@ -374,16 +372,19 @@ class Members:
         return found | (stored - UNKNOWN if is_declared else stored)
 
     def _stored_from_outside(self, symbol: Symbol) -> Values:
-        paths = self._model.search.storing(symbol.name)
-        if len(paths) > _MAX_STORING_FILES:
-            return UNKNOWN
-        found = NOTHING
-        for file in self._model.files.load(paths):
-            for receiver, stored in _stores(file, symbol.name):
-                target = self.target(self._types.value(file, receiver), symbol.name)
-                if target.unknown or symbol in target.symbols:
-                    found |= self._types.value(file, stored)
-        return found
+        given: list[list[tuple[File, int]]] = []
+        for file, stores in self._model.stores(symbol.name):
+            if reaching := [
+                (file, value) for on, value in stores if self._may_own(file, on, symbol)
+            ]:
+                given.append(reaching)
+            if len(given) > _MAX_STORING_FILES:
+                return UNKNOWN
+        return union(self._types.value(*where) for some in given for where in some)
+
+    def _may_own(self, file: File, receiver: int, member: Symbol) -> bool:
+        target = self.target(self._types.value(file, receiver), member.name)
+        return target.unknown or member in target.symbols
 
 
 def _titles(value: Value) -> Values:
@@ -392,19 +393,3 @@ def _titles(value: Value) -> Values:
         body = value.body if isinstance(value, Function) else value.cls.body
         return frozenset([SOME_STRING, StringPattern((body.name,))])
     return just(SOME_STRING)
-
-
-def _stores(file: File, name: str) -> list[tuple[int, int]]:
-    """The receiver and value of each `x.name = value` and `setattr`, where `x` is not `self`."""
-    found = [
-        (expr.value, expr.stored)
-        for expr in map(file.expr, file.facts.attributes.get(name, ()))
-        if type(expr) is Attribute
-        and expr.stored is not None
-        and file.path_of(expr.value) != "self"
-    ]
-    for index in (*file.facts.names.get("setattr", ()), *file.facts.attributes.get("setattr", ())):
-        for call in map(file.expr, file.parents(index)):
-            if type(call) is Call and len(call.args) == 3 and file.text(call.args[1]) == name:
-                found.append((call.args[0], call.args[2]))
-    return found

@@ -19,6 +19,8 @@ from migrate.infer.values import Class, External, ExternalValue, Function
 from migrate.resolve.resolver import Resolver
 from migrate.workspace.project import Project
 
+_MAX_CALLER_HOPS = 3  # past these, a parameter is unknown
+
 
 class Program(Resolver):
     def __init__(
@@ -28,10 +30,12 @@ class Program(Resolver):
         self.passed_modules = PassedModules(self)
         self.hierarchy = Hierarchy(self)
         self.types = Inference(self)
-        self.interprocedural = Inference(self, follow_callers=True)  # for what `types` leaves open
+        self.interprocedural = self.types  # for what `types` leaves open
+        for _ in range(_MAX_CALLER_HOPS):
+            self.interprocedural = Inference(self, callers=self.interprocedural)
         self.calls = Calls(self)
         self._definers: dict[str, list[Class]] = {}
-        self._decorators: dict[tuple[File, int], list[str]] = {}
+        self.decorators = self.memo.cached(self._decorators, lambda *_: [])
 
     def reads(
         self, name: str, symbols: set[Symbol], paths: Iterable[str]
@@ -53,9 +57,7 @@ class Program(Resolver):
 
     def classes_defining(self, name: str) -> list[Class]:
         if name not in self._definers:
-            paths = (
-                p for p in self.search.files_containing(name) if self.search.may_define(p, name)
-            )
+            paths = (p for p in self.search.files_containing(name) if self.defines_member(p, name))
             files = self.files.load(paths)
             self._definers[name] = [
                 Class(file, scope)
@@ -105,15 +107,9 @@ class Program(Resolver):
             for binding in bindings
         )
 
-    def decorators(self, file: File, scope: int) -> list[str]:
+    def _decorators(self, file: File, scope: int) -> list[str]:
         """A dotted name for each decorator, without its call: a library's, or the project's own."""
-        key = file, scope
-        if key not in self._decorators:
-            self._decorators[key] = []
-            self._decorators[key] = [
-                self._decorator(file, d) for d in file.scopes[scope].decorators
-            ]
-        return self._decorators[key]
+        return [self._decorator(file, decorator) for decorator in file.scopes[scope].decorators]
 
     def keeps_function(self, function: Function) -> bool:
         """Whether its decorators leave a function's arguments and result as written."""

@@ -36,6 +36,7 @@ from migrate.infer.values import (
     TupleType,
     Value,
     Values,
+    in_order,
     just,
 )
 
@@ -59,7 +60,7 @@ _TO_STRING = frozenset({"strip", "lstrip", "rstrip", "replace", "title"})
 class Results:
     def __init__(self, types: Inference) -> None:
         self._types, self._model = types, types.model
-        self._returns: dict[tuple[File, int], Values] = {}
+        self._returns = self._model.memo.cached(self._returned, lambda _: UNKNOWN)
 
     def of_call(self, file: File, index: int) -> Values:
         call = file.exprs[index]
@@ -76,7 +77,7 @@ class Results:
             if (known := frameworks.METHOD_RESULTS.get(func.name)) is not None:
                 return known
         found = []
-        for callee in self._types.value(file, call.func) or UNKNOWN:
+        for callee in in_order(self._types.value(file, call.func) or UNKNOWN):
             if isinstance(callee, External):
                 found.append(self._of_external(file, index, call, callee.dotted))
             else:
@@ -85,14 +86,10 @@ class Results:
 
     def of(self, callees: Values) -> Values:
         """The result of calling these, whatever the arguments."""
-        return union(map(self._of, callees))
+        return union(map(self._of, in_order(callees)))
 
     def of_function(self, function: Function) -> Values:
-        key = function.file, function.scope
-        if key not in self._returns:
-            self._returns[key] = UNKNOWN
-            self._returns[key] = self._returned(function)
-        return self._returns[key]
+        return self._returns(Function(function.file, function.scope))
 
     def module_named(self, file: File, names: Values) -> Values:
         found = []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -184,3 +185,8 @@ LOADED_RECORD = "types.SimpleNamespace(**loaded)"  # as an ExternalInstance: its
 
 def just(value: Value) -> Values:
     return frozenset([value])
+
+
+def in_order(values: Values) -> Iterable[Value]:
+    """Inside a cycle, what is asked first may sway the answer, and a set has no fixed order."""
+    return sorted(values, key=repr) if len(values) > 1 else values

@@ -31,7 +31,7 @@ def _may_run_early(file: File, name: str, read: int) -> bool:
 class Namespaces:
     def __init__(self, model: Resolver) -> None:
         self._model = model
-        self._members: dict[tuple[str, str], Resolution] = {}
+        self.member = model.memo.cached(self._member, lambda *_: NOWHERE)  # stars may form a cycle
 
     def of_name(self, file: File, index: int) -> Resolution:
         """What a Name expression reads."""
@@ -59,14 +59,6 @@ class Namespaces:
             # With no binding at all it is undefined, or set on the module from outside.
             targets.append(Resolution.of(Symbol(file.path, 0, name)) if target.is_empty else target)
         return targets[0] if len(targets) == 1 else Resolution.union(targets)
-
-    def member(self, module: str, name: str) -> Resolution:
-        """What `module.name` is. Unknown if the module's `__getattr__` has to answer."""
-        key = module, name
-        if key not in self._members:
-            self._members[key] = NOWHERE  # star imports may form a cycle
-            self._members[key] = self._member(module, name)
-        return self._members[key]
 
     def imported(self, file: File, entry: Import) -> Resolution:
         """What an import binds its name to."""
@@ -142,6 +134,7 @@ class Namespaces:
         return not is_plain and not name.startswith("_")
 
     def _member(self, module: str, name: str) -> Resolution:
+        """What `module.name` is. Unknown if the module's `__getattr__` has to answer."""
         target = NOWHERE
         if self._may_hold(module, name, "*", "__getattr__"):
             file = self._model.files.get(module)

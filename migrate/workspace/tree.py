@@ -100,6 +100,9 @@ class Tree:
         is_held = path in self._edits or path in self._bytes
         return [self.read(path)] if is_held else self._chunks(path)
 
+    def size(self, path: str) -> int:
+        return self._sizes[path]
+
     def is_oversized(self, path: str) -> bool:
         """Whether `read` would refuse the file. `files_containing` can still search it."""
         return path not in self._edits and self._sizes[path] > _limit(path)

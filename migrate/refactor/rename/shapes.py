@@ -105,6 +105,6 @@ def _has_all(model: Model, symbol: Symbol, used: set[str], *, surely: bool = Fal
     return all(
         not hierarchy.member(cls, name).is_empty
         or name in dir(object)
-        or (not surely and model.search.storing(name))
+        or (not surely and any(model.stores(name)))
         for name in used
     )
