@@ -66,7 +66,8 @@ class Inference:
         self.containers = Containers(self)
         self.members = Members(self)
         self.results = Results(self)
-        self._value = model.memo.cached(self._evaluate, lambda *_: UNKNOWN, is_bounded=True)
+        self._value = model.memo.cached(self._shared_value, lambda *_: UNKNOWN, is_bounded=True)
+        self._distinct: dict[Values, Values] = {}
         self.of_symbol = model.memo.cached(self._of_symbol, self._of_itself)
 
     def value(self, file: File, index: int) -> Values:
@@ -137,6 +138,11 @@ class Inference:
             if target.symbols
             else NOTHING
         )
+
+    def _shared_value(self, file: File, index: int) -> Values:
+        """Most answers are equal to an earlier one, and a set takes much room."""
+        found = self._evaluate(file, index)
+        return self._distinct.setdefault(found, found)
 
     def _evaluate(self, file: File, index: int) -> Values:
         expr = file.exprs[index]
