@@ -10,16 +10,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 from migrate.findings import Finding, Level, Place
-from migrate.index.facts import column_of, line_of
+from migrate.index.facts import Import, column_of, line_of
+from migrate.index.file import BindingId
+from migrate.index.symbols import Symbol
 from migrate.refactor.aliases.find import Alias
+from migrate.resolve.referents import Origin, Referent
 from migrate.syntax.lexer import Span
 from migrate.verify.align.alignment import Alignment, Pair
 from migrate.verify.align.skeletons import StringLiteral
-from migrate.verify.align.statements import ImportNode, ParsedFile, StatementNode
+from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.relocations import Relocations
 from migrate.verify.rename_map import RenameMap
-from migrate.verify.scopes import Binding, Scope
-from migrate.verify.side import Meaning, Origin, Side
+from migrate.verify.side import Binder, Side
 
 FINISH = "Use the new name here too, or keep the old one."
 SPLIT = "Read it, and move it to a pull request of its own."
@@ -64,10 +66,13 @@ class Change:
         self.gone = {inner for outer in self.alignment.removed for inner in outer.walk()}
         self.counterpart = {old: new for old, new in files if old and new}
         self.moved_modules = dict(self._moved_modules())  # old path to new, folders too
+        # Old files that bind the same names to the same things, whatever else changes in them.
+        self.same_globals: set[ParsedFile] = set()
         self.nodes: dict[ast.AST, ast.AST] = {}  # each old node that binds a name, to its new one
-        # Words whose meaning in some module may have changed. No other is followed into imports.
+        # Words whose referent in some module may have changed. No other is followed into imports.
         self.disturbed: set[str] = set()
-        self._alike: dict[tuple[Scope, Scope, str], bool] = {}
+        self._alike: dict[tuple[Symbol, Symbol], bool] = {}
+        self._paths = {file.path for pair in files for file in pair if file}
         # Mentions of locals that are split or merged, and are proven already: the new name of each.
         self.regrouped: dict[ast.Name, tuple[Pair, str]] = {}
         self.swaps: list[Swap] = []
@@ -83,9 +88,7 @@ class Change:
         # By old path: code that has been judged as a whole, so that no use in it is stale.
         self.excused_spans: dict[str, list[Span]] = defaultdict(list)
         self.aliased_paths: set[str] = set()  # old dotted paths that still work
-        self.aliased: dict[
-            StatementNode, Alias
-        ] = {}  # renamed definitions whose old name still works
+        self.aliased: dict[StatementNode, Alias] = {}  # renamed, and the old name works
         self.unsettled: set[StatementNode] = set()  # left over, so nothing follows from them
         self.findings: list[tuple[Finding, StatementNode | None, StatementNode | None]] = []
 
@@ -109,58 +112,82 @@ class Change:
         """Record a finding, with the statements whose difference explains it."""
         self.findings.append((finding, old, new))
 
-    def is_same(self, old: Meaning, new: Meaning) -> bool:
-        """Whether two meanings are one and the same thing, before and after."""
+    def is_same(self, old: Referent, new: Referent) -> bool:
+        """Whether two referents are one and the same thing, before and after."""
         # A function that went never assigned the variable, or the removal is refused.
-        old = Meaning(tuple(s for s in old.sources if not self._is_gone_writer(s)))
-        before, after = self.carried(old), self.sites(new)
-        if len(before) != len(after):
+        kept = tuple(s for s in old.sources if not (_is_from_inner(s) and self.is_gone(s)))
+        before, after = self.carried(Referent(kept)), self.identities(new)
+        if len(before) != len(after) or new.may_lack > old.may_lack:
             return False
-        ordered = sum(not (isinstance(s, Binding) and s.from_inner) for s in old.sources)
+        ordered = sum(not _is_from_inner(source) for source in kept)
         return before[:ordered] == after[:ordered] and set(before) == set(after)
 
-    def _is_gone_writer(self, source: Binding | Origin) -> bool:
-        return isinstance(source, Binding) and source.from_inner and source.statement in self.gone
+    def is_gone(self, old: BindingId | Origin) -> bool:
+        binder = self._binder(self.base, old)
+        return binder is not None and binder.statement in self.gone
 
     def keeps_name(self, module: str, name: str) -> bool:
         """Whether a module of the base has the same thing under a name after the change."""
         before, after = self.base.member(module, name), self.head.member(module, name)
         return bool(before and after and not after.typing_only and self.is_same(before, after))
 
-    def is_bound_alike(self, old: Scope, new: Scope, name: str) -> bool:
+    def is_bound_alike(self, old: Symbol, new: Symbol) -> bool:
         """A quick test that a variable has the same bindings, none of them a disturbed import."""
-        if (old, new, name) not in self._alike:
-            before, after = (
-                [*(b.site for b in s.bindings.get(name, ())), *s.stars] for s in (old, new)
+        if (old, new) not in self._alike:
+            before, after = self._bindings(self.base, old), self._bindings(self.head, new)
+            self._alike[old, new] = (
+                (old.path, bool(old.scope)) == (new.path, bool(new.scope))
+                and None not in before
+                and [self.nodes.get(b, b) if isinstance(b, ast.AST) else b for b in before] == after
             )
-            self._alike[old, new, name] = (
-                len(before) == len(after)
-                and (old.kind, old.file.path) == (new.kind, new.file.path)
-                and not (old.stars and name in old.bindings)
-                and all(map(self._is_same_site, before, after))
-            )
-        return self._alike[old, new, name]
+        return self._alike[old, new]
 
     def forget_comparisons(self) -> None:
         self._alike.clear()
 
-    def _is_same_site(self, old: ast.AST | ImportNode, new: ast.AST | ImportNode) -> bool:
-        if isinstance(old, ImportNode) and isinstance(new, ImportNode):
-            is_equal = (str(old), old.typing_only) == (str(new), new.typing_only)
-            return (
-                is_equal and old.position == new.position and self.disturbed.isdisjoint(old.words)
-            )
-        return not isinstance(old, ImportNode) and self.nodes.get(old, old) is new
+    def _bindings(self, side: Side, variable: Symbol) -> list[object]:
+        """Each binding's identity, with imports as they are spelled. None needs a closer look."""
+        file = side.model.files[variable.path]
+        own = file.bindings_of(variable.name, variable.scope)
+        stars = [] if variable.scope else file.stars
 
-    def carried(self, old: Meaning) -> list[object]:
-        """What an old meaning's sources have become."""
-        return [self._carried(source) for source in old.sources]
+        def spelled(entry: Import) -> object:
+            is_calm = self.disturbed.isdisjoint((*entry.module.split("."), entry.name))
+            spelling = entry.level, entry.module, entry.name, entry.alias, entry.typing_only
+            return spelling if is_calm and not (own and stars) else None
 
-    def sites(self, new: Meaning) -> list[object]:
-        return [source.site if isinstance(source, Binding) else source for source in new.sources]
+        found = [
+            spelled(file.facts.imports[binding.value])
+            if binding.kind == "import"
+            else self._identity(side, BindingId(variable, binding.at, binding.from_inner))
+            for binding in own
+        ]
+        return [file.scopes[variable.scope].kind, *found, *map(spelled, stars)]
 
-    def is_unsettled(self, *meanings: Meaning) -> bool:
-        return any(not self.unsettled.isdisjoint(meaning.statements) for meaning in meanings)
+    def carried(self, old: Referent) -> list[object]:
+        """The identities that an old referent's sources have in the head."""
+        return [self._carried(self._identity(self.base, source)) for source in old.sources]
+
+    def identities(self, new: Referent) -> list[object]:
+        return [self._identity(self.head, source) for source in new.sources]
+
+    def _identity(self, side: Side, source: BindingId | Origin) -> object:
+        """A position identifies a binding only in an untouched file. In another, its node does."""
+        if isinstance(source, Origin) or source.symbol.path not in self._paths:
+            return source
+        binder = side.binder(source)
+        return binder.node if binder else source.symbol
+
+    def _binder(self, side: Side, source: BindingId | Origin) -> Binder | None:
+        """The syntax of a binding in a changed file."""
+        if isinstance(source, Origin) or source.symbol.path not in self._paths:
+            return None
+        return side.binder(source)
+
+    def is_unsettled(self, old: Referent, new: Referent) -> bool:
+        sides = (self.base, old), (self.head, new)
+        binders = (self._binder(side, source) for side, one in sides for source in one.sources)
+        return any(binder and binder.statement in self.unsettled for binder in binders)
 
     def has_rewritten(self, path: str, at: int) -> bool:
         """Whether a position of the base lies in a string that changed, or in code that went."""
@@ -197,10 +224,15 @@ class Change:
         line = min(new.place.line + place.line - old.place.line, _last_line(new))
         return Place(new.file.path, line)
 
-    def _carried(self, source: Binding | Origin) -> object:
-        if isinstance(source, Binding):
-            return self.nodes.get(source.site, source.site)  # type: ignore[arg-type]
-        return Origin("module", self.new_path(source.name)) if source.kind == "module" else source
+    def _carried(self, old: object) -> object:
+        match old:
+            case ast.AST():
+                return self.nodes.get(old, old)
+            case Origin("module", path):
+                return Origin("module", self.new_path(path))
+            case Symbol(path):
+                return old._replace(path=self.new_path(path))
+        return old
 
     def _moved_modules(self) -> Iterator[tuple[str, str]]:
         for old, new in self.counterpart.items():
@@ -209,6 +241,10 @@ class Change:
                 if before == old.path or self.head.modules.at(before) is None:
                     yield before, after
                 before, after = posixpath.dirname(before), posixpath.dirname(after)
+
+
+def _is_from_inner(source: BindingId | Origin) -> bool:
+    return isinstance(source, BindingId) and source.from_inner
 
 
 def _last_line(statement: StatementNode) -> int:

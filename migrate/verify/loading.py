@@ -13,7 +13,7 @@ from migrate.index.file import File as FactsFile
 from migrate.index.symbols import Symbol
 from migrate.references.model import Model
 from migrate.verify.align.skeletons import DEFINITIONS
-from migrate.verify.align.statements import ImportNode, StatementNode
+from migrate.verify.align.statements import StatementNode
 
 if TYPE_CHECKING:
     from migrate.refactor.prune.liveness import Liveness
@@ -33,25 +33,6 @@ class Loading:
         from migrate.refactor.prune.liveness import Liveness
 
         return Liveness(self._model)
-
-    def symbol(self, statement: StatementNode) -> Symbol:
-        file, owner = self._model.files[statement.file.path], statement.block.owner
-        return Symbol(file.path, self.scope(owner) if owner else 0, statement.name or "")
-
-    def scope(self, definition: StatementNode) -> int:
-        """The number of a definition's body among the model's scopes."""
-        node, file = definition.node, self._model.files[definition.file.path]
-        return next(
-            number
-            for number, scope in enumerate(file.scopes)
-            if scope.name == node.name
-            and scope.first_line <= node.lineno <= facts.line_of(scope.at)
-        )
-
-    def fact(self, entry: ImportNode) -> facts.Import:
-        at = facts.position(entry.alias.lineno, entry.alias.col_offset)
-        listed = self._model.files[entry.block.file.path].facts.imports
-        return min(listed, key=lambda other: abs(other.at - at))
 
     def effect_of(self, statement: StatementNode) -> str:
         """What a statement of a module or a class does besides binding names, as a clause."""

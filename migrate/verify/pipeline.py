@@ -35,7 +35,7 @@ from migrate.verify.checks.removals import check_removals
 from migrate.verify.history import changed_paths, merge_base
 from migrate.verify.normalised_base import normalised_bases
 from migrate.verify.prefetch import prefetch_for_renames
-from migrate.verify.side import Parsed, Side
+from migrate.verify.side import ParsedFiles, Side
 from migrate.verify.verdict import Refactorings, as_report, is_mechanical
 from migrate.workspace.changes import FileChange
 from migrate.workspace.globs import path_matcher
@@ -107,7 +107,7 @@ def _judge(comparison: Comparison, options: Options) -> Report:
         links = {path for path, mode in written.modes.items() if mode in (SYMLINK, SUBMODULE)}
         python = _python_paths(project.tree, head, [p for p in comparison.paths if p not in links])
         deprecations = set_aliases_aside(project, head, python)
-        base = Side(Model(replace(project, tree=deprecations.base)), Parsed())
+        base = Side(Model(replace(project, tree=deprecations.base)), ParsedFiles())
         model = base.model
         size = sum(len(model.tree.read(path)) for path in python if path in model.tree)
         # One task after the other for the second core, so that this process keeps the first.
@@ -186,7 +186,7 @@ def _parse(
     for done, path in enumerate(every := sorted({*paths, *deprecations.rewritten})):
         project.progress("Comparing", done, len(every))
         old, new = (
-            parsed.file(path, tree.read(path)) if path in tree else None
+            parsed.get(path, tree.read(path)) if path in tree else None
             for tree in (base.tree, deprecations.head)
         )
         if isinstance(old, ParseFailure) or isinstance(new, ParseFailure):

@@ -1,80 +1,47 @@
-"""One side of a change, and what a name means on it once imports are followed."""
+"""One side of a change: its model, and the way between its syntax and the index."""
 
 from __future__ import annotations
 
 import ast
-import builtins
 import re
-import sys
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
-from types import ModuleType
 from typing import NamedTuple
 
 from migrate.findings import Place
-from migrate.index.facts import column_of
-from migrate.index.file import File as FactsFile
+from migrate.index.extract.builder import end_of, start_of
+from migrate.index.facts import Import, Name, column_of, line_of
+from migrate.index.file import BindingId, File
 from migrate.index.symbols import Occurrence, Symbol
 from migrate.references.model import Model
 from migrate.references.occurrences import occurrences
 from migrate.references.uses import is_passed_around
 from migrate.resolve.modules import stem_of
+from migrate.resolve.referents import Origin, Referent, Referents
 from migrate.syntax.parse import ParseFailure
-from migrate.verify.align.statements import ImportNode, ParsedFile, StatementNode
+from migrate.verify.align.skeletons import DottedName, bound_by
+from migrate.verify.align.statements import Block, ImportNode, ParsedFile, StatementNode
 from migrate.verify.loading import Loading
-from migrate.verify.scopes import Binding, Moment, Scope, Scopes
 from migrate.workspace.tree import Tree
 
 _AUGMENTED = re.compile(r" *(?:[-+*/%@&|^]{1,2}|<<|>>)=")
-Slot = tuple[str, str]  # a module's path, and a variable of it
-# Builtins that a star from a library that cannot be read is likely to hide.
-_OFTEN_HIDDEN = frozenset({"abs", "all", "any", "max", "min", "open", "pow", "round", "sum"})
 
 
-class Origin(NamedTuple):
-    """Where a value comes from, if not from a statement of the project."""
+class Binder(NamedTuple):
+    """The syntax that makes a binding."""
 
-    kind: str  # "module", "external", "missing", or "unbound" for builtins and undefined names
-    name: str  # a module's path, else a dotted name
-
-
-@dataclass(frozen=True)
-class Meaning:
-    sources: tuple[Binding | Origin, ...]  # in the order in which they bind
-    length: int = 1  # how many names of the chain it took to get here
-    slot: Slot | None = None  # what each use reads afresh
-    copied_from: tuple[Slot, ...] = ()  # the variables that imports took it from, nearest first
-    typing_only: bool = False
-    too_early: bool = False  # read before it is bound
-    unloaded: str = ""  # a submodule on the way that the file does not import
-
-    @property
-    def origin(self) -> Origin | None:
-        only = self.sources[0] if len(self.sources) == 1 else None
-        return only if isinstance(only, Origin) else None
-
-    @property
-    def statements(self) -> list[StatementNode]:
-        """Those of the project that bind it."""
-        return [s.statement for s in self.sources if isinstance(s, Binding) and s.statement]
-
-    @property
-    def exists(self) -> bool:
-        if self.origin and self.origin.kind == "unbound":
-            return hasattr(builtins, self.origin.name)
-        return bool(self.sources) and not (self.origin and self.origin.kind == "missing")
+    statement: StatementNode
+    node: ast.AST
 
 
-class Parsed:
-    """Files and their scopes. An untouched file is one object for both sides."""
+class ParsedFiles:
+    """An untouched file is one object for both sides."""
 
     def __init__(self) -> None:
-        self.scopes = Scopes()
         self._files: dict[tuple[str, bytes], ParsedFile | ParseFailure] = {}
 
-    def file(self, path: str, data: bytes) -> ParsedFile | ParseFailure:
+    def get(self, path: str, data: bytes) -> ParsedFile | ParseFailure:
         if (path, data) not in self._files:
             try:
                 self._files[path, data] = ParsedFile(path, data)
@@ -84,15 +51,16 @@ class Parsed:
 
 
 class Side:
-    def __init__(self, model: Model, parsed: Parsed) -> None:
+    def __init__(self, model: Model, parsed: ParsedFiles) -> None:
         self.project, self.tree, self.model = model.project, model.tree, model
         self.modules = model.modules
-        self.scopes = parsed.scopes
+        self.referents = Referents(model)
+        self.member = self.referents.member
         self.loading = Loading(model)
         self.parsed = parsed
         self.is_passed_around = cache(partial(is_passed_around, model))
-        self._members: dict[Slot, Meaning | None] = {}
-        self._writers: dict[Slot, list[Place]] = {}
+        self.binder = cache(self._binder)
+        self._writers: dict[tuple[str, str], list[Place]] = {}
 
     def with_tree(self, tree: Tree) -> Side:
         return Side(Model(replace(self.project, tree=tree), like=self.model), self.parsed)
@@ -105,123 +73,96 @@ class Side:
         """None if it is absent or does not parse."""
         if path not in self.tree or self.tree.is_oversized(path):
             return None
-        found = self.parsed.file(path, self.tree.read(path))
+        found = self.parsed.get(path, self.tree.read(path))
         return found if isinstance(found, ParsedFile) else None
 
-    def starred_names(self, file: ParsedFile) -> set[str]:
-        """All that the file's stars may bring from the project's modules."""
-        files = [file]
-        for here in files:
-            stars = self.scopes.of_module(here).stars
-            sources = (self.file(module) for star in stars for module in self.targets(star))
-            files += {source for source in sources if source and source not in files}
-        return {name for source in files[1:] for name in self.names_of(source)}
-
-    def names_of(self, file: ParsedFile | None) -> set[str]:
-        """What a module binds or lists."""
-        return {*self.scopes.of_module(file).bindings, *file.listed} if file else set()
-
-    def library_has(self, module: str, name: str) -> bool | None:
-        """None if the module cannot be read."""
-        return name in dir(_loaded(module)) or self.model.library.module_has(module, name)
-
-    def library_text(self, file: FactsFile) -> str:
-        return Path(file.path).read_text("utf-8", "replace")
+    def indexed(self, file: ParsedFile) -> File:
+        return self.model.files[file.path]
 
     def describe(self, statement: StatementNode) -> str:
         return f"{self.modules.name(statement.file.path)}:{statement.qualified_name}"
 
-    def resolve(self, scope: Scope, names: tuple[str, ...], at: Moment | None = None) -> Meaning:
-        """Follow a chain as far as it leads through modules. `at` is the moment of a read."""
-        meaning = self._variable(scope, names[0], at)
-        while (origin := meaning.origin) and origin.kind == "module" and names[meaning.length :]:
-            member = self.member(origin.name, names[meaning.length])
-            if member is None:
-                break
-            inner = member.origin
-            is_bare_submodule = inner and inner.kind == "module" and member.slot is None
-            if inner and is_bare_submodule and not self._imports(scope.file, inner.name):
-                meaning = replace(meaning, unloaded=inner.name)
-            meaning = replace(
-                member,
-                length=meaning.length + 1,
-                typing_only=meaning.typing_only or member.typing_only,
-                too_early=meaning.too_early,
-                unloaded=meaning.unloaded,
-            )
-        return meaning
+    def symbol(self, statement: StatementNode) -> Symbol:
+        return Symbol(statement.file.path, self.scope_of(statement.block), statement.name or "")
 
-    def member(self, module: str, name: str) -> Meaning | None:
-        """What `module.name` is, if the module has it."""
-        if (module, name) not in self._members:
-            submodule = self.modules.submodule(module, name)
-            fallback = Meaning((Origin("module", submodule),)) if submodule else None
-            self._members[module, name] = fallback  # what a cycle of imports gets
-            file = self.file(module) if self.model.search.contains(module, name, "*") else None
-            found = self._bound(self.scopes.of_module(file), name, None) if file else None
-            self._members[module, name] = found or fallback or self._lazy(file, name)
-        return self._members[module, name]
+    def scope_of(self, block: Block) -> int:
+        return self.body_of(block.owner) if block.owner else 0
 
-    def _lazy(self, file: ParsedFile | None, name: str) -> Meaning | None:
-        """What a module's `__getattr__` loads, if its strings name the thing and its module."""
-        if file is None or "__getattr__" not in self.scopes.of_module(file).bindings:
-            return None
-        if not re.search(rf"[\"']{name}[\"']", file.code):
-            return None
-        homes = [symbol.path for symbol in self.model.globals_named(name, imports=False)]
-        if len(homes) != 1:
-            return None
-        last = re.escape(stem_of(homes[0]).rpartition("/")[2])
-        is_named = re.search(rf"[\"'.]{last}[\"':]", file.code)
-        return self.member(homes[0], name) if is_named else None
+    def body_of(self, definition: StatementNode) -> int:
+        """The scope that a function or a class opens."""
+        file, node = self.indexed(definition.file), definition.node
+        found = file.bound_between(node.name, start_of(node), end_of(node))
+        bindings = file.scopes[found.symbol.scope].bindings[node.name] if found else []
+        # The index keeps nothing of what is inside the helpers that `rename --alias` writes.
+        return next((b.value for b in bindings if found and b.at == found.at), 0)
 
-    def imported(self, entry: ImportNode) -> Meaning:
-        """What an import binds its name to."""
-        node, alias = entry.node, entry.alias
-        modules = self.targets(entry)
-        if isinstance(node, ast.Import):
-            if not modules:
-                return Meaning((Origin("external", alias.name if alias.asname else entry.name),))
-            for _ in range(0 if alias.asname else alias.name.count(".")):
-                modules = [self.modules.parent(module) or module for module in modules]
-            return Meaning(tuple(Origin("module", module) for module in modules))
-        if not modules:
-            dotted = "." * node.level + ".".join(filter(None, (node.module, alias.name)))
-            return Meaning((Origin("external", dotted),))
-        missing = Meaning((Origin("missing", f"{node.module or ''}.{alias.name}"),))
-        found = [self.member(module, alias.name) or missing for module in modules]
-        sources = tuple(source for meaning in found for source in meaning.sources)
-        typing_only = any(meaning.typing_only for meaning in found)
-        return Meaning(sources, copied_from=_route(found), typing_only=typing_only)
+    def variables(self, file: ParsedFile, node: ast.AST, name: str) -> list[Symbol]:
+        """Those that a node binds or may read."""
+        indexed = self.indexed(file)
+        if (read := self.read_at(file, node)) is not None:
+            expr = indexed.exprs[read]
+            assert type(expr) is Name
+            homes = indexed.declaring_scopes(name, expr.scope, read)
+            return [Symbol(file.path, home, name) for home in homes]
+        found = indexed.bound_between(name, start_of(node), end_of(node))
+        return [found.symbol] if found else []
+
+    def read_at(self, file: ParsedFile, node: ast.AST) -> int | None:
+        """The index's expression for a name that is read or deleted."""
+        if type(node) is not ast.Name or type(node.ctx) is ast.Store:
+            return None
+        return self.indexed(file).name_at(node.id, start_of(node))
+
+    def referent(self, file: ParsedFile, name: DottedName) -> Referent:
+        root = name.nodes[0]
+        if (read := self.read_at(file, root)) is not None:
+            return self.referents.of_read(self.indexed(file), read, name.names)
+        return self.referent_of_variable(file, root, root.id)
+
+    def referent_of_variable(self, file: ParsedFile, node: ast.AST, name: str) -> Referent:
+        """All that the variable which a node binds may hold."""
+        for variable in self.variables(file, node, name):
+            return self.referents.in_scope(self.indexed(file), variable.scope, [name])
+        return Referent((Origin("unbound", name),))
+
+    def referent_in(self, block: Block, dotted: str) -> Referent:
+        """What a dotted name is in a block, at whatever moment."""
+        file = self.indexed(block.file)
+        return self.referents.in_scope(file, self.scope_of(block), dotted.split("."))
+
+    def statements(self, referent: Referent) -> list[StatementNode]:
+        """Those of the project that bind it."""
+        return [found.statement for one in referent.bindings if (found := self.binder(one))]
+
+    def fact(self, entry: ImportNode) -> Import:
+        at = start_of(entry.alias)
+        return min(self.indexed(entry.block.file).facts.imports, key=lambda one: abs(one.at - at))
+
+    def imported(self, entry: ImportNode) -> Referent:
+        return self.referents.imported(self.indexed(entry.block.file), self.fact(entry))
+
+    def loads(self, entry: ImportNode) -> list[Origin]:
+        return self.referents.loads(self.indexed(entry.block.file), self.fact(entry))
 
     def targets(self, entry: ImportNode) -> list[str]:
         """The project's modules that the statement names; none if it is external."""
-        path, node = entry.block.file.path, entry.node
-        if isinstance(node, ast.Import):
-            return self.modules.resolve(path, entry.alias.name)
-        return self.modules.resolve(path, node.module or "", node.level)
+        return self.modules.resolve(entry.block.file.path, entry.module, entry.level)
 
-    def loads(self, entry: ImportNode) -> list[Origin]:
-        """The modules that the import runs, packages first."""
-        node = entry.node
-        modules = self.targets(entry)
-        if not modules:
-            name = entry.alias.name if isinstance(node, ast.Import) else node.module or ""
-            return [Origin("external", "." * getattr(node, "level", 0) + name)]
-        found: list[str] = []
-        for module in modules:
-            above: str | None = module
-            start = len(found)
-            while above and above not in found:
-                found.insert(start, above)
-                above = self.modules.parent(above)
-            inner = isinstance(node, ast.ImportFrom) and self.member(module, entry.alias.name)
-            if inner and inner.origin == (
-                "module",
-                self.modules.submodule(module, entry.alias.name),
-            ):
-                found.append(inner.origin.name if inner.origin else module)
-        return [Origin("module", module) for module in found]
+    def _binder(self, binding: BindingId) -> Binder | None:
+        """None for what alignment sets aside: `__all__`, and the examples in docstrings."""
+        file, name = self.file(binding.symbol.path), binding.symbol.name
+        offset = file.source.offset(line_of(binding.at), column_of(binding.at)) if file else 0
+        if file is None or (statement := file.statement_at(offset)) is None:
+            return None
+        for token in statement.skeleton.tokens:
+            if token.value == name and (node := bound_by(token)):
+                found = self.indexed(file).bound_between(name, start_of(node), end_of(node))
+                if (found.at if found else start_of(node)) == binding.at:
+                    return Binder(statement, node)
+        return None
+
+    def library_text(self, file: File) -> str:
+        return Path(file.path).read_text("utf-8", "replace")
 
     def writers(self, module: str, name: str) -> list[Place]:
         """Where other code assigns or patches a module's variable."""
@@ -243,122 +184,6 @@ class Side:
                 wholesale += search.matching(r"[ \t]globals\(\)\.update\(", [module])
             self._writers[module, name] += map(Place, wholesale)
         return self._writers[module, name]
-
-    def _variable(self, scope: Scope, name: str, at: Moment | None) -> Meaning:
-        home = scope.home(name, at)
-        # A generator may read long after it is made, so only the body's own reads are in line.
-        found = self._bound(home, name, at if scope.runs_with(home) else None, scope is home)
-        if found and not (found.too_early and not home.parent and hasattr(builtins, name)):
-            return found
-        if home.parent and not found:
-            return Meaning(())
-        path = scope.file.path
-        if path.endswith("__init__.py") and (submodule := self.modules.submodule(path, name)):
-            if self._imports(scope.file, submodule):  # which makes it a variable of its package
-                return Meaning((Origin("module", submodule),))
-        slot = None if hasattr(builtins, name) else (path, name)
-        return Meaning((Origin("unbound", name),), slot=slot)
-
-    def _bound(
-        self, home: Scope, name: str, at: Moment | None, in_line: bool = False
-    ) -> Meaning | None:
-        own = home.bindings.get(name, [])
-        found = sorted(
-            [*((binding, self._binding(binding)) for binding in own), *self._starred(home, name)],
-            key=lambda pair: (pair[0].from_inner, pair[0].since),
-        )
-        if not found:
-            return None
-        kept = [pair for index, pair in enumerate(found) if not _is_overwritten(found, index)]
-        if in_line and at and len(kept) > 1 and all(_always_runs(b) for b, _ in found):
-            kept = [pair for pair in found if pair[0].since <= at][-1:] or kept
-        every = [source for _, meaning in kept for source in meaning.sources]
-        sources = dict.fromkeys(reversed(every))
-        return Meaning(
-            tuple(reversed(sources)),
-            slot=None if home.parent else (home.file.path, name),
-            copied_from=tuple(dict.fromkeys(s for _, meaning in kept for s in meaning.copied_from)),
-            typing_only=all(meaning.typing_only for _, meaning in found),
-            too_early=at is not None
-            and all(
-                (binding.since > at and not binding.from_inner) or meaning.typing_only
-                for binding, meaning in found
-            ),
-        )
-
-    def _binding(self, binding: Binding) -> Meaning:
-        if not isinstance(entry := binding.site, ImportNode):
-            return Meaning((binding,))
-        meaning = self.imported(entry)
-        return replace(meaning, typing_only=True) if entry.typing_only else meaning
-
-    def _starred(self, home: Scope, name: str) -> Iterator[tuple[Binding, Meaning]]:
-        for star in home.stars:
-            binding = Binding(star, None, (star.alias.lineno, star.alias.col_offset))
-            modules = self.targets(star)
-            for module in modules:
-                if self._hands_out(module, name) and (meaning := self.member(module, name)):
-                    route = _route([meaning])
-                    yield binding, replace(meaning, copied_from=route, typing_only=star.typing_only)
-            if not modules:
-                (source,) = self.loads(star)
-                has = self._library_hands_out(source.name, name)
-                is_guess = has is None and not name.startswith("_") and name not in home.bindings
-                if has or (is_guess and (name in _OFTEN_HIDDEN or not hasattr(builtins, name))):
-                    yield binding, Meaning((Origin("external", f"{source.name}.{name}"),))
-
-    def _library_hands_out(self, module: str, name: str) -> bool | None:
-        if loaded := _loaded(module):
-            public = (word for word in vars(loaded) if not word.startswith("_"))
-            return name in getattr(loaded, "__all__", public)
-        return self.model.library.module_has(module, name)
-
-    def _hands_out(self, module: str, name: str) -> bool:
-        file = self.file(module) if self.model.search.contains(module, name, "*") else None
-        if file is None:
-            return False
-        if any(entry.value == name for entry in file.exports):
-            return True
-        is_listed = file.export_statements and "__all__" not in self.scopes.of_module(file).bindings
-        return not is_listed and not name.startswith("_")
-
-    def _imports(self, file: ParsedFile, module: str) -> bool:
-        wanted = Origin("module", module)
-        return any(wanted in self.loads(entry) for entry in file.imports if not entry.typing_only)
-
-
-def _loaded(module: str) -> ModuleType | None:
-    """Much of the standard library has no source, so what this program has loaded is asked."""
-    return sys.modules.get(module) if module.partition(".")[0] in sys.stdlib_module_names else None
-
-
-def _route(meanings: list[Meaning]) -> tuple[Slot, ...]:
-    return tuple(slot for one in meanings for slot in (one.slot, *one.copied_from) if slot)
-
-
-def _always_runs(binding: Binding) -> bool:
-    """Whether it runs once with its module, so that later reads there see no earlier binding."""
-    if isinstance(entry := binding.site, ImportNode):
-        return entry.block.parent is None and not entry.typing_only and entry.name != "*"
-    statement = binding.statement
-    return bool(
-        statement
-        and statement.block.parent is None
-        and binding.site in (statement.node, statement.target)
-        and statement.name
-    )
-
-
-def _is_overwritten(found: list[tuple[Binding, Meaning]], index: int) -> bool:
-    """Whether the next binding is an import too, with no statement between the two."""
-    first, second = found[index][0].site, found[min(index + 1, len(found) - 1)][0].site
-    return (
-        first is not second
-        and isinstance(first, ImportNode)
-        and isinstance(second, ImportNode)
-        and (first.block, first.position) == (second.block, second.position)
-        and not second.typing_only
-    )
 
 
 def _is_store(model: Model, one: Occurrence) -> bool:

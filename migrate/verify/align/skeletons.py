@@ -14,6 +14,8 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _IGNORED = frozenset({"kind", "type_comment", "simple", "annotation", "returns"})
+_BINDERS = (*DEFINITIONS, ast.arg, ast.ExceptHandler, ast.MatchAs, ast.MatchStar, ast.MatchMapping)
+_TYPE_PARAMETERS = ("TypeVar", "ParamSpec", "TypeVarTuple")
 _FIELD = "\ud800"  # stands for a field among the texts of an f-string
 _ECHO = re.compile(r"[\s)]*=")
 
@@ -127,6 +129,15 @@ class Skeleton:
             self.add(part)
         self.shape.append(tuple(marks))
         self.tokens.append(StringLiteral(node, _FIELD.join(texts)))
+
+
+def bound_by(token: Token) -> Any:
+    """The node, if the token binds or deletes a variable."""
+    if isinstance(token, DottedName):
+        node = token.nodes[0]
+        return None if len(token.nodes) > 1 or isinstance(node.ctx, ast.Load) else node
+    is_binder = isinstance(token.node, _BINDERS) or type(token.node).__name__ in _TYPE_PARAMETERS
+    return token.node if is_binder else None
 
 
 def dotted_name_of(node: Any) -> DottedName | None:

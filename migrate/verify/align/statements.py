@@ -9,16 +9,18 @@ from __future__ import annotations
 import ast
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from migrate.findings import Place
+from migrate.index.extract.statements import is_for_type_checkers
 from migrate.syntax.lexer import Layout, Span, scan
 from migrate.syntax.parse import parse
 from migrate.syntax.source import read_source
-from migrate.verify.align.skeletons import BLOCKS, DEFINITIONS, FUNCTIONS, Skeleton, dotted_name_of
+from migrate.verify.align.skeletons import BLOCKS, DEFINITIONS, FUNCTIONS, Skeleton
 
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _HIDING_OBJECT = re.compile(r"(?:as|class) object\b[ \t]*[\r\n,:()]|\nobject *=")
@@ -45,6 +47,17 @@ class ParsedFile:
         return [entry for block in self.body.walk() for entry in block.imports]
 
     @cached_property
+    def global_imports(self) -> list[ImportNode]:
+        """Those that bind the module's own variables, in order."""
+        blocks = self.body.walk(into_functions=False)
+        found = (entry for block in blocks if not block.owner for entry in block.imports)
+        return sorted(found, key=lambda entry: (entry.alias.lineno, entry.alias.col_offset))
+
+    @cached_property
+    def stars(self) -> list[ImportNode]:
+        return [entry for entry in self.global_imports if entry.name == "*"]
+
+    @cached_property
     def export_statements(self) -> list[ExportStatement]:
         """The statements that make `__all__`, in order."""
         blocks = self.body.walk(into_functions=False) if "__all__" in self.code else ()
@@ -62,6 +75,17 @@ class ParsedFile:
     @cached_property
     def hides_object(self) -> bool:
         return bool(_HIDING_OBJECT.search(self.code))
+
+    def statement_at(self, offset: int) -> StatementNode | None:
+        """The innermost one that holds an offset."""
+        found, blocks = None, [self.body]
+        while blocks:
+            statements = blocks.pop().statements
+            number = bisect_right(statements, offset, key=lambda statement: statement.span[0])
+            if number and offset < statements[number - 1].span[1]:
+                found = statements[number - 1]
+                blocks = list(found.blocks)
+        return found
 
     def span(self, node: Any) -> Span:
         offset = self.source.offset
@@ -92,7 +116,7 @@ class Block:
         self.imports: list[ImportNode] = []
         self.export_statements: list[ExportStatement] = []
         self.guards: list[ast.If] = []  # each `if TYPE_CHECKING:`
-        is_for_typing = parent is not None and _is_for_type_checkers(parent.node)
+        is_for_typing = parent is not None and is_for_type_checkers(parent.node)
         is_global = self.owner is None
         for node in nodes:
             position = len(self.statements)
@@ -100,7 +124,7 @@ class Block:
                 if not is_for_typing:
                     self.imports += (ImportNode(self, node, name, position) for name in node.names)
                 continue
-            if _is_for_type_checkers(node):
+            if isinstance(node, ast.If) and is_for_type_checkers(node):
                 self.guards.append(node)
                 self.imports += (
                     ImportNode(self, inner, name, position, typing_only=True)
@@ -123,6 +147,11 @@ class Block:
         """Whether a function encloses it."""
         owner = self.owner
         return bool(owner and (isinstance(owner.node, FUNCTIONS) or owner.block.is_local))
+
+    @cached_property
+    def import_spellings(self) -> list[tuple[str, int, bool]]:
+        """Its imports, as they are written and placed."""
+        return [(str(entry), entry.position, entry.typing_only) for entry in self.imports]
 
     @property
     def is_scope(self) -> bool:
@@ -304,11 +333,6 @@ def _only_binds(node: ast.stmt) -> bool:
         case ast.Assign([ast.Name()], ast.Constant()):
             return True
     return isinstance(node, _IMPORTS) or _does_nothing(node)
-
-
-def _is_for_type_checkers(node: ast.AST) -> bool:
-    test = dotted_name_of(node.test) if isinstance(node, ast.If) and not node.orelse else None
-    return test is not None and test.names[-1] == "TYPE_CHECKING"
 
 
 def _added_to_exports(node: ast.AST) -> ast.expr | None:

@@ -6,13 +6,13 @@ import ast
 import re
 from collections.abc import Iterator
 
+from migrate.index.extract.builder import end_of
 from migrate.infer.values import Class
 from migrate.models.liveness import Names
 from migrate.verify.align.alignment import Pair
 from migrate.verify.align.skeletons import DEFINITIONS, FUNCTIONS, DottedName, dotted
 from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.change import Change
-from migrate.verify.checks.names.tokens import meaning_of
 from migrate.verify.side import Side
 
 _PROCESS_STATE = Names(
@@ -60,13 +60,12 @@ def _running(statement: StatementNode) -> Iterator[StatementNode]:
 
 def _changing_input(side: Side, statement: StatementNode) -> str:
     """A variable that the statement reads as it runs, and that other code rebinds or fills."""
-    scope = side.scopes.of_block(statement.block)
     for chain in _read_at_once(statement):
-        meaning = side.resolve(scope, chain.names)
-        variables = [s for s in meaning.statements if not isinstance(s.node, DEFINITIONS)]
+        referent = side.referent_in(statement.block, chain.value)
+        variables = [s for s in side.statements(referent) if not isinstance(s.node, DEFINITIONS)]
         if len(variables) > 1 and chain.names[0] != statement.name:
             return chain.value
-        word = re.escape(chain.names[meaning.length - 1])
+        word = re.escape(chain.names[referent.length - 1])
         filling = rf"\b{word}(?:\[.*\] *[-+|]?=[^=]|\.(?:append|extend|add|update|pop|insert)\()"
         if variables and any(re.search(filling, s.file.code) for s in (statement, *variables)):
             return chain.value
@@ -82,11 +81,11 @@ def _state_read(side: Side, statement: StatementNode, seen: set[StatementNode]) 
         for chain in inner.skeleton.tokens:
             if not isinstance(chain, DottedName) or isinstance(chain.nodes[0].ctx, ast.Store):
                 continue
-            meaning = meaning_of(side, inner, chain)
-            rest = chain.names[meaning.length :]
-            if meaning.origin and ".".join((meaning.origin.name, *rest)) in _PROCESS_STATE:
+            referent = side.referent(inner.file, chain)
+            rest = chain.names[referent.length :]
+            if referent.origin and ".".join((referent.origin.name, *rest)) in _PROCESS_STATE:
                 return chain.value
-            for source in (s for s in meaning.statements if s.block.owner is None):
+            for source in (s for s in side.statements(referent) if s.block.owner is None):
                 if rest and side.model.search.storing(rest[0]):
                     return chain.value
                 if isinstance(source.node, FUNCTIONS):
@@ -129,7 +128,7 @@ def _setting_the_environment(side: Side, statement: StatementNode) -> list[str]:
 
 def _ranked(change: Change, pair: Pair) -> Iterator[str]:
     base, old = change.base, pair.old
-    symbol, liveness = base.loading.symbol(old), base.loading.liveness
+    symbol, liveness = base.symbol(old), base.loading.liveness
     if change.counterpart.get(old.file) is pair.new.file:
         for hold in liveness.graph.reflection.holds(symbol):
             if _LISTS_NAMES.search(liveness.code.rows(hold.path)[hold.line - 1]):
@@ -151,19 +150,19 @@ def _is_given_to(side: Side, cls: Class, path: str) -> bool:
 
 def unready(side: Side, file: ParsedFile) -> Iterator[tuple[str, StatementNode]]:
     """Each name that code which runs on import may need before it is bound, with that code."""
-    bindings = side.scopes.of_module(file).bindings
+    indexed = side.indexed(file)
     for statement in file.body.statements:
         runs = any(
             ast.Call in s.skeleton.shape or getattr(s.node, "decorator_list", 0)
             for s in _running(statement)
         )
         pending = [chain.names[0] for chain in _read_at_once(statement)] if runs else []
-        end, seen = (statement.node.end_lineno, statement.node.end_col_offset), set(pending)
+        end, seen = end_of(statement.node), set(pending)
         while pending:
-            found = bindings.get(name := pending.pop(), [])
-            if found and all(b.since > end and not b.from_inner for b in found):
+            found = indexed.bindings_of(name := pending.pop(), 0)
+            if found and all(b.at > end and not b.from_inner for b in found):
                 yield name, statement
-            for binding in found:
-                words = re.findall(r"\w+", binding.statement.text) if binding.statement else []
-                pending += (fresh := (bindings.keys() & words) - seen)
+            for one in side.statements(side.referent_in(file.body, name)):
+                words = re.findall(r"\w+", one.text) if one.file is file else []
+                pending += (fresh := (indexed.scopes[0].bindings.keys() & words) - seen)
                 seen |= fresh

@@ -13,10 +13,11 @@ from migrate.infer.values import Class, External, ExternalInstance, ExternalValu
 from migrate.models.liveness import INCURIOUS
 from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol
+from migrate.resolve.referents import Referent
 from migrate.verify.align.skeletons import FUNCTIONS, dotted
 from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.checks import signatures
-from migrate.verify.side import Meaning, Side
+from migrate.verify.side import Side
 
 _PLAIN_DECORATORS = re.compile(
     r"staticmethod|classmethod|property|.*\.(setter|getter|deleter)|(abc|contextlib|unittest|mock)\..*"
@@ -100,7 +101,7 @@ class Introspection:
         if self._class_looks_at_itself(definition):
             return True
         for base in (*node.bases, *(keyword.value for keyword in node.keywords)):
-            parents = self._meaning(definition, base).statements
+            parents = self._side.statements(self._referent(definition, base))
             if parents and all(isinstance(parent.node, ast.ClassDef) for parent in parents):
                 if any(self._class_is_read(p, seen) for p in parents if p not in seen):
                     return True
@@ -119,7 +120,7 @@ class Introspection:
         if not listers or function.block.is_local:
             return False
         if owner:
-            cls = Class(model.files[path], self._side.loading.scope(owner))
+            cls = Class(model.files[path], self._side.body_of(owner))
             uses = [*model.flow.class_object(cls), *model.flow.instances(cls)]
         elif path in listers and _OWN_NAMES.search(function.file.code) and self._is_reader(path):
             return True
@@ -138,11 +139,11 @@ class Introspection:
         )
 
     def _may_read(self, definition: StatementNode, node: ast.expr, plain: re.Pattern[str]) -> bool:
-        meaning = self._meaning(definition, node)
-        if any(self._reading.search(source.text) for source in meaning.statements):
+        referent = self._referent(definition, node)
+        if any(self._reading.search(source.text) for source in self._side.statements(referent)):
             return True
-        rest = dotted(node).split(".")[meaning.length :]
-        name = ".".join([meaning.origin.name if meaning.origin else "?", *rest])
+        rest = dotted(node).split(".")[referent.length :]
+        name = ".".join([referent.origin.name if referent.origin else "?", *rest])
         readers = self._trait.suspects
         imports = " ".join(_IMPORT.findall(definition.file.code))
         return not (plain.fullmatch(name) or self._is_idle(name)) and bool(
@@ -152,9 +153,8 @@ class Introspection:
     def _is_idle(self, name: str) -> bool:
         return bool(self._trait.idle and re.fullmatch(self._trait.idle, name))
 
-    def _meaning(self, definition: StatementNode, node: ast.expr) -> Meaning:
-        scope = self._side.scopes.of_block(definition.block)
-        return self._side.resolve(scope, tuple(dotted(node).split(".")))
+    def _referent(self, definition: StatementNode, node: ast.expr) -> Referent:
+        return self._side.referent_in(definition.block, dotted(node))
 
     def _is_read_by_name(self, name: str) -> bool:
         reading = self._trait.reading
@@ -179,14 +179,14 @@ class Introspection:
                 paths.append(path)
         if not paths:
             return False
-        reads = model.reads(name, {self._side.loading.symbol(definition)}, paths)
+        reads = model.reads(name, {self._side.symbol(definition)}, paths)
         return any(map(self.looks_at, model.flow.uses(Step(*read) for read in reads)))
 
     def _objects_are_read(self, definition: StatementNode) -> bool:
         if not self._readers:
             return False
-        model, loading = self._side.model, self._side.loading
-        cls = Class(model.files[definition.file.path], loading.scope(definition))
+        model = self._side.model
+        cls = Class(model.files[definition.file.path], self._side.body_of(definition))
         return any(map(self._is_in_reader, model.flow.instances(cls)))
 
     def looks_at(self, use: Use) -> bool:

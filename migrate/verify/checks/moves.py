@@ -12,13 +12,14 @@ from migrate.findings import Place
 from migrate.refactor.rename.module_files import discoverer
 from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol
+from migrate.resolve.referents import Referent
 from migrate.verify.align.alignment import Pair
 from migrate.verify.align.skeletons import FUNCTIONS
 from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.change import Change
 from migrate.verify.checks.definition_order import order_faults, unready
 from migrate.verify.checks.imports.fallbacks import bound_names, fallback_faults
-from migrate.verify.side import Meaning, Side
+from migrate.verify.side import Side
 
 _TEST_FILE = re.compile(r"test.*\.py|.*_test\.py")
 _FOUND_BY_NAME = re.compile(
@@ -141,7 +142,7 @@ def _asking_faults(change: Change, old: StatementNode, new: StatementNode) -> It
             yield f"a test moves to where `{name}` is another fixture, or none"
 
 
-def _fixture(side: Side, path: str, name: str) -> Meaning | None:
+def _fixture(side: Side, path: str, name: str) -> Referent | None:
     homes = (path, *reversed(_conftests(side, path)))
     return next(filter(None, (side.member(home, name) for home in homes)), None)
 

@@ -14,7 +14,6 @@ from migrate.resolve.namespaces import module_symbol
 from migrate.verify.align.skeletons import FUNCTIONS, DottedName, Identifier
 from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.change import SPLIT, Change
-from migrate.verify.checks.names.tokens import meaning_of
 
 if TYPE_CHECKING:
     from migrate.refactor.prune.liveness import Liveness
@@ -52,7 +51,7 @@ class _Removals:
             if not (_is_unreachable(statement) or _is_idle_local(statement)):
                 self._flag(statement, "the statement is removed")
         elif statement.name:
-            self._named[statement] = self._base.loading.symbol(statement)
+            self._named[statement] = self._base.symbol(statement)
         elif isinstance(statement.node, ast.If) and not self._base.loading.effect_of(statement):
             for block in statement.blocks:
                 for inner in block.statements:
@@ -152,10 +151,10 @@ class _Removals:
                     if isinstance(token, Identifier) and isinstance(token.node, ast.Attribute):
                         attributes.add(token.value)
                     elif isinstance(token, DottedName):
-                        meaning = meaning_of(self._base, statement, token)
-                        if not (meaning.origin and meaning.origin.kind == "external"):
-                            attributes.update(token.names[meaning.length :])
-                        found = set(meaning.statements)
+                        referent = self._base.referent(statement.file, token)
+                        if not (referent.origin and referent.origin.kind == "external"):
+                            attributes.update(token.names[referent.length :])
+                        found = set(self._base.statements(referent))
                         for source in (s for s in found - seen if not s.block.is_local):
                             seen.add(source)
                             (pending.append if is_test(source.file.path) else reached.add)(source)

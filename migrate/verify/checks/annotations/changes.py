@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 
+from migrate.index.symbols import Symbol
 from migrate.verify.align.alignment import Pair
 from migrate.verify.align.skeletons import (
     FUNCTIONS,
@@ -45,10 +46,7 @@ class Annotations:
             change.excused_spans[pair.old.file.path].append(pair.old.file.span(old))
         if is_same and was_eager == is_eager:
             return
-        is_outer = (
-            pair.new.target and pair.new.name in change.head.scopes.of_block(pair.new.block).outer
-        )
-        if new and not old and is_outer:
+        if new and not old and pair.new.target and _is_outer(change.head, pair.new):
             change.flag("annotation", pair, "a `global` or `nonlocal` name cannot be annotated")
         elif self._is_read(pair) and not (old and new and self._is_modernised(pair, old, new)):
             change.flag("annotation", pair, "this annotation changes, and code may read it")
@@ -114,7 +112,7 @@ class Annotations:
         tokens = self._tokens
         if tokens.is_undisturbed(pair, old, new):
             return True
-        before, after = tokens.meanings(pair, old, new)
+        before, after = tokens.referents(pair, old, new)
         if not tokens.corresponds(old, new, before, after):
             is_lost = old.names == new.names and not exists(after, new) and exists(before, old)
             if is_lost and not self._change.is_unsettled(before, after):
@@ -130,14 +128,12 @@ class Annotations:
     def _quotes_the_same(self, pair: Pair, text: str) -> bool:
         change = self._change
         for name in _DOTTED.findall(text):
-            scopes = [change.base.scopes.of_block(s.block).module for s in (pair.old, pair.new)]
-            is_alike = change.is_bound_alike(scopes[0], scopes[1], name.partition(".")[0])
-            if is_alike and change.disturbed.isdisjoint(name.split(".")):
+            root = name.partition(".")[0]
+            variables = (Symbol(s.file.path, 0, root) for s in (pair.old, pair.new))
+            if change.disturbed.isdisjoint(name.split(".")) and change.is_bound_alike(*variables):
                 continue
-            before, after = (
-                side.resolve(side.scopes.of_block(s.block), tuple(name.split(".")))
-                for side, s in ((change.base, pair.old), (change.head, pair.new))
-            )
+            before = change.base.referent_in(pair.old.block, name)
+            after = change.head.referent_in(pair.new.block, name)
             if not change.is_same(before, after) or after.typing_only > before.typing_only:
                 return False
         return True
@@ -165,8 +161,13 @@ class Annotations:
 def postpones_annotations(file: ParsedFile) -> bool:
     return file.path.endswith(".pyi") or any(
         entry.alias.name == "annotations" and getattr(entry.node, "module", "") == "__future__"
-        for entry in file.body.imports[:10]
+        for entry in file.body.imports
     )
+
+
+def _is_outer(side: Side, statement: StatementNode) -> bool:
+    scope = side.indexed(statement.file).scopes[side.scope_of(statement.block)]
+    return statement.name in (scope.outer or ())
 
 
 def _is_evaluated(statement: StatementNode) -> bool:

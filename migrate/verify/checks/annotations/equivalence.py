@@ -6,12 +6,12 @@ import ast
 import re
 from collections.abc import Callable
 
+from migrate.resolve.referents import Referent
 from migrate.verify.align.alignment import Pair
 from migrate.verify.align.skeletons import DottedName, dotted_name_of
 from migrate.verify.align.statements import StatementNode
 from migrate.verify.change import Change
-from migrate.verify.checks.names.tokens import meaning_of
-from migrate.verify.side import Meaning, Side
+from migrate.verify.side import Side
 
 _Spelled = Callable[[DottedName], object]
 _LIBRARY = re.compile(r"^(?:typing|typing_extensions|collections\.abc|builtins)\.")
@@ -23,25 +23,25 @@ _MARKERS = re.compile(r"ClassVar|InitVar|KW_ONLY")
 def is_respelled(change: Change, pair: Pair, old: ast.expr, new: ast.expr) -> bool:
     """Whether both annotations are the same type, and make the same kind of field."""
     before = _type(old, _speller(change.base, pair.old, change.carried))
-    return before == _type(new, _speller(change.head, pair.new, change.sites))
+    return before == _type(new, _speller(change.head, pair.new, change.identities))
 
 
 def _speller(
-    side: Side, statement: StatementNode, sources: Callable[[Meaning], list[object]]
+    side: Side, statement: StatementNode, sources: Callable[[Referent], list[object]]
 ) -> _Spelled:
     def spelled(chain: DottedName) -> object:
-        meaning = meaning_of(side, statement, chain)
-        origin, rest = meaning.origin, chain.names[meaning.length :]
+        referent = side.referent(statement.file, chain)
+        origin, rest = referent.origin, chain.names[referent.length :]
         if origin and origin.kind in ("external", "unbound"):
             dotted = ".".join((origin.name, *rest))
             name = _LIBRARY.sub("", dotted)
             if _MARKERS.search(name):
-                is_found = not (meaning.typing_only or statement.block.is_local or chain.names[2:])
+                is_found = not (referent.typing_only or statement.block.is_local or chain.names[2:])
                 return (dotted, chain.value) if is_found else object()
             return _BUILTIN.get(name, name) if name != dotted else name
-        if any(s.target and _MARKERS.search(s.text) for s in meaning.statements):
+        if any(s.target and _MARKERS.search(s.text) for s in side.statements(referent)):
             return object()
-        return sources(meaning), rest
+        return sources(referent), rest
 
     return spelled
 

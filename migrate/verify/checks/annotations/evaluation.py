@@ -7,11 +7,10 @@ import builtins
 import sys
 from collections.abc import Iterator
 
+from migrate.resolve.referents import Referent
 from migrate.verify.align.skeletons import FUNCTIONS, DottedName, Skeleton, dotted, dotted_name_of
 from migrate.verify.align.statements import StatementNode
-from migrate.verify.checks.names.tokens import meaning_of
-from migrate.verify.scopes import Binding
-from migrate.verify.side import Meaning, Side
+from migrate.verify.side import Binder, Side
 
 _HARMLESS = (
     ast.Name, ast.Attribute, ast.Subscript, ast.Constant, ast.Tuple, ast.List, ast.BinOp,
@@ -40,29 +39,28 @@ def evaluation_fault(side: Side, statement: StatementNode, annotation: ast.expr)
     return next(iter(faults), "")
 
 
-def exists(meaning: Meaning, chain: DottedName) -> bool:
-    stops_at_module = meaning.origin is not None and meaning.origin.kind == "module"
-    return meaning.exists and not (stops_at_module and meaning.length < len(chain.names))
+def exists(referent: Referent, chain: DottedName) -> bool:
+    stops_at_module = referent.origin is not None and referent.origin.kind == "module"
+    return referent.exists and not (stops_at_module and referent.length < len(chain.names))
 
 
 def _undefined(side: Side, statement: StatementNode, annotation: ast.expr) -> Iterator[str]:
     for chain in Skeleton(statement.file).add(annotation).tokens:
         if isinstance(chain, DottedName):
-            meaning = meaning_of(side, statement, chain)
-            origin, rest = meaning.origin, chain.names[meaning.length :]
+            referent = side.referent(statement.file, chain)
+            origin, rest = referent.origin, chain.names[referent.length :]
             if origin and origin.kind == "external":
                 module, _, name = ".".join((origin.name, *rest[:1])).rpartition(".")
-                if module and side.library_has(module, name) is False:
+                if module and side.referents.library_has(module, name) is False:
                     yield f"{module} has no `{name}`"
-            elif rest and not _has_member(meaning, rest):
+            elif rest and not _has_member(side, referent, rest):
                 yield f"`{chain.value}` may not exist"
-            if not exists(meaning, chain) or meaning.too_early or meaning.typing_only:
+            if not exists(referent, chain) or referent.too_early or referent.typing_only:
                 yield f"`{chain.value}` is not defined by then"
 
 
-def _has_member(meaning: Meaning, names: tuple[str, ...]) -> bool:
-    source = meaning.sources[-1] if meaning.sources else None
-    found = source.statement if isinstance(source, Binding) else None
+def _has_member(side: Side, referent: Referent, names: tuple[str, ...]) -> bool:
+    found = next(iter(side.statements(Referent(referent.sources[-1:]))), None)
     for name in names:
         members = found.blocks[0].statements if found and found.blocks else []
         found = next((member for member in members if member.name == name), None)
@@ -79,32 +77,26 @@ def _misused(side: Side, statement: StatementNode, annotation: ast.expr) -> Iter
         if isinstance(node, ast.Subscript) and (chain := dotted_name_of(node.value)):
             if not _is_type(side, statement, chain, is_subscripted=True):
                 yield f"`{chain.value}` takes no parameters"
-            name = _library_name(meaning_of(side, statement, chain), chain)
+            name = side.referent(statement.file, chain).library_name(chain.names)
             count = len(node.slice.elts) if isinstance(node.slice, ast.Tuple) else 1
             if _ARITY.get(name.removeprefix("typing."), count) != count:
                 yield f"`{chain.value}` takes another number of parameters"
 
 
-def _library_name(meaning: Meaning, chain: DottedName) -> str:
-    if meaning.origin and meaning.origin.kind == "external":
-        return ".".join((meaning.origin.name, *chain.names[meaning.length :]))
-    return ""
-
-
 def _is_type(
     side: Side, statement: StatementNode, chain: DottedName, *, is_subscripted: bool = False
 ) -> bool:
-    meaning = meaning_of(side, statement, chain)
-    if meaning.origin and meaning.origin.kind == "unbound":
-        value = getattr(builtins, meaning.origin.name, None)
+    referent = side.referent(statement.file, chain)
+    if referent.origin and referent.origin.kind == "unbound":
+        value = getattr(builtins, referent.origin.name, None)
         is_generic = value is type or hasattr(value, "__class_getitem__")
         return isinstance(value, type) and (is_generic or not is_subscripted)
-    if name := _library_name(meaning, chain):
+    if name := referent.library_name(chain.names):
         return _is_library_type(side, name, is_subscripted)
-    if meaning.length < len(chain.names):
+    if referent.length < len(chain.names):
         return not is_subscripted
-    sources = (source for source in meaning.sources if isinstance(source, Binding))
-    return all(_is_own_type(source, is_subscripted) for source in sources)
+    binders = map(side.binder, referent.bindings)
+    return all(binder and _is_own_type(binder, is_subscripted) for binder in binders)
 
 
 def _is_library_type(side: Side, name: str, is_subscripted: bool) -> bool:
@@ -118,13 +110,13 @@ def _is_library_type(side: Side, name: str, is_subscripted: bool) -> bool:
     return kinds == {"class"}
 
 
-def _is_own_type(binding: Binding, is_subscripted: bool) -> bool:
-    node = binding.statement.node if binding.statement else None
-    if isinstance(node, ast.ClassDef) and binding.site is node:
+def _is_own_type(binder: Binder, is_subscripted: bool) -> bool:
+    node = binder.statement.node
+    if isinstance(node, ast.ClassDef) and binder.node is node:
         is_declared = any(isinstance(base, ast.Subscript) for base in node.bases)
         return not is_subscripted or is_declared or bool(getattr(node, "type_params", None))
     if isinstance(node, FUNCTIONS):
-        return binding.site is not node and not isinstance(binding.site, ast.arg)
+        return binder.node is not node and not isinstance(binder.node, ast.arg)
     value = getattr(node, "value", None)
     if isinstance(value, ast.Call):
         return not is_subscripted and dotted(value).endswith(_TYPE_MAKERS)

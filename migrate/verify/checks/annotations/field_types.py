@@ -61,7 +61,7 @@ class FieldTypes:
         if isinstance(user.node, FUNCTIONS):
             return False
         model = self._side.model
-        cls = Class(model.files[user.file.path], self._side.loading.scope(user))
+        cls = Class(model.files[user.file.path], self._side.body_of(user))
         return any(map(self._introspection.looks_at, model.flow.instances(cls)))
 
     def _users(self, cls: StatementNode) -> Iterator[StatementNode]:

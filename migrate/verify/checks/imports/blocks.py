@@ -6,12 +6,13 @@ import ast
 import warnings
 
 from migrate.findings import Place
+from migrate.index.file import BindingId
+from migrate.resolve.referents import Origin, Referent
 from migrate.verify.align.skeletons import dotted_name_of
 from migrate.verify.align.statements import Block, ParsedFile
 from migrate.verify.change import Change
 from migrate.verify.checks.imports.order import KEEP_IMPORT
-from migrate.verify.scopes import Binding, moment
-from migrate.verify.side import Origin, Side
+from migrate.verify.side import Side
 
 _GUARDS = ("typing.TYPE_CHECKING", "typing_extensions.TYPE_CHECKING")
 
@@ -30,19 +31,19 @@ def _doubtful(side: Side, block: Block) -> dict[str, ast.If]:
     found = {}
     for guard in block.guards:
         chain = dotted_name_of(guard.test)
-        assert chain
-        meaning = side.resolve(side.scopes.of_block(block), chain.names, moment(guard))
-        rest = chain.names[meaning.length :]
-        is_false = meaning.sources and all(_is_false(source, rest) for source in meaning.sources)
-        if meaning.too_early or meaning.typing_only or not is_false:
+        referent = side.referent(block.file, chain) if chain else Referent(())
+        rest = chain.names[referent.length :] if chain else ()
+        is_false = referent.sources and all(_is_false(side, s, rest) for s in referent.sources)
+        if referent.too_early or referent.typing_only or not is_false:
             found[ast.dump(guard)] = guard
     return found
 
 
-def _is_false(source: Binding | Origin, rest: tuple[str, ...]) -> bool:
+def _is_false(side: Side, source: BindingId | Origin, rest: tuple[str, ...]) -> bool:
     if isinstance(source, Origin):
         return ".".join((source.name, *rest)) in _GUARDS
-    value = getattr(source.statement and source.statement.node, "value", None)
+    binder = side.binder(source)
+    value = getattr(binder and binder.statement.node, "value", None)
     return not rest and isinstance(value, ast.Constant) and not value.value
 
 

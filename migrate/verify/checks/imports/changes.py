@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from migrate.findings import Place
 from migrate.models.liveness import LOUD_MODULES
+from migrate.resolve.referents import Origin
 from migrate.verify.align.statements import Block, ImportNode, ParsedFile, StatementNode
 from migrate.verify.change import Change
 from migrate.verify.checks.imports.blocks import check_class_imports, check_compiles, check_guards
@@ -19,7 +20,7 @@ from migrate.verify.checks.imports.order import (
     check_preparations,
 )
 from migrate.verify.checks.imports.roots import check_roots
-from migrate.verify.side import Origin, Side
+from migrate.verify.side import Side
 
 _PLATFORM_BOUND = frozenset(
     "curses dbm fcntl grp idlelib msvcrt nt posix pty pwd resource sqlite3 ssl syslog "  # noqa: SIM905
@@ -64,12 +65,9 @@ class _Imports:
         self.rearranged: set[ParsedFile] = set()  # where imports came or changed their places
 
     def is_undisturbed(self, old: Block, new: Block) -> bool:
-        before, after = (
-            [(str(e), e.position, e.typing_only) for e in b.imports] for b in (old, new)
-        )
         successor = self._change.alignment.successor
         return (
-            (old.file.path, before) == (new.file.path, after)
+            (old.file.path, old.import_spellings) == (new.file.path, new.import_spellings)
             and [successor.get(statement) for statement in old.statements] == new.statements
             and all(self._change.disturbed.isdisjoint(entry.words) for entry in old.imports)
         )
@@ -177,9 +175,12 @@ class _Imports:
                     entry
                 )
                 places.setdefault((None, entry.name), []).append(entry)
-        bindings = self._head.scopes.of_block(new).bindings
+        file, scope = self._head.indexed(new.file), self._head.scope_of(new)
         for entry in (entry for entry in new.imports if not entry.typing_only):
-            load, is_rebound = self._head.loads(entry)[-1], len(bindings.get(entry.name, ())) > 1
+            load, is_rebound = (
+                self._head.loads(entry)[-1],
+                len(file.bindings_of(entry.name, scope)) > 1,
+            )
             twins = (places.get((None, entry.name)) if is_rebound else None) or places.get(
                 (load, ""), []
             )
@@ -228,10 +229,10 @@ class _Imports:
         ] and old.file.path == new.file.path:
             return
         before = {tuple(change.carried(base.imported(entry))): entry for entry in old.imports}
-        after = {tuple(change.sites(head.imported(entry))): entry for entry in new.imports}
+        after = {tuple(change.identities(head.imported(entry))): entry for entry in new.imports}
         was, now = self._old_loads(old.imports), _loads(head, new.imports)
         is_tried = old.parent is not None and "handlers" in old.parent.node._fields
-        for entry in (entry for meaning, entry in before.items() if meaning not in after):
+        for entry in (entry for referent, entry in before.items() if referent not in after):
             if is_tried and old.part == "body" and self._carried(base.loads(entry)[-1]) not in now:
                 self._flag_dropped(entry, new.file)
             elif not old.is_scope and not entry.typing_only and self._has_rival(entry, new):
@@ -243,7 +244,7 @@ class _Imports:
         if old.is_local and any(load.name in self._move_ends for load in was.keys() ^ now.keys()):
             check_local_effects(change, old, new)
         eager = self._old_loads(_eager(old.file))
-        for entry in (entry for meaning, entry in after.items() if meaning not in before):
+        for entry in (entry for referent, entry in after.items() if referent not in before):
             load = head.loads(entry)[-1]
             is_for_effect = load in was and not any(e.name == entry.name for e in _eager(old.file))
             if not new.is_scope and not is_for_effect:
@@ -253,7 +254,7 @@ class _Imports:
             elif _matters(load) and load not in was and load not in eager and not entry.typing_only:
                 effects = head.loading.liveness.code.import_effects
                 if not self._has_travelled(entry) and effects.has_effect(
-                    new.file.path, head.loading.fact(entry)
+                    new.file.path, head.fact(entry)
                 ):
                     change.flag("import", entry.place, f"`{entry}` is new, and may have an effect")
         shared = [
@@ -265,7 +266,7 @@ class _Imports:
             loud = {
                 now[load]
                 for load in shared[1]
-                if effects.has_effect(new.file.path, head.loading.fact(now[load]))
+                if effects.has_effect(new.file.path, head.fact(now[load]))
             }
             if len({entry.node for entry in loud}) > 1:
                 change.flag(
@@ -273,8 +274,7 @@ class _Imports:
                 )
 
     def _has_rival(self, entry: ImportNode, new: Block) -> bool:
-        meaning = self._head.resolve(self._head.scopes.of_block(new), (entry.name,))
-        return len(meaning.sources) > 1
+        return len(self._head.referent_in(new, entry.name).sources) > 1
 
     def _check_platform(self, before: Sequence[ImportNode], now: dict[Origin, ImportNode]) -> None:
         """An import that stood under a condition or in a function may fail without it."""
@@ -303,11 +303,9 @@ class _Imports:
         head, path = self._head, entry.block.file.path
         if not self._base.targets(entry) or head.modules.resolve(path, entry.module, entry.level):
             staying = [e for e in (*new.body.imports, *beside) if not e.typing_only]
-            facts = [head.loading.fact(other) for other in staying]
-            return head.loading.liveness.loses_effect(
-                new.path, self._base.loading.fact(entry), facts
-            )
-        return self._base.loading.liveness.loses_effect(path, self._base.loading.fact(entry))
+            facts = [head.fact(other) for other in staying]
+            return head.loading.liveness.loses_effect(new.path, self._base.fact(entry), facts)
+        return self._base.loading.liveness.loses_effect(path, self._base.fact(entry))
 
     def _flag_dropped(self, entry: ImportNode, new: ParsedFile) -> None:
         place = Place(new.path, self._change.new_place(entry.place).line)

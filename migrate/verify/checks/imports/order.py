@@ -8,10 +8,11 @@ from itertools import combinations
 
 from migrate.findings import Place
 from migrate.models.liveness import QUIET_MODULES
+from migrate.resolve.referents import Origin
 from migrate.verify.align.skeletons import DEFINITIONS
 from migrate.verify.align.statements import Block, ImportNode, ParsedFile
 from migrate.verify.change import Change
-from migrate.verify.side import Origin, Side
+from migrate.verify.side import Side
 
 KEEP_IMPORT = "Keep the import as it was."
 _KEEP_ORDER = "Keep these imports in their order."

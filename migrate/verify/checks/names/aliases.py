@@ -29,7 +29,6 @@ from migrate.verify.change import Change
 from migrate.verify.checks.annotations.changes import postpones_annotations
 from migrate.verify.checks.annotations.evaluation import evaluation_fault
 from migrate.verify.checks.names.renames import Rename
-from migrate.verify.checks.names.tokens import meaning_of
 from migrate.workspace.changes import FileChange
 from migrate.workspace.project import Project
 from migrate.workspace.text import decode
@@ -154,8 +153,8 @@ def mark_aliased(change: Change, deprecations: Deprecations) -> None:
         module = change.head.modules.name(alias.path)
         change.aliased_paths.add(alias.old if alias.kind == "module" else f"{module}.{alias.old}")
         if not alias.owner and (file := change.base.file(alias.path)):
-            bindings = change.base.scopes.of_module(file).bindings.get(alias.old, ())
-            change.aliased.update((b.statement, alias) for b in bindings if b.statement)
+            old = change.base.statements(change.base.referent_in(file.body, alias.old))
+            change.aliased.update((s, alias) for s in old if s.file is file)
 
 
 def check_aliases(
@@ -270,8 +269,8 @@ def _handwritten_faults(change: Change, alias: Alias, written: Tree) -> Iterator
         for statement in (s for s in block.statements if alias.covers(s.place.line)):
             for token in statement.skeleton.tokens:
                 if isinstance(token, DottedName):
-                    meaning = meaning_of(side, statement, token)
-                    if meaning.typing_only or meaning.too_early or not meaning.exists:
+                    referent = side.referent(statement.file, token)
+                    if referent.typing_only or referent.too_early or not referent.exists:
                         yield f"uses `{token.value}`, which is undefined"
             yield from _wrapper_faults(alias, statement.node)
             for hint in () if postpones_annotations(block.file) else statement.skeleton.annotations:

@@ -10,14 +10,21 @@ from collections.abc import Iterator
 
 from migrate.index.symbols import Symbol
 from migrate.resolve.modules import stem_of
-from migrate.verify.align.skeletons import DEFINITIONS, DottedName, Identifier, StringLiteral
+from migrate.resolve.referents import Referent, module_names
+from migrate.verify.align.alignment import Alignment, Pair
+from migrate.verify.align.skeletons import (
+    DEFINITIONS,
+    DottedName,
+    Identifier,
+    StringLiteral,
+    bound_by,
+)
 from migrate.verify.align.statements import ParsedFile
 from migrate.verify.change import Change
 from migrate.verify.checks.annotations.changes import Annotations, postpones_annotations
 from migrate.verify.checks.names.split_locals import regrouped_names
 from migrate.verify.checks.names.tokens import TokenComparer
-from migrate.verify.scopes import bound_by
-from migrate.verify.side import Meaning, Side
+from migrate.verify.side import Side
 
 _WHOLE_FILE = "def"  # a word that opens every function
 
@@ -25,6 +32,7 @@ _WHOLE_FILE = "def"  # a word that opens every function
 def check_bindings(change: Change) -> None:
     alignment = change.alignment
     _tie_nodes(change)
+    change.same_globals = _with_same_globals(change)
     affected = _affected_names(change)
     for file, names in affected.items():
         if file not in change.counterpart:
@@ -41,9 +49,8 @@ def check_bindings(change: Change) -> None:
     suspects = _suspect_words(change, affected)
     for pair in alignment.pairs:
         words = suspects.get(pair.old.file)
-        if words is not None and pair.old.text == pair.new.text:
-            if not pair.old.may_mention(words):
-                continue
+        if words is not None and _says_the_same(pair) and not pair.old.may_mention(words):
+            continue
         old, new = pair.old.skeleton, pair.new.skeleton
         for before, after in zip(old.tokens, new.tokens, strict=True):
             tokens.compare(pair, before, after)
@@ -56,6 +63,44 @@ def check_bindings(change: Change) -> None:
     annotations.check_declarations()
 
 
+def _says_the_same(pair: Pair) -> bool:
+    if pair.old.text == pair.new.text:
+        return True
+    before, after = (
+        [hint and s.file.text(hint) for hint in s.skeleton.annotations]
+        for s in (pair.old, pair.new)
+    )
+    return before == after and not pair.differences
+
+
+def _restructured(alignment: Alignment) -> set[ParsedFile]:
+    """The files, old and new, in which more than names is replaced."""
+    found = {s.file for s in (*alignment.removed, *alignment.added)}
+    found |= {pair.old.file for pair in (*alignment.altered, *alignment.displaced)}
+    return found | {pair.new.file for pair in alignment.displaced}
+
+
+def _with_same_globals(change: Change) -> set[ParsedFile]:
+    """Told from the syntax alone, so that a change of layout needs no index of its files."""
+    alignment, others = change.alignment, _restructured(change.alignment)
+    others |= {
+        old.file for old, new in alignment.blocks if old.import_spellings != new.import_spellings
+    }
+    for pair in alignment.pairs:
+        if pair.differences and (not pair.old.block.is_local or "global" in pair.old.file.code):
+            if any(
+                bound_by(old) and type(bound_by(old)) is not ast.arg for old, _ in pair.differences
+            ):
+                others.add(pair.old.file)
+    return {
+        old
+        for old, new in change.counterpart.items()
+        if (old.path, old.listed, bool(old.export_statements))
+        == (new.path, new.listed, bool(new.export_statements))
+        and others.isdisjoint((old, new))
+    }
+
+
 def _suspect_words(
     change: Change, affected: dict[ParsedFile, set[str]]
 ) -> dict[ParsedFile, set[str]]:
@@ -64,16 +109,14 @@ def _suspect_words(
     A statement there that keeps its text, and holds none of these, needs no closer look.
     """
     alignment = change.alignment
-    restructured = {s.file for s in (*alignment.removed, *alignment.added)}
-    restructured |= {pair.old.file for pair in (*alignment.altered, *alignment.displaced)}
-    restructured |= {pair.new.file for pair in alignment.displaced}
+    restructured = _restructured(alignment)
     found = {
         old: set(change.disturbed)
         for old, new in change.counterpart.items()
         if old.path == new.path
         and restructured.isdisjoint((old, new))
         and _WHOLE_FILE not in affected.get(old, ())
-        and not change.base.scopes.of_module(old).stars
+        and not old.stars
     }
     for pair in alignment.pairs:
         for old, new in pair.differences if pair.old.file in found else ():
@@ -82,11 +125,11 @@ def _suspect_words(
                 found[pair.old.file] |= roots
     for before, after in alignment.blocks:
         if before.file in found:
-            was, now = (
-                [(str(e), e.position, e.typing_only) for e in b.imports] for b in (before, after)
-            )
             for entry in (*before.imports, *after.imports):
-                if was != now or not change.disturbed.isdisjoint(entry.words):
+                if (
+                    before.import_spellings != after.import_spellings
+                    or not change.disturbed.isdisjoint(entry.words)
+                ):
                     found[before.file].add(entry.name)
     return found
 
@@ -125,36 +168,39 @@ def _rebound_names(change: Change) -> dict[ParsedFile, set[str]]:
 
 
 def _affected_names(change: Change) -> dict[ParsedFile, set[str]]:
-    """For each old file, the words whose meaning there may have changed."""
-    base = change.base
+    """For each old file, the words whose referent there may have changed."""
+    base, head = change.base, change.head
     affected: dict[ParsedFile, set[str]] = {}
     pending: list[tuple[str, str]] = []  # a module, and a name of it that changed
     for old, new in change.files:
-        names = base.names_of(old) | change.head.names_of(new)
+        if old and old in change.same_globals:
+            affected[old] = set()
+            continue
+        names = _names_of(base, old) | _names_of(head, new)
         path = old.path if old else new.path if new else ""
         if old and new and old.path == new.path:
-            scopes = base.scopes.of_module(old), base.scopes.of_module(new)
-            names = {name for name in names if not change.is_bound_alike(*scopes, name)}
+            variables = (Symbol(path, 0, name) for name in names)
+            names = {one.name for one in variables if not change.is_bound_alike(one, one)}
             names |= old.listed ^ new.listed
             names |= (
-                set(scopes[0].bindings)
+                _names_of(base, old)
                 if bool(old.export_statements) != bool(new.export_statements)
                 else set()
             )
-        if (_stars(base, old) if old else []) != (_stars(change.head, new) if new else []):
-            names |= base.starred_names(old) if old else set()
-            names |= change.head.starred_names(new) if new else set()
+        if _stars(old) != _stars(new):
+            names |= base.referents.starred_names(base.indexed(old)) if old else set()
+            names |= head.referents.starred_names(head.indexed(new)) if new else set()
         differing = {name for name in names if _differs(change, path, name)}
         pending += ((path, name) for name in differing)
         if old and new:
-            whole = old.path != new.path or _stars(base, old) != _stars(change.head, new)
+            whole = old.path != new.path or _stars(old) != _stars(new)
             whole = whole or postpones_annotations(old) != postpones_annotations(new)
             affected[old] = {_WHOLE_FILE} if whole else set(names)
             change.disturbed |= names
     for name, path in _importers_of_moved_modules(change):
         if file := base.file(path):
             affected.setdefault(file, set()).update([name], _importing(file, name))
-            pending += ((path, n) for n in base.names_of(file) if _differs(change, path, n))
+            pending += ((path, n) for n in _names_of(base, file) if _differs(change, path, n))
     seen, moved = set(pending), {pair.old.name for pair in change.alignment.displaced}
     while pending:
         module, name = pending.pop()
@@ -177,10 +223,10 @@ def _importing(file: ParsedFile, word: str) -> Iterator[str]:
 
 
 def _differs(change: Change, module: str, name: str) -> bool:
-    def facts(side: Side, path: str, meaning: Meaning | None) -> tuple[object, ...]:
+    def facts(side: Side, path: str, referent: Referent | None) -> tuple[object, ...]:
         file = side.file(path)
         is_starred = not (file and file.export_statements) or name in file.listed
-        return bool(meaning), meaning and meaning.typing_only, is_starred
+        return bool(referent), referent and referent.typing_only, is_starred
 
     path = change.new_path(module)
     old, new = change.base.member(module, name), change.head.member(path, name)
@@ -189,8 +235,12 @@ def _differs(change: Change, module: str, name: str) -> bool:
     return bool(old and new and not change.is_same(old, new))
 
 
-def _stars(side: Side, file: ParsedFile) -> list[tuple[str, int]]:
-    return [(str(star), star.position) for star in side.scopes.of_module(file).stars]
+def _names_of(side: Side, file: ParsedFile | None) -> set[str]:
+    return module_names(side.indexed(file)) if file else set()
+
+
+def _stars(file: ParsedFile | None) -> list[tuple[str, int]]:
+    return [(str(star), star.position) for star in file.stars] if file else []
 
 
 def _users(side: Side, module: str, name: str, *, has_moved: bool) -> list[str]:

@@ -15,6 +15,7 @@ from migrate.infer.values import UNKNOWN, Module
 from migrate.refactor.aliases.find import Alias
 from migrate.references.occurrences import occurrences
 from migrate.resolve.namespaces import module_symbol
+from migrate.resolve.referents import module_names
 from migrate.verify.align.statements import ImportNode, ParsedFile
 from migrate.verify.change import FINISH, Change
 from migrate.verify.checks.names.aliases import Deprecations, keeps
@@ -29,7 +30,12 @@ def check_interface(
     change: Change, renames: Sequence[Rename], deprecations: Deprecations, *, may_break: bool
 ) -> None:
     for before, after in change.files:
-        if before and after and not after.path.endswith(".pyi"):
+        if (
+            before
+            and after
+            and before not in change.same_globals
+            and not after.path.endswith(".pyi")
+        ):
             _check_imported_names(change, before, after)
     if not may_break:
         for place, name, decision in dict.fromkeys(_breaks(change, renames, deprecations)):
@@ -41,7 +47,7 @@ def _check_imported_names(change: Change, old: ParsedFile, new: ParsedFile) -> N
     base, head = change.base, change.head
     before, after = _imported(base, old, new), _imported(head, new, old)
     renamed = set(change.rename_map.names).union(*change.rename_map.names.values())
-    for name in sorted(change.disturbed & {*base.scopes.of_module(old).bindings, *before, *after}):
+    for name in sorted(change.disturbed & {*base.indexed(old).scopes[0].bindings, *before, *after}):
         was, now = base.member(old.path, name), head.member(new.path, name)
         if was and now and (change.is_same(was, now) or change.is_unsettled(was, now)):
             continue
@@ -67,29 +73,27 @@ def _check_imported_names(change: Change, old: ParsedFile, new: ParsedFile) -> N
 
 def _imported(side: Side, file: ParsedFile, other: ParsedFile) -> dict[str, ImportNode]:
     """The module's names that imports bind. Stars count if the other side has other ones."""
-    scope = side.scopes.of_module(file)
-    stars = [[str(star) for star in side.scopes.of_module(f).stars] for f in (file, other)]
-    found = {}
-    if scope.stars and stars[0] != stars[1]:
-        found = dict.fromkeys(side.starred_names(file), scope.stars[0])
-    for name, bindings in scope.bindings.items():
-        if bindings and isinstance(entry := bindings[0].site, ImportNode):
-            found[name] = entry
+    indexed, found = side.indexed(file), {}
+    if file.stars and list(map(str, file.stars)) != list(map(str, other.stars)):
+        found = dict.fromkeys(side.referents.starred_names(indexed), file.stars[0])
+    for entry in reversed(file.global_imports):
+        if [binding.kind for binding in indexed.bindings_of(entry.name, 0)[:1]] == ["import"]:
+            found[entry.name] = entry
     return found
 
 
 def _wanted(side: Side, file: ParsedFile, name: str, entry: ImportNode, *, is_lost: bool) -> str:
     liveness, symbol = side.loading.liveness, Symbol(file.path, 0, name)
-    meaning = side.member(file.path, name)
-    if is_lost and meaning and not meaning.typing_only and _EVALUATES.search(file.layout.bare):
+    referent = side.member(file.path, name)
+    if is_lost and referent and not referent.typing_only and _EVALUATES.search(file.layout.bare):
         if hold := next(liveness.graph.reflection.holds(symbol), None):
             return f"it {hold.reason} ({liveness.place(hold)})"
     if liveness.graph.roots.is_tool(liveness.code.outline(file.path), symbol):
         return ""
     if (
-        meaning is None
-        or meaning.typing_only
-        or (meaning.origin and meaning.origin.kind == "module")
+        referent is None
+        or referent.typing_only
+        or (referent.origin and referent.origin.kind == "module")
     ):
         return ""
     if any(liveness.graph.roots.tests(symbol, 0)):
@@ -155,7 +159,7 @@ def _breaks(
             if base.loading.liveness.is_api(module_symbol(old.path)):
                 yield Place(new.path if new else old.path), base.modules.name(old.path), "is gone"
                 continue
-        if old and old.path not in shims:
+        if old and old.path not in shims and old not in change.same_globals:
             yield from _lost_names(change, old, new)
     for rename in renames:
         if rename.symbol.scope > 0 and not any(keeps(change, alias, rename) for alias in added):
@@ -164,7 +168,7 @@ def _breaks(
                 yield place, ".".join((*rename.owner, rename.old)), f"is now `{rename.new}`"
     for statement in change.alignment.removed:
         if statement.name and statement.block.owner and not statement.block.is_local:
-            if _is_api(base, base.loading.symbol(statement)):
+            if _is_api(base, base.symbol(statement)):
                 yield change.new_place(statement.place), statement.qualified_name, "is removed"
     for alias in deprecations.expired:
         if not alias.old.startswith("_") and _was_api(base, alias):
@@ -177,9 +181,8 @@ def _lost_names(
     base, head = change.base, change.head
     module = base.modules.name(old.path)
     path = new.path if new and head.modules.name(new.path) == module else old.path
-    bindings = base.scopes.of_module(old).bindings
     listed = old.listed, new.listed if new else frozenset()
-    for name in sorted(bindings.keys() | listed[0]):
+    for name in sorted(module_names(base.indexed(old))):
         before, after = base.member(old.path, name), head.member(path, name)
         if not before or f"{module}.{name}" in change.aliased_paths:
             continue
@@ -196,9 +199,9 @@ def _lost_names(
         if base.loading.liveness.graph.exposure.export(symbol := Symbol(old.path, 0, name)):
             place = change.new_place(base.model.place_of(symbol))
             yield place, name, "is no longer exported" if is_kept else "is gone"
-    for star in base.scopes.of_module(old).stars:
+    for star in old.stars:
         modules = [change.new_path(module) for module in base.targets(star)] or [str(star)]
-        stars = head.scopes.of_module(new).stars if new else []
+        stars = new.stars if new else []
         if not any(modules == (head.targets(other) or [str(other)]) for other in stars):
             if (
                 old.path.endswith("__init__.py")

@@ -6,37 +6,39 @@ That is a rename if every read can get its value from just the same assignments 
 from __future__ import annotations
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from migrate.index.extract.builder import start_of
+from migrate.index.facts import Name
+from migrate.index.file import BindingId
+from migrate.index.symbols import Symbol
+from migrate.resolve.referents import Referent
 from migrate.verify.align.alignment import Pair
-from migrate.verify.align.skeletons import DEFINITIONS, FUNCTIONS, DottedName
-from migrate.verify.align.statements import Block, StatementNode
+from migrate.verify.align.skeletons import FUNCTIONS, DottedName
+from migrate.verify.align.statements import StatementNode
 from migrate.verify.change import Change
-from migrate.verify.scopes import Scopes, bound_by
+from migrate.verify.side import Side
 
-Writers = frozenset[ast.AST]
-
-_SEES_NAMES = re.compile(r"\b(?:locals|vars|dir|eval|exec|global|nonlocal|f_locals)\b")
-_UNORDERED = frozenset({ast.Lambda, ast.GeneratorExp, ast.NamedExpr, ast.Delete})
+_SEES_NAMES = {"locals", "vars", "dir", "eval", "exec", "f_locals"}
+_NameUse = tuple[Pair, ast.Name, ast.Name]
 
 
-def regrouped_names(change: Change) -> Iterator[tuple[Pair, ast.Name, ast.Name]]:
-    """Every mention of the locals that a function splits or merges, and reads as before."""
+def regrouped_names(change: Change) -> Iterator[_NameUse]:
+    """Every use of the locals that a function splits or merges, and reads as before."""
     by_function: dict[StatementNode, list[Pair]] = defaultdict(list)
     for pair in change.alignment.pairs:
         if (owner := pair.old.block.owner) and isinstance(owner.node, FUNCTIONS):
             by_function[owner].append(pair)
     for old, pairs in by_function.items():
-        new = change.alignment.successor[old]
-        if not _may_be_tangled(Pair(old, new), pairs):
+        function = Pair(old, change.alignment.successor[old])
+        if not _may_be_tangled(function, pairs):
             continue
-        mentions = list(_mentions(change.base.scopes, pairs))
-        tangled = _tangled(change, old, mentions)
-        mentions = [(pair, a, b) for pair, a, b in mentions if (a.id, b.id) in tangled]
-        if mentions and _reads_as_before(change, Pair(old, new), mentions):
-            yield from mentions
+        uses = list(_uses_of_locals(change, pairs))
+        tangled = _tangled(change, old, uses)
+        uses = [(pair, a, b) for pair, a, b in uses if (a.id, b.id) in tangled]
+        if uses and _reads_as_before(change, function, uses):
+            yield from uses
 
 
 def _may_be_tangled(function: Pair, pairs: list[Pair]) -> bool:
@@ -56,98 +58,65 @@ def _may_be_tangled(function: Pair, pairs: list[Pair]) -> bool:
     )
 
 
-def _mentions(scopes: Scopes, pairs: list[Pair]) -> Iterator[tuple[Pair, ast.Name, ast.Name]]:
+def _uses_of_locals(change: Change, pairs: list[Pair]) -> Iterator[_NameUse]:
+    def is_local(side: Side, statement: StatementNode, root: ast.Name) -> bool:
+        homes = [variable.scope for variable in side.variables(statement.file, root, root.id)]
+        return homes == [side.scope_of(statement.block)]
+
     for pair in pairs:
-        sides = pair.old, pair.new
-        for old, new in zip(*(side.skeleton.tokens for side in sides), strict=True):
+        for old, new in zip(pair.old.skeleton.tokens, pair.new.skeleton.tokens, strict=True):
             if isinstance(old, DottedName) and isinstance(new, DottedName):
-                roots = old.nodes[0], new.nodes[0]
-                if len(old.names) == len(new.names) and all(
-                    scopes.of_node(side, root).home(root.id) is scopes.of_block(side.block)
-                    for side, root in zip(sides, roots, strict=True)
-                ):
-                    yield pair, *roots
+                before, after = old.nodes[0], new.nodes[0]
+                if len(old.names) == len(new.names) and is_local(change.base, pair.old, before):
+                    if is_local(change.head, pair.new, after):
+                        yield pair, before, after
 
 
-def _tangled(
-    change: Change, function: StatementNode, mentions: list[tuple[Pair, ast.Name, ast.Name]]
-) -> set[tuple[str, str]]:
+def _tangled(change: Change, function: StatementNode, uses: list[_NameUse]) -> set[tuple[str, str]]:
     """The pairs of an old and a new name that are not one to one."""
-    links = {(old.id, new.id) for _, old, new in mentions}
+    links = {(old.id, new.id) for _, old, new in uses}
     for node in ast.walk(function.node.args):
         if isinstance(node, ast.arg) and isinstance(now := change.nodes.get(node), ast.arg):
             links.add((node.arg, now.arg))
     return {(a, b) for a, b in links if any((a == c) != (b == d) for c, d in links)}
 
 
-def _reads_as_before(
-    change: Change, function: Pair, mentions: list[tuple[Pair, ast.Name, ast.Name]]
-) -> bool:
-    scopes = change.base.scopes
-    before = {name: _Reaching(scopes, function.old, name) for name in {m[1].id for m in mentions}}
-    after = {name: _Reaching(scopes, function.new, name) for name in {m[2].id for m in mentions}}
-    if not all(one.is_followed for one in (*before.values(), *after.values())):
-        return False
-    return all(
-        {change.nodes.get(site) for site in before[old.id].reads[old]} == after[new.id].reads[new]
-        for _, old, new in mentions
+def _reads_as_before(change: Change, function: Pair, uses: list[_NameUse]) -> bool:
+    base, head = change.base, change.head
+    return (
+        all(_is_in_line(base, function.old, name) for name in {old.id for _, old, _ in uses})
+        and all(_is_in_line(head, function.new, name) for name in {new.id for _, _, new in uses})
+        and all(
+            change.is_same(_reaching(base, function.old, old), _reaching(head, function.new, new))
+            for _, old, new in uses
+        )
     )
 
 
-class _Reaching:
-    """The assignments that each read of a local may see, over more paths than can really run."""
+def _is_in_line(side: Side, function: StatementNode, name: str) -> bool:
+    """Whether only the function's own statements assign and read a local, each in its turn."""
+    file, home = side.indexed(function.file), side.body_of(function)
+    ids = (BindingId(Symbol(file.path, home, name), b.at) for b in file.bindings_of(name, home))
+    nodes = (found and found.node for found in map(side.binder, ids))
+    if not all(isinstance(node, ast.Name | ast.arg) for node in nodes):
+        return False
+    if any(b.from_inner or b.kind == "delete" for b in file.bindings_of(name, home)):
+        return False
+    scopes = {expr.scope for expr in map(file.expr, file.reads(name, home)) if type(expr) is Name}
+    # The index does not tell a generator, which may read much later, from a comprehension.
+    is_eager = not any(ast.GeneratorExp in s.skeleton.shape for s in _naming(function, name))
+    return not function.may_mention(_SEES_NAMES) and all(
+        scope == home or (is_eager and file.runs_with(scope, home)) for scope in scopes
+    )
 
-    def __init__(self, scopes: Scopes, function: StatementNode, name: str) -> None:
-        self._scopes, self._name, self._scope = scopes, name, scopes.of_body(function)
-        self.reads: defaultdict[ast.AST, Writers] = defaultdict(frozenset)
-        sites = [binding.site for binding in self._scope.bindings[name]]
-        is_plain = all(isinstance(site, ast.Name | ast.arg) for site in sites)
-        self.is_followed = is_plain and not _SEES_NAMES.search(function.text)
-        self._block(function.blocks[0], frozenset(s for s in sites if isinstance(s, ast.arg)))
 
-    def _block(self, block: Block, state: Writers) -> Writers:
-        for statement in block.statements:
-            state = self._statement(statement, state)
-        return state
+def _naming(function: StatementNode, name: str) -> Iterator[StatementNode]:
+    return (statement for statement in function.walk() if statement.may_mention({name}))
 
-    def _statement(self, statement: StatementNode, state: Writers) -> Writers:
-        node = statement.node
-        if isinstance(node, DEFINITIONS):
-            self.is_followed &= not re.search(rf"\b{self._name}\b", statement.text)
-            return state
-        if isinstance(node, ast.If):
-            self._header(statement, state)
-            return frozenset().union(*(self._block(block, state) for block in statement.blocks))
-        if not statement.blocks:
-            state = self._header(statement, state)
-            return frozenset() if isinstance(node, ast.Return | ast.Raise) else state
-        # A jump or an exception may leave a block after any of its assignments.
-        every = state.union(*map(self._stores, statement.walk()))
-        entry = self._header(statement, every if isinstance(node, ast.While) else state)
-        is_reset = isinstance(node, ast.For | ast.AsyncFor) and self._stores(statement)
-        runs_once = isinstance(node, ast.With | ast.AsyncWith | ast.Try | ast.ExceptHandler)
-        for number, block in enumerate(statement.blocks):
-            self._block(block, entry if number == 0 and (is_reset or runs_once) else every)
-        return every
 
-    def _header(self, statement: StatementNode, state: Writers) -> Writers:
-        node, stores = statement.node, self._stores(statement)
-        value = getattr(node, "value", None) or getattr(node, "iter", None)
-        is_first = set(ast.walk(value)) if value else set()
-        for chain in self._chains(statement):
-            root = chain.nodes[0]
-            self.is_followed &= _UNORDERED.isdisjoint(statement.skeleton.shape)
-            if not bound_by(chain) or isinstance(node, ast.AugAssign):
-                self.reads[root] |= state if root in is_first else state | stores
-        self.is_followed &= len(stores) < 2
-        is_declaration = isinstance(node, ast.AnnAssign) and not node.value
-        return state if is_declaration else stores or state
-
-    def _stores(self, statement: StatementNode) -> Writers:
-        return frozenset(chain.nodes[0] for chain in self._chains(statement) if bound_by(chain))
-
-    def _chains(self, statement: StatementNode) -> Iterator[DottedName]:
-        for token in statement.skeleton.tokens:
-            if isinstance(token, DottedName) and token.names[0] == self._name:
-                if self._scopes.of_node(statement, token.nodes[0]).home(self._name) is self._scope:
-                    yield token
+def _reaching(side: Side, function: StatementNode, use: ast.Name) -> Referent:
+    """The assignments that a use may read. There are none for a plain target."""
+    file, home = side.indexed(function.file), side.body_of(function)
+    read = file.name_at(use.id, start_of(use))
+    found = [] if read is None else file.reaching(file.bindings_of(use.id, home), home, read)
+    return Referent(tuple(BindingId(Symbol(file.path, home, use.id), b.at) for b in found))

@@ -7,8 +7,11 @@ import re
 from typing import Any
 
 from migrate.findings import Place
+from migrate.index.file import BindingId
+from migrate.index.symbols import Symbol
 from migrate.refactor.aliases.find import Alias
 from migrate.refactor.rename.unbound import set_from_outside
+from migrate.resolve.referents import Origin, Referent
 from migrate.verify.align.alignment import Pair
 from migrate.verify.align.skeletons import (
     DEFINITIONS,
@@ -16,13 +19,13 @@ from migrate.verify.align.skeletons import (
     Identifier,
     StringLiteral,
     Token,
+    bound_by,
     dotted,
 )
 from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.change import FINISH, Change, Swap, SwapRole, TextChange
 from migrate.verify.checks.names.copies import check_copies
-from migrate.verify.scopes import Binding, bound_by, moment
-from migrate.verify.side import Meaning, Origin, Side
+from migrate.verify.side import Side
 
 _OWN_MODULE = frozenset({"__name__", "__file__", "__package__", "__spec__", "__path__", "__doc__"})
 _ANCHORED = re.compile(  # calls that look for files or modules beside the one that is named
@@ -62,33 +65,28 @@ class TokenComparer:
         change, name = self._change, old.names[0]
         if old.names != new.names or not change.disturbed.isdisjoint(old.names):
             return False
-        homes, ready = [], []
-        for statement, root in ((pair.old, old.nodes[0]), (pair.new, new.nodes[0])):
-            scope, at = change.base.scopes.of_node(statement, root), moment(root)
-            homes.append(home := scope.home(name, at))
-            ready.append(
-                scope.runs_with(home) and [b.since > at for b in home.bindings.get(name, ())]
-            )
-        return ready[0] == ready[1] and change.is_bound_alike(homes[0], homes[1], name)
+        before = change.base.variables(pair.old.file, old.nodes[0], name)
+        after = change.head.variables(pair.new.file, new.nodes[0], name)
+        return (
+            len(before) == len(after) == 1
+            and change.is_bound_alike(before[0], after[0])
+            and _bound_later(change.base, pair.old.file, old.nodes[0], before[0])
+            == _bound_later(change.head, pair.new.file, new.nodes[0], after[0])
+        )
 
-    def meanings(self, pair: Pair, old: DottedName, new: DottedName) -> tuple[Meaning, Meaning]:
+    def referents(self, pair: Pair, old: DottedName, new: DottedName) -> tuple[Referent, Referent]:
         change = self._change
-        return meaning_of(change.base, pair.old, old), meaning_of(change.head, pair.new, new)
+        return change.base.referent(pair.old.file, old), change.head.referent(pair.new.file, new)
 
     def corresponds(
-        self, old: DottedName, new: DottedName, before: Meaning, after: Meaning
+        self, old: DottedName, new: DottedName, before: Referent, after: Referent
     ) -> bool:
         """Whether the chains reach the same thing, and then take as many attributes of it."""
         rest, new_rest = old.names[before.length :], new.names[after.length :]
         if self._change.is_same(before, after):
             return len(rest) == len(new_rest)
-        first, second = before.origin, after.origin
-        return bool(
-            first
-            and second
-            and first.kind == second.kind == "external"
-            and ".".join((first.name, *rest)) == ".".join((second.name, *new_rest))
-        )
+        library_name = before.library_name(old.names)
+        return bool(library_name) and library_name == after.library_name(new.names)
 
     def swap(
         self,
@@ -103,7 +101,7 @@ class TokenComparer:
             self._change.swaps.append(Swap(pair.old.file, offset, old, new, role, pair))
 
     def swap_along(
-        self, pair: Pair, old: DottedName, new: DottedName, before: Meaning, role: SwapRole
+        self, pair: Pair, old: DottedName, new: DottedName, before: Referent, role: SwapRole
     ) -> None:
         """Record the names that differ in two chains that correspond."""
         is_external = bool(before.origin and before.origin.kind == "external")
@@ -114,33 +112,31 @@ class TokenComparer:
                 self.swap(pair, node, old.names[-back], new.names[-back], kind)
 
     def _compare_bindings(self, pair: Pair, old: Token, new: Token) -> None:
-        def variable(side: Side, statement: StatementNode, token: Token) -> Meaning:
-            scope = side.scopes.of_node(statement, bound_by(token))
-            return side.resolve(scope, (token.value,))
-
-        change, scopes = self._change, self._change.base.scopes
-        if old.value == new.value:
-            sides = ((pair.old, old), (pair.new, new))
-            homes = [scopes.of_node(s, bound_by(token)).home(token.value) for s, token in sides]
-            if change.is_bound_alike(homes[0], homes[1], old.value):
-                return
+        change, base, head = self._change, self._change.base, self._change.head
+        was, now = (
+            (pair.old.file, bound_by(old), old.value),
+            (pair.new.file, bound_by(new), new.value),
+        )
+        variables = [*base.variables(*was)[:1], *head.variables(*now)[:1]]
+        if old.value == new.value and len(variables) == 2 and change.is_bound_alike(*variables):
+            return
         if isinstance(old, Identifier) and (pair.old, old.value) in self._regrouped:
             return
-        before, after = variable(change.base, pair.old, old), variable(change.head, pair.new, new)
+        before, after = base.referent_of_variable(*was), head.referent_of_variable(*now)
         # Another binding may have gone as dead. If the variable is read, that read is checked.
-        kept = tuple(s for s in _made_in(pair.old.file, before) if not self._is_gone(s))
+        kept = tuple(s for s in _made_in(pair.old.file, before) if not change.is_gone(s))
         own = _made_in(pair.new.file, after)
         is_field = isinstance(pair.old.node, ast.AnnAssign) and not pair.old.node.value
         if is_field or change.is_unsettled(before, after):
             return
-        if not change.is_same(Meaning(kept), Meaning(own)):
+        if not change.is_same(Referent(kept), Referent(own)):
             split = len(own) < len(kept)
             message = (
                 f"`{new.value}` is no longer the same variable as the other `{old.value}`"
                 if split
                 else f"`{new.value}` is also bound elsewhere in this scope, so two variables merge"
             )
-            others = change.carried(Meaning(kept)) if split else [binding.site for binding in own]
+            others = change.identities(Referent(own))
             related = [
                 (pair.new.file.place(site), "bound here")
                 for site in others
@@ -151,7 +147,7 @@ class TokenComparer:
 
     def _compare_chains(self, pair: Pair, old: DottedName, new: DottedName) -> None:
         change = self._change
-        before, after = self.meanings(pair, old, new)
+        before, after = self.referents(pair, old, new)
         place = pair.new.file.place(new.nodes[0])
         if old.names != new.names and self._is_set_from_outside(old, new, before, after):
             for node, was, now in zip(old.nodes, old.names, new.names, strict=True):
@@ -180,25 +176,27 @@ class TokenComparer:
             self._check_home(pair, place, old.names[0], before)
 
     def _is_set_from_outside(
-        self, old: DottedName, new: DottedName, before: Meaning, after: Meaning
+        self, old: DottedName, new: DottedName, before: Referent, after: Referent
     ) -> bool:
         """No statement binds such a variable, so the replay of the rename has to vouch for it."""
         change, first, second = self._change, before.origin, after.origin
-        if not (first and second and before.slot and after.slot):
+        if not (first and second and before.variable and after.variable):
             return False
         if first.kind != second.kind or first.kind not in ("unbound", "missing"):
             return False
         return (
             (len(old.names), before.length) == (len(new.names), after.length)
-            and change.new_path(before.slot[0]) == after.slot[0]
+            and change.new_path(before.variable.path) == after.variable.path
             and first.name.rpartition(".")[0] == second.name.rpartition(".")[0]
             and bool(
-                set_from_outside(change.base.model, change.base.model.references(before.slot[1]))
+                set_from_outside(
+                    change.base.model, change.base.model.references(before.variable.name)
+                )
             )
         )
 
     def report_mismatch(
-        self, pair: Pair, old: DottedName, new: DottedName, before: Meaning, after: Meaning
+        self, pair: Pair, old: DottedName, new: DottedName, before: Referent, after: Referent
     ) -> None:
         change = self._change
         place = pair.new.file.place(new.nodes[0])
@@ -207,30 +205,28 @@ class TokenComparer:
             change.flag("changed", pair, message)
             return
         name = ".".join(old.names[: before.length])
-        sites = [source for source in before.sources if isinstance(source, Binding)]
-        if gone := next((site for site in sites if self._is_gone(site)), None):
-            assert gone.statement
+        if gone := change.base.statements(Referent(tuple(filter(change.is_gone, before.sources)))):
             related = [(place, "is still used here")]
             message = f"`{name}` is removed, but {place} still uses it"
-            where = change.new_place(gone.statement.place)
+            where = change.new_place(gone[0].place)
             change.flag("not-dead", where, message, "Keep it, or remove that use.", related=related)
-            change.unsettled.add(gone.statement)
+            change.unsettled.add(gone[0])
         elif now := self._new_name(before, old.names[before.length - 1]):
-            aliases = (change.aliased[s] for s in before.statements if s in change.aliased)
+            aliases = filter(None, map(change.aliased.get, change.base.statements(before)))
             if any(self._is_served(alias, pair, old, before) for alias in aliases):
                 change.flag("deprecated-use", place, f"`{name}` now warns", FINISH, level="warning")
             else:
                 change.flag("stale-use", place, f"`{name}` is now `{now}`", FINISH)
         else:
-            was, now = _describe(before), _describe(after)
+            was, now = _describe(change.base, before), _describe(change.head, after)
             if old.names == new.names and before.length > after.length:
                 now = "undefined"
             message = f"`{new.value}` was {was}, and is now {now}"
             change.flag("rebound", place, message, "Make it refer to the same thing as before.")
 
-    def _is_served(self, alias: Alias, pair: Pair, use: DottedName, meaning: Meaning) -> bool:
+    def _is_served(self, alias: Alias, pair: Pair, use: DottedName, referent: Referent) -> bool:
         """Whether a use of the old name gets from the alias what it got from the definition."""
-        node = use.nodes[meaning.length - 1]
+        node = use.nodes[referent.length - 1]
         if not isinstance(node.ctx, ast.Load):
             return False
         is_wrapper = not alias.own and alias.kind != "name"
@@ -239,34 +235,31 @@ class TokenComparer:
         ):
             return False  # it is another object, with none of the attributes
         change = self._change
-        for path, name in filter(None, (meaning.slot, *meaning.copied_from)):
+        for path, _, name in referent.route:
             if f"{change.head.modules.name(change.new_path(path))}.{name}" in change.aliased_paths:
                 break
-            file = change.head.file(change.new_path(path))
-            if not file or not (
-                (on := change.head.scopes.of_module(file)).stars or name in on.bindings
-            ):
+            module = change.head.model.files.get(change.new_path(path))
+            if not module or not (module.stars or name in module.scopes[0].bindings):
                 return False  # a module on the way no longer passes the old name on
-        if meaning.length > 1:
+        if referent.length > 1:
             return True
-        scope = change.base.scopes.of_node(pair.old, node)
+        file = change.base.indexed(pair.old.file)
         if pair.new.file.path == alias.path:  # a module's own code does not ask its `__getattr__`
-            return is_wrapper and not scope.runs_with(scope.module)
-        return alias.own or is_wrapper or use.names[0] in scope.home(use.names[0]).bindings
+            read = change.base.read_at(pair.old.file, node) or 0
+            return is_wrapper and not file.runs_with(file.scope_of(read), 0)
+        variables = change.base.variables(pair.old.file, node, use.names[0])
+        return alias.own or is_wrapper or any(map(change.base.model.exists, variables))
 
-    def _is_gone(self, binding: Binding) -> bool:
-        return binding.statement in self._change.gone
-
-    def _new_name(self, meaning: Meaning, old: str) -> str:
-        names = (_name_of(site) for site in self._change.carried(meaning))
-        is_own = any(_name_of(getattr(source, "site", None)) == old for source in meaning.sources)
+    def _new_name(self, referent: Referent, old: str) -> str:
+        names = (_name_of(site) for site in self._change.carried(referent))
+        is_own = any(binding.symbol.name == old for binding in referent.bindings)
         return next((name for name in names if name and name != old and is_own), "")
 
-    def _is_renamed_to(self, meaning: Meaning, new: DottedName) -> bool:
-        return any(_name_of(site) in new.names for site in self._change.carried(meaning))
+    def _is_renamed_to(self, referent: Referent, new: DottedName) -> bool:
+        return any(_name_of(site) in new.names for site in self._change.carried(referent))
 
     def _lacks_submodule(
-        self, pair: Pair, new: DottedName, before: Meaning, after: Meaning
+        self, pair: Pair, new: DottedName, before: Referent, after: Referent
     ) -> bool:
         """`from xml import dom` loads a module that `import xml` does not."""
         first, second = before.origin, after.origin
@@ -294,8 +287,8 @@ class TokenComparer:
         is_elsewhere = self._change.counterpart.get(old) is not new
         return is_elsewhere and bool(head.model.search.matching(f"{dotted_name}[\"']"))
 
-    def _check_home(self, pair: Pair, place: Place, name: str, before: Meaning) -> None:
-        if not before.origin or before.origin.kind != "unbound":
+    def _check_home(self, pair: Pair, place: Place, name: str, before: Referent) -> None:
+        if Origin("unbound", name) not in before.sources:
             return
         old, new = pair.old.file, pair.new.file
         if self._change.counterpart.get(old) is not new:
@@ -308,16 +301,19 @@ class TokenComparer:
             is_tied |= (
                 name == "__name__" and not same_folder and bool(_ANCHORED.search(pair.old.text))
             )
-        if is_tied or (before.slot is None and self._is_patched_in(old, new, name)):
+        if is_tied or (before.variable is None and self._is_patched_in(old, new, name)):
             self._change.flag("move", place, f"`{name}` means something else in {new.path}")
 
 
-def meaning_of(side: Side, statement: StatementNode, chain: DottedName) -> Meaning:
-    root = chain.nodes[0]
-    return side.resolve(side.scopes.of_node(statement, root), chain.names, moment(root))
+def _bound_later(side: Side, file: ParsedFile, node: ast.AST, variable: Symbol) -> list[bool]:
+    """For a read in line with its variable's scope, which of the bindings come after it."""
+    indexed, read = side.indexed(file), side.read_at(file, node)
+    if read is None or not indexed.runs_with(indexed.scope_of(read), variable.scope):
+        return []
+    return [b.since > read for b in indexed.bindings_of(variable.name, variable.scope)]
 
 
-def _is_fetched_early(use: StatementNode, before: Meaning, after: Meaning) -> bool:
+def _is_fetched_early(use: StatementNode, before: Referent, after: Referent) -> bool:
     """Whether `library.name` became an import of the name, where the library may not have it."""
     first, second = before.origin, after.origin
     if not (first and second and first.kind == "external" and len(first.name) < len(second.name)):
@@ -332,9 +328,8 @@ def _is_fetched_early(use: StatementNode, before: Meaning, after: Meaning) -> bo
     return False
 
 
-def _made_in(file: ParsedFile, meaning: Meaning) -> tuple[Binding, ...]:
-    bindings = (source for source in meaning.sources if isinstance(source, Binding))
-    return tuple(b for b in bindings if b.statement and b.statement.file is file)
+def _made_in(file: ParsedFile, referent: Referent) -> tuple[BindingId, ...]:
+    return tuple(binding for binding in referent.bindings if binding.symbol.path == file.path)
 
 
 def _offset(statement: StatementNode, node: Any, name: str) -> int:
@@ -360,12 +355,13 @@ def _name_of(site: object) -> str:
     )
 
 
-def _describe(meaning: Meaning) -> str:
-    def one(source: Binding | Origin) -> str:
-        if isinstance(source, Binding):
-            return f"bound at {source.statement.place}" if source.statement else "imported"
+def _describe(side: Side, referent: Referent) -> str:
+    def one(source: BindingId | Origin) -> str:
+        if isinstance(source, BindingId):
+            return f"bound at {side.model.place(source.symbol.path, source.at)}"
         if source.kind == "unbound":
-            return "a builtin" if meaning.slot is None else "undefined"
+            return "a builtin" if referent.variable is None else "undefined"
         return "undefined" if source.kind == "missing" else source.name
 
-    return " and ".join(dict.fromkeys(map(one, meaning.sources[:3]))) or "undefined"
+    described = " and ".join(dict.fromkeys(map(one, referent.sources[:3]))) or "undefined"
+    return described + ", if a star brings it" * referent.may_lack
