@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 
@@ -13,6 +14,8 @@ from migrate.index.memo import Memo
 from migrate.index.search import Search, among_imported
 from migrate.index.symbols import Data, Symbol
 from migrate.workspace.project import Project
+
+_FIRST_BATCH, _LARGEST_BATCH = 2, 128
 
 
 class Index:
@@ -73,6 +76,25 @@ class Index:
         for path in sorted(self.search.storing(name), key=self.tree.size):
             if (file := self.files.get(path)) and (found := _stores(file, name)):
                 yield file, found
+
+    def attributes_named(self, name: str) -> Iterator[tuple[File, int]]:
+        """Each `x.name`. Files are parsed in growing batches, as an early one often settles it."""
+        paths = self.search.files_containing(name)
+        if unread := [path for path in paths if not self.files.is_parsed(path)]:
+            # A dot or a line's end stands before it, or it is a keyword of a class pattern.
+            word = re.escape(name)
+            shaped = rf"{word}(?:(?<=[.\s]{word})\b(?![ \t]+import\b)|[\s\\]*=)"
+            spared = set(unread).difference(self.search.matching(shaped, unread))
+            paths = [path for path in paths if path not in spared or path.endswith(".ipynb")]
+        for file in self.in_batches(paths):
+            for index in file.facts.attributes.get(name, ()):
+                yield file, index
+
+    def in_batches(self, paths: list[str]) -> Iterator[File]:
+        start, size = 0, _FIRST_BATCH
+        while start < len(paths):
+            yield from self.files.load(paths[start : start + size])
+            start, size = start + size, min(size * 2, _LARGEST_BATCH)
 
     def exists(self, symbol: Symbol) -> bool:
         """A use of an undefined name gets a symbol too, which nothing binds."""

@@ -46,6 +46,7 @@ class Hierarchy:
         self._mixed_with = cached(self._find_mixed_with)
         self.relatives = cached(self._relatives)
         self.co_bases = cached(self._co_bases)
+        self.related = cached(self._related)
 
     def derives_from(self, cls: Class, dotted: Iterable[str]) -> bool:
         """Whether a library's class of one of these names is above a class."""
@@ -166,6 +167,13 @@ class Hierarchy:
     def _co_bases(self, cls: Class) -> list[Class]:
         """All classes that a subclass mixes a class with."""
         return self._beside(cls, self.multi_base_subclasses(cls))
+
+    def _related(self, cls: Class) -> list[Class]:
+        """A class, its subclasses that have several bases, and the ancestors of all those."""
+        below = (
+            one for one in self.multi_base_subclasses(cls) if cls in self.ancestry(one).classes
+        )
+        return [*dict.fromkeys(c for one in (cls, *below) for c in self.ancestry(one).classes)]
 
     def multi_base_subclasses(self, cls: Class) -> Iterator[Class]:
         """The classes below one whose headers name several bases."""

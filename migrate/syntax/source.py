@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 
 from migrate.syntax.lexer import Span
@@ -35,6 +36,11 @@ class Source:
         if not self._notebook:
             return code_line
         return self._text_positions.line(self.file_offset(self.offset(code_line, 0)))
+
+    @cached_property
+    def rows(self) -> list[str]:
+        """The lines of `code`, from line 1 at index 0."""
+        return re.split(r"\r\n|\r|\n", self.code)
 
     @cached_property
     def _code_positions(self) -> Positions:

@@ -62,18 +62,18 @@ class Loading:
     def found_by_place(self, path: str, name: str, *, is_sought: bool = False) -> str:
         """How code may come upon a module's name without spelling it, as a clause."""
         graph, symbol = self.liveness.graph, Symbol(path, 0, name)
-        holds = [*graph.reflection.holds(symbol), *graph.roots.conventions(symbol, 1)]
+        holds = [*graph.computed_names.edges(symbol), *graph.roots.conventions(symbol, 1)]
         if not name.startswith("_"):
             # Code that is merely told a module's name asks it for names that it already had.
             holds += (
-                graph.loading.opened(path)
+                graph.module_loads.opened(path)
                 if is_sought
-                else graph.loading.loaded(path, only_open=True)
+                else graph.module_loads.loaded(path, only_open=True)
             )
         return f"it {holds[0].reason} ({self.liveness.place(holds[0])})" if holds else ""
 
     def is_walked(self, path: str) -> bool:
-        return any(self.liveness.graph.loading.loaded(path))
+        return any(self.liveness.graph.module_loads.loaded(path))
 
     def too_early(self, start: str) -> tuple[dict[str, Place], set[str]]:
         """Importing `start` first: the names asked of half-run modules, and the cycles' modules."""
@@ -104,8 +104,7 @@ class _Run:
         for entry in file.facts.imports:
             if entry.scope in outline.containers:
                 number = outline.statement_on(facts.line_of(entry.start))
-                is_for_typing = self._code.is_for_type_checkers(outline, number)
-                if not (is_for_typing or outline.is_script_code(number)):
+                if not (entry.typing_only or outline.is_script_code(number)):
                     self._reached[path] = entry.at
                     self._import(file, entry)
         self._reached.pop(path, None)

@@ -7,11 +7,11 @@ import pytest
 
 from migrate import api
 from migrate.index.symbols import Symbol
-from migrate.refactor.prune.evidence import Hold, Level
-from migrate.refactor.prune.flakes import new_faults
 from migrate.refactor.prune.liveness import Liveness
-from migrate.refactor.prune.references import References
-from migrate.refactor.prune.solver import Solver
+from migrate.refactor.prune.reach.edges import Level, ReachEdge
+from migrate.refactor.prune.reach.solver import Solver
+from migrate.refactor.prune.removal.flakes import new_faults
+from migrate.refactor.prune.uses.names import NameUses
 from migrate.references.model import Model
 
 LIBRARY = "def used():\n    return 1\n\n\ndef spare():\n    return 2\n"
@@ -74,7 +74,7 @@ def test_a_damaged_cache_changes_nothing(root):
 
 def test_pyflakes_stops_a_wrong_removal(root, monkeypatch):
     (root / "lib.py").write_text(f"{LIBRARY}\n\nprint(spare())\n")
-    monkeypatch.setattr(References, "variable_reads", lambda self, symbol: iter(()))
+    monkeypatch.setattr(NameUses, "variable_reads", lambda self, symbol: iter(()))
     (refusal,) = api.plan_prune(api.open_project(root), api="none").refusals
     assert "undefined name 'spare'" in refusal.message
 
@@ -110,7 +110,9 @@ class RandomGraph:
         self.outer = {n: chance.choice(self.nodes[:4]) for n in self.nodes[8:]}
         self.held = {
             node: [
-                Hold(chance.choice([None, *self.nodes]), Level(chance.randint(1, 3)), "", 0, "")
+                ReachEdge(
+                    chance.choice([None, *self.nodes]), Level(chance.randint(1, 3)), "", 0, ""
+                )
                 for _ in range(chance.randint(0, 4))
             ]
             for node in self.nodes
@@ -119,15 +121,15 @@ class RandomGraph:
     def container(self, node):
         return self.outer.get(node)
 
-    def holds(self, node, level):
+    def edges(self, node, level):
         return iter(self.held[node])
 
     def levels(self):
         """The plain way: raise every node until nothing changes."""
         found = dict.fromkeys(self.nodes, Level.DEAD) | {None: Level.LIVE}
         for _ in range(3 * len(self.nodes)):
-            for node, holds in self.held.items():
-                best = max((min(h.level, found[h.source]) for h in holds), default=Level.DEAD)
+            for node, edges in self.held.items():
+                best = max((min(h.level, found[h.source]) for h in edges), default=Level.DEAD)
                 found[node] = min(best, found[self.container(node)])
         return found
 

@@ -8,27 +8,27 @@ from dataclasses import dataclass
 from migrate.findings import Place
 from migrate.index.facts import Import, position
 from migrate.index.symbols import MODULE_ITSELF, Symbol
-from migrate.refactor.prune.evidence import Exposed, Hold, Level, Node
-from migrate.refactor.prune.graph import Graph
-from migrate.refactor.prune.solver import Solver
+from migrate.refactor.prune.reach.edges import ApiNode, Level, ReachEdge, ReachNode
+from migrate.refactor.prune.reach.graph import ReachGraph
+from migrate.refactor.prune.reach.solver import Solver
 from migrate.references.model import Model
 from migrate.workspace.settings import ApiLevel
 
 
 @dataclass(frozen=True)
-class Link:
+class ChainLink:
     """One step of a chain: `symbol` is held at `place`, by `holder` or else by a root."""
 
     symbol: str
     place: Place
     reason: str
-    holder: str
+    source: str
 
 
 @dataclass(frozen=True)
 class Verdict:
     level: Level
-    chain: tuple[Link, ...]  # from the definition up to a root; empty if it is dead
+    chain: tuple[ChainLink, ...]  # from the definition up to a root; empty if it is dead
 
     @property
     def is_dead(self) -> bool:
@@ -46,21 +46,21 @@ class Liveness:
     ) -> None:
         """`named` lose their standing as API. What only `ignored` reach is dead, as they are."""
         self.model = model
-        self.graph = Graph(model, api, named, ignored)
+        self.graph = ReachGraph(model, api, named, ignored)
         self.code = self.graph.code
         self.solver = Solver(self.graph)
 
     def level(self, symbol: Symbol) -> Level:
         return self.solver.level(symbol)
 
-    def is_dead(self, node: Node) -> bool:
+    def is_dead(self, node: ReachNode) -> bool:
         return not self.solver.reaches(node, Level.UNPROVEN)
 
     def is_unheld(self, symbol: Symbol, dead: Collection[Symbol] = ()) -> bool:
         """Whether only it and dead code hold it. Unlike `is_dead`, this asks nothing of its class,
         whose chain up to a root may lead through much of the project.
         """
-        sources = (hold.source for hold in self.graph.holds(symbol, Level.UNPROVEN))
+        sources = (edge.source for edge in self.graph.edges(symbol, Level.UNPROVEN))
         return all(s is not None and (s == symbol or s in dead or self.is_dead(s)) for s in sources)
 
     def verdict(self, symbol: Symbol, *, shortest: bool = False) -> Verdict:
@@ -69,14 +69,14 @@ class Liveness:
         level = self.level(symbol)
         steps = self.solver.shortest_chain(symbol) if shortest else [*self.solver.steps(symbol)]
         # A member may be firmly held, and still be in doubt because its class is.
-        if all(hold.level > level for _, hold in steps):
+        if all(edge.level > level for _, edge in steps):
             outer = (self.graph.container(node) for node, _ in steps)
             weakest = next(
                 (n, c) for n, c in enumerate(outer) if c is not None and self.level(c) == level
             )
             member = steps[weakest[0]][0]
             assert isinstance(member, Symbol)
-            inside = Link(
+            inside = ChainLink(
                 self.describe(member),
                 self.model.place_of(member),
                 "is a member",
@@ -86,11 +86,11 @@ class Liveness:
             return Verdict(level, (*self._links(steps[: weakest[0]]), inside, *above))
         return Verdict(level, tuple(self._links(steps)))
 
-    def doubt(self, symbol: Symbol) -> tuple[Node, Hold]:
+    def doubt(self, symbol: Symbol) -> tuple[ReachNode, ReachEdge]:
         """The first weak link of an unproven definition's chain."""
-        for node, hold in self.solver.steps(symbol):
-            if hold.level == Level.UNPROVEN:
-                return node, hold
+        for node, edge in self.solver.steps(symbol):
+            if edge.level == Level.UNPROVEN:
+                return node, edge
             outer = self.graph.container(node)
             if outer is not None and self.level(outer) == Level.UNPROVEN:
                 return self.doubt(outer)
@@ -99,35 +99,35 @@ class Liveness:
     def is_api(self, symbol: Symbol) -> bool:
         """Whether outside code may name a definition, directly or as it is exported."""
         if symbol.scope == MODULE_ITSELF:
-            return self.graph.exposure.is_api_module(symbol.path)
+            return self.graph.api_reach.is_api_module(symbol.path)
         if symbol.scope:
-            holds = self.graph.exposure.standing(symbol, 0)
-            return any(h.source and self.solver.reaches(h.source, Level.LIVE) for h in holds)
-        return any(map(self.graph.exposure.export, self.graph.references.aliases(symbol)))
+            edges = self.graph.api_reach.standing(symbol, 0)
+            return any(h.source and self.solver.reaches(h.source, Level.LIVE) for h in edges)
+        return any(map(self.graph.api_reach.export, self.graph.uses.aliases(symbol)))
 
     def loses_effect(self, path: str, entry: Import, staying: Collection[Import] = ()) -> bool:
         """Whether dropping one of a file's imports loses an effect, given those that stay."""
         return self.code.import_effects.lost(path, entry, staying, set())
 
-    def holds(self, symbol: Symbol) -> list[Hold]:
+    def edges(self, symbol: Symbol) -> list[ReachEdge]:
         """Every hold on a definition, whether or not it counts."""
-        return list(dict.fromkeys(self.graph.holds(symbol, Level.UNPROVEN)))
+        return list(dict.fromkeys(self.graph.edges(symbol, Level.UNPROVEN)))
 
-    def describe(self, node: Node) -> str:
-        return self.model.describe(node.symbol if isinstance(node, Exposed) else node)
+    def describe(self, node: ReachNode) -> str:
+        return self.model.describe(node.symbol if isinstance(node, ApiNode) else node)
 
-    def place(self, hold: Hold) -> Place:
+    def place(self, edge: ReachEdge) -> Place:
         return (
-            self.model.place(hold.path, position(hold.line, 0)) if hold.line else Place(hold.path)
+            self.model.place(edge.path, position(edge.line, 0)) if edge.line else Place(edge.path)
         )
 
-    def _links(self, steps: list[tuple[Node, Hold]]) -> list[Link]:
+    def _links(self, steps: list[tuple[ReachNode, ReachEdge]]) -> list[ChainLink]:
         """Imports only pass a name on, so each is folded into the step that uses it."""
-        links: list[Link] = []
-        for node, hold in steps:
-            holder = "" if hold.source is None else self.describe(hold.source)
-            symbol = node.symbol if isinstance(node, Exposed) else node
+        links: list[ChainLink] = []
+        for node, edge in steps:
+            source = "" if edge.source is None else self.describe(edge.source)
+            symbol = node.symbol if isinstance(node, ApiNode) else node
             is_import = symbol.scope == 0 and self.code.outline(symbol.path).is_import(symbol)
             name = links.pop().symbol if links and is_import else self.describe(node)
-            links.append(Link(name, self.place(hold), hold.reason, holder))
+            links.append(ChainLink(name, self.place(edge), edge.reason, source))
         return links

@@ -11,15 +11,15 @@ from functools import partial
 from migrate.errors import MigrateError
 from migrate.findings import Finding, Place, Report, counted
 from migrate.index.facts import line_of
+from migrate.index.outline import Outline
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.prune import proof
-from migrate.refactor.prune.cascade import Cascade, with_contents
-from migrate.refactor.prune.code import Code
-from migrate.refactor.prune.cuts import Cut, cuts, worth_removing
 from migrate.refactor.prune.liveness import Liveness
-from migrate.refactor.prune.outline import Outline
-from migrate.refactor.prune.remembered import Remembered
+from migrate.refactor.prune.reach.code import Code
+from migrate.refactor.prune.removal.cascade import Cascade, with_contents
+from migrate.refactor.prune.removal.cuts import Cut, cuts, worth_removing
 from migrate.refactor.prune.sweep import Sweep, newly_dead, read_everything, sweep
+from migrate.refactor.prune.sweep_cache import SweepCache
 from migrate.references.lookup import find_symbols
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
@@ -47,8 +47,8 @@ def plan_prune(
     if symbols and since is not None:
         raise MigrateError("Give either symbols or --since, not both.")
     # With `edits`, or another revision, there is more to a plan than its report.
-    remembered = Remembered(project, api) if not symbols and since is None and not edits else None
-    if remembered and (report := remembered.recall()):
+    cache = SweepCache(project, api) if not symbols and since is None and not edits else None
+    if cache and (report := cache.recall()):
         return Plan(report)
     with without_collection():
         model = Model(project)
@@ -60,8 +60,8 @@ def plan_prune(
         liveness = Liveness(model, api)
         found = sweep(liveness)
         plan = _plan(liveness, worth_removing(liveness, found.dead), _editing(edits), found=found)
-        if remembered:
-            remembered.keep(plan.report, found.consulted | model.library.consulted())
+        if cache:
+            cache.keep(plan.report, found.consulted | model.library.consulted())
         return plan
 
 
@@ -84,7 +84,7 @@ def _targeted(model: Model, spelled: Sequence[str], api: ApiLevel | None, edits:
     named = [symbol for one in spelled for symbol in named_definitions(model, one)]
     named = with_contents(Liveness(model, api), [*named, *_modules_inside(model, named)])
     liveness = Liveness(model, api, named=named)
-    with model.prefetching(liveness.graph.rehearse):
+    with model.prefetching(liveness.graph.prefetch):
         return _plan_named(liveness, named, edits)
 
 
@@ -108,7 +108,7 @@ def _plan_named(liveness: Liveness, named: list[Symbol], edits: bool) -> Plan:
         return Plan(Report(COMMAND, "Not proven dead.", findings=findings, data=data))
     if not edits:
         return _with_cascade(liveness, named, None)
-    from migrate.refactor.prune.edits import edited, standing_by
+    from migrate.refactor.prune.removal.edits import edited, standing_by
 
     with closing(standing_by(worthwhile=model.search.is_large)) as editor:
         return _with_cascade(liveness, named, partial(edited, editor=editor))
@@ -132,7 +132,7 @@ def _with_cascade(liveness: Liveness, named: list[Symbol], edit: _Edit | None) -
 def _editing(edits: bool) -> _Edit | None:
     if not edits:
         return None
-    from migrate.refactor.prune.edits import edited  # slow to load
+    from migrate.refactor.prune.removal.edits import edited  # slow to load
 
     return edited
 
@@ -197,7 +197,7 @@ def _plan(
     ]
     changes: list[FileChange] = []
     if edit and losses:
-        from migrate.refactor.prune.mentions import left_mentions
+        from migrate.refactor.prune.removal.mentions import left_mentions
 
         with collecting_the_new():
             changes, refusals = edit(liveness.code, losses)

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 
 from migrate.findings import Finding, Place, counted
 from migrate.index.symbols import MODULE_ITSELF, Symbol
-from migrate.refactor.prune.evidence import Level
-from migrate.refactor.prune.exposure import MAX_HOPS
 from migrate.refactor.prune.liveness import Liveness, Verdict
+from migrate.refactor.prune.reach.edges import Level
+from migrate.refactor.prune.roots.api import MAX_HOPS
 
 _MAX_NAMESAKES = 5
 _EXPORTS = "what `__all__` and `__init__.py` files export"
@@ -38,11 +38,11 @@ class Proof:
         self._outer = liveness.graph.container(symbol)
         if self._outer and (liveness.is_unheld(symbol, dead) or not liveness.is_dead(self._outer)):
             self._outer = None
-        holds = [] if self._outer else liveness.holds(symbol)
+        edges = [] if self._outer else liveness.edges(symbol)
         self.referrers = [
-            (liveness.place(hold), liveness.describe(hold.source))
-            for hold in holds
-            if hold.kind != "api" and hold.source is not None and hold.source != symbol
+            (liveness.place(edge), liveness.describe(edge.source))
+            for edge in edges
+            if edge.kind != "api" and edge.source is not None and edge.source != symbol
         ]
         self.namesakes = list(self._namesakes())
 
@@ -85,9 +85,7 @@ class Proof:
             return
         if liveness.code.outline(self.symbol.path).is_import(self.symbol):
             return
-        for (file, index, _), target in liveness.graph.references.named(
-            self.symbol.name
-        ).resolved():
+        for (file, index, _), target in liveness.graph.uses.named(self.symbol.name).resolved():
             if self.symbol not in target.symbols:
                 name = min(map(liveness.describe, target.symbols), default=str(target.outside))
                 if name not in seen and len(seen) < _MAX_NAMESAKES:
@@ -118,7 +116,7 @@ def steps(verdict: Verdict) -> list[tuple[Place, str]]:
         (
             link.place,
             f"{link.symbol} {link.reason}"
-            + (f", in {link.holder}" if link.holder and link.holder != link.symbol else ""),
+            + (f", in {link.source}" if link.source and link.source != link.symbol else ""),
         )
         for link in verdict.chain
     ]
@@ -126,9 +124,9 @@ def steps(verdict: Verdict) -> list[tuple[Place, str]]:
 
 def doubt(liveness: Liveness, symbol: Symbol) -> tuple[str, Place]:
     """Why a definition is unproven, and where."""
-    node, hold = liveness.doubt(symbol)
-    place = liveness.place(hold)
-    reason = hold.reason.replace(" here", f" at {place}", 1)
+    node, edge = liveness.doubt(symbol)
+    place = liveness.place(edge)
+    reason = edge.reason.replace(" here", f" at {place}", 1)
     subject = "it" if node == symbol else f"it hangs on {liveness.describe(node)}, which"
     return f"{subject} {reason}", place
 
@@ -143,7 +141,7 @@ def assumptions(liveness: Liveness, paths: list[str]) -> list[str]:
         f"(--api public), and of other code only {_EXPORTS} (--api exported)",
         ("none",): "no outside code imports the project (--api none)",
     }
-    if levels := tuple(sorted({graph.exposure.api_of(path) for path in paths})):
+    if levels := tuple(sorted({graph.api_reach.api_of(path) for path in paths})):
         found.append(meanings[levels])
         if levels != ("none",) and liveness.model.search.is_large:
             found.append(
@@ -155,7 +153,7 @@ def assumptions(liveness: Liveness, paths: list[str]) -> list[str]:
             "on an object that cannot be followed, libraries use only the members "
             "that their source names"
         )
-        if blind := graph.reflection.blind_sites:
+        if blind := graph.computed_names.blind_sites:
             first = Place(blind[0].file.path, blind[0].line)
             found.append(
                 f"where neither an object nor the name looked up on it is known "

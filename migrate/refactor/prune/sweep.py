@@ -10,17 +10,17 @@ from pathlib import Path
 
 from migrate.index.facts import Name
 from migrate.index.file import File
+from migrate.index.outline import Outline, is_special
 from migrate.index.symbols import Symbol
-from migrate.refactor.prune.evidence import Hold, Level
 from migrate.refactor.prune.liveness import Liveness
-from migrate.refactor.prune.outline import Outline, is_special
-from migrate.refactor.prune.solver import Conclusions
+from migrate.refactor.prune.reach.edges import Level, ReachEdge
+from migrate.refactor.prune.reach.solver import Conclusions
 from migrate.resolve.namespaces import module_symbol
 from migrate.workspace.parallel import Background
 from migrate.workspace.project import Progress, no_progress
 from migrate.workspace.worker import cores
 
-Complete = dict[tuple[Symbol, bool], list[Hold]]
+Complete = dict[tuple[Symbol, bool], list[ReachEdge]]
 
 _WORTH_READING_ALL = 50  # questions
 _MAX_PROCESSES = 6  # each comes to hold a copy of most of the facts
@@ -50,9 +50,9 @@ def read_everything(liveness: Liveness) -> list[File]:
         model.search.parsed = frozenset(file.path for file in files)
         for file in files:
             graph.code.texts.read(file)
-        graph.reflection.read_all()
+        graph.computed_names.read_all()
     if model.search.is_large:
-        graph.references.note_unique_names(files)
+        graph.uses.note_unique_names(files)
     return files
 
 
@@ -64,7 +64,7 @@ def sweep(liveness: Liveness) -> Sweep:
         part = _judge(liveness, share, no_progress)
         # The holds of dead code are its proof. Only of that have all the doubts been tried.
         dead = {
-            key: holds for key, holds in graph.complete.items() if (key[0], True) in graph.complete
+            key: edges for key, edges in graph.complete.items() if (key[0], True) in graph.complete
         }
         return part, liveness.solver.conclusions(), dead, model.library.consulted()
 

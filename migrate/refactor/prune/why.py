@@ -5,9 +5,9 @@ from __future__ import annotations
 from migrate.findings import Report
 from migrate.index.symbols import Symbol
 from migrate.refactor.prune import proof
-from migrate.refactor.prune.evidence import Level
 from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.prune.plan import named_definitions
+from migrate.refactor.prune.reach.edges import Level
 from migrate.references.model import Model
 from migrate.workspace.memory import without_collection
 from migrate.workspace.project import Project
@@ -37,7 +37,7 @@ def explain(project: Project, spelled: str, *, api: ApiLevel | None = None) -> R
                     "path": link.place.path,
                     "line": link.place.line,
                     "reason": link.reason,
-                    "by": link.holder or None,
+                    "by": link.source or None,
                 }
                 for link in reversed(verdict.chain)
             ],
@@ -65,7 +65,7 @@ def _proof_lines(liveness: Liveness, symbol: Symbol) -> list[str]:
         sources = (
             [outer]
             if outer and liveness.is_dead(outer)
-            else [h.source for h in liveness.holds(one)]
+            else [h.source for h in liveness.edges(one)]
         )
         for source in sources:
             if isinstance(source, Symbol) and source not in pending and len(pending) < _MAX_PROOFS:

@@ -130,7 +130,7 @@ def _ranked(change: Change, pair: Pair) -> Iterator[str]:
     base, old = change.base, pair.old
     symbol, liveness = base.symbol(old), base.loading.liveness
     if change.counterpart.get(old.file) is pair.new.file:
-        for hold in liveness.graph.reflection.holds(symbol):
+        for hold in liveness.graph.computed_names.edges(symbol):
             if _LISTS_NAMES.search(liveness.code.rows(hold.path)[hold.line - 1]):
                 yield f"{liveness.place(hold)} goes through the names there in order"
     if isinstance(old.node, ast.ClassDef) and old.node.bases:

@@ -111,7 +111,7 @@ class _Removals:
         if name == "__init__.py" and self._change.head.modules.at(folder) == folder:
             return "its package stays, and may now be imported or shipped differently"
         if file in self._emptied:  # its importers have been checked name by name
-            holds = liveness.graph.loading.loaded(file.path)
+            holds = liveness.graph.module_loads.loaded(file.path)
             return next((f"it {hold.reason} ({liveness.place(hold)})" for hold in holds), "")
         if liveness.is_dead(symbol):
             return ""

@@ -69,7 +69,7 @@ def _is_outside(module: str, importer: str) -> bool:
 
 def check_effects(change: Change, old: ParsedFile, new: ParsedFile, *, has_moves: bool) -> None:
     """The project's modules that have an effect must be the same, and run in the same order."""
-    from migrate.refactor.prune.import_effects import LIBRARY
+    from migrate.effects.imports import LIBRARY
 
     head = change.head
     was, now = (

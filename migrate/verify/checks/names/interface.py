@@ -59,7 +59,7 @@ def _check_imported_names(change: Change, old: ParsedFile, new: ParsedFile) -> N
             continue
         if was and name in before:
             reason = _wanted(base, old, name, before[name], is_lost=True)
-            if now and base.loading.liveness.graph.exposure.export(Symbol(old.path, 0, name)):
+            if now and base.loading.liveness.graph.api_reach.export(Symbol(old.path, 0, name)):
                 reason = "it is API"
             if reason:
                 state = "now imported from elsewhere" if now else "no longer imported here"
@@ -86,7 +86,7 @@ def _wanted(side: Side, file: ParsedFile, name: str, entry: ImportNode, *, is_lo
     liveness, symbol = side.loading.liveness, Symbol(file.path, 0, name)
     referent = side.member(file.path, name)
     if is_lost and referent and not referent.typing_only and _EVALUATES.search(file.layout.bare):
-        if hold := next(liveness.graph.reflection.holds(symbol), None):
+        if hold := next(liveness.graph.computed_names.edges(symbol), None):
             return f"it {hold.reason} ({liveness.place(hold)})"
     if liveness.graph.roots.is_tool(liveness.code.outline(file.path), symbol):
         return ""
@@ -196,7 +196,7 @@ def _lost_names(
         )
         if (is_kept and not is_unlisted) or before.typing_only:
             continue
-        if base.loading.liveness.graph.exposure.export(symbol := Symbol(old.path, 0, name)):
+        if base.loading.liveness.graph.api_reach.export(symbol := Symbol(old.path, 0, name)):
             place = change.new_place(base.model.place_of(symbol))
             yield place, name, "is no longer exported" if is_kept else "is gone"
     for star in old.stars:
@@ -205,7 +205,7 @@ def _lost_names(
         if not any(modules == (head.targets(other) or [str(other)]) for other in stars):
             if (
                 old.path.endswith("__init__.py")
-                and base.loading.liveness.graph.exposure.api_of(old.path) != "none"
+                and base.loading.liveness.graph.api_reach.api_of(old.path) != "none"
             ):
                 yield change.new_place(star.place), str(star), "is gone"
 

@@ -1,0 +1,1 @@
+"""The reachability graph of definitions, and the search of it."""

@@ -1,0 +1,180 @@
+"""The project's code as liveness sees it: whose each expression is, and so what it hangs on."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+
+from migrate.effects.imports import ImportEffects
+from migrate.effects.purity import Effects
+from migrate.flow.graph import Flow
+from migrate.index.facts import Import, line_of
+from migrate.index.file import File
+from migrate.index.outline import ASSIGNMENTS, DEFINITIONS, IMPORTS, Outline
+from migrate.index.symbols import Symbol
+from migrate.refactor.prune.reach.edges import EdgeKind, Level, ReachEdge
+from migrate.refactor.prune.roots.paths import Paths
+from migrate.refactor.prune.uses.texts import Texts
+from migrate.references.model import Model
+from migrate.resolve.namespaces import module_symbol
+
+_NEAR_STEPS, _NEAR_FILES = 300, 4
+_STAR = re.compile(rb"import[ \t\\\n]*\*")
+_STEM = re.compile(rb"[. ](\w+) +\Z")
+_TYPE_COMMENT = re.compile(r"# type:(?! *ignore)([^#]*)")
+
+
+class Code:
+    def __init__(self, model: Model, doomed_modules: frozenset[str] = frozenset()) -> None:
+        """What runs on import is a root, except in the modules that are themselves in question."""
+        self.model = model
+        self.paths = Paths(model.project)
+        self.effects = Effects(model)
+        self.texts = Texts(model)
+        # In a large project most values go everywhere, and following them tells nothing.
+        self.flow = Flow(model, _NEAR_STEPS, _NEAR_FILES) if model.search.is_large else model.flow
+        self.import_effects = ImportEffects(model, self.effects)
+        self.outline, self.effect_of = self.effects.outline, self.effects.of_statement
+        self._doomed = doomed_modules
+        self._starred_by = cache(self._find_starring)
+        self._type_comments: dict[str, dict[str, int]] = {}
+
+    def rows(self, path: str) -> list[str]:
+        return self.model.files.source(path).rows
+
+    def type_comments(self, path: str) -> dict[str, int]:
+        """The words in a file's `# type:` comments, each with its first line."""
+        if path not in self._type_comments:
+            found = self._type_comments[path] = {}
+            rows = self.rows(path) if self.model.search.contains(path, "# type:") else []
+            for line, row in enumerate(rows, 1):
+                for comment in _TYPE_COMMENT.findall(row) if "# type:" in row else ():
+                    for word in re.findall(r"\w+", comment):
+                        found.setdefault(word, line)
+        return self._type_comments[path]
+
+    def holding(self, *words: str) -> list[str]:
+        return sorted({path for word in words for path in self.model.search.files_containing(word)})
+
+    def likely(self, word: str, hint: str) -> list[str]:
+        """The files that hold a word. To spare parsing, just those that fit the pattern `hint`."""
+        search = self.model.search
+        paths = search.files_containing(word)
+        return paths if search.parsed else search.matching(hint, paths)
+
+    def edges_at(
+        self,
+        file: File,
+        index: int,
+        reason: str,
+        level: Level = Level.LIVE,
+        kind: EdgeKind = "rule",
+    ) -> Iterator[ReachEdge]:
+        """A hold for each thing that makes an expression run."""
+        outline, line = self.outline(file.path), file.line(index)
+        if outline.is_doctest(index):
+            yield ReachEdge(
+                None, min(level, Level.TESTED), file.path, line, f"{reason}, in a doctest", kind
+            )
+            return
+        for source in self._owners(outline, outline.statement_at(index), index):
+            yield self._edge(source, level, file.path, line, reason, kind)
+
+    def edges_of_import(self, file: File, entry: Import, level: Level) -> Iterator[ReachEdge]:
+        outline, line, reason = self.outline(file.path), line_of(entry.at), "is imported here"
+        if entry.scope == 0 and entry.name != "*":
+            yield ReachEdge(
+                Symbol(file.path, 0, entry.bound), level, file.path, line, reason, "use"
+            )
+        elif file.around(entry.scope, "doctest") is not None:
+            yield ReachEdge(
+                None, min(level, Level.TESTED), file.path, line, f"{reason}, in a doctest", "use"
+            )
+        else:
+            for source in self._owners(outline, outline.statement_on(line), len(file.exprs)):
+                yield self._edge(source, level, file.path, line, reason, "use")
+
+    def hangs_on_its_body(self, outline: Outline, number: int) -> bool:
+        """Whether an `if` holds only definitions, so that it goes when the last of them does."""
+        statements = outline.statements
+        leaves = [leaf for leaf in outline.leaves(number) if statements[leaf].kind != "Pass"]
+        if not leaves or any(statements[n].kind != "If" for n in outline.around(number)):
+            return False
+        for leaf in leaves:
+            symbols = outline.makes.get(leaf)
+            if not symbols or any(outline.why_inseparable(symbol) for symbol in symbols):
+                return False
+        inner = {number, *(n for leaf in leaves for n in outline.around(leaf) if n > number)}
+        scope = statements[number].scope
+        return not any(
+            n in outline.makes or self.effects.in_span(outline.file, outline.test_of(n), scope)
+            for n in inner
+        )
+
+    def starring(self, symbol: Symbol) -> list[File]:
+        """The files into which star imports may bring a module's name."""
+        found: list[File] = []
+        if self._starred_by(symbol.path):
+            is_listed = symbol.name in (self.model.files[symbol.path].exports or ())
+            pending = [symbol.path] if is_listed or not symbol.name.startswith("_") else []
+            for path in pending:
+                fresh = [file for file in self._starred_by(path) if file not in found]
+                found += fresh
+                pending += [file.path for file in fresh]
+        return found
+
+    def _edge(
+        self, source: Symbol | None, level: Level, path: str, line: int, reason: str, kind: EdgeKind
+    ) -> ReachEdge:
+        if source is None and path in self._doomed:
+            source = module_symbol(path)
+        elif source is None and self.paths.is_test(path):
+            level = min(level, Level.TESTED)
+        return ReachEdge(source, level, path, line, reason, kind)
+
+    def _owners(self, outline: Outline, number: int, index: int) -> Iterator[Symbol | None]:
+        statement = outline.statements[number]
+        container, made = outline.containers[statement.scope], outline.makes.get(number)
+        if statement.kind in DEFINITIONS and made:
+            yield made[0]
+            is_header = index < outline.file.scopes[outline.body_of(number)].first
+            if is_header and self.effect_of(outline, number):
+                yield container
+        elif statement.kind in ASSIGNMENTS and made and not outline.why_inseparable(made[0]):
+            yield made[0]
+            if self.effect_of(outline, number):
+                yield container
+        elif statement.kind == "If" and self.hangs_on_its_body(outline, number):
+            leaves = list(outline.leaves(number))
+            yield from (symbol for leaf in leaves for symbol in outline.makes.get(leaf, ()))
+            imports = (leaf for leaf in leaves if outline.statements[leaf].kind in IMPORTS)
+            if any(self.import_effects.may_stay(outline, leaf) for leaf in imports):
+                yield container
+        else:
+            yield container
+
+    def _find_starring(self, module: str) -> list[File]:
+        model, stem = self.model, module_symbol(module).name
+        near = [path for path, stems in self._with_stars.items() if stem in stems or "" in stems]
+        return [
+            file
+            for file in model.files.load(near)
+            for entry in file.facts.imports
+            if entry.name == "*"
+            and module in model.modules.resolve(file.path, entry.module, entry.level)
+        ]
+
+    @cached_property
+    def _with_stars(self) -> dict[str, set[str]]:
+        """By file, the last names of the modules that it stars. An empty one may be any."""
+        tree, paths = self.model.tree, self.model.search.matching(_STAR.pattern.decode())
+        return {
+            path: {""} if tree.is_oversized(path) else _starred_stems(tree.read(path))
+            for path in paths
+        }
+
+
+def _starred_stems(data: bytes) -> set[str]:
+    rows = (data[max(star.start() - 200, 0) : star.start()] for star in _STAR.finditer(data))
+    return {found[1].decode() if (found := _STEM.search(row)) else "" for row in rows} or {""}

@@ -1,0 +1,1 @@
+"""From dead definitions to the new bytes of each file."""

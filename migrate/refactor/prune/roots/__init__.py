@@ -1,0 +1,1 @@
+"""What is needed though no code names it: entry points, tests and the API."""

@@ -1,0 +1,190 @@
+"""Definitions that are needed whoever names them: kept by the user, or found by a test runner."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import sys
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from migrate.index.outline import Outline
+from migrate.index.symbols import Symbol
+from migrate.infer.values import Class
+from migrate.models import liveness
+from migrate.refactor.prune.reach.code import Code
+from migrate.refactor.prune.reach.edges import Level, ReachEdge
+
+_KEEP = re.compile(r"#\s*migrate:\s*keep\b")
+_TEST_HOOK = re.compile(
+    r"(?:setup|teardown)(?:_module|_class|_function|_method)?|(?:async)?(?:[sS]etUp|[tT]earDown)\w*"
+    r"|pytest_\w+|pytestmark|collect_ignore(?:_glob)?|load_tests|runTest"
+)
+_TEST_CASES = ("unittest.TestCase", "unittest.IsolatedAsyncioTestCase")
+
+
+class EntryPoints:
+    def __init__(self, code: Code) -> None:
+        self._code, self._model, self._paths = code, code.model, code.paths
+        self._marks: dict[str, set[int]] = {}
+
+    def kept(self, symbol: Symbol, line: int) -> Iterator[ReachEdge]:
+        """The user's own word. It also keeps the class around a member."""
+        outline = self._code.outline(symbol.path)
+        patterns = self._model.project.settings.keep
+        marked = self._marked(outline)
+        if not patterns and not marked:
+            return
+        inner = [
+            member
+            for body in outline.bodies(symbol, "class")
+            for member in outline.made
+            if member.scope == body
+        ]
+        for one in (symbol, *inner):
+            if not marked.isdisjoint(outline.made.get(one, ())):
+                yield ReachEdge(None, Level.LIVE, symbol.path, line, "is marked `# migrate: keep`")
+            for pattern in patterns:
+                if self._fits(one, pattern) and (
+                    one is symbol or "." in pattern.rpartition(":")[2]
+                ):
+                    reason = f"is kept by `{pattern}` in the settings"
+                    yield ReachEdge(None, Level.LIVE, symbol.path, line, reason)
+
+    def tests(self, symbol: Symbol, line: int) -> Iterator[ReachEdge]:
+        if self._is_for_runner(symbol):
+            yield ReachEdge(None, Level.TESTED, symbol.path, line, "is found by the test runner")
+        elif self._paths.is_test(symbol.path) and not symbol.name.startswith("_"):
+            if self._collects_any_name and self._code.outline(symbol.path).bodies(symbol):
+                reason = "may be a test that a plugin collects"
+                yield ReachEdge(None, Level.UNPROVEN, symbol.path, line, reason)
+
+    def conventions(self, symbol: Symbol, line: int) -> Iterator[ReachEdge]:
+        """Names that a framework reads from a module which it finds by its file's name."""
+        name = symbol.name
+        if name.startswith("_"):
+            return
+        outline = self._code.outline(symbol.path)
+        for path in (symbol.path, *(file.path for file in self._code.starring(symbol))):
+            if self.is_read_by_framework(path) and not self.is_tool(outline, symbol):
+                reason = f"may be read from `{posixpath.basename(path)}` by a framework"
+                yield ReachEdge(None, Level.UNPROVEN, symbol.path, line, reason)
+        if liveness.APPLICATION_NAMES.fullmatch(name):
+            yield ReachEdge(
+                None, Level.UNPROVEN, symbol.path, line, "has a name that servers look for"
+            )
+        if name == "VERSION" and self._paths.is_shipped(symbol.path):
+            reason = "has a name that build scripts search the source for"
+            yield ReachEdge(None, Level.UNPROVEN, symbol.path, line, reason)
+
+    @cached_property
+    def _collects_any_name(self) -> bool:
+        tree = self._model.tree
+        paths = [p for p in tree.paths if p.endswith(("conftest.py", ".toml", ".cfg", ".txt"))]
+        return bool(tree.files_containing(re.compile(liveness.TEST_COLLECTORS.encode()), paths))
+
+    def is_read_by_framework(self, path: str) -> bool:
+        if not liveness.READ_FILES.search(path):
+            return False
+        # Many projects have a `settings.py` or a `urls.py` that no framework knows of.
+        is_common = re.search(r"(?:settings|urls|formats|apps)(?:[_/]\w+)?\.py$", path)
+        return not is_common or any(
+            map(self._model.search.files_containing, ("django", "scrapy", "dynaconf"))
+        )
+
+    def is_tool(self, outline: Outline, symbol: Symbol) -> bool:
+        """Whether a name is only imported from the standard library, for this file's own use."""
+        entries = outline.imports(symbol) if outline.is_import(symbol) else []
+        return bool(entries) and all(
+            entry.module.partition(".")[0] in sys.stdlib_module_names
+            and not entry.level
+            and entry.alias != (entry.name or entry.module)
+            for entry in entries
+        )
+
+    def _is_for_runner(self, symbol: Symbol) -> bool:
+        paths, path, name = self._paths, symbol.path, symbol.name
+        if name.startswith("pytest_"):  # a plugin's hook may stand anywhere
+            return True
+        outline = self._code.outline(path)
+        is_named = paths.names_test("functions", name) or bool(_TEST_HOOK.fullmatch(name))
+        if symbol.scope:
+            # A mixin's tests run in its subclasses, wherever those are.
+            return is_named and (
+                paths.is_test(path)
+                or _imports_runner(outline)
+                or self._has_tests_below(outline, symbol.scope)
+            )
+        files = [outline.file, *self._code.starring(symbol)]
+        if not any(paths.is_collected(file.path) or paths.is_test(file.path) for file in files):
+            # pytest runs a file of any name, if it is given its path.
+            return (is_named or paths.names_test("classes", name)) and _imports_runner(outline)
+        if is_named or paths.names_test("classes", name):
+            return True
+        for origin in self._model.origins([symbol]) if outline.imports(symbol) else [symbol]:
+            if origin.scope == 0 and self._model.files.get(origin.path):
+                if self._is_fixture_or_case(self._code.outline(origin.path), origin):
+                    return True
+        if not outline.imports(symbol) or self.is_tool(outline, symbol):
+            return False
+        # An imported fixture is asked for by a parameter, here or in the tests below.
+        is_asked = any(p.name == name for scope in outline.file.scopes for p in scope.parameters)
+        is_taken = any(entry.name for entry in outline.imports(symbol))
+        return is_taken and (is_asked or posixpath.basename(path) == "conftest.py")
+
+    def _is_fixture_or_case(self, outline: Outline, symbol: Symbol) -> bool:
+        file = outline.file
+        for body in outline.bodies(symbol):
+            if any("fixture" in file.last_name(d) for d in file.scopes[body].decorators):
+                return True
+            if file.scopes[body].kind == "class" and self._is_case(Class(file, body)):
+                return True
+        return False
+
+    def _is_case(self, cls: Class) -> bool:
+        ancestry = self._model.hierarchy.ancestry(cls)
+        return (
+            any("Test" in base for base in ancestry.external)
+            or any("__test__" in above.body.bindings for above in ancestry.classes)
+            or self._model.hierarchy.derives_from(cls, _TEST_CASES)
+        )
+
+    def _has_tests_below(self, outline: Outline, scope: int) -> bool:
+        cls = Class(outline.file, scope)
+        below = self._model.search.descendants(cls.body.name)
+        is_mixed_in = any(self._paths.is_test(path) for path, _ in below)
+        return is_mixed_in or self._paths.is_collected(cls.file.path) or self._is_case(cls)
+
+    def _fits(self, symbol: Symbol, pattern: str) -> bool:
+        module, _, qualified = self._model.describe(symbol).partition(":")
+        if ":" in pattern:
+            return any(
+                fnmatchcase(f"{where}:{qualified}", pattern) for where in (module, symbol.path)
+            )
+        return fnmatchcase(f".{module}.{qualified}", f"*.{pattern}") or pattern in (
+            module,
+            symbol.path,
+        )
+
+    def _marked(self, outline: Outline) -> set[int]:
+        """The statements that a `# migrate: keep` stands in, or on the line above."""
+        path = outline.file.path
+        if path not in self._marks:
+            self._marks[path] = set()
+            if self._model.search.contains(path, "migrate:") and outline.statements:
+                rows = self._code.rows(path)
+                starts = {statement.first_line for statement in outline.statements}
+                for line, row in enumerate(rows, 1):
+                    if _KEEP.search(row):
+                        below = line
+                        while below < len(rows) and rows[below - 1].lstrip().startswith("#"):
+                            below += 1
+                        at = below if below in starts else line
+                        if at >= outline.statements[0].first_line:
+                            self._marks[path].add(outline.statement_on(at))
+        return self._marks[path]
+
+
+def _imports_runner(outline: Outline) -> bool:
+    return any(entry.module == "pytest" for entry in outline.file.facts.imports)

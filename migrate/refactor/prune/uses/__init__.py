@@ -1,0 +1,1 @@
+"""What names a definition: code, strings, other files, and related classes."""

@@ -1,0 +1,255 @@
+"""The code that names a definition: variables, imports and attributes."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from migrate.index.facts import Attribute, Import, Name
+from migrate.index.file import File
+from migrate.index.search import among_imported
+from migrate.index.symbols import Resolution, Symbol
+from migrate.infer.members import is_private, mangled
+from migrate.infer.values import Module
+from migrate.refactor.prune.reach.code import Code
+from migrate.resolve.namespaces import module_symbol
+
+_FEW_FILES = 6
+WHOLE_NAME = r"(?:[ \t]*[,)#;\r\n\\\]}]| as | if | else | or |$)"  # after a name that is no prefix
+
+
+class NameUse(NamedTuple):
+    file: File
+    expr: int
+    is_sure: bool  # else the receiver is not known
+
+
+class Importer(NamedTuple):
+    file: File
+    entry: Import
+    is_sure: bool  # else a module's `__getattr__` answers, and may hand out anything of the name
+
+
+class AttributeUses:
+    """The attributes of one name, resolved only as far as some question has needed."""
+
+    def __init__(self, code: Code, name: str) -> None:
+        self._code = code
+        self._pending = code.model.attributes_named(name)
+        self.by_symbol: defaultdict[Symbol, list[NameUse]] = defaultdict(list)
+        self.unknown: list[NameUse] = []
+        self._known: list[tuple[NameUse, Resolution]] = []
+
+    def reaching(self, symbol: Symbol) -> Iterator[NameUse]:
+        own, unknown, sure, guessed = self.by_symbol[symbol], self.unknown, 0, 0
+        while True:
+            if sure < len(own):
+                sure += 1
+                yield own[sure - 1]
+            elif guessed < len(unknown):
+                guessed += 1
+                yield unknown[guessed - 1]
+            elif (found := next(self._pending, None)) is None:
+                return
+            else:
+                self._resolve(*found)
+
+    def resolved(self) -> list[tuple[NameUse, Resolution]]:
+        """Each attribute whose receiver is known, with what it refers to."""
+        for found in self._pending:
+            self._resolve(*found)
+        return self._known
+
+    def _resolve(self, file: File, index: int) -> None:
+        types = self._code.model.types
+        target = types.members.of_attribute(file, index)
+        if target.unknown:
+            self.unknown.append(NameUse(file, index, False))
+        else:
+            self._known.append((NameUse(file, index, True), target))
+        for symbol in target.symbols:
+            is_sure = True
+            if symbol.scope == 0:  # a module that is imported by a computed name may be any
+                receivers = types.value(file, getattr(file.exprs[index], "value", -1))
+                is_sure = any(isinstance(receiver, Module) for receiver in receivers)
+            if is_sure or not target.unknown:
+                self.by_symbol[symbol].append(NameUse(file, index, is_sure))
+
+
+class NameUses:
+    def __init__(self, code: Code) -> None:
+        self._code, self._model = code, code.model
+        self._attributes: dict[str, AttributeUses] = {}
+        self._unique: set[str] = set()
+        self._importers: dict[Symbol | str, dict[Symbol | None, list[Importer]]] = {}
+        self._by_name: dict[str, dict[str, list[Import]]] = {}
+        self._loaders: dict[tuple[str, bool], dict[str, list[Importer]]] = {}
+
+    def reads(self, symbol: Symbol) -> Iterator[NameUse]:
+        yield from self.variable_reads(symbol)
+        yield from self.attribute_reads(symbol)
+
+    def near_reads(self, symbol: Symbol) -> Iterator[NameUse]:
+        yield from self.variable_reads(symbol)
+        yield from self._on_self(self._model.files[symbol.path], symbol)
+
+    def variable_reads(self, symbol: Symbol) -> Iterator[NameUse]:
+        file, name = self._model.files[symbol.path], symbol.name
+        for index in file.facts.names.get(name, ()):
+            expr = file.exprs[index]
+            if type(expr) is Name and symbol.scope in file.declaring_scopes(
+                name, expr.scope, index
+            ):
+                yield NameUse(file, index, True)
+        for other in self._code.starring(symbol) if symbol.scope == 0 else ():
+            for index in other.reads(name, 0):
+                is_hidden = name in other.scopes[0].bindings and not (
+                    symbol in self._model.names.of_name(other, index).symbols
+                    or self._code.outline(other.path).is_doctest(index)
+                )
+                if not is_hidden:
+                    yield NameUse(other, index, True)
+
+    def attribute_reads(self, symbol: Symbol) -> Iterator[NameUse]:
+        file, name = self._model.files[symbol.path], symbol.name
+        if symbol.scope:
+            yield from self._on_self(file, symbol)
+        elif not self._may_be_attribute(symbol):
+            return
+        if symbol.scope and name in self._unique:
+            yield from self._unresolved(name)
+        yield from self.named(name).reaching(symbol)
+        if symbol.scope and is_private(name):
+            yield from self.named(mangled(file.scopes[symbol.scope].name, name)).reaching(symbol)
+
+    def note_unique_names(self, files: list[File]) -> None:
+        """Given every file: a compound name that one class alone has needs no inference."""
+        counts = Counter(
+            name
+            for file in files
+            for scope in file.scopes
+            if scope.kind in ("class", "module")
+            for name in (scope.bindings.keys() | (scope.attributes or {}).keys())
+        )
+        self._unique = {name for name, count in counts.items() if count == 1 and "_" in name[1:]}
+
+    def _unresolved(self, name: str) -> Iterator[NameUse]:
+        """The attributes of a name, but not those of something imported, such as a library."""
+        for file in self._model.in_batches(self._model.search.files_containing(name)):
+            for index in file.facts.attributes.get(name, ()):
+                head = file.path_of(index).partition(".")[0]
+                if head not in file.scopes[0].bindings:
+                    yield NameUse(file, index, True)
+
+    def named(self, name: str) -> AttributeUses:
+        if name not in self._attributes:
+            self._attributes[name] = AttributeUses(self._code, name)
+        return self._attributes[name]
+
+    def importers(self, symbol: Symbol) -> list[Importer]:
+        """The imports that take a module's name straight from it, or through star imports."""
+        paths = self._model.search.files_containing(symbol.name)
+        # Unless all is parsed anyway, a name such as `torch` is not worth reading each file for.
+        is_common = len(paths) > _FEW_FILES and not self._model.search.parsed
+        key = symbol if is_common else symbol.name
+        if key not in self._importers:
+            found: dict[Symbol | None, list[Importer]] = defaultdict(list)
+            for file in self._model.files.load(self._may_import(symbol) if is_common else paths):
+                for entry in self._entries(file).get(symbol.name, ()):
+                    if entry.name == symbol.name:
+                        target = self._model.names.imported(file, entry)
+                        for one in target.symbols:
+                            found[one].append(Importer(file, entry, True))
+                        if target.unknown:
+                            found[None].append(Importer(file, entry, False))
+            self._importers[key] = found
+        known = self._importers[key]
+        return [*known.get(symbol, ()), *known.get(None, ())]
+
+    def aliases(self, symbol: Symbol) -> list[Symbol]:
+        """A module's name, and each import that passes it on."""
+        found = [symbol]
+        for alias in found:
+            for file, entry, is_sure in self.importers(alias):
+                other = Symbol(file.path, 0, entry.bound)
+                if is_sure and entry.scope == 0 and other not in found:
+                    found.append(other)
+        return found
+
+    def module_importers(self, module: str, *, as_names: bool = False) -> list[Importer]:
+        """The imports that name a module: as the source of names, or as a name itself."""
+        search, stem = self._model.search, module_symbol(module).name
+        if (stem, as_names) not in self._loaders:
+            found, paths = defaultdict(list), search.files_containing(stem)
+            if as_names:  # most files only take names from it, and need not be parsed
+                paths = self._code.likely(stem, re.escape(stem) + WHOLE_NAME)
+            for file in self._model.files.load(paths):
+                for entry in self._entries(file).get(stem, ()):
+                    if not as_names or entry.name in (None, stem):
+                        for loaded in self._code.import_effects.loaded_by(file.path, entry):
+                            found[loaded].append(Importer(file, entry, True))
+            self._loaders[stem, as_names] = found
+        return self._loaders[stem, as_names].get(module, [])
+
+    def imports_of(self, word: str) -> Iterator[tuple[File, Import]]:
+        """The imports that take a name, or whose module's name ends in it."""
+        for file in self._model.files.load(self._model.search.files_containing(word)):
+            yield from ((file, entry) for entry in self._entries(file).get(word, ()))
+
+    def _may_import(self, symbol: Symbol) -> list[str]:
+        """The files with a `from` import of a name out of a module that could have it."""
+        search = self._model.search
+        modules = [symbol.path, *(file.path for file in self._code.starring(symbol)), *self._lazy]
+        stems = "|".join(sorted({re.escape(module_symbol(module).name) for module in modules}))
+        source = rf"from[\s\\]*(?:[\w.]*(?:{stems})|\.+)[\s\\]*import[\s\\]*"
+        paths = search.files_containing(symbol.name)
+        notebooks = [path for path in paths if path.endswith(".ipynb")]
+        return sorted({*search.matching(source + among_imported(symbol.name), paths), *notebooks})
+
+    @cached_property
+    def _lazy(self) -> list[str]:
+        """The modules that may have a `__getattr__`, and so hand out any name."""
+        search = self._model.search
+        hook = r"__getattr__(?: *[,=)]|\s*$|\((?!\s*(?:self|cls)\b))"
+        return search.matching(f"(?m){hook}", search.files_containing("__getattr__"))
+
+    def _may_be_attribute(self, symbol: Symbol) -> bool:
+        """Most imports of `time` or `torch` are spared a look at every attribute of that name."""
+        code, search = self._code, self._model.search
+        is_import = code.outline(symbol.path).is_import(symbol)
+        if (
+            not (is_import and search.is_large)
+            or "__init__." in symbol.path
+            or code.starring(symbol)
+        ):
+            return True
+        near = set(search.files_containing(module_symbol(symbol.path).name))
+        files = self._model.in_batches(
+            [path for path in search.files_containing(symbol.name) if path in near]
+        )
+        return any(symbol.name in file.facts.attributes for file in files)
+
+    def _entries(self, file: File) -> dict[str, list[Import]]:
+        """A file's imports, by the name that they take and by the last part of their module."""
+        if file.path not in self._by_name:
+            found = defaultdict(list)
+            for entry in file.facts.imports:
+                last = entry.module.rpartition(".")[2]
+                found[last].append(entry)
+                if entry.name and entry.name != last:
+                    found[entry.name].append(entry)
+            self._by_name[file.path] = found
+        return self._by_name[file.path]
+
+    def _on_self(self, file: File, symbol: Symbol) -> Iterator[NameUse]:
+        """`self.name` in the member's own class: the commonest use, and it needs no inference."""
+        body = file.scopes[symbol.scope]
+        for index in file.facts.attributes.get(symbol.name, ()):
+            if body.first <= index < body.last and type(expr := file.exprs[index]) is Attribute:
+                receiver = file.expr(expr.value)
+                is_self = type(receiver) is Name and receiver.id in ("self", "cls")
+                if is_self and file.scopes[getattr(receiver, "scope", 0)].parent == symbol.scope:
+                    yield NameUse(file, index, True)
