@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from migrate.index.facts import (
-    FIRST_INDEX,
     OPAQUE,
     SLICE,
     Attribute,
@@ -20,6 +19,7 @@ from migrate.index.facts import (
     Operation,
     Subscript,
     Template,
+    integer_of,
 )
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
@@ -216,7 +216,7 @@ class Flow:
             case Derived(how="enter" | "instance"):
                 yield to()
             case Derived(how=how, index=part) if top and top != ("value",):
-                if how != "part" or not isinstance(top[0], int) or top[0] == part:
+                if how != "part" or not isinstance(top[0], int) or top[0] == part or part < 0:
                     yield to(inner=rest)
             case Operation(op="==" | "in"):
                 yield _use("compared", step, parent)
@@ -244,8 +244,12 @@ class Flow:
         top = step.wrap[:1]
         if step.expr == expr.value:
             yield _use("indexed", step, parent)
-            is_other_part = top and isinstance(top[0], int) and expr.index <= FIRST_INDEX
-            is_other_part = is_other_part and top != (FIRST_INDEX - expr.index,)
+            is_other_part = (
+                top
+                and isinstance(top[0], int)
+                and (integer_of(expr.index) or 0) >= 0 > expr.index + 9
+            )
+            is_other_part = is_other_part and top != (integer_of(expr.index),)
             if expr.index == SLICE:
                 yield step._replace(expr=parent)
             elif top and top != ("key",) and not is_other_part and expr.stored is None:

@@ -67,10 +67,22 @@ class Subscript(_Fact, tag=3):
     index: int  # SLICE for `a:b`
     at: int
     stored: int | None = None
+    bounds: tuple[int, ...] = ()  # of a slice without a step; NONE for one that is left out
 
 
 SLICE: Final = -4
-FIRST_INDEX: Final = -10  # the literals 0 to 9 are FIRST_INDEX - n, to index tuples with
+_ZERO: Final = -20  # the literals -9 to 9 stand around it, to index with
+
+
+def integer(number: int) -> int:
+    """The expression for a literal number."""
+    return _ZERO - number if -9 <= number <= 9 else SCALAR
+
+
+def integer_of(index: int) -> int | None:
+    """The number that an expression is, if it is a small literal."""
+    return _ZERO - index if index <= _ZERO + 9 else None
+
 
 TextRole = Literal["data", "docstring", "message", "annotation"]
 
@@ -95,6 +107,7 @@ class Operation(_Fact, tag=6):
 
     op: Literal["+", "%", "|", "*", "or", "==", "in"]
     operands: list[int]
+    in_place: bool = False  # as in `a += b`
 
 
 class ContainerLiteral(_Fact, tag=7):
@@ -112,11 +125,15 @@ class Mapping(_Fact, tag=8):
 
 
 class Derived(_Fact, tag=9):
-    """What a statement draws from a value: an element, a part, a context or an exception."""
+    """What a statement draws from a value: an element, a part, a context or an exception.
 
-    how: Literal["element", "part", "star", "enter", "instance"]
+    `pattern` stands for all that a `case` takes out of its subject.
+    """
+
+    how: Literal["element", "part", "star", "enter", "instance", "pattern"]
     value: int
-    index: int = 0  # of the part
+    index: int = 0  # of the part, which may count from the end; or of the first element
+    stop: int = 0  # in `a, *b, c = row`, -1 for the elements of `b`
 
 
 class Definition(_Fact, tag=10):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import AbstractContextManager, nullcontext
 
 from migrate.findings import Place
@@ -39,6 +39,14 @@ class Index:
             return nullcontext()
         self.search.finish_surveys()
         return self.files.prefetching(work)
+
+    def is_common(self, paths: Iterable[str], limit: int, uses: Callable[[File], Sized]) -> bool:
+        """Whether some files hold more than so many uses. No more are parsed than it takes."""
+        ordered, count, size = sorted(paths, key=lambda path: not self.files.is_parsed(path)), 0, 8
+        while ordered and count <= limit:
+            count += sum(len(uses(file)) for file in self.files.load(ordered[:size]))
+            ordered, size = ordered[size:], min(2 * size, 64)
+        return count > limit
 
     def may_read(self, name: str, symbols: set[Symbol], paths: list[str]) -> list[str]:
         """Other files get at a module's name only as an attribute, or by importing it."""

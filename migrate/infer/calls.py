@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING
 
 from migrate.index.facts import Attribute, Call, Derived, Subscript
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.values import (
+    NOTHING,
     UNKNOWN,
     Class,
     ClassObject,
@@ -22,7 +24,9 @@ from migrate.infer.values import (
 if TYPE_CHECKING:
     from migrate.infer.program import Program
 
-_MAX_FILES = 30  # past this, a name is too common to be worth following to its callers
+# Past these, callers and callees count as unknown.
+_MAX_MENTIONS = 100  # of a function's name in code
+_MAX_NAMESAKES = 100  # methods of one name
 
 Site = tuple[File, int]
 
@@ -31,11 +35,14 @@ class Calls:
     def __init__(self, model: Program) -> None:
         self._model = model
         self._sites = model.memo.cached(self._find_sites, lambda _: ([], False))
+        self.methods_named, self._is_common = cache(self._methods_named), cache(self._count)
 
-    def sites(self, symbol: Symbol, max_files: int = _MAX_FILES) -> tuple[list[Site], bool]:
-        """The calls of a function or class by its name, and whether there can be no others."""
-        paths = self._model.search.files_containing(symbol.name)
-        if len(paths) > max_files:
+    def sites(self, symbol: Symbol, *, every: bool = False) -> tuple[list[Site], bool]:
+        """The calls of a function or class by its name, and whether there can be no others.
+
+        Those of a very common name are looked for only with `every`.
+        """
+        if not every and self._is_common(symbol.name):
             return [], False
         return self._sites(symbol)
 
@@ -60,7 +67,9 @@ class Calls:
                 return None
             symbol = file.symbol(maker)
         paths = model.search.files_containing(symbol.name)
-        if len(paths) > _MAX_FILES or not model.search.matching(rf"@[\w.]*{symbol.name}\b", paths):
+        if self._is_common(symbol.name) or not model.search.matching(
+            rf"@[\w.]*{symbol.name}\b", paths
+        ):
             return None
         found: set[Value] = set()
         for user, read in model.reads(symbol.name, {symbol}, paths):
@@ -115,7 +124,7 @@ class Calls:
         callees = self._model.types.value(file, call.func)
         func = file.expr(call.func)
         if callees & UNKNOWN and type(func) is Attribute:
-            callees |= self.methods_named(func.name, max_files=8)
+            callees |= self.methods_named(func.name) or NOTHING
         for function in self.functions(callees):
             if function.body.kind == "class":
                 fields = self.fields(Class(function.file, function.scope))
@@ -175,15 +184,28 @@ class Calls:
         )
         return list(dict.fromkeys(names))
 
-    def methods_named(self, name: str, max_files: int) -> Values:
-        search = self._model.search
-        paths = search.matching(rf"def +{name}\b", search.files_containing(name))
-        return frozenset(
-            Function(file, number, file.scopes[file.enclosing(number)].kind == "class")
-            for file in self._model.files.load(paths if len(paths) <= max_files else ())
-            for number, scope in enumerate(file.scopes)
-            if scope.kind == "function" and scope.name == name
-        )
+    def _methods_named(self, name: str) -> Values | None:
+        """The functions and methods of a name. None if there are too many."""
+
+        def defined(file: File) -> list[Function]:
+            return [
+                Function(file, number, file.scopes[file.enclosing(number)].kind == "class")
+                for number, scope in enumerate(file.scopes)
+                if scope.kind == "function" and scope.name == name
+            ]
+
+        model = self._model
+        paths = model.search.matching(rf"def[\s\\]+{name}\b", model.search.files_containing(name))
+        if model.is_common(paths, _MAX_NAMESAKES, defined):
+            return None
+        return frozenset(method for file in model.files.load(paths) for method in defined(file))
+
+    def _count(self, name: str) -> bool:
+        def mentions(file: File) -> list[int]:
+            return [*file.facts.names.get(name, ()), *file.facts.attributes.get(name, ())]
+
+        paths = self._model.search.files_containing(name)
+        return self._model.is_common(paths, _MAX_MENTIONS, mentions)
 
 
 def calls_of(file: File, index: int) -> Iterator[int]:

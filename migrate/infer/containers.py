@@ -149,16 +149,18 @@ class Containers:
         return UNKNOWN if self.is_dict(value) else self._elements(value)
 
     def _part(self, value: Value, index: int) -> Values:
-        if isinstance(value, TupleType) and index < len(value.parts):
+        if isinstance(value, TupleType) and -len(value.parts) <= index < len(value.parts):
             return value.parts[index]
         if isinstance(value, Allocation):
             expr = value.file.exprs[value.expr]
             if (
                 isinstance(expr, ContainerLiteral)
                 and expr.kind == "tuple"
-                and index < len(expr.items)
+                and -len(expr.items) <= index < len(expr.items)
             ):
-                before = map(value.file.expr, expr.items[: index + 1])
+                before = map(
+                    value.file.expr, expr.items[: index + 1] if index >= 0 else expr.items[index:]
+                )
                 if not any(isinstance(item, Derived) and item.how == "star" for item in before):
                     return self._types.value(value.file, expr.items[index])
         return self._elements(value)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from migrate.index.facts import (
-    FIRST_INDEX,
     NONE,
     OPAQUE,
     SLICE,
@@ -21,6 +20,7 @@ from migrate.index.facts import (
     Subscript,
     Template,
     Text,
+    integer_of,
 )
 from migrate.index.file import File
 from migrate.index.symbols import MODULE_ITSELF, Resolution, Symbol
@@ -274,8 +274,8 @@ class Inference:
                 found.append(just(SOME_STRING))
             elif expr.index == SLICE and isinstance(value, Allocation | Collection | TupleType):
                 found.append(just(Collection("list", self.containers.elements(just(value)))))
-            elif expr.index <= FIRST_INDEX and self._is_tuple(value):
-                found.append(self.containers.part(just(value), FIRST_INDEX - expr.index))
+            elif (position := integer_of(expr.index)) is not None and self._is_tuple(value):
+                found.append(self.containers.part(just(value), position))
             else:
                 found.append(self.containers.looked_up(just(value)))
         return union(found)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from migrate import models
-from migrate.index.facts import FIRST_INDEX, OPAQUE, Attribute, Call
+from migrate.index.facts import OPAQUE, Attribute, Call, integer_of
 from migrate.index.file import File
 from migrate.infer import frameworks
 from migrate.infer.containers import concatenated, formatted, union
@@ -109,9 +109,9 @@ class Results:
     def _imported(self, file: File, call: Call, names: Values) -> Values:
         """`__import__` may count from the caller's package, and may give the outermost one."""
         keywords = {keyword.name: keyword.value for keyword in call.keywords}
-        level = call.args[4] if call.args[4:] else keywords.get("level", FIRST_INDEX)
+        level = call.args[4] if call.args[4:] else keywords.get("level", OPAQUE)
         found = self.module_named(file, names)
-        if level < FIRST_INDEX:
+        if integer_of(level):
             found |= self.module_named(file, concatenated([just(StringPattern((".",))), names]))
         elif not call.args[3:] and "fromlist" not in keywords:
             starts = (name.parts[0] or "" for name in names if isinstance(name, StringPattern))

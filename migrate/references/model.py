@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from migrate.flow.definitions import Definitions
 from migrate.flow.graph import Flow
+from migrate.flow.sites import Sites
+from migrate.flow.slicing import FlowGraph
 from migrate.index.index import Index
 from migrate.index.search import Search
 from migrate.index.symbols import Occurrence
@@ -19,6 +22,9 @@ class Model(Program):
     ) -> None:
         super().__init__(project, like, search)
         self.flow = Flow(self)
+        self.sites = Sites(self)
+        self.graph = FlowGraph(self, self.sites)
+        self.slices = Definitions(self, self.graph)
         self.strings = Strings(self)
         self.keywords = KeywordTargets(self, self.types)
         self.interprocedural_keywords = KeywordTargets(self, self.interprocedural)

@@ -10,7 +10,6 @@ from typing import Any
 from migrate.index.extract import embedded
 from migrate.index.extract.builder import Builder, Guard, end_of, start_of
 from migrate.index.facts import (
-    FIRST_INDEX,
     NONE,
     OPAQUE,
     SCALAR,
@@ -30,6 +29,8 @@ from migrate.index.facts import (
     Template,
     Text,
     TextRole,
+    integer,
+    integer_of,
 )
 
 _MESSAGE_CALLS = frozenset(
@@ -189,8 +190,8 @@ def _constant(b: Builder, node: ast.Constant) -> int:
         if b.role == "annotation" and (parsed := embedded.quoted_type(b, node, value)):
             return visit(b, parsed)
         return _text(b, value, node)
-    if type(value) is int and 0 <= value <= 9:
-        return FIRST_INDEX - value
+    if type(value) is int:
+        return integer(value)
     if type(value) is bytes and b"import " in value:  # it may be a script
         _text(b, value.decode(errors="replace"), node)
     return NONE if value is None else SCALAR
@@ -219,13 +220,19 @@ def _template(b: Builder, node: Any) -> int:
 
 def _subscript(b: Builder, node: ast.Subscript, stored: int | None = None) -> int:
     value, inner, base = visit(b, node.value), node.slice, last_name(node.value)
+    at = node.lineno << 32 | node.col_offset
+    if type(inner) is ast.Slice and inner.step is None:
+        ends = [
+            NONE if end is None else visit_as(b, end, "data") for end in (inner.lower, inner.upper)
+        ]
+        return b.add(Subscript(value, SLICE, at, stored, tuple(ends)))
     typed = base in _GENERICS or (b.role == "annotation" and base != "Literal")
     if base == "Annotated" and type(inner) is ast.Tuple and inner.elts:
         items = [annotation(b, inner.elts[0]), *(visit_as(b, e, "data") for e in inner.elts[1:])]
         index = b.add(ContainerLiteral("tuple", items))
     else:
         index = visit_as(b, inner, "annotation" if typed else "data")
-    return b.add(Subscript(value, index, node.lineno << 32 | node.col_offset, stored))
+    return b.add(Subscript(value, index, at, stored))
 
 
 def _slice(b: Builder, node: ast.Slice) -> int:
@@ -252,6 +259,8 @@ def _compare(b: Builder, node: ast.Compare) -> int:
 
 def _unary(b: Builder, node: ast.UnaryOp) -> int:
     operand = visit(b, node.operand)
+    if type(node.op) is ast.USub and (number := integer_of(operand)) is not None:
+        return integer(-number)
     return SCALAR if operand < NONE or type(node.op) is ast.Not else OPAQUE
 
 
@@ -390,15 +399,14 @@ def assign(b: Builder, target: ast.expr, value: int, declared: int = OPAQUE) -> 
     elif type(target) is ast.Subscript:
         _subscript(b, target, value)
     elif isinstance(target, ast.Tuple | ast.List):
-        after_star = False
+        shift = 0  # after a star, parts count from the end
         for number, item in enumerate(target.elts):
             if type(item) is ast.Starred:
-                after_star = True
-                rest = ContainerLiteral("list", [b.add(Derived("element", value))])
-                assign(b, item.value, b.add(rest))
+                shift = len(target.elts)
+                element = b.add(Derived("element", value, number, number + 1 - shift))
+                assign(b, item.value, b.add(ContainerLiteral("list", [element])))
             else:
-                part = Derived("element", value) if after_star else Derived("part", value, number)
-                assign(b, item, b.add(part))
+                assign(b, item, b.add(Derived("part", value, number - shift)))
 
 
 def _note_own_attribute(b: Builder, receiver: str, name: str, index: int) -> None:

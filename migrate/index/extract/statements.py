@@ -146,6 +146,10 @@ def _try(b: Builder, node: ast.Try) -> None:
 
 def _match(b: Builder, node: ast.Match) -> None:
     subject = visit(b, node.subject)
+    plain = ast.MatchValue | ast.MatchSingleton | ast.MatchOr | ast.MatchAs
+    patterns = (part for case in node.cases for part in ast.walk(case.pattern))
+    if any(isinstance(one, ast.pattern) and not isinstance(one, plain) for one in patterns):
+        b.add(Derived("pattern", subject))
     for case in node.cases:
         outer = b.open_block()
         _pattern(b, case.pattern, subject)
@@ -281,7 +285,7 @@ def _annotated(b: Builder, node: ast.AnnAssign) -> None:
 def _augmented(b: Builder, node: ast.AugAssign) -> None:
     b.here.acts = True
     operands = [visit(b, node.target), visit(b, node.value)]
-    value = b.add(Operation("|" if type(node.op) is ast.BitOr else "+", operands))
+    value = b.add(Operation("|" if type(node.op) is ast.BitOr else "+", operands, True))
     if type(node.target) is ast.Name:
         assign(b, node.target, value)
     else:

@@ -181,7 +181,7 @@ class AliasUses:
             if not any(p.name == alias.old and p.kind == "either" for p in body.parameters):
                 continue
             named = home.symbol(home.enclosing(scope) if body.name == "__init__" else scope)
-            for file, index in model.calls.sites(named, len(model.tree.paths))[0]:
+            for file, index in model.calls.sites(named, every=True)[0]:
                 if alias.old in self._by_position(file, index):
                     yield _blocked(file, index, alias, "the call gives it by position")
 

@@ -82,4 +82,4 @@ def _is_handed_over(model: Model, function: Function, path: str = "") -> bool:
 
 def _is_called(model: Model, function: Function) -> bool:
     symbol = function.file.symbol(function.scope)
-    return bool(model.calls.sites(symbol, len(model.search.files_containing(symbol.name)))[0])
+    return bool(model.calls.sites(symbol, every=True)[0])

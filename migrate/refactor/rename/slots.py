@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from migrate.flow.graph import Step, Use
 from migrate.index.facts import (
-    FIRST_INDEX,
     SCALAR,
     SLICE,
     Attribute,
@@ -24,6 +23,7 @@ from migrate.index.facts import (
     Subscript,
     children,
     column_of,
+    integer_of,
     line_of,
 )
 from migrate.index.file import File
@@ -166,16 +166,11 @@ class _Trail:
         file, every = step.file, range(length)
         match file.exprs[taker]:
             case Derived(how="part", value=step.expr, index=index):
-                return [index]
-            case Derived(how="element", value=step.expr):  # in `a, *b, c = row`, b and c
-                others = {one: file.exprs[one] for one in file.parents(step.expr)}
-                hows = {one: expr.how for one, expr in others.items() if type(expr) is Derived}
-                star, *after = (one for one, how in hows.items() if how == "element")
-                if taker != star:
-                    return [length - len(after) + after.index(taker)]
-                return every[[*hows.values()].count("part") : length - len(after)]
-            case Subscript(value=step.expr, index=index) if index <= FIRST_INDEX:
-                return [FIRST_INDEX - index]
+                return [index % length]
+            case Derived(how="element", value=step.expr, index=start, stop=stop):
+                return every[start : stop or None]
+            case Subscript(value=step.expr, index=index) if (n := integer_of(index)) is not None:
+                return [n % length]
             case Subscript(value=step.expr, index=index, at=at) if index in (SCALAR, SLICE):
                 source = self._model.files.source(file.path)  # the facts keep no such numbers
                 start = source.offset(line_of(at), column_of(at)) + len(file.path_of(step.expr))

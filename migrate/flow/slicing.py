@@ -1,0 +1,200 @@
+"""The flow graph, and the one search of it. Edges are made when first asked for, and then kept."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from migrate.flow.arguments import Arguments
+from migrate.flow.edges import Edges
+from migrate.flow.nodes import (
+    CallSite,
+    Edge,
+    Escape,
+    KeywordName,
+    Mutation,
+    Node,
+    Outcome,
+    Return,
+    Sink,
+    Slice,
+    Spelling,
+    Trail,
+    Variable,
+    Vertex,
+)
+from migrate.flow.sites import Sites
+from migrate.flow.variables import Variables
+from migrate.infer.program import Program
+
+# Past any of these, the value escapes. None counts files, or text that is not code.
+MAX_VERTICES = 3000  # in one search
+MAX_READS = 1000  # of one attribute's name
+_MAX_DEPTH = 6  # of containers
+_MAX_DERIVATIONS = 8  # of one string from another
+# Past this many calls the oldest is forgotten, and a result may go back to any caller.
+_MAX_CALLS = 4
+
+_FORGOTTEN = None
+_Calls = tuple[CallSite | None, ...]
+
+
+class _State(NamedTuple):
+    trail: Trail
+    calls: _Calls = ()
+    is_definite: bool = True
+    text: Spelling | None = None
+    derivations: int = 0
+
+
+class FlowGraph:
+    def __init__(
+        self,
+        program: Program,
+        sites: Sites,
+        max_vertices: int = MAX_VERTICES,
+        max_reads: int = MAX_READS,
+    ) -> None:
+        self._max_vertices = max_vertices
+        self.arguments, self.variables = Arguments(program), Variables(program, sites, max_reads)
+        self._edges = [Edges(program, sites, self.arguments, is_text=one) for one in (False, True)]
+        self._outcomes: dict[tuple[Vertex, bool], list[Outcome]] = {}
+        self._slices: dict[object, Slice] = {}
+
+    def forward(
+        self,
+        starts: Iterable[Vertex | Outcome],
+        text: Spelling | None = None,
+        *,
+        until_escape: bool = False,
+    ) -> Slice:
+        """All that may happen to a value: an object, or a string if its `text` is given.
+
+        With `until_escape`, the search ends at the first escape.
+        """
+        key = tuple(starts), text, until_escape
+        if key not in self._slices:
+            self._slices[key] = _Search(self, self._max_vertices, until_escape).run(key[0], text)
+        return self._slices[key]
+
+    def outcomes(self, vertex: Vertex, is_text: bool) -> list[Outcome]:
+        key = vertex, is_text
+        if (found := self._outcomes.get(key)) is None:
+            found = self._outcomes[key] = list(self._leaving(vertex, is_text))
+        return found
+
+    def _leaving(self, vertex: Vertex, is_text: bool) -> Iterator[Outcome]:
+        match vertex:
+            case Node():
+                return self._edges[is_text].of_node(vertex)
+            case Mutation():
+                return self.variables.of_mutation(vertex)
+            case Variable():
+                return self.variables.of_variable(vertex)
+            case Return():
+                return self.variables.of_return(vertex)
+            case KeywordName():
+                return self.arguments.of_keyword_name(vertex)
+
+
+class _Search:
+    """Breadth first. Guesses wait for what is definite, and other files for what is at hand."""
+
+    def __init__(self, graph: FlowGraph, budget: int, until_escape: bool) -> None:
+        self._graph, self._budget, self._until_escape = graph, budget, until_escape
+        self._near: deque[_State] = deque()
+        self._far: deque[_State] = deque()
+        self._guessed: deque[_State] = deque()
+        self._seen: dict[tuple[Vertex, _Calls, Spelling | None], bool] = {}
+        self._sinks: dict[tuple[Sink, Spelling | None], Sink] = {}
+        self._escapes: dict[tuple[Escape, Spelling | None], Escape] = {}
+
+    def run(self, starts: Iterable[Vertex | Outcome], text: Spelling | None) -> Slice:
+        for start in starts:
+            if isinstance(start, Escape):
+                self._escapes[start, text] = start._replace(text=text)
+            elif isinstance(start, Edge):
+                calls = (start.enters,) if start.enters else ()
+                self._push(_State(Trail(start.to, None), calls, start.is_definite, text))
+            elif not isinstance(start, Sink):
+                self._push(_State(Trail(start, None), text=text))
+        while queue := self._near or self._far or self._guessed:
+            if self._until_escape and self._escapes:
+                break
+            if (budget := self._budget) == 0:
+                self._give_up(queue[0], "more places than a search follows")
+                break
+            self._budget = budget - 1
+            self._visit(queue.popleft())
+        return Slice(tuple(self._sinks.values()), tuple(self._escapes.values()))
+
+    def _visit(self, state: _State) -> None:
+        trail, _, is_definite, text, _ = state
+        for one in self._graph.outcomes(trail.vertex, text is not None):
+            if type(one) is Edge:
+                self._follow(state, one)
+            elif type(one) is Sink:
+                if (one, text) not in self._sinks:
+                    self._sinks[one, text] = Sink(*one[:5], is_definite, text, trail)
+            elif type(one) is Escape and (one, text) not in self._escapes:
+                self._escapes[one, text] = Escape(*one[:5], text, trail)
+
+    def _follow(self, state: _State, edge: Edge) -> None:
+        trail, calls, is_definite, text, derivations = state
+        vertex, is_definite = edge.to, is_definite and edge.is_definite
+        if edge.enters:
+            calls = (*calls, edge.enters)
+            if len(calls) > _MAX_CALLS:
+                calls = (_FORGOTTEN, *calls[1 - _MAX_CALLS :])
+        elif type(vertex) is Return and calls:
+            site, function = calls[-1], vertex.function
+            if site is _FORGOTTEN:
+                is_definite = False
+            elif (site.callee.file, site.callee.scope) == (function.file, function.scope):
+                if site.call < 0:
+                    return
+                vertex, calls = Node(site.file, site.call, vertex.path), calls[:-1]
+        if type(vertex) is Variable or type(vertex) is Return:
+            calls = ()
+        if (
+            edge.derive is None
+            or text is None
+            or isinstance(vertex, Variable | Return | KeywordName)
+        ):
+            self._push(_State(Trail(vertex, trail), calls, is_definite, text, derivations))
+            return
+        for outer, made in edge.derive(text):
+            if made.before != made.after:
+                inside = type(vertex)(vertex.file, vertex.expr, (*outer, *vertex.path))
+                count = derivations + (made != text)
+                self._push(_State(Trail(inside, trail), calls, is_definite, made, count))
+
+    def _push(self, state: _State) -> None:
+        vertex = state.trail.vertex
+        key = vertex, state.calls, state.text
+        if key in self._seen and (self._seen[key] or not state.is_definite):
+            return
+        self._seen[key] = state.is_definite
+        if len(getattr(vertex, "path", ())) > _MAX_DEPTH:
+            self._give_up(state, "more containers than a search follows")
+        elif state.derivations > _MAX_DERIVATIONS:
+            self._give_up(state, "more operations than a search follows")
+        elif not state.is_definite:
+            self._guessed.append(state)
+        else:
+            (self._near if type(vertex) is Node else self._far).append(state)
+
+    def _give_up(self, state: _State, reason: str) -> None:
+        trail = state.trail
+        while isinstance(trail.vertex, Variable | Return) and trail.previous:
+            trail = trail.previous
+        vertex = trail.vertex
+        if isinstance(vertex, Variable):
+            file, expr = self._graph.variables.somewhere(vertex.name, vertex.symbols)
+        elif isinstance(vertex, Return):
+            file, expr = vertex.function.file, vertex.function.body.first
+        else:
+            file, expr = vertex.file, vertex.expr
+        escape = Escape(reason, file, expr, getattr(vertex, "path", ()))
+        self._escapes[escape, state.text] = escape._replace(text=state.text, trail=trail)

@@ -1,0 +1,270 @@
+"""Edges that leave a function other than by a call: variables, attributes, results and aliases."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+from migrate.flow.containers import value_under
+from migrate.flow.nodes import (
+    ITEM,
+    RETURN,
+    VALUE,
+    AccessPath,
+    CallSite,
+    Edge,
+    Escape,
+    Level,
+    Mutation,
+    Node,
+    Outcome,
+    Return,
+    Variable,
+    escape_at,
+    parameter_nodes,
+    to_library,
+)
+from migrate.flow.sites import Sites
+from migrate.index.facts import Attribute, Call, Derived, Name, Operation, Subscript
+from migrate.index.file import File
+from migrate.index.symbols import Symbol
+from migrate.infer.program import Program
+from migrate.infer.values import Class, ClassObject, External, Function
+from migrate.models import liveness
+from migrate.models.stdlib import KEYED_METHODS
+from migrate.models.summaries import FUNCTIONS
+
+# The graph has the results of these already: they are the object itself, or they are output.
+_MODELLED_RESULTS = frozenset(
+    {"__new__", "__enter__", "__aenter__", "__copy__", "__deepcopy__", "__eq__", "__hash__"}
+    | {"__repr__", "__str__", "__format__"}
+)
+
+Read = tuple[File, int, bool]  # an expression, and whether it definitely reads the variable
+
+
+class Variables:
+    def __init__(self, program: Program, sites: Sites, max_reads: int) -> None:
+        self._program, self._sites, self._max_reads = program, sites, max_reads
+        self._reads, self._dumps = cache(self._find_reads), cache(self._find_dumps)
+
+    def of_variable(self, variable: Variable) -> Iterator[Outcome]:
+        name, symbols, path = variable.name, variable.symbols, variable.path
+        reads, aliases, is_all = self._reads(name, symbols)
+        for file, read, is_definite in reads:
+            yield Edge(Node(file, read, path), is_definite)
+        yield from (Edge(Variable(alias.name, frozenset([alias]), path)) for alias in aliases)
+        for symbol in sorted(symbols):
+            for file, table in self._dumps(symbol):
+                yield Edge(Node(file, table, (Level("value", name), *path)))
+        if not is_all:
+            yield Escape(
+                f"`{name}`, which too much code reads", *self.somewhere(name, symbols), path
+            )
+
+    def of_return(self, result: Return) -> Iterator[Outcome]:
+        """To all callers, since the one that is waiting is not known."""
+        function = result.function
+        file, body = function.file, function.body
+        decorators = {file.last_name(decorator).lower() for decorator in body.decorators}
+        is_property = any("property" in name for name in decorators)
+        is_special = body.name.startswith("__") and body.name.endswith("__")
+        node = Node(file, body.first, result.path)
+        if is_special:
+            if body.name not in _MODELLED_RESULTS and (result.path or body.name != "__iter__"):
+                yield escape_at(node, f"whatever runs `{body.name}`")
+            return
+        yield from self.of_definition(
+            function, result.path if is_property else (RETURN, *result.path)
+        )
+        if body.kind == "function":
+            reads, _, is_all = self._reads(body.name, frozenset([file.symbol(function.scope)]))
+            if is_all and not reads and not body.name.startswith("test"):
+                yield escape_at(node, f"whatever calls `{body.name}`")
+
+    def of_definition(self, defined: Function | Class, path: AccessPath) -> Iterator[Outcome]:
+        """From a `def`, `lambda` or `class` to its decorators and to the reads of its name."""
+        program, file, body = self._program, defined.file, defined.body
+        if body.kind == "lambda":
+            yield Edge(Node(file, body.last, path))
+            return
+        symbol = file.symbol(defined.scope)
+        if file.scopes[symbol.scope].kind in ("module", "class"):
+            yield Edge(Variable(symbol.name, frozenset([symbol]), path))
+        else:
+            yield from (
+                Edge(Node(file, read, path)) for read in file.reads(body.name, symbol.scope)
+            )
+        for index, dotted in zip(
+            body.decorators, program.decorators(file, defined.scope), strict=False
+        ):
+            if dotted not in liveness.HARMLESS_DECORATORS and not dotted.endswith(
+                ("setter", "deleter")
+            ):
+                yield from self._to_decorator(Node(file, index, path), dotted)
+        if file.scopes[symbol.scope].kind == "class" and body.kind == "function":
+            if caller := program.hierarchy.library_owner(Class(file, symbol.scope), body.name):
+                yield to_library(Node(file, body.first, path), caller)
+
+    def of_mutation(self, mutation: Mutation) -> Iterator[Outcome]:
+        """Back to where a container comes from, and on from there to all that share it."""
+        program, file, path = self._program, mutation.file, mutation.path
+        match expr := file.expr(mutation.expr):
+            case Name():
+                found = program.names.of_name(file, mutation.expr)
+                yield from self._shared(mutation, expr.id, program.origins(found.symbols))
+                if found.outside:
+                    yield to_library(mutation, found.outside)
+            case Attribute() if not self._sites.at(file, mutation.expr):
+                found = program.types.members.of_attribute(file, mutation.expr)
+                symbols = set(program.members_named(expr.name) if found.unknown else found.symbols)
+                yield from self._shared(mutation, expr.name, symbols)
+                if found.outside or not symbols:
+                    yield escape_at(mutation, f"`{found.outside or expr.name}`", found.outside)
+            case Subscript(value=outer, index=key):
+                yield Edge(Mutation(file, outer, (value_under(program, file, key), *path)))
+                yield Edge(Mutation(file, outer, (ITEM, *path)), False)
+            case Derived(value=outer):
+                yield Edge(Mutation(file, outer, (ITEM, *path)))
+            case Operation(op="or", operands=operands):
+                yield from (Edge(Mutation(file, one, path)) for one in operands if one >= 0)
+            case Call() if not self._sites.at(file, mutation.expr):
+                yield from self._of_result(mutation, expr)
+            case Call() | Attribute():
+                yield escape_at(mutation, "a table of attributes")
+            case _ if expr is not None:
+                yield Edge(Node(file, mutation.expr, path))
+
+    def _of_result(self, mutation: Mutation, call: Call) -> Iterator[Outcome]:
+        file, path, method = mutation.file, mutation.path, mutation.file.expr(call.func)
+        yield Edge(Node(file, mutation.expr, path))
+        if type(method) is Attribute and method.name in (*KEYED_METHODS, "values"):
+            yield Edge(Mutation(file, method.value, (VALUE, *path)))
+            return
+        for callee in self._program.types.value(file, call.func):
+            if isinstance(callee, Function):
+                results = (one for one in callee.body.returned if one >= 0)
+                yield from (Edge(Mutation(callee.file, one, path)) for one in results)
+            elif isinstance(callee, External) and callee.dotted in FUNCTIONS:
+                continue
+            elif not isinstance(callee, ClassObject) and file.last_name(call.func) != "copy":
+                dotted = getattr(callee, "dotted", "")
+                if not dotted.startswith(("queue.", "asyncio.", "weakref.")):
+                    yield escape_at(mutation, "a container of unknown origin", dotted)
+
+    def _shared(self, mutation: Mutation, name: str, symbols: set[Symbol]) -> Iterator[Outcome]:
+        program, path = self._program, mutation.path
+        for symbol in sorted(symbol for symbol in symbols if symbol.scope >= 0):
+            if (file := program.files.get(symbol.path)) is None:
+                continue
+            scope = file.scopes[symbol.scope]
+            if scope.kind in ("module", "class"):
+                yield Edge(Variable(symbol.name, frozenset([symbol]), path))
+            else:
+                yield from (Edge(Node(file, r, path)) for r in file.reads(name, symbol.scope))
+            stores = map(file.expr, (scope.attributes or {}).get(symbol.name, ()))
+            values = [store.stored or -1 for store in stores if type(store) is Attribute]
+            for binding in scope.bindings.get(symbol.name, ()):
+                if binding.kind == "assign":
+                    values.append(binding.value)
+                elif binding.kind == "parameter":
+                    yield from self._to_callers(mutation, Function(file, symbol.scope), name)
+            yield from (Edge(Mutation(file, value, path)) for value in values if value >= 0)
+
+    def _to_callers(self, mutation: Mutation, function: Function, name: str) -> Iterator[Outcome]:
+        if any(p.name == name and p.kind in ("*", "**") for p in function.body.parameters):
+            return
+        given = self._program.calls.passed(function, name)
+        if given is None:
+            yield escape_at(mutation, f"a caller's `{name}`")
+        yield from (Edge(Mutation(f, one, mutation.path)) for f, one in given or () if one >= 0)
+
+    def _to_decorator(self, node: Node, dotted: str) -> Iterator[Outcome]:
+        program = self._program
+        values = program.types.value(node.file, node.expr)
+        for taker in program.calls.functions(values):
+            for parameter in taker.body.parameters[taker.bound :][:1]:
+                path = (ITEM, *node.path) if parameter.kind == "*" else node.path
+                for read in parameter_nodes(taker, parameter.name, path):
+                    yield Edge(read, enters=CallSite(node.file, -1, taker))
+        if not values or not all(isinstance(one, Function | ClassObject) for one in values):
+            is_ours = program.modules.resolve("", dotted.partition(".")[0])
+            yield escape_at(node, f"`{dotted}`", "" if is_ours else dotted)
+
+    def _find_reads(
+        self, name: str, symbols: frozenset[Symbol]
+    ) -> tuple[list[Read], list[Symbol], bool]:
+        """The reads, the imports that offer it under another name, and whether that is all."""
+        program = self._program
+        declaring = sorted({symbol.path for symbol in symbols if symbol.path})
+        paths = program.search.files_containing(name)
+        if all(symbol.scope == 0 for symbol in symbols) and symbols:
+            paths = program.may_read(name, set(symbols), paths)
+        else:
+            paths = sorted({*declaring, *program.search.matching(rf"""[."']\s*{name}\b""", paths)})
+        is_all = not program.is_common(
+            paths, self._max_reads, lambda f: f.facts.attributes.get(name, ())
+        )
+        paths = paths if is_all else declaring
+        reads = [
+            (file, read, is_definite)
+            for file, read in program.reads(name, set(symbols), paths)
+            if (is_definite := self._is_read(file, read, symbols)) is not None
+        ]
+        files = program.files.load(paths)
+        reads += (read for file in files for read in self._by_getattr(file, name, symbols))
+        aliases = [
+            Symbol(file.path, 0, entry.bound)
+            for file in files
+            for entry in file.renaming_imports
+            if entry.name == name != entry.bound and not entry.scope
+            if not symbols.isdisjoint(program.origins(program.names.imported(file, entry).symbols))
+        ]
+        return reads, aliases, is_all
+
+    def _is_read(self, file: File, read: int, symbols: frozenset[Symbol]) -> bool | None:
+        """Whether a possible read is a definite one. None if a closer look rules it out."""
+        program, expr = self._program, file.exprs[read]
+        if (
+            type(expr) is not Attribute
+            or not program.types.members.of_attribute(file, read).unknown
+        ):
+            return True
+        return symbols.issuperset(program.members_named(expr.name))
+
+    def _by_getattr(self, file: File, name: str, symbols: frozenset[Symbol]) -> Iterator[Read]:
+        for mention in file.facts.names.get("getattr", ()):
+            for index in file.parents(mention):
+                call = file.exprs[index]
+                if type(call) is Call and call.args[1:] and file.text(call.args[1]) == name:
+                    types = self._program.types
+                    found = types.members.target(types.value(file, call.args[0]), name)
+                    if found.unknown or not symbols.isdisjoint(found.symbols):
+                        yield file, index, not found.unknown
+
+    def _find_dumps(self, symbol: Symbol) -> list[tuple[File, int]]:
+        """Where `vars`, `asdict` or the like is known to get the object that has an attribute."""
+        program = self._program
+        if symbol.scope <= 0 or program.kind(symbol) not in ("field", "attribute"):
+            return []
+        cls = Class(program.files[symbol.path], symbol.scope)
+        paths = {above.file.path for above in program.hierarchy.ancestry(cls).classes}
+        paths.update(program.search.files_containing(cls.body.name))
+        return [
+            (site.file, site.expr)
+            for site in self._sites.of(["table"], paths)
+            if symbol
+            in program.types.members.target(
+                self._sites.owners(site, interprocedural=False), symbol.name
+            ).symbols
+        ]
+
+    def somewhere(self, name: str, symbols: frozenset[Symbol]) -> tuple[File, int]:
+        """A place to show for a variable."""
+        paths = [symbol.path for symbol in sorted(symbols) if symbol.path]
+        for path in (*paths, *self._program.search.files_containing(name)):
+            if (file := self._program.files.get(path)) and (
+                path in paths or name in file.facts.attributes
+            ):
+                return file, next(iter(file.facts.attributes.get(name, ())), 0)
+        raise AssertionError(name)
