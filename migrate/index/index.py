@@ -77,12 +77,9 @@ class Index:
         return list(self._globals[name, imports])
 
     def stores(self, name: str) -> Iterator[tuple[File, list[tuple[int, int]]]]:
-        """By file, the receiver and value of each `x.name = value` and `setattr`, `self` aside.
-
-        Files are parsed one by one, the smallest first, for those who need not see them all.
-        """
-        for path in sorted(self.search.storing(name), key=self.tree.size):
-            if (file := self.files.get(path)) and (found := _stores(file, name)):
+        """By file, the receiver and value of each `x.name = value` and `setattr`, `self` aside."""
+        for file in self.smallest_first(self.search.storing(name)):
+            if found := _stores(file, name):
                 yield file, found
 
     def attributes_named(self, name: str) -> Iterator[tuple[File, int]]:
@@ -103,6 +100,10 @@ class Index:
         while start < len(paths):
             yield from self.files.load(paths[start : start + size])
             start, size = start + size, min(size * 2, _LARGEST_BATCH)
+
+    def smallest_first(self, paths: Iterable[str]) -> Iterator[File]:
+        """Files parsed one by one, for those who may not need to see them all."""
+        return filter(None, map(self.files.get, sorted(paths, key=self.tree.size)))
 
     def exists(self, symbol: Symbol) -> bool:
         """A use of an undefined name gets a symbol too, which nothing binds."""

@@ -41,6 +41,7 @@ from migrate.infer.values import (
     in_order,
     just,
 )
+from migrate.models.stdlib import PLAIN_RESULTS
 
 if TYPE_CHECKING:
     from migrate.infer.inference import Inference
@@ -202,8 +203,14 @@ class Members:
         return (
             Resolution.union(self._on_external_instance(m, name) for m in made)
             if made
-            else ANYWHERE
+            else self._private_or_any(dotted, name)
         )
+
+    def _private_or_any(self, dotted: str, name: str) -> Resolution:
+        """An object that is seen to come from a library may be of one of its private classes."""
+        is_own = PLAIN_RESULTS.fullmatch(dotted.partition("()")[0])
+        owner = "" if is_own else self._model.library.private_owner(dotted, name)
+        return Resolution(outside=owner, unknown=True)
 
     def _serves_keys(self, hook: Symbol) -> bool:
         """Whether a `__getattr__` answers from a dict, and from nothing else."""

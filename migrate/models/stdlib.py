@@ -1,8 +1,27 @@
 """The standard library, and attrs, which works as dataclasses do."""
 
+import re
+
 from migrate.models.library import LibraryModel
 
 KEYED_METHODS = frozenset({"get", "pop", "setdefault"})
+# Private classes whose objects are given to users, with members that no public class has.
+HANDED_OUT = re.compile(
+    r"""argparse\._(?:SubParsersAction|ArgumentGroup) | os\._(?:Environ|wrap_close)
+    | tempfile\._TemporaryFileWrapper | threading\._RLock | unittest\.\w+\._Assert\w+Context
+    | unittest\.mock\._(?:patch|patch_dict|Call|CallList)""",
+    re.VERBOSE,
+)
+# These give builtin values, or the caller's own objects, and never an object of their library.
+PLAIN_RESULTS = re.compile(
+    r"""ast\.literal_eval | importlib\.(?:import_module|reload|metadata\.version)
+    | (?:json|pickle|tomllib)\.(?:dumps?|loads?) | copy\.(?:deep)?copy | pprint\.p(?:p|print|format)
+    | textwrap\.[a-z]+ | shlex\.(?:split|join|quote) | html\.(?:un)?escape | warnings\.warn
+    | inspect\.(?:is[a-z]+|getdoc|cleandoc|getsource|getmro|getmembers) | random\.[a-z]+
+    | string\.[a-z_]+ | functools\.(?:wraps|reduce|total_ordering) | platform\.(?!uname)[a-z_]+
+    | traceback\.(?:format|print)_[a-z]+ | urllib\.parse\.(?:(?:un)?quote\w*|url(?:encode|join))""",
+    re.VERBOSE,
+)
 
 _ENUM = """name value _name_ _value_ _missing_ _ignore_ _order_ _generate_next_value_
     _member_map_ _member_names_ _value2member_map_ __members__"""

@@ -10,29 +10,25 @@ import re
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from functools import cache, cached_property
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stringzilla import contains, find
 
 from migrate import models
+from migrate.index.facts import Attribute, Call
 from migrate.index.file import File
-from migrate.index.words import words_in
 from migrate.models import liveness
-from migrate.resolve.library_reader import COMPILED, Found, LibraryReader
+from migrate.models.stdlib import HANDED_OUT, PLAIN_RESULTS
+from migrate.resolve.library_reader import COMPILED, LibraryReader
+from migrate.resolve.library_sources import Sources
 
 if TYPE_CHECKING:
     from migrate.resolve.resolver import Resolver
 
-_MAX_COMMON_WORDS = 4  # a longer name is looked for only in the modules that the project imports
-_SMALL_LIBRARY = 60  # files; a project may meet any class of a library this small without naming it
-_HUGE = 1000  # files
-_CLASS_NAME = re.compile(rb"\nclass (_?[A-Z]\w*)")
-_QUALIFIED = re.compile(rb"\.([A-Z]\w*)")
 _NAME_START = re.compile(rb"""_(?<=["']_)[a-z]\w*_(?=["'{%])""")  # as in `"_print_" + kind`
 _NAME_END = re.compile(rb"""_(?:(?<=%s_)|(?<=\}_)|(?<=\+ ["']_))[a-z]\w*(?=["'])""")
 READS_SIGNATURES = ("signature(", "argspec(", "co_varnames", ".from_func(", ".from_callable(")
@@ -42,28 +38,23 @@ _COMPILED_MODULES = {module.__name__: module for module in (math, os, sys, time)
 class Library(LibraryReader):
     def __init__(self, model: Resolver, folders: tuple[Path, ...]) -> None:
         super().__init__(model, folders)
-        self._owners: dict[str, list[tuple[str, Found | None]]] = {}
-        self._mentioned: dict[str, bool] = {}
-        self._searched: dict[str, list[tuple[str, Found]]] = {}
-        self._met: dict[str, dict[Path, bytes]] = {}
-        self._beside: dict[str, set[bytes]] = {}
+        self._sources: dict[str, Sources] = {}
+        self._owners: dict[tuple[str, str], str] = {}
         self._askers: dict[tuple[str, str], str] = {}
-        self._calling = cache(self._read_calling)
-        self._affixes = cache(self._read_affixes)
-        self._near: dict[str, dict[Path, bytes]] = {}
-        self._sources: dict[str, dict[Path, bytes]] = {}
+        self._affixes, self._is_met = cache(self._read_affixes), cache(self._gives_objects)
+        self._classes_in, self._is_named = cache(self._read_classes), cache(self._find_name)
 
     def modules_having(self, name: str) -> list[str]:
         """The modules that the project may import and that have a name."""
         imported, word = self._model.search.imported, name.encode()
         found = {m for m in self._imported if name in dir(_COMPILED_MODULES.get(m))}
         binds = re.compile(rb"(?m)^(?:def |async def |class |from .*[ (]| {4})?%s\b" % word)
-        for top in self._imported if self.may_be_passed(name) else ():
-            for path, data in self._near_sources(top).items():
-                if contains(data, word) and binds.search(data):
-                    module = _module_name(top, path)
-                    if module in imported or module.rpartition(".")[0] in imported:
-                        found.add(module)
+        for sources in map(self.sources, self._imported):
+            for path in sources.containing(name):
+                module = sources.modules[path]
+                is_near = module in imported or module.rpartition(".")[0] in imported
+                if is_near and binds.search(sources.texts[path]):
+                    found.add(module)
         return [] if name.startswith("__") else sorted(found)
 
     def owner_of(self, name: str, keyword: str = "") -> str:
@@ -71,31 +62,36 @@ class Library(LibraryReader):
 
         With `keyword`, only one whose member is a method that takes it.
         """
-        if name not in self._owners:
-            compiled = [(dotted, None) for dotted in self._compiled_with(name)]
-            self._owners[name] = [*compiled] or [*self._search(name)]
-        for dotted, found in self._owners[name]:
-            if not keyword:
-                return f"{dotted}.{name}"
-            above = [found, *self._ancestry(dotted)[0]] if found else []
-            for method in (method for cls in above for method in self._bound(cls, name, 0)):
-                if any(p.name == keyword for p in method.file.scopes[method.scope].parameters):
-                    return f"{dotted}.{name}"
-        return ""
+        if (name, keyword) not in self._owners:
+            compiled = self._compiled_with(name)
+            if keyword:
+                found = () if compiled else self._rivals(name)
+                owners = (dotted for dotted in found if self.takes(dotted, keyword, name))
+            else:
+                owners = (dotted for dotted in chain(compiled, self._rivals(name)))
+            self._owners[name, keyword] = next((f"{dotted}.{name}" for dotted in owners), "")
+        return self._owners[name, keyword]
 
     def owner_with(self, name: str, others: set[str]) -> str:
         """Like `owner_of`, among the classes that may have the other members too."""
-        compiled = self._compiled_with(name)
-        for dotted in chain(compiled, (dotted for dotted, _ in self._search(name))):
+        for dotted in chain(self._compiled_with(name), self._rivals(name)):
             members = self.members(dotted)
             if others <= members.names or not members.is_complete:
                 return dotted
         return ""
 
+    def private_owner(self, dotted: str, name: str) -> str:
+        """A class that `owner_of` passes over, and that an object from `dotted` may have."""
+        top = dotted.partition(".")[0]
+        classes = self._classes_with(top, name) if top in sys.stdlib_module_names else ()
+        return next((f"{one}.{name}" for one in classes if self._is_private(one, name)), "")
+
     def _compiled_with(self, name: str) -> list[str]:
         found = [dotted for dotted, cls in COMPILED.items() if name in dir(cls)]
-        nodes = vars(ast).items() if "ast" in self._model.search.imported else ()
-        return found + [f"ast.{n}" for n, node in nodes if name in getattr(node, "_fields", ())]
+        nodes = [
+            f"ast.{n}" for n, node in vars(ast).items() if name in getattr(node, "_fields", ())
+        ]
+        return found + nodes if nodes and self._is_met("ast") else found
 
     def may_use(self, dotted: str, name: str) -> bool:
         """Whether the library that holds `dotted` may use a member of an object handed to it."""
@@ -107,8 +103,8 @@ class Library(LibraryReader):
                 "builtins.dict",
             )
         asks = re.compile(rb"[.\"']%s\b" % re.escape(name.encode()))
-        sources = self._package_sources(dotted.partition(".")[0]).values()
-        return any(contains(data, name) and asks.search(data) for data in sources)
+        sources = self.sources(dotted)
+        return any(asks.search(sources.texts[path]) for path in sources.containing(name))
 
     def asking_for(self, name: str, dotted: str = "") -> str:
         """A library whose source uses a member of this name on some object other than `self`.
@@ -118,18 +114,21 @@ class Library(LibraryReader):
         key = name, dotted.partition(".")[0]
         if key not in self._askers:
             tops = [key[1]] if key[1] else self._imported
-            asking = (top for top in tops if any(_asks(data, name) for data in self._calling(top)))
+            asking = (top for top in tops if self._asks_for(top, name))
             self._askers[key] = next(asking, "")
         return self._askers[key]
 
-    def _read_calling(self, top: str) -> list[bytes]:
-        """All of a library's sources; of a known or a huge one, just the near ones."""
-        is_far = top in liveness.INCURIOUS or any(islice(self._package_paths(top), _HUGE, None))
-        return [*(self._near_sources(top) if is_far else self._package_sources(top)).values()]
+    def _asks_for(self, top: str, name: str) -> bool:
+        """Of a library whose model says that it does not, only the modules that are imported."""
+        sources = self.sources(top)
+        is_modelled = top in liveness.INCURIOUS and top not in sys.stdlib_module_names
+        paths = sources.named if is_modelled else sources.containing(name)
+        asking = (path for path in paths if _asks(sources.texts.get(path, b""), name))
+        return any(sources.loaded(asking))
 
     def matches(self, dotted: str, pattern: re.Pattern[bytes]) -> bool:
         """Whether any source file of a library holds a pattern."""
-        return any(map(pattern.search, self._package_sources(dotted.partition(".")[0]).values()))
+        return any(map(pattern.search, self.sources(dotted).texts.values()))
 
     def builds_name(self, dotted: str, name: str) -> bool:
         """Whether a library puts names together that start or end like this private one."""
@@ -137,7 +136,7 @@ class Library(LibraryReader):
         return name.startswith(starts) or name.endswith(ends)
 
     def _read_affixes(self, top: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        sources = [data for data in self._package_sources(top).values() if contains(data, "attr(")]
+        sources = [data for data in self.sources(top).texts.values() if contains(data, "attr(")]
         starts, ends = (
             {word.decode() for data in sources for word in pattern.findall(data)}
             for pattern in (_NAME_START, _NAME_END)
@@ -146,41 +145,47 @@ class Library(LibraryReader):
 
     def consulted(self) -> set[Path]:
         """The files and folders that the answers so far rest on."""
-        return set(self._files).union(
-            *self._sources.values(), *self._near.values(), *self._locations.values()
-        )
+        read = (Path(path) for sources in self._sources.values() for path in sources.modules)
+        return {*self._files, *read}.union(*self._locations.values())
 
     def passes(self, dotted: str, keyword: str) -> bool:
         """Whether the library that holds `dotted` gives this keyword to a callable that it gets."""
-        top = dotted.partition(".")[0]
-        if dotted in models.TRANSPARENT_DECORATORS or top in sys.stdlib_module_names:
+        if dotted in models.TRANSPARENT_DECORATORS:
             return False
-        return any(_passing(keyword).search(data) for data in self._near_sources(top).values())
+        sources, given = self.sources(dotted), re.compile(rb"%s\s*=" % keyword.encode())
+        paths = (p for p in sources.containing(keyword) if given.search(sources.texts[p]))
+        files = (self._file(Path(path)) for path in sources.loaded(paths))
+        return any(
+            file is None or any(_is_given(file, c) for c in file.facts.keywords.get(keyword, ()))
+            for file in files
+        )
 
     def passing_to(self, callee: str, keyword: str) -> str:
         """An imported library's callable that its own source gives this keyword."""
         call = re.compile(rf"\b{re.escape(callee)}\((?:[^()]*[ ,])?{keyword}=".encode())
-        for top in self._imported if callee and self.may_be_passed(keyword) else ():
-            if any(map(call.search, self._near_sources(top).values())):
+        for top in self._imported if callee else ():
+            sources = self.sources(top)
+            paths = set(sources.containing(keyword)).intersection(sources.containing(callee))
+            if any(sources.loaded(path for path in paths if call.search(sources.texts[path]))):
                 return f"{top}.{callee}"
         return ""
 
     def inspecting_sources(self, dotted: str) -> list[bytes]:
-        """The near sources of a library that looks at functions' parameters; none for another."""
-        is_known = dotted in liveness.INCURIOUS or dotted in models.TRANSPARENT_DECORATORS
-        sources = [] if is_known else [*self._near_sources(dotted.partition(".")[0]).values()]
-        is_reading = any(contains(data, sign) for data in sources for sign in READS_SIGNATURES)
-        return sources if is_reading else []
+        """The sources of a library that looks at functions' parameters; none for another."""
+        if dotted in liveness.INCURIOUS or dotted in models.TRANSPARENT_DECORATORS:
+            return []
+        sources = self.sources(dotted)
+        texts = [sources.texts[path] for path in sources.loaded(sources.texts)]
+        is_reading = any(contains(data, sign) for data in texts for sign in READS_SIGNATURES)
+        return texts if is_reading else []
 
     def may_be_passed(self, keyword: str) -> bool:
         """A quick test that is true if `passes` is for any library."""
-        if keyword not in self._mentioned:
-            sources = (data for top in self._imported for data in self._near_sources(top).values())
-            self._mentioned[keyword] = any(contains(data, keyword) for data in sources)
-        return self._mentioned[keyword]
+        word = keyword.strip(".(")
+        return any(self.sources(top).containing(word) for top in self._imported)
 
     def may_be_asked_for(self, name: str) -> bool:
-        """Whether the libraries' modules that the project imports mention a member at all."""
+        """Whether the libraries that the project imports mention a member at all."""
         is_protocol = name in dir(io.TextIOWrapper) or name in models.DUCK_METHODS
         return is_protocol or self.may_be_passed(name)
 
@@ -195,91 +200,90 @@ class Library(LibraryReader):
             found[dotted.partition(".")[0]].append(dotted)
         return found
 
-    def _near_sources(self, top: str) -> dict[Path, bytes]:
-        """All of a small library; of a large one, the modules that the project imports."""
-        if top not in self._near:
-            paths = list(islice(self._package_paths(top), _SMALL_LIBRARY + 1))
-            if len(paths) > _SMALL_LIBRARY:
-                modules = sorted(self._imported_from.get(top, ()))
-                paths = [path for module in modules for path in self._locate(module)]
-            self._near[top] = _contents(paths)
-        return self._near[top]
-
-    def _search(self, name: str) -> list[tuple[str, Found]]:
-        if name not in self._searched:
-            self._searched[name] = list(self._classes_with(name))
-        return self._searched[name]
-
-    def _classes_with(self, name: str) -> Iterator[tuple[str, Found]]:
-        word = name.encode()
-        defines = re.compile(
-            rb"%s(?:(?<=def %s)\b|(?<=self\.%s)\b|(?<=\s%s) *[:=])" % ((word,) * 4)
-        )
-        is_common = name.strip("_").count("_") < _MAX_COMMON_WORDS
-        for top in self._imported:
-            near = self._near_sources(top)
-            sources = self._met_sources(top) if is_common else near
-            for path, data in sources.items():
-                if (
-                    not contains(data, word)
-                    or not defines.search(data)
-                    or not (file := self._file(path))
-                ):
-                    continue
-                module = _module_name(top, path)
-                for scope in file.classes:
-                    title = file.scopes[scope].name
-                    is_met = path in near or title.encode() in self._words_beside(top)
-                    is_outer = not file.scopes[scope].parent and title.lstrip("_")[:1].isupper()
-                    if is_met and is_outer and _may_inherit(file, scope, name):
-                        yield f"{module}.{title}", Found(file, module, scope)
-
-    def _met_sources(self, top: str) -> dict[Path, bytes]:
-        """The near sources, and those that define a class which the project names."""
-        if top not in self._met:
-            near = self._near_sources(top)
-            self._met[top] = {
-                path: data
-                for path, data in self._package_sources(top).items()
-                if path in near
-                or not self._words_beside(top).isdisjoint(_CLASS_NAME.findall(b"\n" + data))
-            }
-        return self._met[top]
-
-    def _words_beside(self, top: str) -> set[bytes]:
-        """The words that may name a library's class: what follows its name, or is imported."""
-        if top not in self._beside:
-            tree = self._model.tree
-            naming = re.compile(rb"%s[\w.]*+(?: import (?:\([^)]*|[^\n]*))?" % top.encode())
-            paths = (p for p in self._model.search.files_with_text(top) if not tree.is_oversized(p))
-            words = self._beside[top] = set()
-            for data in map(tree.read, paths):
-                found = words_in(b" ".join(naming.findall(data)))
-                # `nn.Linear`, after `from torch import nn` or `import torch.nn as nn`.
-                words.update(found, _QUALIFIED.findall(data) if found else ())
-        return self._beside[top]
-
-    def _package_paths(self, top: str) -> Iterator[Path]:
-        for place in self._locate(top):
-            if place.stem != "__init__" and not place.is_dir():
-                yield place
-                continue
-            for folder, below, names in os.walk(place if place.is_dir() else place.parent):
-                below[:] = sorted(b for b in below if b not in ("tests", "test", "testing"))
-                yield from (Path(folder, n) for n in sorted(names) if n.endswith((".py", ".pyi")))
-
-    def _package_sources(self, top: str) -> dict[Path, bytes]:
+    def sources(self, dotted: str) -> Sources:
+        """Those of the library that holds a name."""
+        top = dotted.partition(".")[0]
         if top not in self._sources:
-            self._sources[top] = _contents(self._package_paths(top))
+            imported = [top, *self._imported_from.get(top, ())]
+            self._sources[top] = Sources(top, self._locate(top), imported)
         return self._sources[top]
 
+    def _rivals(self, name: str) -> Iterator[str]:
+        """The libraries' classes with a member that an object of unknown type may have."""
+        for top in self._imported:
+            for dotted in self._classes_with(top, name):
+                if not self._is_met(top):
+                    break
+                if not self._is_private(dotted, name):
+                    yield dotted
 
-def _contents(paths: Iterable[Path]) -> dict[Path, bytes]:
-    found = {}
-    for path in paths:
-        with suppress(OSError), open(path, "rb", buffering=0) as file:
-            found[path] = file.read()
-    return found
+    def _is_private(self, dotted: str, name: str) -> bool:
+        """Whether the standard library keeps a class, or its member, to itself."""
+        title = dotted.rpartition(".")[2]
+        if dotted.partition(".")[0] not in sys.stdlib_module_names:
+            return False
+        is_hidden = title.startswith("_") and not HANDED_OUT.fullmatch(dotted)
+        return (is_hidden or name.startswith("_")) and not self._is_named(title)
+
+    def _find_name(self, name: str) -> bool:
+        """Whether the project's code has a name anywhere."""
+        return any(
+            name in file.facts.names or name in file.facts.attributes or name in file.imported_names
+            for file in self._model.smallest_first(self._model.search.files_containing(name))
+        )
+
+    def _gives_objects(self, top: str) -> bool:
+        """Whether the project takes more from a library than functions with plain results."""
+        for file in self._model.smallest_first(self._model.search.files_containing(top)):
+            if not all(map(PLAIN_RESULTS.fullmatch, _taken_from(file, top))):
+                return True
+        return False
+
+    def _classes_with(self, top: str, name: str) -> Iterator[str]:
+        word, sources = name.encode(), self.sources(top)
+        defines = re.compile(
+            rb"%s(?:(?<=def %s)\b|(?<=self\.%s)\b|(?<=\s%s) *[:=]|(?<=[\"']%s))" % ((word,) * 5)
+        )
+        paths = (path for path in sources.containing(name) if defines.search(sources.texts[path]))
+        for path in sources.loaded(paths):
+            yield from (f"{sources.modules[path]}.{one}" for one in self._classes_in(path, name))
+
+    def _read_classes(self, path: str, name: str) -> list[str]:
+        file = self._file(Path(path))
+        outer = (scope for scope in file.classes if not file.scopes[scope].parent) if file else ()
+        return [file.scopes[s].name for s in outer if file and _may_inherit(file, s, name)]
+
+
+def _taken_from(file: File, top: str) -> Iterator[str]:
+    """The dotted names of a library that a file uses."""
+    for entry in file.facts.imports:
+        if not entry.level and entry.module.partition(".")[0] == top:
+            start = entry.module if entry.name or entry.alias else top
+            reads = file.facts.names.get(entry.bound, [])
+            if not reads:  # it is there for other files to take
+                yield ".".join(filter(None, (start, entry.name)))
+            for index in reads:
+                yield ".".join(filter(None, (start, entry.name, *_members_after(file, index))))
+
+
+def _members_after(file: File, index: int) -> Iterator[str]:
+    """`b` and `c`, for the `a` of `a.b.c`."""
+    for parent in file.parents(index):
+        if type(user := file.exprs[parent]) is Attribute and user.value == index:
+            yield from (user.name, *_members_after(file, parent))
+
+
+def _is_given(file: File, index: int) -> bool:
+    """Whether a call may be of something that a library was given, and not of its own code."""
+    call = file.exprs[index]
+    assert type(call) is Call
+    root, *members = file.path_of(call.func).split(".")
+    scope = file.scope_of(index)
+    if root in ("self", "cls") and len(members) == 1 and (owner := file.around(scope, "class")):
+        return all(b.kind != "function" for b in file.scopes[owner].bindings.get(members[0], ()))
+    homes = file.declaring_scopes(root, scope, index)
+    bindings = (binding for home in homes for binding in file.scopes[home].bindings.get(root, ()))
+    return not root or any(b.kind in ("assign", "parameter") for b in bindings)
 
 
 def _may_inherit(file: File, scope: int, name: str) -> bool:
@@ -295,14 +299,3 @@ def _asks(data: bytes, name: str) -> bool:
     word = re.escape(name.encode())
     asks = rb"%s\b(?:(?<=\.%s)(?<!self\.%s)|(?<=[\"']%s)[\"'])" % ((word,) * 4)
     return bool(re.compile(asks).search(data, at))
-
-
-def _passing(keyword: str) -> re.Pattern[bytes]:
-    """A call of a variable or a stored callable, not of a class, with the keyword."""
-    return re.compile(rb"(?<!def )\b[a-z_]\w*\((?:[^()]*[ ,])?%s=" % re.escape(keyword.encode()))
-
-
-def _module_name(top: str, path: Path) -> str:
-    parts = path.with_suffix("").parts
-    start = max((n for n, part in enumerate(parts[:-1]) if part == top), default=len(parts) - 1)
-    return ".".join(parts[start:]).removesuffix(".__init__")

@@ -22,7 +22,7 @@ from migrate.syntax.excerpts import Excerpts
 if TYPE_CHECKING:
     from migrate.resolve.resolver import Resolver
 
-_MAX_HOPS = 12
+_MAX_HOPS = 12  # of stars or of assignments; past this, a module or a class counts as unreadable
 _SMALL_FILE_BYTES = 8000  # of a larger one, only the statements that a question needs are parsed
 _MAX_STARS = 24  # in one module; past this, as in a catalogue of models, it counts as unreadable
 # Classes written in C have no source to read. These are the ones that this program has loaded.
@@ -58,7 +58,7 @@ class LibraryReader:
         self._files: dict[Path, File | None] = {}
         self._text, self._excerpts = cache(_read_bytes), cache(self._cut_up)
         self._part = cache(self._read_part)
-        self._found: dict[str, list[Found]] = {}
+        self._find = model.memo.cached(self._look_up, lambda _: [])  # imports may form a cycle
         self._ancestries: dict[str, tuple[list[Found], set[str], bool]] = {}
         self._members: dict[str, Members] = {}
 
@@ -100,7 +100,7 @@ class LibraryReader:
 
     def takes(self, dotted: str, keyword: str, method: str = "") -> bool:
         """Whether a function, a constructor or a class's method names a parameter."""
-        functions = [] if method else self._find(dotted)
+        functions = [] if method else [*self._find(dotted)]
         for above in self._ancestry(dotted)[0]:
             functions += self._bound(above, method or "__init__", 0)
         return any(
@@ -223,16 +223,13 @@ class LibraryReader:
     def _classes(found: list[Found]) -> list[Found]:
         return [one for one in found if one.file.scopes[one.scope].kind == "class"]
 
-    def _find(self, dotted: str, hops: int = 0) -> list[Found]:
-        if dotted not in self._found:
-            self._found[dotted] = []  # imports may form a cycle
-            module, rest = dotted, ""
-            while module and not self._read(module, rest):
-                module, _, last = module.rpartition(".")
-                rest = f"{last}.{rest}" if rest else last
-            starts = [Found(file, module, 0) for file in self._read(module, rest)] if module else []
-            self._found[dotted] = [f for start in starts for f in self._follow(start, rest, hops)]
-        return list(self._found[dotted])
+    def _look_up(self, dotted: str) -> list[Found]:
+        module, rest = dotted, ""
+        while module and not self._read(module, rest):
+            module, _, last = module.rpartition(".")
+            rest = f"{last}.{rest}" if rest else last
+        starts = [Found(file, module, 0) for file in self._read(module, rest)] if module else []
+        return [found for start in starts for found in self._follow(start, rest, 0)]
 
     def _follow(self, start: Found, path: str, hops: int) -> list[Found]:
         found = [start]
@@ -252,14 +249,14 @@ class LibraryReader:
             elif binding.kind == "import":
                 entry = file.facts.imports[binding.value]
                 source = _absolute(file, module, entry) if entry.name or entry.alias else name
-                found += self._find(".".join(filter(None, (source, entry.name))), hops + 1)
+                found += self._find(".".join(filter(None, (source, entry.name))))
             elif binding.kind == "assign" and (path := file.path_of(binding.value)):
                 found += self._follow(Found(file, module, 0), path, hops + 1)
         if not found and not scope:
             found += [Found(f, f"{module}.{name}", 0) for f in self._read(f"{module}.{name}", "")]
             for star in file.stars if len(file.stars) <= _MAX_STARS else ():
                 if self._may_bind(starred := _absolute(file, module, star), name):
-                    found += self._find(f"{starred}.{name}", hops + 1)
+                    found += self._find(f"{starred}.{name}")
         return found
 
     def _may_bind(self, module: str, name: str) -> bool:

@@ -1,0 +1,120 @@
+"""The source files of one installed library, and which of them a project's imports can load."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from stringzilla import contains
+
+from migrate.index.words import WordIndex
+
+_TESTS = ("tests", "test")
+_IMPORT = re.compile(rb"import[ \t(\\]((?:\([^)]*+|\\\r?\n|[^\n#])*+)")
+_FROM = re.compile(rb"from[ \t]*+([\w.]++)[\s\\]*+\Z")
+_DOTTED = re.compile(rb"\w[\w.]*+")
+_LOADERS = (b"import_module(", b"__import__(", b"iter_modules(", b"walk_packages(")
+
+
+class Sources:
+    """A file is known by its path. `texts` has them all, apart from the library's own tests."""
+
+    def __init__(self, top: str, places: list[Path], imported: Iterable[str]) -> None:
+        """`imported` are the dotted names that the project takes from the library."""
+        self._top, self._places, self._imported = top, places, sorted(imported)
+        self._quoted = re.compile(rb"%s(?<=[\"']%s)\.[\w.]++" % (top.encode(), top.encode()))
+        self._loaded: set[str] = set()
+        self._pending: deque[str] = deque()
+
+    @cached_property
+    def modules(self) -> dict[str, str]:
+        """The dotted name of each file."""
+        found = {}
+        for place in self._places:
+            if place.stem != "__init__" and not place.is_dir():
+                found[str(place)] = self._top
+                continue
+            start = str(place if place.is_dir() else place.parent)
+            for folder, below, names in os.walk(start):
+                below[:] = sorted(name for name in below if name not in _TESTS or folder == start)
+                package = self._top + folder.removeprefix(start).replace(os.sep, ".")
+                for name in sorted(name for name in names if name.endswith((".py", ".pyi"))):
+                    module = f"{package}.{name.rpartition('.')[0]}"
+                    found[f"{folder}{os.sep}{name}"] = module.removesuffix(".__init__")
+        return found
+
+    @cached_property
+    def texts(self) -> dict[str, bytes]:
+        found = {}
+        for path in self.modules:
+            with suppress(OSError), open(path, "rb", buffering=0) as file:
+                found[path] = file.read()
+        return found
+
+    @cached_property
+    def named(self) -> list[str]:
+        """The files that the project's own imports name."""
+        return [*dict.fromkeys(path for name in self._imported for path in self._paths(name))]
+
+    def containing(self, word: str) -> list[str]:
+        return self._words.containing(word)
+
+    def loaded(self, paths: Iterable[str]) -> Iterator[str]:
+        """Those that the project's imports lead to, the ones that they name first."""
+        named = set(self.named)
+        return filter(self._is_loaded, sorted(paths, key=lambda path: path not in named))
+
+    def _is_loaded(self, path: str) -> bool:
+        if not self._loaded:
+            self._add(self.named)
+        while path not in self._loaded and self._pending:
+            names = set(self._imports_of(self._pending.popleft()))
+            self._add(found for name in names for found in self._paths(name))
+        return path in self._loaded
+
+    def _add(self, paths: Iterable[str]) -> None:
+        fresh = set(paths) - self._loaded
+        self._loaded |= fresh
+        self._pending += sorted(fresh)
+
+    def _imports_of(self, path: str) -> Iterator[str]:
+        """The names in a file's imports and strings. A loader may load all of its own package."""
+        data, module = self.texts.get(path, b""), self.modules[path]
+        is_package = os.path.basename(path).startswith("__init__.")
+        package = module if is_package else module.rpartition(".")[0]
+        for found in _IMPORT.finditer(data):
+            names = map(bytes.decode, _DOTTED.findall(found[1]))
+            start = data.rfind(b"from", max(found.start() - 200, 0), found.start())
+            if start >= 0 and (origin := _FROM.match(data, start, found.start())):
+                source = origin[1].decode()
+                if level := len(source) - len(source.lstrip(".")):
+                    above = package.rsplit(".", level - 1)[0]
+                    source = f"{above}.{source[level:]}".rstrip(".")
+                yield from (f"{source}.{name}" for name in ("*", *names))
+            else:
+                yield from names
+        yield from map(bytes.decode, self._quoted.findall(data))
+        if any(contains(data, loader) for loader in _LOADERS):
+            yield from (name for name in self._files if name.startswith(f"{package}."))
+
+    def _paths(self, dotted: str) -> Iterator[str]:
+        """The files of a module, and of the packages above it."""
+        while dotted.startswith(self._top):
+            yield from self._files.get(dotted, ())
+            dotted = dotted.rpartition(".")[0]
+
+    @cached_property
+    def _files(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path, module in self.modules.items():
+            found.setdefault(module, []).append(path)
+        return found
+
+    @cached_property
+    def _words(self) -> WordIndex[str]:
+        return WordIndex(self.texts.items())
