@@ -15,10 +15,11 @@ KEYS = {
     "name", "about", "files", "outside", "run", "exit", "solution", "exact", "has", "lacks",
     "says", "warns", "change", "encoding", "newline", "python", "pad", "pad_text",
 }  # fmt: skip
+FOLDER = Path(__file__).with_name("cases")
 PADDING = "zpad/"
 CASES = [
-    pytest.param(case, id=f"{file.stem}/{case['name']}")
-    for file in sorted(Path(__file__).with_name("cases").rglob("*.toml"))
+    pytest.param(case, id=f"{file.relative_to(FOLDER).with_suffix('').as_posix()}/{case['name']}")
+    for file in sorted(FOLDER.rglob("*.toml"))
     for case in tomllib.loads(file.read_text("utf-8"))["case"]
 ]
 

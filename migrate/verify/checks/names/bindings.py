@@ -201,10 +201,10 @@ def _affected_names(change: Change) -> dict[ParsedFile, set[str]]:
         if file := base.file(path):
             affected.setdefault(file, set()).update([name], _importing(file, name))
             pending += ((path, n) for n in _names_of(base, file) if _differs(change, path, n))
-    seen, moved = set(pending), {pair.old.name for pair in change.alignment.displaced}
+    seen = set(pending)
     while pending:
         module, name = pending.pop()
-        for path in _users(base, module, name, has_moved=name in moved):
+        for path in _users(base, module, name):
             if (file := base.file(path)) is None:
                 continue
             names = {n for n in (name, *_importing(file, name)) if _differs(change, path, n)}
@@ -243,7 +243,7 @@ def _stars(file: ParsedFile | None) -> list[tuple[str, int]]:
     return [(str(star), star.position) for star in file.stars] if file else []
 
 
-def _users(side: Side, module: str, name: str, *, has_moved: bool) -> list[str]:
+def _users(side: Side, module: str, name: str) -> list[str]:
     """The files that may get a name from a module: by import, by attribute or by a star."""
     search = side.model.search
     stem, word = stem_of(module).rpartition("/")[2], re.escape(name)
@@ -258,12 +258,10 @@ def _users(side: Side, module: str, name: str, *, has_moved: bool) -> list[str]:
         listed = rf"(?:\([^)]*?|(?:[^\n]|\\\r?\n)*?)\b{word}\b"
         found += search.matching(rf"{source}[\s\\]*import *{listed}", holders)
         found += search.matching(rf"{source} +import *\*", side.star_importers)
-    if has_moved:
-        # The module itself may have been passed on under another name.
-        symbol = Symbol(module, 0, name)
-        reads = (one for one in side.model.references(name) if one.role == "attribute")
-        found += (one.path for one in reads if symbol in one.target.symbols)
-    return found
+    # The module itself may have been passed on under another name.
+    reading = search.matching(rf"\.{word}\b(?<!self\.{word})(?! import)", search.files_containing(name))
+    far = [path for path in reading if path not in near]
+    return found + [file.path for file, _ in side.model.reads(name, {Symbol(module, 0, name)}, far)]
 
 
 def _importers_of_moved_modules(change: Change) -> Iterator[tuple[str, str]]:
