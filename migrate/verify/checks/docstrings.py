@@ -13,7 +13,8 @@ from migrate.index.search import word_pattern
 from migrate.verify.align.skeletons import DEFINITIONS
 from migrate.verify.align.statements import ParsedFile
 from migrate.verify.change import Change
-from migrate.verify.checks.introspection import DOCSTRING, Introspection
+from migrate.verify.checks.introspection import Introspection
+from migrate.verify.checks.readers import DOCSTRING
 from migrate.verify.rename_map import differing
 
 _EXAMPLE = re.compile(r"(?m)^[ \t]*>>>.*(?:\n[ \t]*\S.*)*")

@@ -1,22 +1,34 @@
-"""Whether running code may read a definition's annotations or its docstring."""
+"""Whether running code may read a definition's annotations or its docstring.
+
+It may if the definition flows to a reader, or to a library that reads such things, or if it
+escapes while the project has a reader that could be given anything.
+"""
 
 from __future__ import annotations
 
 import ast
 import re
-from dataclasses import dataclass
-from functools import cache, cached_property
+import sys
+from collections.abc import Iterable
+from functools import cached_property
 
-from migrate.flow.graph import Step, Use
-from migrate.index.facts import Call
-from migrate.infer.values import Class, External, ExternalInstance, ExternalValue
+from migrate.flow.definitions import Definitions
+from migrate.flow.nodes import CALLABLE, ITEM, VALUE, AccessPath, Escape, Level, Node, Sink, Slice
+from migrate.flow.sites import Site
+from migrate.flow.slicing import FlowGraph
+from migrate.index.facts import OPAQUE, Name
+from migrate.infer.values import UNKNOWN, Class, Function, Module
 from migrate.models.liveness import INCURIOUS
-from migrate.resolve.modules import stem_of
-from migrate.resolve.namespaces import module_symbol
-from migrate.resolve.referents import Referent
-from migrate.verify.align.skeletons import FUNCTIONS, dotted
+from migrate.models.reflection import Kind
+from migrate.verify.align.skeletons import DEFINITIONS, FUNCTIONS, dotted
 from migrate.verify.align.statements import ParsedFile, StatementNode
-from migrate.verify.checks import signatures
+from migrate.verify.checks.readers import (
+    Metadata,
+    Reader,
+    attribute_taken,
+    direct_readers,
+    signature_readers,
+)
 from migrate.verify.side import Side
 
 _PLAIN_DECORATORS = re.compile(
@@ -28,219 +40,213 @@ _PLAIN_BASES = re.compile(
     r"\w+|(abc|collections|unittest|threading|logging|io|contextlib)\..*"
     r"|typing(_extensions)?\.(Generic|Protocol)|torch\.nn\.Module"
 )
-_LISTING = re.compile(r"getmembers|getattr|vars|globals|__dict__")
-_OWN_NAMES = re.compile(r"globals\(|modules\[__name__")
-
-
-@dataclass(frozen=True)
-class Trait:
-    """How code gets at one trait of a definition."""
-
-    reading: str  # a pattern for code that reads it
-    needles: tuple[str, ...]  # patterns that find such code fast, since each starts with a literal
-    libraries: str  # those that read it of what they are handed
-    # In a file that imports one of these, an unknown decorator or base class is taken to read it.
-    suspects: str = ""  # empty for any file
-    is_in_signature: bool = False
-    idle: str = ""  # a pattern for more decorators and library calls that do not read it
-
-
-ANNOTATIONS = Trait(
-    r"__annotations__|get_type_hints|get_annotations|[._]annotation\b|getfullargspec",
-    (
-        r"annotation(?:(?<=[._]annotation)\b|(?<=__annotation)s__|(?<=get_annotation)s)",
-        "get_type_hints",
-        "getfullargspec",
-        signatures.ASKING,
-    ),
-    r"typer|fastapi|pydantic|triton|numba|jit|singledispatch\w*|tyro|jsonargparse|beartype|"
-    r"typeguard|msgspec|cattrs|dacite|dataclass|langchain\w*|mcp|injector|strawberry",
-    is_in_signature=True,
-)
-DOCSTRING = Trait(
-    r"__doc__(?! *=[^=])|getdoc\(",
-    (r"__doc__(?! *=[^=])", r"getdoc\("),
-    r"docopt|langchain\w*|mcp|fire|typer",
-    r"click|typer|fastapi|langchain|mcp",
-)
+# How the result of each kind of lookup holds a function that it finds.
+_FOUND: dict[Kind, AccessPath] = {
+    "get": (CALLABLE,),
+    "table": (VALUE, CALLABLE),
+    "pairs": (ITEM, Level("item", 1, 2, True), CALLABLE),
+}
+_CALLED_FOR_A_CLASS = ("__init__", "__new__", "__call__")
+_MAX_VERTICES = 20_000  # every call of a function is one, and most functions are only called
 
 
 class Introspection:
-    def __init__(self, side: Side, trait: Trait) -> None:
-        self._side, self._trait = side, trait
-        self._reading = re.compile(trait.reading)
-        self._showing = cache(self._find_showing)
+    def __init__(self, side: Side, metadata: Metadata) -> None:
+        self._side, self._model, self._metadata = side, side.model, metadata
+        self._graph = FlowGraph(side.model, side.model.sites, _MAX_VERTICES, _MAX_VERTICES)
+        self._slices = Definitions(side.model, self._graph)
 
     def of_module(self, file: ParsedFile) -> bool:
-        stem = re.escape(stem_of(file.path).rpartition("/")[2])
-        own = rf"(?<![.\w])(?:{self._trait.reading})"
-        return bool(re.search(own, file.code)) or self._is_read_by_name(stem)
+        return bool(self._readers) and (
+            any(r.file.path == file.path and _is_bare(r) for r in self._readers)
+            or any(
+                Module(file.path) in self._model.types.value(r.file, r.owner) for r in self._readers
+            )
+            or self._is_read(self._slices.module(file.path), by_libraries=False)
+        )
 
     def of_definition(self, definition: StatementNode) -> bool:
-        node, owner = definition.node, definition.block.owner
-        if any(self._may_read(definition, d, _PLAIN_DECORATORS) for d in node.decorator_list):
+        decorators = definition.node.decorator_list
+        if any(self._header_may_read(definition, one, _PLAIN_DECORATORS) for one in decorators):
             return True
-        if self._is_read_by_name(re.escape(node.name)) or self._is_handed_over(definition):
-            return True
-        if isinstance(node, FUNCTIONS):
-            is_member = owner is not None and isinstance(owner.node, ast.ClassDef)
-            if self._is_listed(definition):
-                return True
-            if owner and is_member and node.name in ("__init__", "__new__", "__call__"):
-                return self._is_handed_over(owner)
-            if self._trait is DOCSTRING and node.name.startswith("do_") and is_member:
-                return any(
-                    entry.module in ("cmd", "cmd2") for entry in definition.file.body.imports
-                )
-            return bool(owner and is_member and self._class_looks_at_itself(owner))
-        return self._class_is_read(definition, set()) or self._objects_are_read(definition)
+        if isinstance(definition.node, FUNCTIONS):
+            return self._of_function(definition)
+        cls = self._class(definition)
+        return (
+            self._base_may_read(definition, set())
+            or self._is_read(self._slices.class_object(cls))
+            or (bool(self._readers) and self._is_read(self._objects(cls), by_libraries=False))
+            or any(map(self._has_reader_inside, (cls, *self._model.hierarchy.metaclasses(cls))))
+        )
 
-    def _class_is_read(self, definition: StatementNode, seen: set[StatementNode]) -> bool:
+    def of_objects(self, definition: StatementNode) -> bool:
+        """Whether it may be read through an instance, by a library too."""
+        return self._is_read(self._objects(self._class(definition)))
+
+    def _of_function(self, definition: StatementNode) -> bool:
+        owner, name = definition.block.owner, definition.node.name
+        cls = self._class(owner) if owner and isinstance(owner.node, ast.ClassDef) else None
+        if cls and self._metadata.attribute == "__doc__" and name.startswith("do_"):
+            if any(entry.module in ("cmd", "cmd2") for entry in definition.file.global_imports):
+                return True
+        if cls and name.startswith("__") and name.endswith("__"):
+            # Every class has such methods, so they are sought from this one, and not by name.
+            whole = self._slices.class_object(cls)
+            sinks = (*whole.sinks, *(self._objects(cls).sinks if self._readers else ()))
+            taken = (Node(s.file, s.by, (CALLABLE,)) for s in sinks if attribute_taken(s) == name)
+            found = self._graph.forward(taken)
+            if name in _CALLED_FOR_A_CLASS and self._is_read(whole):
+                return True
+        else:
+            function = Function(self._side.indexed(definition.file), self._side.body_of(definition))
+            found = self._slices.function(function)
+        is_member = bool(cls) or owner is None
+        return self._is_read(found) or (is_member and self._is_looked_up(definition.file, cls))
+
+    def _is_looked_up(self, file: ParsedFile, cls: Class | None) -> bool:
+        """Whether a reader gets functions out of a class or a module without naming them."""
+        if not self._readers:
+            return False
+        sites = self._model.sites
+        whole = self._objects(cls) if cls else self._slices.module(file.path)
+        reached = ((sites.at(s.file, s.by), s) for s in whole.sinks if _is_taken_itself(s))
+        lookups = [site for site, sink in reached if site and site.owner == sink.held]
+        if cls is None:
+            own = sites.of(_FOUND, [file.path])
+            lookups += (site for site in own if Module(file.path) in sites.owners(site))
+        if whole.escapes:
+            lookups += self._open_lookups
+        metaclasses = self._model.hierarchy.metaclasses(cls) if cls else ()
+        return self._reaches_reader(lookups) or any(map(self._has_reader_inside, metaclasses))
+
+    def _reaches_reader(self, lookups: Iterable[Site]) -> bool:
+        return any(
+            any(map(self._is_at_reader, self._graph.forward([start]).sinks))
+            for site in lookups
+            if site.kind in _FOUND and site.is_computed
+            for start in [Node(site.file, site.expr, _FOUND[site.kind])]
+        )
+
+    def _is_read(self, found: Slice, *, by_libraries: bool = True) -> bool:
+        libraries = {escape.library for escape in found.escapes if escape.library}
+        return (
+            any(map(self._is_at_reader, found.sinks))
+            or (by_libraries and any(map(self._library_reads, sorted(libraries))))
+            or (any(map(_may_come_back, found.escapes)) and self._has_open_reader)
+        )
+
+    def _is_at_reader(self, sink: Sink) -> bool:
+        if not _is_taken_itself(sink):
+            return False
+        scope = sink.file.scope_of(sink.held)
+        return any(
+            reader.owner == sink.held
+            # `vars(cls).get("__annotations__")`, or `map(getdoc, ...)`
+            or (
+                reader.owner == OPAQUE
+                and not _is_bare(reader)
+                and reader.file.scope_of(reader.expr) == scope
+            )
+            for reader in self._readers
+            if reader.file.path == sink.file.path
+        )
+
+    def _has_reader_inside(self, cls: Class) -> bool:
+        """One that needs no object: in a class's own body, or on the dict that a metaclass gets."""
+        body = range(cls.body.first, cls.body.last)
+        return any(
+            r.file is cls.file and r.owner == OPAQUE and r.expr in body for r in self._readers
+        )
+
+    def _base_may_read(self, definition: StatementNode, seen: set[StatementNode]) -> bool:
         seen.add(definition)
         node = definition.node
-        if self._class_looks_at_itself(definition):
-            return True
         for base in (*node.bases, *(keyword.value for keyword in node.keywords)):
-            parents = self._side.statements(self._referent(definition, base))
+            parents = self._side.statements(self._side.referent_in(definition.block, dotted(base)))
             if parents and all(isinstance(parent.node, ast.ClassDef) for parent in parents):
-                if any(self._class_is_read(p, seen) for p in parents if p not in seen):
+                if any(self._base_may_read(p, seen) for p in parents if p not in seen):
                     return True
-            elif self._may_read(definition, base, _PLAIN_BASES):
+            elif self._header_may_read(definition, base, _PLAIN_BASES):
                 return True
         return False
 
-    def _class_looks_at_itself(self, definition: StatementNode) -> bool:
-        first, last = definition.node.lineno, definition.node.end_lineno
-        return self._reads_between(definition.file.path, first, last)
-
-    def _is_listed(self, function: StatementNode) -> bool:
-        """Whether code that reads the trait may find it among its class's or module's names."""
-        model, path, owner = self._side.model, function.file.path, function.block.owner
-        listers = model.search.matching(_LISTING.pattern, self._readers)
-        if not listers or function.block.is_local:
-            return False
-        if owner:
-            cls = Class(model.files[path], self._side.body_of(owner))
-            uses = [*model.flow.class_object(cls), *model.flow.instances(cls)]
-        elif path in listers and _OWN_NAMES.search(function.file.code) and self._is_reader(path):
+    def _header_may_read(
+        self, definition: StatementNode, node: ast.expr, plain: re.Pattern[str]
+    ) -> bool:
+        """For a decorator or a base. The graph follows those that the project defines."""
+        referent = self._side.referent_in(definition.block, dotted(node))
+        rest, makers = dotted(node).split(".")[referent.length :], self._side.statements(referent)
+        if makers and not rest and not isinstance(node, ast.Call):
+            if all(isinstance(maker.node, FUNCTIONS) for maker in makers):
+                return False
+        bodies = (self._class(maker) for maker in makers if isinstance(maker.node, DEFINITIONS))
+        if any(
+            r.file is b.file and b.body.first <= r.expr < b.body.last
+            for b in bodies
+            for r in self._readers
+        ):
             return True
-        elif self._side.is_passed_around(path):
-            module = module_symbol(path)
-            reads = model.reads(module.name, {module}, model.search.files_containing(module.name))
-            uses = model.flow.uses(Step(*read) for read in reads)
-        else:
-            return False
-        return any(
-            not use.wrap
-            and use.file.path in listers
-            and _LISTING.fullmatch(use.file.last_name(use.by))
-            and self._is_reader(use.file.path)
-            for use in uses
-        )
-
-    def _may_read(self, definition: StatementNode, node: ast.expr, plain: re.Pattern[str]) -> bool:
-        referent = self._referent(definition, node)
-        if any(self._reading.search(source.text) for source in self._side.statements(referent)):
-            return True
-        rest = dotted(node).split(".")[referent.length :]
         name = ".".join([referent.origin.name if referent.origin else "?", *rest])
-        readers = self._trait.suspects
-        imports = " ".join(_IMPORT.findall(definition.file.code))
-        return not (plain.fullmatch(name) or self._is_idle(name)) and bool(
-            re.search(rf"\b(?:{readers})", imports) or not readers
-        )
+        if plain.fullmatch(name) or self._is_idle(name):
+            return False
+        suspects = self._metadata.suspects
+        words = (word for entry in definition.file.imports for word in entry.words)
+        return not suspects or any(word.startswith(suspects) for word in words)
+
+    def _library_reads(self, callee: str) -> bool:
+        name, metadata = callee.partition("(")[0], self._metadata
+        if self._is_idle(name):
+            return False
+        if re.search(rf"\b(?:{metadata.libraries})\b", callee):
+            return True
+        if metadata.in_libraries is None or name in INCURIOUS or _PLAIN_DECORATORS.fullmatch(name):
+            return False
+        if name.partition(".")[0] in sys.stdlib_module_names:
+            return False  # its readers are known by name
+        library = self._model.library
+        return not library.is_installed(callee) or library.matches(callee, metadata.in_libraries)
 
     def _is_idle(self, name: str) -> bool:
-        return bool(self._trait.idle and re.fullmatch(self._trait.idle, name))
+        return bool(self._metadata.idle and re.fullmatch(self._metadata.idle, name))
 
-    def _referent(self, definition: StatementNode, node: ast.expr) -> Referent:
-        return self._side.referent_in(definition.block, dotted(node))
+    def _class(self, definition: StatementNode) -> Class:
+        return Class(self._side.indexed(definition.file), self._side.body_of(definition))
 
-    def _is_read_by_name(self, name: str) -> bool:
-        reading = self._trait.reading
-        pattern = rf"\b{name}\.(?:{reading})|(?:{reading}|signature)\(?\s*(?:\w+\.)*{name}\b"
-        return bool(self._side.model.search.matching(pattern, self._readers))
-
-    def _is_handed_over(self, definition: StatementNode) -> bool:
-        """Whether it is a value in a file that reads the trait, or goes where that may be read."""
-        model, name = self._side.model, definition.node.name
-        as_value = rf"[(\[{{,=:]\s*(?:\w+\.)*{re.escape(name)}\s*[,)\]}}\n]"
-        paths = []
-        for path in model.search.matching(as_value, model.search.files_containing(name)):
-            code = self._side.tree.read(path).decode(errors="replace")
-            if re.search(as_value, _IMPORT.sub("", code)):
-                imports = " ".join(_IMPORT.findall(code))
-                words = set(re.findall(r"\w+", imports))
-                near = (p for p in self._readers if p == path or module_symbol(p).name in words)
-                if re.search(rf"\b(?:{self._trait.libraries})\b", imports):
-                    return True
-                if any(map(self._is_reader, near)):
-                    return True
-                paths.append(path)
-        if not paths:
-            return False
-        reads = model.reads(name, {self._side.symbol(definition)}, paths)
-        return any(map(self.looks_at, model.flow.uses(Step(*read) for read in reads)))
-
-    def _objects_are_read(self, definition: StatementNode) -> bool:
-        if not self._readers:
-            return False
-        model = self._side.model
-        cls = Class(model.files[definition.file.path], self._side.body_of(definition))
-        return any(map(self._is_in_reader, model.flow.instances(cls)))
-
-    def looks_at(self, use: Use) -> bool:
-        call = use.file.expr(use.by)
-        if use.how != "argument" or type(call) is not Call:
-            return self._is_in_reader(use)
-        callees = self._side.model.types.value(use.file, call.func)
-        outside = (
-            c.dotted for c in callees if isinstance(c, External | ExternalInstance | ExternalValue)
-        )
-        return self._is_in_reader(use) or any(map(self._library_looks, outside))
-
-    def _is_in_reader(self, use: Use) -> bool:
-        """Whether the function that has got the value reads the trait of anything."""
-        if use.wrap or use.file.path not in self._readers:
-            return False
-        scope = use.file.scopes[use.file.scope_of(use.held if use.held >= 0 else use.by)]
-        lines = scope.first_line, scope.last_line
-        return scope.kind != "module" and self._reads_between(use.file.path, *lines)
-
-    def _reads_between(self, path: str, first: int, last: int) -> bool:
-        rows = self._side.model.files.source(path).code.split("\n")
-        text = "\n".join(rows[first - 1 : last])
-        is_asking = self._trait.is_in_signature and re.search(signatures.ASKING, text)
-        return bool(self._reading.search(text)) or any(
-            first <= line <= last for line in (self._showing(path) if is_asking else ())
-        )
-
-    def _is_reader(self, path: str) -> bool:
-        return bool(self._side.model.search.matching(self._trait.reading, [path])) or bool(
-            self._trait.is_in_signature and self._showing(path)
-        )
-
-    def _find_showing(self, path: str) -> list[int]:
-        file = self._side.model.files.get(path)
-        return signatures.showing_lines(self._side.model, file) if file else []
-
-    def _library_looks(self, callee: str) -> bool:
-        if self._is_idle(callee.partition("(")[0]):
-            return False
-        if re.search(rf"\b(?:{self._trait.libraries})\b", callee):
-            return True
-        if self._trait.suspects or callee.partition("(")[0] in INCURIOUS or "builtins." in callee:
-            return False
-        library = self._side.model.library
-        reading = re.compile(self._trait.reading.encode())
-        return not library.is_installed(callee) or library.matches(callee, reading)
+    def _objects(self, cls: Class) -> Slice:
+        return self._model.slices.objects(cls)
 
     @cached_property
-    def _readers(self) -> list[str]:
-        """The files that may read the trait. Whether a signature shows it is settled later."""
-        search = self._side.model.search
-        found = (search.matching(part) for part in self._trait.needles)
-        return sorted({path for paths in found for path in paths})
+    def _readers(self) -> list[Reader]:
+        found = list(direct_readers(self._model, self._metadata))
+        if self._metadata.attribute == "__annotations__":
+            found += signature_readers(self._model)
+        return found
+
+    @cached_property
+    def _has_open_reader(self) -> bool:
+        """Whether some reader's argument is not known, so that an escaped value may be it."""
+        sites = (Site("get", *reader) for reader in self._readers if not _is_bare(reader))
+        return any(self._model.sites.owners(site) & UNKNOWN for site in sites)
+
+    @cached_property
+    def _open_lookups(self) -> list[Site]:
+        """The lookups on an unknown object, beside a reader, whose results go to one."""
+        near = self._model.sites.of(_FOUND, {reader.file.path for reader in self._readers})
+        feeding = (site for site in near if self._reaches_reader([site]))
+        return [site for site in feeding if self._model.sites.owners(site) & UNKNOWN]
 
 
-_IMPORT = re.compile(r"(?m)^[ \t]*(?:from \S+ )?import (?:\([^)]*\)|.*)")
+def _is_bare(reader: Reader) -> bool:
+    """Whether it is the variable `__doc__` or `__annotations__` of its own module or class."""
+    expr = reader.file.exprs[reader.expr]
+    return type(expr) is Name and expr.id.startswith("__")
+
+
+def _is_taken_itself(sink: Sink) -> bool:
+    """As against a container that holds it."""
+    is_whole = all(level.kind in ("callable", "return") for level in sink.path)
+    return is_whole and sink.how in ("receiver", "argument")
+
+
+def _may_come_back(escape: Escape) -> bool:
+    return escape.library.partition("(")[0] not in INCURIOUS

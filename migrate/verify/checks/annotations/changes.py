@@ -19,8 +19,9 @@ from migrate.verify.change import Change, TextChange
 from migrate.verify.checks.annotations.equivalence import is_respelled
 from migrate.verify.checks.annotations.evaluation import evaluation_fault, exists, is_harmless
 from migrate.verify.checks.annotations.field_types import FieldTypes
-from migrate.verify.checks.introspection import ANNOTATIONS, Introspection
+from migrate.verify.checks.introspection import Introspection
 from migrate.verify.checks.names.tokens import TokenComparer
+from migrate.verify.checks.readers import ANNOTATIONS
 from migrate.verify.side import Side
 
 _DOTTED = re.compile(r"[^\W\d][\w.]*")

@@ -7,17 +7,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from migrate.flow.graph import Step
-from migrate.index.file import File
+from migrate.flow.nodes import ITEM, VALUE, Node
 from migrate.index.search import word_pattern
-from migrate.infer.calls import calls_of
-from migrate.infer.values import Class
 from migrate.verify.align.skeletons import FUNCTIONS
 from migrate.verify.align.statements import StatementNode
-from migrate.verify.checks.introspection import ANNOTATIONS, Introspection
+from migrate.verify.checks.introspection import Introspection
+from migrate.verify.checks.readers import ANNOTATIONS, attribute_taken, direct_readers
 from migrate.verify.side import Side
 
-_TRAIT = replace(
+_FIELD_TYPES = replace(
     ANNOTATIONS,
     libraries=ANNOTATIONS.libraries.replace("|dataclass", ""),
     idle=r"dataclasses\.(?:dataclass|field|fields|asdict|astuple|replace|is_dataclass)",
@@ -26,7 +24,7 @@ _TRAIT = replace(
 
 class FieldTypes:
     def __init__(self, side: Side) -> None:
-        self._side, self._introspection = side, Introspection(side, _TRAIT)
+        self._side, self._introspection = side, Introspection(side, _FIELD_TYPES)
         self._read: dict[StatementNode, bool] = {}
 
     def are_read(self, cls: StatementNode) -> bool:
@@ -41,28 +39,25 @@ class FieldTypes:
     @cached_property
     def _has_reader(self) -> bool:
         """Such code often gets its classes from tables or from other types, untraced."""
-        search = self._side.model.search
-        listing = search.matching(r"fields(?:\(|__)")
-        typed = search.matching(r"\.type\b|[\"']type[\"']\)", listing)
-        if typed or search.matching("get_type_hints") or search.files_containing("__annotations__"):
-            return True
         model = self._side.model
-        lists = (step for file in model.files.load(listing) for step in _lists_of_fields(file))
-        return any(
-            use.how == "lost" or (use.how == "receiver" and use.file.last_name(use.by) == "type")
-            for use in model.flow.uses(lists)
+        if any(direct_readers(model, ANNOTATIONS)):
+            return True
+        tables = model.sites.of(["table"], model.search.files_containing("__dataclass_fields__"))
+        fields = [Node(site.file, site.expr, (ITEM,)) for site in model.sites.of(["fields"])]
+        fields += (
+            Node(site.file, site.expr, (VALUE,))
+            for site in tables
+            if site.file.last_name(site.expr) == "__dataclass_fields__"
         )
+        slices = (model.graph.forward([start]) for start in fields)
+        return any(one.escapes or "type" in map(attribute_taken, one.sinks) for one in slices)
 
     def _is_read(self, user: StatementNode) -> bool:
         if not isinstance(user.node, (ast.ClassDef, *FUNCTIONS)):
             return True  # a type alias, which is not followed
         if self._introspection.of_definition(user):
             return True
-        if isinstance(user.node, FUNCTIONS):
-            return False
-        model = self._side.model
-        cls = Class(model.files[user.file.path], self._side.body_of(user))
-        return any(map(self._introspection.looks_at, model.flow.instances(cls)))
+        return isinstance(user.node, ast.ClassDef) and self._introspection.of_objects(user)
 
     def _users(self, cls: StatementNode) -> Iterator[StatementNode]:
         """The definitions that have a class as a base, or in an annotation."""
@@ -82,15 +77,6 @@ class FieldTypes:
                         yield statement
                     elif owner and isinstance(owner.node, ast.ClassDef):
                         yield owner
-
-
-def _lists_of_fields(file: File) -> Iterator[Step]:
-    names, attributes = file.facts.names, file.facts.attributes
-    for mention in (*names.get("fields", ()), *attributes.get("fields", ())):
-        yield from (Step(file, call, ("item",)) for call in calls_of(file, mention))
-    yield from (
-        Step(file, table, ("value",)) for table in attributes.get("__dataclass_fields__", ())
-    )
 
 
 def _is_type(value: ast.expr | None) -> bool:

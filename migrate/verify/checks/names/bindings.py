@@ -259,7 +259,9 @@ def _users(side: Side, module: str, name: str) -> list[str]:
         found += search.matching(rf"{source}[\s\\]*import *{listed}", holders)
         found += search.matching(rf"{source} +import *\*", side.star_importers)
     # The module itself may have been passed on under another name.
-    reading = search.matching(rf"\.{word}\b(?<!self\.{word})(?! import)", search.files_containing(name))
+    reading = search.matching(
+        rf"\.{word}\b(?<!self\.{word})(?! import)", search.files_containing(name)
+    )
     far = [path for path in reading if path not in near]
     return found + [file.path for file, _ in side.model.reads(name, {Symbol(module, 0, name)}, far)]
 
