@@ -27,7 +27,7 @@ from migrate.flow.nodes import (
 from migrate.flow.sites import Sites
 from migrate.index.facts import Attribute, Call, Derived, Name, Operation, Subscript
 from migrate.index.file import File
-from migrate.index.symbols import Symbol
+from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.infer.program import Program
 from migrate.infer.values import Class, ClassObject, External, Function
 from migrate.models import liveness
@@ -198,7 +198,7 @@ class Variables:
         program = self._program
         declaring = sorted({symbol.path for symbol in symbols if symbol.path})
         paths = program.search.files_containing(name)
-        if all(symbol.scope == 0 for symbol in symbols) and symbols:
+        if all(symbol.scope in (0, MODULE_ITSELF) for symbol in symbols) and symbols:
             paths = program.may_read(name, set(symbols), paths)
         else:
             paths = sorted({*declaring, *program.search.matching(rf"""[."']\s*{name}\b""", paths)})

@@ -10,7 +10,7 @@ from migrate.refactor.aliases.find import find_aliases
 from migrate.refactor.aliases.signs import ALIAS_SIGN
 from migrate.refactor.rename.plan import plan_rename
 from migrate.references.model import Model
-from migrate.verify.prefetch import MAX_WORDS, dropped_words
+from migrate.verify.prefetch import dropped_words
 from migrate.workspace.changes import FileChange
 from migrate.workspace.project import Project
 from migrate.workspace.text import decode
@@ -42,7 +42,7 @@ def _uses_of_aliases(base: Project, head: Tree, paths: Sequence[str]) -> Sequenc
     python = [path for path in tree.python_paths() if not tree.is_oversized(path)]
     kept = [p for p in set(paths).intersection(python) if p in head and not head.is_oversized(p)]
     gone = dropped_words(tree, head, kept)
-    homes = tree.files_containing(ALIAS_SIGN, python) if 0 < len(gone) <= MAX_WORDS else ()
+    homes = tree.files_containing(ALIAS_SIGN, python) if gone else ()
     aliases = [
         alias
         for path in homes

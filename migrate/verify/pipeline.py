@@ -28,6 +28,7 @@ from migrate.verify.checks.names.bindings import check_bindings
 from migrate.verify.checks.names.examples import check_examples
 from migrate.verify.checks.names.exports import check_exports
 from migrate.verify.checks.names.interface import check_interface
+from migrate.verify.checks.names.leftover_strings import check_leftover_strings
 from migrate.verify.checks.names.preconditions import check_safety
 from migrate.verify.checks.names.renames import Replay
 from migrate.verify.checks.other_files import check_notebook, check_other_files
@@ -140,6 +141,7 @@ def _check_python(change: Change, deprecations: Deprecations, options: Options) 
     data = texts.check_texts(change, words, replay.following)
     texts.check_stale_paths(change)
     check_safety(change, replay, deprecations, data)
+    check_leftover_strings(change, replay.renames, deprecations)
     check_docstrings(change)
     check_examples(change, replay.renames, deprecations)
     check_imports(change)

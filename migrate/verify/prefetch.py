@@ -12,7 +12,7 @@ from migrate.references.model import Model
 from migrate.workspace.project import no_progress
 from migrate.workspace.tree import Tree
 
-MAX_WORDS = 20  # a change that drops more words than this does other things too
+_MAX_WORDS = 20  # a change that drops more words than this does other things too
 
 
 def dropped_words(before: Tree, after: Tree, paths: Iterable[str]) -> set[bytes]:
@@ -25,7 +25,7 @@ def prefetch_for_renames(model: Model, head: Tree, paths: Iterable[str]) -> None
     model.project = replace(model.project, progress=no_progress)
     kept = [path for path in paths if path in model.tree and path in head]
     olds = sorted(map(bytes.decode, dropped_words(model.tree, head, kept)))
-    if len(olds) > MAX_WORDS:
+    if len(olds) > _MAX_WORDS:
         return
     news = [*map(bytes.decode, dropped_words(head, model.tree, kept))]
     renames = {

@@ -3,29 +3,26 @@
 from __future__ import annotations
 
 import ast
-import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from pathlib import Path
 from typing import NamedTuple
 
-from migrate.findings import Place
+from migrate.effects.definition_order import DefinitionOrder
+from migrate.effects.preparation import module_prepares
+from migrate.effects.rebinding import writers
 from migrate.index.extract.builder import end_of, start_of
 from migrate.index.facts import Import, Name, column_of, line_of
 from migrate.index.file import BindingId, File
-from migrate.index.symbols import Occurrence, Symbol
+from migrate.index.symbols import Symbol
 from migrate.references.model import Model
-from migrate.references.occurrences import occurrences
 from migrate.references.uses import is_passed_around
-from migrate.resolve.modules import stem_of
 from migrate.resolve.referents import Origin, Referent, Referents
 from migrate.syntax.parse import ParseFailure
 from migrate.verify.align.skeletons import DottedName, bound_by
 from migrate.verify.align.statements import Block, ImportNode, ParsedFile, StatementNode
-from migrate.verify.loading import Loading
+from migrate.verify.import_time import ImportTime
 from migrate.workspace.tree import Tree
-
-_AUGMENTED = re.compile(r" *(?:[-+*/%@&|^]{1,2}|<<|>>)=")
 
 
 class Binder(NamedTuple):
@@ -56,18 +53,19 @@ class Side:
         self.modules = model.modules
         self.referents = Referents(model)
         self.member = self.referents.member
-        self.loading = Loading(model)
+        self.import_time = ImportTime(model)
+        self.order = DefinitionOrder(model, self.referents)
         self.parsed = parsed
         self.is_passed_around = cache(partial(is_passed_around, model))
         self.binder = cache(self._binder)
-        self._writers: dict[tuple[str, str], list[Place]] = {}
+        self.writers = cache(partial(writers, model))
 
     def with_tree(self, tree: Tree) -> Side:
         return Side(Model(replace(self.project, tree=tree), like=self.model), self.parsed)
 
     @cached_property
     def star_importers(self) -> list[str]:
-        return self.model.search.matching(r"import *\*")
+        return self.model.search.matching(r"import[\s\\]*\*")
 
     def file(self, path: str) -> ParsedFile | None:
         """None if it is absent or does not parse."""
@@ -78,6 +76,14 @@ class Side:
 
     def indexed(self, file: ParsedFile) -> File:
         return self.model.files[file.path]
+
+    def strings_with(self, text: str, within: str = "") -> Iterator[tuple[File, int, str]]:
+        """The string literals that hold a text: their files, expressions and values."""
+        paths = self.model.search.files_with_text(text)
+        for file in self.model.files.load(path for path in paths if path.startswith(within)):
+            for index in file.facts.texts:
+                if text in (value := file.text(index) or ""):
+                    yield file, index, value
 
     def describe(self, statement: StatementNode) -> str:
         return f"{self.modules.name(statement.file.path)}:{statement.qualified_name}"
@@ -148,6 +154,11 @@ class Side:
         """The project's modules that the statement names; none if it is external."""
         return self.modules.resolve(entry.block.file.path, entry.module, entry.level)
 
+    def prepares(self, load: Origin, entry: ImportNode) -> bool:
+        """Whether a module that an import loads may have to run before others do."""
+        file, effects = self.indexed(entry.block.file), self.import_time.effects
+        return module_prepares(self.model, effects, load, file, self.fact(entry))
+
     def _binder(self, binding: BindingId) -> Binder | None:
         """None for what alignment sets aside: `__all__`, and the examples in docstrings."""
         file, name = self.file(binding.symbol.path), binding.symbol.name
@@ -160,42 +171,3 @@ class Side:
                 if (found.at if found else start_of(node)) == binding.at:
                     return Binder(statement, node)
         return None
-
-    def library_text(self, file: File) -> str:
-        return Path(file.path).read_text("utf-8", "replace")
-
-    def writers(self, module: str, name: str) -> list[Place]:
-        """Where other code assigns or patches a module's variable."""
-        if (module, name) not in self._writers:
-            word, search = re.escape(name), self.model.search
-            spelled = rf"""{word}(?:(?<=[."']{word})["']|(?<=\.{word})\b[^\n(]*(?<![=!])=[^=])"""
-            near = set(search.files_containing(stem_of(module).rpartition("/")[2]))
-            holders = sorted(near.intersection(search.files_containing(name)))
-            symbol = Symbol(module, 0, name)
-            self._writers[module, name] = [
-                self.model.place(one.path, one.at)
-                for file in self.model.files.load(search.matching(spelled, holders))
-                for one in occurrences(self.model, file, name)
-                if symbol in one.target.symbols
-                and (_is_store if one.role == "attribute" else _is_patch)(self.model, one)
-            ]
-            wholesale = search.matching(rf"patch\.multiple\([^)]*\b{word} *=", holders)
-            if module in self.tree:
-                wholesale += search.matching(r"[ \t]globals\(\)\.update\(", [module])
-            self._writers[module, name] += map(Place, wholesale)
-        return self._writers[module, name]
-
-
-def _is_store(model: Model, one: Occurrence) -> bool:
-    """The model takes `module.count += 1` for a read."""
-    source = model.files.source(one.path)
-    end = source.offset(one.line, column_of(one.at)) + len(one.name)
-    return one.is_store or bool(_AUGMENTED.match(source.code, end))
-
-
-def _is_patch(model: Model, one: Occurrence) -> bool:
-    if one.role != "text":
-        return False
-    file = model.files[one.path]
-    callers = {file.last_name(parent) for parent in file.parents(one.expr)}
-    return one.is_store or bool(callers & {"patch", "object", "setattr", "delattr"})

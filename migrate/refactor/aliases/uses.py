@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from migrate.flow.graph import Step
+from migrate.findings import Place
+from migrate.flow.nodes import KEY, Escape, Node, Spelling
 from migrate.index.facts import Attribute, Call, line_of, position
 from migrate.index.file import File
 from migrate.index.symbols import Occurrence, Resolution, Symbol
-from migrate.infer.values import Class, Module
+from migrate.infer.calls import calls_of
+from migrate.infer.values import Class, Function, Module
 from migrate.refactor.aliases.find import Alias
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
@@ -173,39 +175,81 @@ class AliasUses:
         is_bound = any(binder._replace(name=new) in rivals for binder in binders)
         return AliasUse(one, is_redundant=one.role == "import" and is_bound)
 
+    def _calls(self, function: Function) -> tuple[list[tuple[File, int]], tuple[Escape, ...]]:
+        """Its calls, and the places past which it may have others."""
+        model, file = self._model, function.file
+        if function.body.name != "__init__" and function.body.kind != "class":
+            found, inherited = model.slices.function(function), []
+        else:
+            is_class = function.body.kind == "class"
+            cls = Class(file, function.scope if is_class else file.enclosing(function.scope))
+            found = model.slices.class_object(cls)
+            inherited = [
+                (below.file, call)
+                for below in model.hierarchy.subclasses(cls)
+                for read in below.file.facts.attributes.get("__init__", ())
+                for call in calls_of(below.file, read)
+            ]
+        called = [(sink.file, sink.by) for sink in found.sinks if sink.how == "called"]
+        return [*called, *inherited], found.escapes
+
+    def _functions(self, alias: Alias) -> list[Function]:
+        return [Function(self._model.files[alias.path], scope) for scope in self._scopes(alias)]
+
     def _positional_uses(self, alias: Alias) -> Iterator[AliasUse]:
         """The calls that may fill a hand-written alias's parameter by its position."""
-        model, home = self._model, self._model.files[alias.path]
-        for scope in self._scopes(alias):
-            body = home.scopes[scope]
-            if not any(p.name == alias.old and p.kind == "either" for p in body.parameters):
-                continue
-            named = home.symbol(home.enclosing(scope) if body.name == "__init__" else scope)
-            for file, index in model.calls.sites(named, every=True)[0]:
-                if alias.old in self._by_position(file, index):
-                    yield _blocked(file, index, alias, "the call gives it by position")
+        for function in self._functions(alias):
+            if any(p.name == alias.old and p.kind == "either" for p in function.body.parameters):
+                calls, escapes = self._calls(function)
+                for file, index in calls:
+                    if alias.old in self._by_position(file, index, alias):
+                        yield _blocked(file, index, alias, "the call gives it by position")
+                for escape in escapes:
+                    cause = f"{alias.owner} goes to {escape.reason}, and may get it by position"
+                    yield _blocked(escape.file, escape.expr, alias, cause)
 
-    def _by_position(self, file: File, index: int) -> set[str]:
-        call, receiving = file.exprs[index], self._model.calls.receiving
-        given = call.args if type(call) is Call else []
-        return {name for argument in given for _, name in receiving(file, index, argument)}
+    def _by_position(self, file: File, index: int, alias: Alias) -> set[str]:
+        """The parameters of the alias's function that a call may fill by position."""
+        call, found = file.exprs[index], set[str]()
+        assert type(call) is Call
+        callees = self._model.graph.arguments.callees(file, index)
+        meant = {(one.file.path, one.scope) for one in self._functions(alias)}
+        reached = [one for one, _ in callees.functions if (one.file.path, one.scope) in meant]
+        is_spread = any(getattr(file.expr(one), "how", "") == "star" for one in call.args)
+        # Where the callee is not known, it is known only to flow here, as a method or otherwise.
+        for function in reached or self._functions(alias):
+            names = [p.name for p in function.body.parameters if p.kind in ("positional", "either")]
+            is_bound = function.bound if reached else "." in alias.owner
+            found.update(names[is_bound:][: None if is_spread else len(call.args)])
+        return found
 
     def _unpacked_uses(self, alias: Alias, taken: set[Symbol]) -> Iterator[AliasUse]:
         """The keys of dicts that `**` passes to the function. Other code may read them too."""
-        model = self._model
+        model, key = self._model, Spelling(alias.old, alias.new)
         for file in model.files.load(model.search.files_containing(alias.old)):
-            starts = [Step(file, i) for i in file.facts.texts if file.text(i) == alias.old]
+            starts = [Node(file, i) for i in file.facts.texts if file.text(i) == alias.old]
             calls = file.facts.keywords.get(alias.old, ())
-            starts += [Step(file, i, ("key",)) for i in calls if file.last_name(i) == "dict"]
+            starts += [Node(file, i, (KEY,)) for i in calls if file.last_name(i) == "dict"]
             for start in starts:
                 line = file.line(start.expr)
                 if any(other.path == file.path and other.covers(line) for other in self._aliases):
                     continue
-                uses = (u for u in model.flow.uses([start]) if u.how == "unpacked")
-                reached = (model.keywords.target(u.file, u.by, alias.new) for u in uses)
+                found = model.graph.forward([start], key)
+                sinks = (s for s in found.sinks if s.how == "unpacked" and s.text == key)
+                reached = (model.keywords.target(s.file, s.by, alias.new) for s in sinks)
                 if any(taken & target.symbols for target in reached):
                     cause = "it is a key of a dict that is unpacked into the call"
                     yield _blocked(file, start.expr, alias, cause)
+                elif found.escapes and (place := next(self._unpacking(alias), None)):
+                    cause = f"it goes to {found.escapes[0].reason}, and may be a key at {place}"
+                    yield _blocked(file, start.expr, alias, cause)
+
+    def _unpacking(self, alias: Alias) -> Iterator[Place]:
+        """The calls of the alias's function that have a `**`."""
+        for function in self._functions(alias):
+            for file, index in self._calls(function)[0]:
+                if index in file.facts.keywords.get("**", ()):
+                    yield Place(file.path, file.line(index))
 
     def _keyword_uses(self, alias: Alias, candidates: Sequence[Occurrence]) -> Iterator[AliasUse]:
         model = self._model
@@ -221,7 +265,7 @@ class AliasUses:
             is_taken = bool(one.target.symbols or one.target.outside)
             if not taken.isdisjoint(target.symbols):
                 is_twice = one.expr in file.facts.keywords.get(alias.new, ())
-                is_twice = is_twice or alias.new in self._by_position(file, one.expr)
+                is_twice = is_twice or alias.new in self._by_position(file, one.expr, alias)
                 yield (
                     AliasUse(one, f"the call passes {alias.new} too")
                     if is_twice

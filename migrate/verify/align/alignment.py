@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,9 @@ from migrate.verify.align.matching import (
 )
 from migrate.verify.align.skeletons import FUNCTIONS, Token
 from migrate.verify.align.statements import Block, ParsedFile, StatementNode
+
+
+_GLOBAL = re.compile(r"global\s")
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,5 +137,5 @@ def _is_untouched(old: StatementNode, new: StatementNode) -> bool:
     return (
         old.text == new.text
         and node.col_offset == new.node.col_offset
-        and "global " not in old.text
+        and not _GLOBAL.search(old.text)
     )

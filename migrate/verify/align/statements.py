@@ -23,7 +23,6 @@ from migrate.syntax.source import read_source
 from migrate.verify.align.skeletons import BLOCKS, DEFINITIONS, FUNCTIONS, Skeleton
 
 _IMPORTS = (ast.Import, ast.ImportFrom)
-_HIDING_OBJECT = re.compile(r"(?:as|class) object\b[ \t]*[\r\n,:()]|\nobject *=")
 _WORD = re.compile(r"\w+")
 
 
@@ -74,7 +73,15 @@ class ParsedFile:
 
     @cached_property
     def hides_object(self) -> bool:
-        return bool(_HIDING_OBJECT.search(self.code))
+        """Whether `object` is more than the builtin, outside functions."""
+        pending: list[ast.AST] = list(self.tree.body)
+        for node in pending:
+            is_stored = isinstance(getattr(node, "ctx", None), ast.Store)
+            name = getattr(node, "id", None) if is_stored else getattr(node, "name", None)
+            if (getattr(node, "asname", None) or name) == "object":
+                return True
+            pending += () if isinstance(node, DEFINITIONS) else ast.iter_child_nodes(node)
+        return False
 
     def statement_at(self, offset: int) -> StatementNode | None:
         """The innermost one that holds an offset."""
@@ -266,6 +273,14 @@ class StatementNode:
         is_narrow = all(not h.name and _catches_import_errors(h.type) for h in node.handlers)
         lines = [*node.body, *node.orelse, *(line for h in node.handlers for line in h.body)]
         return is_narrow and all(map(_only_binds, lines))
+
+    @property
+    def is_script_guard(self) -> bool:
+        """Whether it is `if __name__ == "__main__":`."""
+        match self.node:
+            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]), _, []):
+                return True
+        return False
 
     @property
     def kind(self) -> str:

@@ -8,30 +8,28 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from migrate.effects.definition_order import needed_too_early
+from migrate.effects.discovery import (
+    conftests,
+    fixture_for,
+    fixture_options,
+    is_collected_by_default,
+    is_found_by_name,
+    sets_tests_up,
+)
 from migrate.findings import Place
+from migrate.index.facts import Operation, line_of, position
 from migrate.refactor.rename.module_files import discoverer
+from migrate.references.model import Model
 from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol
-from migrate.resolve.referents import Referent
 from migrate.verify.align.alignment import Pair
 from migrate.verify.align.skeletons import FUNCTIONS
 from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.change import Change
-from migrate.verify.checks.definition_order import order_faults, unready
+from migrate.verify.checks.definition_order import order_faults
 from migrate.verify.checks.imports.fallbacks import bound_names, fallback_faults
 from migrate.verify.side import Side
-
-_TEST_FILE = re.compile(r"test.*\.py|.*_test\.py")
-_FOUND_BY_NAME = re.compile(
-    r"(?:.*/)?(?:conftest|setup|manage|noxfile|__main__|sitecustomize|usercustomize)\.py"
-    r"|(?:.*/)?(?:migrations|versions|management/commands|templatetags)/[^/]*\.py"
-)
-_COMPARES_MODULE = r"""\.__module__(?: *[=!]= *["']|\.(?:starts|ends)with\()"""
-_TEST_SETTING = re.compile(
-    r"pytestmark|autouse|importorskip|pytest_generate_tests|load_tests|allow_module_level"
-    r"|def (?:set_?up|tear_?down)_?(?:module|function)",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,7 @@ def _faults(change: Change, pair: Pair) -> Iterator[str]:
     if in_class and not isinstance(old.node, FUNCTIONS):
         yield f"`{new.name}` changes its place in the class, and the order of fields may matter"
     for side, statement in ((change.base, old), (change.head, new)):
-        if effect := side.loading.effect_of(statement):
+        if effect := side.import_time.effect_of(statement):
             yield f"`{new.name}` changes its place, and it {effect}"
     for fault in order_faults(change, pair):
         yield f"`{new.name}` changes its place, and {fault}"
@@ -88,19 +86,18 @@ def _faults(change: Change, pair: Pair) -> Iterator[str]:
     if (old.name or "").startswith("__"):
         yield f"`{old.name}` belongs to its module"
     is_test = (old.name or "").lower().startswith("test")
-    if isinstance(old.node, FUNCTIONS) and "fixture" in old.text.partition("def ")[0]:
+    if _fixture_options(change.base, old) is not None:
         yield from _fixture_faults(change, old, new)
-    elif is_test or (isinstance(old.node, ast.ClassDef) and "def test" in old.text):
-        yield from _test_faults(change, old, new)
-    search = change.head.model.search
-    for path in search.matching(
-        rf"{new.name}{_COMPARES_MODULE}", search.files_containing(new.name or "")
+    elif is_test or (
+        old.kind == "class" and any((s.name or "").startswith("test") for s in old.walk())
     ):
+        yield from _test_faults(change, old, new)
+    for path in _comparing_its_module(change.head.model, new.name or ""):
         yield f"`{new.name}` changes its module, and {path} compares its `__module__`"
     is_gone = not change.head.member(old.file.path, old.name or "")
     if reason := (
-        change.base.loading.found_by_place(old.file.path, old.name or "", is_sought=is_gone)
-        or change.head.loading.found_by_place(
+        change.base.import_time.found_by_place(old.file.path, old.name or "", is_sought=is_gone)
+        or change.head.import_time.found_by_place(
             new.file.path, new.name or "", is_sought=new.kind == "variable"
         )
     ):
@@ -108,11 +105,11 @@ def _faults(change: Change, pair: Pair) -> Iterator[str]:
 
 
 def _test_faults(change: Change, old: StatementNode, new: StatementNode) -> Iterator[str]:
-    if _is_collected(old.file.path) != _is_collected(new.file.path):
+    if _collection(change.base, old.file.path) != _collection(change.head, new.file.path):
         yield "a test moves into or out of the files that pytest collects"
-    if _conftests(change.base, old.file.path) != _conftests(change.head, new.file.path):
+    if conftests(change.base.tree, old.file.path) != conftests(change.head.tree, new.file.path):
         yield "a test moves to where another conftest.py applies"
-    if any(_TEST_SETTING.search(statement.file.code) for statement in (old, new)):
+    if sets_tests_up(change.base.indexed(old.file)) or sets_tests_up(change.head.indexed(new.file)):
         yield "a test moves between modules that set their tests up differently"
     yield from _asking_faults(change, old, new)
 
@@ -120,14 +117,14 @@ def _test_faults(change: Change, old: StatementNode, new: StatementNode) -> Iter
 def _fixture_faults(change: Change, old: StatementNode, new: StatementNode) -> Iterator[str]:
     """Whoever could ask for it must find it, and nobody may get it in place of another."""
     head, name = change.head, new.name or ""
-    if re.search("autouse|name *=|scope *=", new.text.partition("def ")[0]):
+    if {"autouse", "name", "scope", "**"} & (_fixture_options(head, new) or set()):
         yield "a fixture moves, and what it applies to or how long it lasts may depend on its place"
     if any(s.path != new.file.path for s in head.model.globals_named(name, imports=False)):
         yield f"the fixture `{name}` moves, and has a namesake"
     for path in head.model.search.files_containing(name):
-        asks = _is_collected(path) or path.endswith("conftest.py")
-        could = old.file.path in (path, *_conftests(change.base, path))
-        finds = new.file.path in _conftests(head, path) or head.member(path, name)
+        asks = any(_collection(head, path))
+        could = old.file.path in (path, *conftests(change.base.tree, path))
+        finds = new.file.path in conftests(head.tree, path) or head.member(path, name)
         if asks and could and not finds:
             yield f"the fixture `{name}` moves out of the reach of {path}"
     yield from _asking_faults(change, old, new)
@@ -136,30 +133,41 @@ def _fixture_faults(change: Change, old: StatementNode, new: StatementNode) -> I
 def _asking_faults(change: Change, old: StatementNode, new: StatementNode) -> Iterator[str]:
     asked = {node.arg for node in ast.walk(new.node) if isinstance(node, ast.arg)}
     for name in sorted(asked):
-        before = _fixture(change.base, old.file.path, name)
-        after = _fixture(change.head, new.file.path, name)
+        before = fixture_for(change.base.referents, change.base.tree, old.file.path, name)
+        after = fixture_for(change.head.referents, change.head.tree, new.file.path, name)
         if (before or after) and not (before and after and change.is_same(before, after)):
             yield f"a test moves to where `{name}` is another fixture, or none"
 
 
-def _fixture(side: Side, path: str, name: str) -> Referent | None:
-    homes = (path, *reversed(_conftests(side, path)))
-    return next(filter(None, (side.member(home, name) for home in homes)), None)
+def _fixture_options(side: Side, statement: StatementNode) -> set[str] | None:
+    is_function = isinstance(statement.node, FUNCTIONS)
+    return (
+        fixture_options(side.indexed(statement.file), side.body_of(statement))
+        if is_function
+        else None
+    )
 
 
-def _is_collected(path: str) -> bool:
-    return bool(_TEST_FILE.fullmatch(posixpath.basename(path)))
+def _collection(side: Side, path: str) -> tuple[bool, bool]:
+    """Whether pytest collects a file by default, and whether the project's settings may have it."""
+    return is_collected_by_default(path), side.import_time.liveness.code.paths.is_collected(path)
 
 
-def _conftests(side: Side, path: str) -> list[str]:
-    parts = path.split("/")
-    found = ("/".join((*parts[:depth], "conftest.py")) for depth in range(len(parts)))
-    return [conftest for conftest in found if conftest in side.tree]
+def _comparing_its_module(model: Model, name: str) -> Iterator[str]:
+    for file in model.files.load(
+        model.search.matching("__module__", model.search.files_containing(name))
+    ):
+        for index in file.facts.attributes.get("__module__", ()):
+            if file.last_name(getattr(file.exprs[index], "value", index)) == name:
+                for user in map(file.expr, file.parents(index)):
+                    is_compared = type(user) is Operation and any(map(file.text, user.operands))
+                    if is_compared or getattr(user, "name", "") in ("startswith", "endswith"):
+                        yield file.path
 
 
 def _is_found_by_name(side: Side, file: ParsedFile) -> bool:
     is_discovered = discoverer(side.model, module_symbol(file.path))
-    return bool(is_discovered or _FOUND_BY_NAME.fullmatch(file.path))
+    return bool(is_discovered) or is_found_by_name(file.path)
 
 
 def _file_fault(change: Change, old: ParsedFile, new: ParsedFile) -> str:
@@ -171,22 +179,34 @@ def _file_fault(change: Change, old: ParsedFile, new: ParsedFile) -> str:
     is_carried = with_package and posixpath.basename(old.path) == posixpath.basename(new.path)
     if any(is_named) and not (all(is_named) and is_carried):
         return f"it was {old.path}, and tools find such a file by its name"
-    name, search = change.base.modules.name(old.path), change.head.model.search
-    listed = rf"""(?:pytest_plugins|INSTALLED_APPS)\b[^\])]*["']{re.escape(name)}["']"""
-    if name != change.head.modules.name(new.path) and (paths := search.matching(listed)):
-        return f"it was {old.path}, and {paths[0]} still lists it"
-    if _is_collected(old.path) != _is_collected(new.path):
+    name = change.base.modules.name(old.path)
+    if name != change.head.modules.name(new.path) and (path := _listing(change.head, name)):
+        return f"it was {old.path}, and {path} still lists it"
+    if _collection(change.base, old.path) != _collection(change.head, new.path):
         return f"it was {old.path}, and whether pytest collects it depends on its name"
-    carried = [change.new_path(path) for path in _conftests(change.base, old.path)]
-    if _is_collected(old.path) and carried != _conftests(change.head, new.path):
+    carried = [change.new_path(path) for path in conftests(change.base.tree, old.path)]
+    if any(_collection(change.base, old.path)) and carried != conftests(change.head.tree, new.path):
         return f"it was {old.path}, where another conftest.py applied"
     is_flattened = stem_of(old.path) == stem_of(new.path)
     if not (is_flattened or with_package) and posixpath.dirname(old.path) != posixpath.dirname(
         new.path
     ):
         for side, file in ((change.base, old), (change.head, new)):
-            if side.loading.is_walked(file.path):
+            if side.import_time.is_walked(file.path):
                 return f"it was {old.path}, and code loads the modules of one of the folders"
+    return ""
+
+
+def _listing(side: Side, module: str) -> str:
+    """The file, if any, that has a tool load a module by its name."""
+    for setting in ("pytest_plugins", "INSTALLED_APPS"):
+        for file in side.model.files.load(side.model.search.files_containing(setting)):
+            for statement in file.facts.statements:
+                lines = range(statement.first_line, statement.last_line + 1)
+                is_set = any(line_of(b.at) in lines for b in file.bindings_of(setting, 0))
+                is_set = is_set or file.path_of(min(statement.first, len(file.exprs) - 1)) == setting
+                if is_set and module in map(file.text, range(statement.first, statement.last)):
+                    return file.path
     return ""
 
 
@@ -194,7 +214,7 @@ def _new_file_fault(change: Change, new: ParsedFile) -> str:
     folder, name = posixpath.split(new.path)
     if name == "__init__.py" and change.base.modules.at(folder) == folder:
         return "the folder becomes a package, which may change how its modules are imported"
-    if _FOUND_BY_NAME.fullmatch(new.path) or change.head.loading.is_walked(new.path):
+    if is_found_by_name(new.path) or change.head.import_time.is_walked(new.path):
         return "the file is new, and is loaded because of its name or its folder"
     return ""
 
@@ -204,12 +224,14 @@ def _check_readiness(change: Change) -> None:
     touched = {pair.new.file for pair in change.alignment.displaced}
     for old, new in change.files:
         if old and new and (new in touched or _import_places(old) != _import_places(new)):
-            known = {change.rename_map.applied(name) for name, _ in unready(change.base, old)}
-            known |= {name for name, _ in unready(change.base, old)}
-            for name, statement in unready(change.head, new):
+            known = {name for name, _ in needed_too_early(change.base.indexed(old))}
+            known |= {change.rename_map.applied(name) for name in known}
+            for name, line in needed_too_early(change.head.indexed(new)):
                 if name not in known:
                     message = f"this runs on import and may need `{name}`, which is now bound later"
-                    change.flag("order", statement.place, message)
+                    change.flag(
+                        "order", change.head.model.place(new.path, position(line, 0)), message
+                    )
 
 
 def _import_places(file: ParsedFile) -> set[int]:

@@ -120,14 +120,21 @@ def _is_data(change: Change, path: str) -> bool:
     *folders, name = path.split("/")
     if _WELL_KNOWN.fullmatch(name):
         return False
-    search = change.head.model.search
+    head, ending = change.head, posixpath.splitext(name)[1]
     if not _MANUALS.isdisjoint(folders):
-        naming = search.matching(re.escape(path) + "[\"']")
+        naming = (file.path for file, _, text in head.strings_with(path) if text.endswith(path))
         return not all(map(_MAKES_DOCUMENTS.search, naming))
-    if any(map(_DATA_FOLDERS.fullmatch, folders)) or search.matching(re.escape(name) + "[\"']"):
+    if any(map(_DATA_FOLDERS.fullmatch, folders)):
+        return True
+    if any(text.endswith(name) for _, _, text in head.strings_with(name)):
         return True
     # A pattern or a computed name, in the code of a package that holds the document.
-    readers = search.matching(rf"[*}}\"']\.{re.escape(name.rpartition('.')[2])}[\"']")
+    patterns = (f"*{ending}", f"}}{ending}", f"%s{ending}")
+    readers = [
+        file.path
+        for file, _, text in head.strings_with(ending, within=path.partition("/")[0])
+        if text == ending or text.endswith(patterns)
+    ]
     packages = {posixpath.dirname(reader) + "/" for reader in readers}
     return any(path.startswith(one) and f"{one}__init__.py" in change.head.tree for one in packages)
 

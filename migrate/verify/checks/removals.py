@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from migrate.effects.discovery import fixture_options
 from migrate.findings import Finding, Place
+from migrate.index.search import word_pattern
 from migrate.index.symbols import Symbol
+from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
 from migrate.verify.align.skeletons import FUNCTIONS, DottedName, Identifier
 from migrate.verify.align.statements import ParsedFile, StatementNode
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
     from migrate.refactor.prune.liveness import Liveness
 
 _ENDINGS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
+_SHAPING = (ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal)
 _PLAIN = (ast.Name, ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Set, ast.expr_context)
 _KEEP = "Keep it, or remove it in a pull request that a person reviews."
 
@@ -52,7 +56,7 @@ class _Removals:
                 self._flag(statement, "the statement is removed")
         elif statement.name:
             self._named[statement] = self._base.symbol(statement)
-        elif isinstance(statement.node, ast.If) and not self._base.loading.effect_of(statement):
+        elif isinstance(statement.node, ast.If) and not self._base.import_time.effect_of(statement):
             for block in statement.blocks:
                 for inner in block.statements:
                     self._sort(inner)
@@ -63,7 +67,7 @@ class _Removals:
         from migrate.refactor.prune.liveness import Liveness
 
         base, model = self._base, self._base.model
-        roots = base.loading.liveness.graph.roots
+        roots = base.import_time.liveness.graph.roots
         tests = [
             s
             for s, symbol in self._named.items()
@@ -125,10 +129,16 @@ class _Removals:
         return is_found_by_runner and (not is_hook or self._is_spare_fixture(statement))
 
     def _is_spare_fixture(self, statement: StatementNode) -> bool:
-        heading = statement.text.partition("def ")[0]
-        is_asked_for = self._change.head.model.search.files_containing(statement.name or "")
+        if not isinstance(statement.node, FUNCTIONS):
+            return False
+        options = fixture_options(self._base.indexed(statement.file), self._base.body_of(statement))
+        model, name = self._change.head.model, statement.node.name
         return (
-            "fixture" in heading and not re.search("autouse|name *=", heading) and not is_asked_for
+            options is not None
+            and options.isdisjoint(("autouse", "name", "**"))
+            and not any(
+                _may_ask_for(model, path, name) for path in model.search.files_containing(name)
+            )
         )
 
     def _tests_only_what_went(self, test: StatementNode) -> bool:
@@ -140,7 +150,7 @@ class _Removals:
 
     def _touches_only_what_went(self, test: StatementNode) -> bool:
         """It may make an object of a class that stays, to call a method that does not."""
-        is_test = self._base.loading.liveness.code.paths.is_test
+        is_test = self._base.import_time.liveness.code.paths.is_test
         members = [s for s in self._named if s.block.owner and not is_test(s.file.path)]
         reached: set[StatementNode] = set()
         attributes: set[str] = set()
@@ -172,11 +182,21 @@ class _Removals:
         self._change.add(Finding("error", "removed", place, message, SPLIT), statement, None)
 
 
+def _may_ask_for(model: Model, path: str, fixture: str) -> bool:
+    """As a parameter or in a string. A comment asks for nothing."""
+    file = model.files.get(path)
+    return (
+        file is None
+        or any(fixture in scope.bindings for scope in file.scopes)
+        or any(word_pattern(fixture).search(file.text(index) or "") for index in file.facts.texts)
+    )
+
+
 def _is_unreachable(statement: StatementNode) -> bool:
     """A `yield` or a declaration shapes its function even where it cannot run."""
     earlier = statement.block.statements[: statement.position]
     is_cut_off = any(isinstance(other.node, _ENDINGS) for other in earlier)
-    return is_cut_off and not re.search(r"\b(?:yield|global|nonlocal)\b", statement.text)
+    return is_cut_off and not any(isinstance(node, _SHAPING) for node in ast.walk(statement.node))
 
 
 def _is_idle_local(statement: StatementNode) -> bool:

@@ -15,6 +15,7 @@ from migrate.verify.align.skeletons import (
     dotted_name_of,
 )
 from migrate.verify.align.statements import ParsedFile, StatementNode
+from migrate.verify.align.skeletons import dotted
 from migrate.verify.change import Change, TextChange
 from migrate.verify.checks.annotations.equivalence import is_respelled
 from migrate.verify.checks.annotations.evaluation import evaluation_fault, exists, is_harmless
@@ -179,5 +180,6 @@ def _is_evaluated(statement: StatementNode) -> bool:
 
 def _is_literal(statement: StatementNode, text: StringLiteral) -> bool:
     """Whether a string in an annotation is a value, and no quoted type."""
-    before = statement.file.layout.bare[statement.span[0] : statement.file.span(text.node)[0]]
-    return bool(re.search(r"Literal\[[^][]*\Z", before))
+    hints = (hint for hint in statement.skeleton.annotations if hint)
+    subscripts = (node for hint in hints for node in ast.walk(hint) if type(node) is ast.Subscript)
+    return any(dotted(s).endswith("Literal") and text.node in ast.walk(s) for s in subscripts)

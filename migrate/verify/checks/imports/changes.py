@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from migrate.findings import Place
+from migrate.index.symbols import Symbol
 from migrate.models.liveness import LOUD_MODULES
 from migrate.resolve.referents import Origin
 from migrate.verify.align.statements import Block, ImportNode, ParsedFile, StatementNode
@@ -26,7 +27,6 @@ _PLATFORM_BOUND = frozenset(
     "curses dbm fcntl grp idlelib msvcrt nt posix pty pwd resource sqlite3 ssl syslog "  # noqa: SIM905
     "termios tkinter tomllib tty turtle turtledemo winreg winsound".split()
 )
-_SETS_THE_STAGE = re.compile(r"sys\.(?:path|modules|meta_path)|environ|putenv|patch|setup\(")
 
 
 def check_imports(change: Change) -> None:
@@ -136,7 +136,9 @@ class _Imports:
         for entry in after:
             if any(change.rename_map.explains(old, str(entry)) for old in unresolved):
                 modules = self._head.targets(entry)
-                if any(self._head.writers(module, entry.alias.name) for module in modules):
+                if any(
+                    self._head.writers(Symbol(module, 0, entry.alias.name)) for module in modules
+                ):
                     continue  # a renamed variable that only other code sets
             if str(entry) not in unresolved and not self._resolves(self._head, entry):
                 path = change.head.modules.name(entry.block.file.path)
@@ -158,10 +160,10 @@ class _Imports:
         ):
             return False
         is_from = module != entry.alias.name and entry.name != "*" and module != "__future__"
-        is_new = side is self._head and not self._base.model.search.contains(path, entry.alias.name)
-        return not (
-            is_from and is_new and side.model.library.module_has(module, entry.alias.name) is False
-        )
+        name, old = entry.alias.name, self._base.model.files.get(path)
+        was_taken = old and (name in old.facts.attributes or name in (e.name for e in old.facts.imports))
+        is_new = side is self._head and not was_taken
+        return not (is_from and is_new and side.model.library.module_has(module, name) is False)
 
     def _check_places(self, old: Block, new: Block) -> None:
         """No import may pass a statement that could matter to it, or it to the statement."""
@@ -197,7 +199,7 @@ class _Imports:
             if not twins and _matters(load) and not new.is_local:
                 later = new.statements[entry.position :]
                 is_staged = any(twin.position > entry.position for twin in old.imports)
-                passed = [[s for s in later if is_staged and _SETS_THE_STAGE.search(s.text)]]
+                passed = [[s for s in later if is_staged and self._head.import_time.prepares(s)]]
             barriers = [[s for s in some if is_rebound or self._bars(s, load)] for some in passed]
             if barriers and all(barriers):
                 related = [(min(barriers, key=len)[0].place, "the statement that it passes")]
@@ -219,8 +221,8 @@ class _Imports:
 
     def _bars(self, statement: StatementNode, load: Origin) -> bool:
         if not _matters(load):
-            return bool(_SETS_THE_STAGE.search(statement.text)) and load.name not in ("os", "sys")
-        return bool(self._head.loading.effect_of(statement))
+            return self._head.import_time.prepares(statement) and load.name not in ("os", "sys")
+        return bool(self._head.import_time.effect_of(statement))
 
     def _check_nested(self, old: Block, new: Block) -> None:
         change, base, head = self._change, self._base, self._head
@@ -252,7 +254,7 @@ class _Imports:
                     "import", entry.place, f"`{entry}` is new under a condition", KEEP_IMPORT
                 )
             elif _matters(load) and load not in was and load not in eager and not entry.typing_only:
-                effects = head.loading.liveness.code.import_effects
+                effects = head.import_time.imports
                 if not self._has_travelled(entry) and effects.has_effect(
                     new.file.path, head.fact(entry)
                 ):
@@ -262,7 +264,7 @@ class _Imports:
             for one, other in ((was, now), (now, was))
         ]
         if old.is_local and shared[0] != shared[1]:
-            effects = head.loading.liveness.code.import_effects
+            effects = head.import_time.imports
             loud = {
                 now[load]
                 for load in shared[1]
@@ -300,12 +302,11 @@ class _Imports:
     def _loses_effect(
         self, entry: ImportNode, new: ParsedFile, beside: Sequence[ImportNode]
     ) -> bool:
-        head, path = self._head, entry.block.file.path
-        if not self._base.targets(entry) or head.modules.resolve(path, entry.module, entry.level):
-            staying = [e for e in (*new.body.imports, *beside) if not e.typing_only]
-            facts = [head.fact(other) for other in staying]
-            return head.loading.liveness.loses_effect(new.path, self._base.fact(entry), facts)
-        return self._base.loading.liveness.loses_effect(path, self._base.fact(entry))
+        base, head, path = self._base, self._head, entry.block.file.path
+        if base.targets(entry) and not head.modules.resolve(path, entry.module, entry.level):
+            return base.import_time.imports.lost(path, base.fact(entry), (), set())
+        staying = [head.fact(e) for e in (*new.body.imports, *beside) if not e.typing_only]
+        return head.import_time.imports.lost(new.path, base.fact(entry), staying, set())
 
     def _flag_dropped(self, entry: ImportNode, new: ParsedFile) -> None:
         place = Place(new.path, self._change.new_place(entry.place).line)

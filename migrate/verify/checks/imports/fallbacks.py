@@ -10,7 +10,6 @@ from migrate.models.liveness import LOUD_MODULES
 from migrate.verify.align.alignment import Pair
 from migrate.verify.align.statements import ImportNode, StatementNode
 from migrate.verify.change import Change
-from migrate.verify.checks.imports.order import prepares
 from migrate.verify.side import Side
 
 
@@ -41,26 +40,26 @@ def fallback_faults(change: Change, pair: Pair) -> Iterator[str]:
             yield f"`{name}` is imported from here, and is unbound if its own import fails"
         is_gone = not change.head.member(old, name)
         if reason := (
-            change.base.loading.found_by_place(old, name, is_sought=is_gone)
-            or change.head.loading.found_by_place(new, name, is_sought=True)
+            change.base.import_time.found_by_place(old, name, is_sought=is_gone)
+            or change.head.import_time.found_by_place(new, name, is_sought=True)
         ):
             yield f"`{name}` changes its module, and {reason}"
 
 
 def _tied_to_its_place(side: Side, fallback: StatementNode) -> Iterator[str]:
     for earlier in fallback.block.statements[: fallback.position]:
-        if side.loading.effect_of(earlier):
+        if side.import_time.effect_of(earlier):
             yield f"these imports move, and {earlier.place} may prepare for them"
     for entry in fallback.block.imports:
         if entry.position <= fallback.position and not entry.typing_only:
             for load in side.loads(entry):
-                if prepares(side, load, entry):
+                if side.prepares(load, entry):
                     yield f"these imports move, and {load.name} may prepare for them"
     for entry in _imports(fallback):
         load = side.loads(entry)[-1]
         if load.kind != "external" or entry.level or entry.name == "*":
             yield f"`{entry}` moves, and whether it fails may depend on its place"
-        elif load.name in LOUD_MODULES or prepares(side, load, entry):
+        elif load.name in LOUD_MODULES or side.prepares(load, entry):
             yield f"`{entry}` moves, and may be there for its effect"
 
 

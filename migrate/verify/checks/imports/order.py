@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
+from migrate.effects.imports import LIBRARY
 from migrate.findings import Place
-from migrate.models.liveness import QUIET_MODULES
 from migrate.resolve.referents import Origin
-from migrate.verify.align.skeletons import DEFINITIONS
 from migrate.verify.align.statements import Block, ImportNode, ParsedFile
 from migrate.verify.change import Change
 from migrate.verify.side import Side
 
 KEEP_IMPORT = "Keep the import as it was."
 _KEEP_ORDER = "Keep these imports in their order."
-_PREPARES = re.compile(
-    r"environ(?:\[.*\] *=[^=]|\.(?:setdefault|update|pop)\()|putenv\(|load_dotenv\(|chdir\("
-    r"|sys\.(?:path|meta_path)(?:\.\w+\(|\[.*\] *=[^=]| *\+?=[^=])|sys\.modules\[.*\] *=[^=]"
-    r"|patch\w*\(|\.(?:setup|use|install)\("
-)
-_MAX_CYCLE = 20  # modules of one cycle that are tried as the first to be imported
 
 
 def check_preparations(
@@ -32,48 +24,18 @@ def check_preparations(
     for first, second in combinations((load for load in was if load in now), 2):
         if rank[first] > rank[second] and now[first].node is not now[second].node:
             for load in (first, second):
-                if prepares(change.head, load, now[load]):
+                if change.head.prepares(load, now[load]):
                     message = f"{second.name} now runs before {first.name}, and {load.name}"
                     message += " may prepare for what follows it"
                     change.flag("order", now[second].place, message, _KEEP_ORDER)
                     return
 
 
-def prepares(side: Side, load: Origin, entry: ImportNode) -> bool:
-    importer = entry.block.file
-    if load.kind == "module":
-        file = side.file(load.name) if _is_outside(load.name, importer.path) else None
-        return file is not None and any(
-            _PREPARES.search(statement.text)
-            for statement in file.body.statements
-            if not isinstance(statement.node, DEFINITIONS) and "__main__" not in statement.text
-        )
-    if load.name in QUIET_MODULES or entry.name == "*":
-        return False
-    is_unused = len(re.findall(rf"(?<![\w.]){entry.name}\b", importer.layout.bare)) < 2
-    if is_unused and not entry.alias.asname and entry.alias.name == entry.module:
-        return True
-    sources = side.model.library.source_of(load.name)
-    lines = (line for source in sources for line in side.library_text(source).splitlines())
-    return any(line.startswith("print(") or _is_preparing_line(line) for line in lines)
-
-
-def _is_preparing_line(line: str) -> bool:
-    return bool(re.match(r"(?!def |class )\w", line) and _PREPARES.search(line))
-
-
-def _is_outside(module: str, importer: str) -> bool:
-    """A file's own packages have begun to run before it does."""
-    return not (module.endswith("__init__.py") and importer.startswith(module[:-11]))
-
-
 def check_effects(change: Change, old: ParsedFile, new: ParsedFile, *, has_moves: bool) -> None:
     """The project's modules that have an effect must be the same, and run in the same order."""
-    from migrate.effects.imports import LIBRARY
-
     head = change.head
     was, now = (
-        side.loading.liveness.code.import_effects.in_order(file.path)
+        side.import_time.imports.in_order(file.path)
         for side, file in ((change.base, old), (head, new))
     )
     before = [change.new_path(module) for module in was if not module.startswith(LIBRARY)]
@@ -108,25 +70,23 @@ def check_local_effects(change: Change, old: Block, new: Block) -> None:
 
 def _set_off(side: Side, block: Block) -> set[str]:
     """The project's modules with an effect that have run once a block's imports have."""
-    effects = side.loading.liveness.code.import_effects
+    effects = side.import_time.imports
     loads = (load for entry in block.imports for load in side.loads(entry))
     modules = {load.name for load in loads if load.kind == "module"} - {block.file.path}
     files = list(filter(None, map(side.file, modules)))
     found = {m for file in (block.file, *files) for m in effects.in_order(file.path)}
     for file in files:
-        statements = (s for s in file.body.statements if "__main__" not in s.text)
-        found.update([file.path] * any(map(side.loading.effect_of, statements)))
+        statements = (s for s in file.body.statements if not s.is_script_guard)
+        found.update([file.path] * any(map(side.import_time.effect_of, statements)))
     return {module for module in found - {block.file.path} if module in side.tree}
 
 
 def check_cycles(change: Change, new: ParsedFile, gained: Sequence[str]) -> None:
-    base, head = change.base.loading, change.head.loading
+    base, head = change.base.import_time.cycles, change.head.import_time.cycles
     origins = {after: before for before, after in change.moved_modules.items()}
-    starts = [new.path, *gained]
-    starts += sorted(head.too_early(new.path)[1] - set(starts))[:_MAX_CYCLE]
-    for start in starts:
-        if missing := head.too_early(start)[0]:
-            known = set(base.too_early(origins.get(start, start))[0])
+    for start in dict.fromkeys((new.path, *gained, *head.around(new.path))):
+        if missing := head.asked_too_early(start):
+            known = set(base.asked_too_early(origins.get(start, start)))
             known |= {change.rename_map.applied(name) for name in known}
             for name in sorted(missing.keys() - known):
                 message = f"a cycle of imports now asks for `{name}` before it is bound"

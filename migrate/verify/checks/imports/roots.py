@@ -30,7 +30,7 @@ def check_roots(change: Change, old: Block | None, new: Block) -> None:
 def _fault(change: Change, old: ParsedFile | None, entry: ImportNode, target: str) -> str:
     base, head, file = change.base, change.head, entry.block.file
     before = old.imports if old else []
-    paths = head.loading.liveness.code.paths
+    paths = head.import_time.liveness.code.paths
     if paths.is_test(target) and not paths.is_test(file.path):
         if not any(paths.is_test(module) for e in before for module in base.targets(e)):
             return "makes this depend on the tests"

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from migrate.index.symbols import Symbol
+from migrate.index.search import among_imported
 from migrate.resolve.modules import stem_of
 from migrate.resolve.referents import Referent, module_names
 from migrate.verify.align.alignment import Alignment, Pair
@@ -255,9 +256,8 @@ def _users(side: Side, module: str, name: str) -> list[str]:
     holders = side.tree.files_containing(name.encode(), among)
     found = search.matching(rf"\.{word}\b", holders)
     for source in (re.escape(stem), r"\."):
-        listed = rf"(?:\([^)]*?|(?:[^\n]|\\\r?\n)*?)\b{word}\b"
-        found += search.matching(rf"{source}[\s\\]*import *{listed}", holders)
-        found += search.matching(rf"{source} +import *\*", side.star_importers)
+        found += search.matching(rf"{source}[\s\\]*import[\s\\]*{among_imported(name)}", holders)
+        found += search.matching(rf"{source}[\s\\]*import[\s\\]*\*", side.star_importers)
     # The module itself may have been passed on under another name.
     reading = search.matching(
         rf"\.{word}\b(?<!self\.{word})(?! import)", search.files_containing(name)
@@ -278,6 +278,6 @@ def _importers_of_moved_modules(change: Change) -> Iterator[tuple[str, str]]:
     search = change.base.model.search
     for stem in sorted({stem_of(p).rpartition("/")[2] for p in (*paths, *change.moved_modules)}):
         word = re.escape(stem)
-        imports = rf"(?m)^[^#\n]*(?:from|import)\b[^#\n]*\b{word}\b|^\s*{word}(?: as \w+)?,?\s*$"
+        imports = rf"from[ .\w]*\b{word}\b|import[\s\\]*{among_imported(stem)}"
         for path in search.matching(imports, search.files_containing(stem)):
             yield stem, path

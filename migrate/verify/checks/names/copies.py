@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from migrate.effects.rebinding import library_writer
 from migrate.findings import Place
 from migrate.index.symbols import Symbol
 from migrate.resolve.referents import Referent
@@ -25,12 +26,8 @@ def check_copies(
         if writer := _library_writer(change, before, after, is_rerouted=False):
             _flag_library(change, place, name, writer)
         return
-    old_writers = [
-        writer for one in old if one for writer in change.base.writers(one.path, one.name)
-    ]
-    new_writers = [
-        writer for one in new if one for writer in change.head.writers(one.path, one.name)
-    ]
+    old_writers = [writer for one in old if one for writer in change.base.writers(one)]
+    new_writers = [writer for one in new if one for writer in change.head.writers(one)]
     has_moved = len(old) == len(new) == 1 and len(before.bindings) == len(before.sources)
     if has_moved and old[0] and new[0] and len(old_writers) == len(new_writers):
         return
@@ -59,9 +56,7 @@ def _library_writer(change: Change, before: Referent, after: Referent, *, is_rer
         return ""
     if _REDIRECTED.fullmatch(longer):
         return "as libraries do"
-    module, name = (re.escape(part) for part in longer.split(".")[-2:])
-    writes = rf"""{module}(?:\.{name}(?:["']| *=[^=])|, *["']{name}["'])"""
-    return "".join(change.head.model.search.matching(writes)[:1])
+    return library_writer(change.head.model, longer)
 
 
 def _flag_library(change: Change, place: Place, name: str, writer: str) -> None:

@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 
 from migrate.findings import Place
+from migrate.index.facts import Derived, line_of
+from migrate.index.file import File
+from migrate.index.symbols import Symbol
 from migrate.resolve.namespaces import module_symbol
 from migrate.verify.align.statements import ExportStatement, ParsedFile
 from migrate.verify.change import FINISH, Change
@@ -65,9 +68,29 @@ def _names(listings: list[ExportStatement]) -> list[str]:
 
 def _is_read(change: Change, file: ParsedFile) -> bool:
     """By anything but another `__all__`, whose own users are followed through their stars."""
-    if re.search(r"\bfor\b[^\n#]* in (?:\w+\()?__all__", file.code):
-        return True
-    search, stem = change.head.model.search, module_symbol(file.path).name
-    reading = rf"(?m)^(?![ \t]*(?:__all__|#)).*\b{re.escape(stem)}(?:\.| import )__all__"
-    near = set(search.files_containing("__all__")).intersection(search.files_containing(stem))
-    return bool(search.matching(reading, sorted(near)))
+    model = change.head.model
+    itself, listed = model.files[file.path], Symbol(file.path, 0, "__all__")
+    near = {file.path, *model.search.files_containing(module_symbol(file.path).name)}
+    paths = [path for path in model.search.files_containing("__all__") if path in near]
+    for user, read in model.reads("__all__", {listed}, paths):
+        if user is itself:
+            is_read = any(type(user.exprs[one]) is Derived for one in _users(user, read))
+        else:
+            is_read = not _builds_all(user, read)
+        if is_read:
+            return True
+    return False
+
+
+def _users(file: File, read: int) -> list[int]:
+    """What is made of an expression, and of that in turn, as in `for x in sorted(__all__)`."""
+    found = list(file.parents(read))
+    return [*found, *(outer for inner in found for outer in file.parents(inner))]
+
+
+def _builds_all(file: File, read: int) -> bool:
+    around = [s for s in file.facts.statements if not s.scope and s.first <= read < s.last]
+    lines = {line_of(binding.at) for binding in file.bindings_of("__all__", 0)}
+    return bool(around) and (
+        around[-1].first_line in lines or file.path_of(around[-1].first) == "__all__"
+    )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import re
 from collections.abc import Iterator, Sequence
 
 from codemods.aliases.spec import CALLED_WITH_KEYWORDS
@@ -22,7 +21,6 @@ from migrate.verify.checks.names.aliases import Deprecations, keeps
 from migrate.verify.checks.names.renames import Rename
 from migrate.verify.side import Side
 
-_EVALUATES = re.compile(r"(?<![\w.])(?:eval|exec)\(")
 _WAY_OUT = "Keep the old name as a deprecated alias, or pass --allow-api-break."
 
 
@@ -59,7 +57,7 @@ def _check_imported_names(change: Change, old: ParsedFile, new: ParsedFile) -> N
             continue
         if was and name in before:
             reason = _wanted(base, old, name, before[name], is_lost=True)
-            if now and base.loading.liveness.graph.api_reach.export(Symbol(old.path, 0, name)):
+            if now and base.import_time.liveness.graph.api_reach.export(Symbol(old.path, 0, name)):
                 reason = "it is API"
             if reason:
                 state = "now imported from elsewhere" if now else "no longer imported here"
@@ -83,9 +81,14 @@ def _imported(side: Side, file: ParsedFile, other: ParsedFile) -> dict[str, Impo
 
 
 def _wanted(side: Side, file: ParsedFile, name: str, entry: ImportNode, *, is_lost: bool) -> str:
-    liveness, symbol = side.loading.liveness, Symbol(file.path, 0, name)
+    liveness, symbol = side.import_time.liveness, Symbol(file.path, 0, name)
     referent = side.member(file.path, name)
-    if is_lost and referent and not referent.typing_only and _EVALUATES.search(file.layout.bare):
+    if (
+        is_lost
+        and referent
+        and not referent.typing_only
+        and side.model.sites.of(["evaluate"], [file.path])
+    ):
         if hold := next(liveness.graph.computed_names.edges(symbol), None):
             return f"it {hold.reason} ({liveness.place(hold)})"
     if liveness.graph.roots.is_tool(liveness.code.outline(file.path), symbol):
@@ -100,7 +103,7 @@ def _wanted(side: Side, file: ParsedFile, name: str, entry: ImportNode, *, is_lo
         return "the test runner collects it"
     if isinstance(entry.node, ast.Import):
         return ""
-    return side.loading.found_by_place(file.path, name)
+    return side.import_time.found_by_place(file.path, name)
 
 
 def _unseen_uses(change: Change, old: ParsedFile, new: ParsedFile, name: str) -> Iterator[Place]:
@@ -156,7 +159,7 @@ def _breaks(
             and old.path not in shims
             and (not new or base.modules.name(old.path) != head.modules.name(new.path))
         ):
-            if base.loading.liveness.is_api(module_symbol(old.path)):
+            if base.import_time.liveness.is_api(module_symbol(old.path)):
                 yield Place(new.path if new else old.path), base.modules.name(old.path), "is gone"
                 continue
         if old and old.path not in shims and old not in change.same_globals:
@@ -196,7 +199,7 @@ def _lost_names(
         )
         if (is_kept and not is_unlisted) or before.typing_only:
             continue
-        if base.loading.liveness.graph.api_reach.export(symbol := Symbol(old.path, 0, name)):
+        if base.import_time.liveness.graph.api_reach.export(symbol := Symbol(old.path, 0, name)):
             place = change.new_place(base.model.place_of(symbol))
             yield place, name, "is no longer exported" if is_kept else "is gone"
     for star in old.stars:
@@ -205,14 +208,14 @@ def _lost_names(
         if not any(modules == (head.targets(other) or [str(other)]) for other in stars):
             if (
                 old.path.endswith("__init__.py")
-                and base.loading.liveness.graph.api_reach.api_of(old.path) != "none"
+                and base.import_time.liveness.graph.api_reach.api_of(old.path) != "none"
             ):
                 yield change.new_place(star.place), str(star), "is gone"
 
 
 def _is_api(side: Side, symbol: Symbol) -> bool:
     file = side.model.files[symbol.path]
-    scope, liveness = file.scopes[symbol.scope], side.loading.liveness
+    scope, liveness = file.scopes[symbol.scope], side.import_time.liveness
     if scope.kind == "function":
         named = [p.name for p in scope.parameters if p.kind in ("either", "keyword")]
         function = file.symbol(symbol.scope)
@@ -236,7 +239,7 @@ def _was_api(side: Side, alias: Alias) -> bool:
     """An alias is API if what it stands for is."""
     if alias.kind == "module":
         modules = side.modules.resolve(alias.path, alias.new)
-        return any(side.loading.liveness.is_api(module_symbol(path)) for path in modules)
+        return any(side.import_time.liveness.is_api(module_symbol(path)) for path in modules)
     file = side.model.files.get(alias.path)
     return file is not None and any(
         _is_api(side, Symbol(alias.path, number, alias.new))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
+from migrate.verify.side import Side
 
 from migrate.findings import Finding, Place
 from migrate.index.search import word_pattern
@@ -94,15 +96,23 @@ def _is_served(model: Model, alias: Alias, one: Occurrence) -> bool:
 
 def _is_out_of_reach(change: Change, replay: Replay, finding: Finding) -> bool:
     """Source in another file cannot get at the globals of a script that no other file names."""
-    model = change.base.model
     symbols = [rename.symbol for rename in replay.renames if f"`{rename.old}`" in finding.message]
     return bool(symbols) and all(
         symbol.scope == 0
         and symbol.path != finding.place.path
-        and not re.search(rb"globals\(|vars\(|locals\(|__name__", model.tree.read(symbol.path))
-        and set(model.search.files_containing(module_symbol(symbol.path).name)) <= {symbol.path}
+        and not _shares_its_globals(change.base, symbol.path)
         for symbol in symbols
     )
+
+
+def _shares_its_globals(side: Side, path: str) -> bool:
+    model, stem = side.model, module_symbol(path).name
+    if model.sites.of(["table"], [path]) or "__name__" in model.files[path].facts.names:
+        return True
+    others = model.files.load(p for p in model.search.files_containing(stem) if p != path)
+    imported = (f"{e.module}.{e.name}" for file in others for e in file.facts.imports)
+    quoted = (text for file, _, text in side.strings_with(stem) if file.path != path)
+    return any(map(word_pattern(stem).search, chain(imported, quoted)))
 
 
 def _has_followed(change: Change, place: Place) -> bool:

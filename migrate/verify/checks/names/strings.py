@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from migrate.findings import Place
 from migrate.index import facts
+from migrate.index.file import File
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Data
 from migrate.references.model import Model
@@ -130,7 +131,8 @@ def _uses_as_data(model: Model, key: str) -> Iterator[Place]:
         # Facts hold no bytes, so those are found in the source.
         code = model.files.source(file.path).code
         for literal in re.finditer(rf"(?i:\b(?:b|br|rb))[\"']{re.escape(key)}[\"']", code):
-            yield Place(file.path, code.count("\n", 0, literal.start()) + 1)
+            if scan(code).kind_at(literal.end() - 2) == "string":
+                yield Place(file.path, code.count("\n", 0, literal.start()) + 1)
         for index in file.facts.texts:
             text = file.exprs[index]
             is_data = isinstance(text, facts.Text) and text.role == "data"
@@ -177,11 +179,23 @@ def _dotted_pattern(base: Side, dotted: str) -> re.Pattern[str]:
     spelled = "[.:]".join(map(re.escape, dotted.split(".")))
     if "." not in dotted:  # a bare word is a module's name only in some places
         leads = ["-m "]
-        titled = base.model.search.matching(r"__name__(?! == .__main__)")
-        if any(base.modules.name(path).partition(".")[0] == dotted for path in titled):
+        paths = base.model.search.files_containing("__name__")
+        inside = (path for path in paths if base.modules.name(path).partition(".")[0] == dotted)
+        if any(map(_uses_its_name, base.model.files.load(inside))):
             leads += (r"getLogger\(.", "__name__ [=!]= .", "__module__ [=!]= .")
         spelled += "(?:(?=:\\w)" + "".join(f"|(?<={lead}{spelled})" for lead in leads) + ")"
     return re.compile(rf"(?<![\w./-]){spelled}(?![\w-])")
+
+
+def _uses_its_name(file: File) -> bool:
+    """For more than to tell whether it is run as a script."""
+
+    def is_compared_with_main(read: int) -> bool:
+        operands = (one for user in file.parents(read) for one in facts.children(file.exprs[user]))
+        return "__main__" in map(file.text, operands)
+
+    reads = file.facts.names.get("__name__", ())
+    return "__name__" in file.facts.attributes or not all(map(is_compared_with_main, reads))
 
 
 def _lines_with(side: Side, path: str, pattern: re.Pattern[str], *, is_python: bool) -> list[int]:

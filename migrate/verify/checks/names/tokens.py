@@ -29,12 +29,12 @@ from migrate.verify.side import Side
 
 _OWN_MODULE = frozenset({"__name__", "__file__", "__package__", "__spec__", "__path__", "__doc__"})
 _ANCHORED = re.compile(  # calls that look for files or modules beside the one that is named
-    r"(?:get_data|files|resource_\w+|(?:open|read)_text|import_module|Flask|Blueprint)\(.*__name__"
+    r".*(?:get_data|files|resource_\w+|(?:open|read)_text|import_module|Flask|Blueprint)"
 )
 _FEATURE_TEST = re.compile(
     r"\b(?:hasattr|platform|\w*version\w*|\w*WINDOWS)\b|[\"'](?:nt|posix)[\"']"
 )
-_OWN_NAMESPACE = frozenset({"globals", "locals", "vars", "eval", "exec"})
+_OWN_NAMESPACE = frozenset({"globals", "eval", "exec"})
 
 
 class TokenComparer:
@@ -282,25 +282,23 @@ class TokenComparer:
         return False
 
     def _is_patched_in(self, old: ParsedFile, new: ParsedFile, builtin: str) -> bool:
-        head = self._change.head
-        dotted_name = re.escape(f"{self._change.base.modules.name(old.path)}.{builtin}")
+        target = f"{self._change.base.modules.name(old.path)}.{builtin}"
         is_elsewhere = self._change.counterpart.get(old) is not new
-        return is_elsewhere and bool(head.model.search.matching(f"{dotted_name}[\"']"))
+        return is_elsewhere and any(t == target for _, _, t in self._change.head.strings_with(target))
 
     def _check_home(self, pair: Pair, place: Place, name: str, before: Referent) -> None:
         if Origin("unbound", name) not in before.sources:
             return
         old, new = pair.old.file, pair.new.file
         if self._change.counterpart.get(old) is not new:
-            is_tied = name in _OWN_MODULE or (
-                name in _OWN_NAMESPACE and re.search(r"globals\(|eval\(|exec\(", pair.old.text)
-            )
+            is_tied = name in _OWN_MODULE or name in _OWN_NAMESPACE
+            is_tied |= name in ("locals", "vars") and not pair.old.block.owner
         else:
             same_folder = old.path.rpartition("/")[0] == new.path.rpartition("/")[0]
             is_tied = name in ("__file__", "__path__", "__package__") and not same_folder
-            is_tied |= (
-                name == "__name__" and not same_folder and bool(_ANCHORED.search(pair.old.text))
-            )
+            nodes = ast.walk(pair.old.node)
+            calls = (dotted(n) for n in nodes if isinstance(n, ast.Call) and n.args + n.keywords)
+            is_tied |= name == "__name__" and not same_folder and any(map(_ANCHORED.fullmatch, calls))
         if is_tied or (before.variable is None and self._is_patched_in(old, new, name)):
             self._change.flag("move", place, f"`{name}` means something else in {new.path}")
 

@@ -1,0 +1,211 @@
+"""What a definition may take from the moment at which it is made, or from its rank among others.
+
+A statement is given as the range of its expressions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from migrate.effects.rebinding import writers
+from migrate.findings import Place
+from migrate.index.facts import (
+    Attribute,
+    Binding,
+    Call,
+    ContainerLiteral,
+    Mapping,
+    Name,
+    Subscript,
+    children,
+    line_of,
+)
+from migrate.index.file import BindingId, File
+from migrate.infer.values import Class, ClassObject
+from migrate.models.liveness import Names
+from migrate.references.model import Model
+from migrate.resolve.referents import Referents
+
+_PROCESS_STATE = Names(
+    """os.environ.* os.getenv os.getcwd os.path.abspath os.path.realpath os.path.exists
+    os.path.isfile os.path.isdir os.path.expanduser os.path.expandvars sys.path.* sys.argv.*
+    sys.modules.* sys.stdin.* sys.stdout.* sys.stderr.* pathlib.Path.cwd pathlib.Path.home
+    importlib.util.find_spec datetime.datetime.now datetime.datetime.utcnow datetime.date.today
+    torch.cuda.* django.conf.settings.*"""
+)
+_MAKE_CONSTANTS = ("compile", "frozenset", "tuple", "TypeVar", "getLogger", "Path", "object")
+_FILLING = frozenset({"append", "extend", "add", "update", "pop", "insert", "setdefault", "remove"})
+_RUN_LATER = ("function", "doctest")
+
+
+class DefinitionOrder:
+    def __init__(self, model: Model, referents: Referents) -> None:
+        self._model, self._referents = model, referents
+
+    def changing_input(self, file: File, span: range, defined: str) -> str:
+        """A variable that a statement reads as it runs, and that other code rebinds or fills."""
+        for read, _, names in _reads(file, _running(file, span)):
+            referent = self._referents.in_scope(file, file.scope_of(read), names)
+            found = [(one, self._binding(one)) for one in referent.bindings]
+            variables = [one for one, b in found if not b or b.kind not in ("function", "class")]
+            files = {file, *(self._model.files[one.symbol.path] for one in variables)}
+            is_rebound = len(variables) > 1 and names[0] != defined
+            name = names[referent.length - 1]
+            if is_rebound or (variables and any(_is_filled(one, name) for one in files)):
+                return ".".join(names)
+        return ""
+
+    def state_read(self, file: File, span: range) -> str:
+        """Something that other code could change, and that running a statement looks at."""
+        pending, called = [(file, _running(file, span))], set()
+        for here, exprs in pending:
+            for read, last, names in _reads(here, exprs):
+                referent = self._referents.of_read(here, read, names)
+                rest = names[referent.length :]
+                if referent.library_name(names) in _PROCESS_STATE:
+                    return ".".join(names)
+                for one in (one for one in referent.bindings if not one.symbol.scope):
+                    home, binding = self._model.files[one.symbol.path], self._binding(one)
+                    if rest and any(self._model.stores(rest[0])):
+                        return ".".join(names)
+                    looks_inside = bool(rest) or not _is_only_passed_on(here, last)
+                    if binding and binding.kind == "function":
+                        if looks_inside and one not in called:
+                            called.add(one)
+                            body = home.scopes[binding.value]
+                            pending.append((home, list(range(body.first, body.last))))
+                    elif binding and binding.kind == "assign":
+                        is_mutable = looks_inside and _may_be_mutable(home, binding.value)
+                        if is_mutable or writers(self._model, one.symbol):
+                            return ".".join(names)
+        return ""
+
+    def environment_setters(self, file: File, span: range) -> Iterator[str]:
+        """The files that may set a variable of the environment which a statement spells."""
+        model, keys = self._model, {file.text(index) for index in span} - {None}
+        for other in model.files.load(model.search.files_containing("load_dotenv")):
+            if "load_dotenv" in (*other.facts.names, *other.facts.attributes):
+                yield other.path
+        near = set(model.search.files_containing("environ"))
+        for key in sorted(key for key in keys if key and key.isidentifier()):
+            for other in model.files.load(
+                p for p in model.search.files_containing(key) if p in near
+            ):
+                texts = (index for index in other.facts.texts if other.text(index) == key)
+                if any(_sets_environment(other, user) for t in texts for user in other.parents(t)):
+                    yield other.path
+
+    def subclass_listers(self, cls: Class) -> Iterator[tuple[Place, Class]]:
+        """Where `__subclasses__` may be asked of one of a class's bases, and of which."""
+        model, bases = self._model, self._model.hierarchy.ancestry(cls).classes[1:]
+        for file, index in model.attributes_named("__subclasses__") if bases else ():
+            receiver = getattr(file.exprs[index], "value", index)
+            owners = model.types.value(file, receiver)
+            is_known = bool(owners) and all(isinstance(one, ClassObject) for one in owners)
+            for base in bases:
+                if is_known:
+                    is_asked = any(getattr(one, "cls", None) == base for one in owners)
+                else:
+                    found = model.slices.class_object(base)
+                    reached = ((sink.file, sink.held) for sink in found.sinks)
+                    is_asked = bool(found.escapes) or (file, receiver) in reached
+                if is_asked:
+                    yield Place(file.path, file.line(index)), base
+
+    def _binding(self, one: BindingId) -> Binding | None:
+        """None for a deletion."""
+        path, scope, name = one.symbol
+        bindings = self._model.files[path].scopes[scope].bindings.get(name, ())
+        return next((binding for binding in bindings if binding.at == one.at), None)
+
+
+def needed_too_early(file: File) -> Iterator[tuple[str, int]]:
+    """Each name that code may need on import before it is bound, with that code's line."""
+    statements = [statement for statement in file.facts.statements if statement.parent < 0]
+    bindings = file.scopes[0].bindings
+    needs: dict[str, set[str]] = {name: set() for name in bindings}
+    lines = {line: s for s in statements for line in range(s.first_line, s.last_line + 1)}
+    for name, some in bindings.items():
+        for maker in filter(None, (lines.get(line_of(binding.at)) for binding in some)):
+            exprs = file.exprs[maker.first : maker.last]
+            needs[name].update(expr.id for expr in exprs if type(expr) is Name)
+    decorators = {index for scope in file.scopes for index in scope.decorators}
+    for statement in statements:
+        running = _running(file, range(statement.first, statement.last))
+        if not any(type(file.exprs[index]) is Call or index in decorators for index in running):
+            continue
+        pending = sorted({names[0] for _, _, names in _reads(file, running)})
+        for name in pending:
+            found = file.bindings_of(name, 0)
+            if found and all(
+                line_of(b.at) > statement.last_line and not b.from_inner for b in found
+            ):
+                yield name, statement.first_line
+            pending += sorted(needs.get(name, set()).difference(pending))
+
+
+def _running(file: File, span: range) -> list[int]:
+    """The expressions that run with a statement. Annotations are judged apart."""
+    annotations = [
+        scope.returns for scope in file.scopes if span.start <= scope.returns < span.stop
+    ]
+    for scope in file.scopes:
+        if scope.first <= span.stop and span.start <= scope.last:
+            roots = (binding.annotation for some in scope.bindings.values() for binding in some)
+            annotations += (root for root in roots if root in span)
+    for index in annotations:
+        annotations += (child for child in children(file.exprs[index]) if child >= 0)
+    apart = set(annotations)
+    return [index for index in file.outside_of(_RUN_LATER, span, 0) if index not in apart]
+
+
+def _reads(file: File, exprs: list[int]) -> Iterator[tuple[int, int, list[str]]]:
+    """Each dotted name, with its first and last expression."""
+    for first in exprs:
+        if type(expr := file.exprs[first]) is Name:
+            last, names = first, [expr.id]
+            while last + 1 < len(file.exprs):
+                after = file.exprs[last + 1]
+                if type(after) is not Attribute or after.value != last:
+                    break
+                last += 1
+                names.append(after.name)
+            yield first, last, names
+
+
+def _is_only_passed_on(file: File, index: int) -> bool:
+    """As a variable's value, a default or an item is."""
+    users = [file.exprs[parent] for parent in file.parents(index)]
+    is_item = all(type(user) is ContainerLiteral for user in users)
+    return is_item and bool(users or file.bound_to(index))
+
+
+def _is_filled(file: File, name: str) -> bool:
+    for read in (*file.facts.names.get(name, ()), *file.facts.attributes.get(name, ())):
+        for index in file.parents(read):
+            user = file.exprs[index]
+            if type(user) is Attribute and user.name in _FILLING:
+                return True
+            if type(user) is Subscript and user.value == read:
+                is_updated = any(
+                    getattr(file.exprs[p], "in_place", False) for p in file.parents(index)
+                )
+                if user.stored is not None or is_updated:
+                    return True
+    return False
+
+
+def _may_be_mutable(file: File, value: int) -> bool:
+    expr = file.expr(value)
+    if type(expr) is Call:
+        return not file.last_name(value).endswith(_MAKE_CONSTANTS)
+    return type(expr) is Mapping or (type(expr) is ContainerLiteral and expr.kind != "tuple")
+
+
+def _sets_environment(file: File, index: int) -> bool:
+    match file.exprs[index]:
+        case Subscript(value=table, stored=int()):
+            return file.last_name(table) == "environ"
+        case Call(func=func):
+            return file.path_of(func).endswith("environ.setdefault")
+    return False
