@@ -19,7 +19,6 @@ from migrate.verify.align.matching import (
 from migrate.verify.align.skeletons import FUNCTIONS, Token
 from migrate.verify.align.statements import Block, ParsedFile, StatementNode
 
-
 _GLOBAL = re.compile(r"global\s")
 
 

@@ -278,7 +278,9 @@ class StatementNode:
     def is_script_guard(self) -> bool:
         """Whether it is `if __name__ == "__main__":`."""
         match self.node:
-            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]), _, []):
+            case ast.If(
+                ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")]), _, []
+            ):
                 return True
         return False
 

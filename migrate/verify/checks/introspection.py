@@ -17,7 +17,7 @@ from migrate.flow.nodes import CALLABLE, ITEM, VALUE, AccessPath, Escape, Level,
 from migrate.flow.sites import Site
 from migrate.flow.slicing import FlowGraph
 from migrate.index.facts import OPAQUE, Name
-from migrate.infer.values import UNKNOWN, Class, Function, Module
+from migrate.infer.values import UNKNOWN, Class, ExternalValue, Function, Module
 from migrate.models.liveness import INCURIOUS
 from migrate.models.reflection import Kind
 from migrate.verify.align.skeletons import DEFINITIONS, FUNCTIONS, dotted
@@ -206,6 +206,11 @@ class Introspection:
         library = self._model.library
         return not library.is_installed(callee) or library.matches(callee, metadata.in_libraries)
 
+    def _is_open(self, site: Site) -> bool:
+        """Whether it looks into something unknown, or into what a library hands back."""
+        owners = self._model.sites.owners(site)
+        return bool(owners & UNKNOWN) or any(isinstance(one, ExternalValue) for one in owners)
+
     def _is_idle(self, name: str) -> bool:
         return bool(self._metadata.idle and re.fullmatch(self._metadata.idle, name))
 
@@ -226,14 +231,14 @@ class Introspection:
     def _has_open_reader(self) -> bool:
         """Whether some reader's argument is not known, so that an escaped value may be it."""
         sites = (Site("get", *reader) for reader in self._readers if not _is_bare(reader))
-        return any(self._model.sites.owners(site) & UNKNOWN for site in sites)
+        return any(map(self._is_open, sites))
 
     @cached_property
     def _open_lookups(self) -> list[Site]:
         """The lookups on an unknown object, beside a reader, whose results go to one."""
         near = self._model.sites.of(_FOUND, {reader.file.path for reader in self._readers})
         feeding = (site for site in near if self._reaches_reader([site]))
-        return [site for site in feeding if self._model.sites.owners(site) & UNKNOWN]
+        return [site for site in feeding if self._is_open(site)]
 
 
 def _is_bare(reader: Reader) -> bool:

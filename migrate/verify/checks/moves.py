@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import posixpath
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -204,7 +203,9 @@ def _listing(side: Side, module: str) -> str:
             for statement in file.facts.statements:
                 lines = range(statement.first_line, statement.last_line + 1)
                 is_set = any(line_of(b.at) in lines for b in file.bindings_of(setting, 0))
-                is_set = is_set or file.path_of(min(statement.first, len(file.exprs) - 1)) == setting
+                is_set = (
+                    is_set or file.path_of(min(statement.first, len(file.exprs) - 1)) == setting
+                )
                 if is_set and module in map(file.text, range(statement.first, statement.last)):
                     return file.path
     return ""

@@ -12,10 +12,10 @@ from migrate.verify.align.skeletons import (
     DottedName,
     Skeleton,
     StringLiteral,
+    dotted,
     dotted_name_of,
 )
 from migrate.verify.align.statements import ParsedFile, StatementNode
-from migrate.verify.align.skeletons import dotted
 from migrate.verify.change import Change, TextChange
 from migrate.verify.checks.annotations.equivalence import is_respelled
 from migrate.verify.checks.annotations.evaluation import evaluation_fault, exists, is_harmless

@@ -161,7 +161,9 @@ class _Imports:
             return False
         is_from = module != entry.alias.name and entry.name != "*" and module != "__future__"
         name, old = entry.alias.name, self._base.model.files.get(path)
-        was_taken = old and (name in old.facts.attributes or name in (e.name for e in old.facts.imports))
+        was_taken = old and (
+            name in old.facts.attributes or name in (e.name for e in old.facts.imports)
+        )
         is_new = side is self._head and not was_taken
         return not (is_from and is_new and side.model.library.module_has(module, name) is False)
 

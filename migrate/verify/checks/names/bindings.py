@@ -8,8 +8,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from migrate.index.symbols import Symbol
 from migrate.index.search import among_imported
+from migrate.index.symbols import Symbol
 from migrate.resolve.modules import stem_of
 from migrate.resolve.referents import Referent, module_names
 from migrate.verify.align.alignment import Alignment, Pair

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from migrate.findings import Place
 from migrate.index.facts import Derived, line_of
 from migrate.index.file import File

@@ -52,7 +52,7 @@ def _misses(model: Model, site: Site, rename: Rename, home: str) -> bool:
     target = model.types.members.target
     for owner in (frozenset([value]) for value in model.sites.owners(site)):
         old, new = target(owner, rename.old), target(owner, rename.new)
-        has_old = old.outside or old.unknown or any(map(model.exists, old.symbols))
+        has_old = old.outside or any(map(model.exists, old.symbols))
         if not has_old and any(symbol.path == home for symbol in model.origins(new.symbols)):
             return True
     return False

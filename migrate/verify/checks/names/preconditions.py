@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
-from migrate.verify.side import Side
 
 from migrate.findings import Finding, Place
 from migrate.index.search import word_pattern
@@ -21,6 +19,7 @@ from migrate.verify.align.statements import StatementNode
 from migrate.verify.change import FINISH, Change, TextChange
 from migrate.verify.checks.names.aliases import Deprecations, keeps
 from migrate.verify.checks.names.renames import Replay
+from migrate.verify.side import Side
 from migrate.workspace.text import decode
 
 _ABOUT_STRINGS = ("generated-source", "template")

@@ -284,7 +284,9 @@ class TokenComparer:
     def _is_patched_in(self, old: ParsedFile, new: ParsedFile, builtin: str) -> bool:
         target = f"{self._change.base.modules.name(old.path)}.{builtin}"
         is_elsewhere = self._change.counterpart.get(old) is not new
-        return is_elsewhere and any(t == target for _, _, t in self._change.head.strings_with(target))
+        return is_elsewhere and any(
+            t == target for _, _, t in self._change.head.strings_with(target)
+        )
 
     def _check_home(self, pair: Pair, place: Place, name: str, before: Referent) -> None:
         if Origin("unbound", name) not in before.sources:
@@ -298,7 +300,9 @@ class TokenComparer:
             is_tied = name in ("__file__", "__path__", "__package__") and not same_folder
             nodes = ast.walk(pair.old.node)
             calls = (dotted(n) for n in nodes if isinstance(n, ast.Call) and n.args + n.keywords)
-            is_tied |= name == "__name__" and not same_folder and any(map(_ANCHORED.fullmatch, calls))
+            is_tied |= (
+                name == "__name__" and not same_folder and any(map(_ANCHORED.fullmatch, calls))
+            )
         if is_tied or (before.variable is None and self._is_patched_in(old, new, name)):
             self._change.flag("move", place, f"`{name}` means something else in {new.path}")
 
