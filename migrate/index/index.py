@@ -28,7 +28,7 @@ class Index:
         """
         self.project, self.tree = project, project.tree
         self.files: Loader = Loader(project, like.files if like else None)
-        self.search = search or Search(project.tree)
+        self.search: Search = search or Search(project, like.search if like else None)
         self.memo = Memo()
         self._members: dict[str, set[str]] = {}
         self._globals: dict[tuple[str, bool], list[Symbol]] = {}
@@ -37,7 +37,7 @@ class Index:
         """Have another core do work that is likely to come, for the sake of what it parses."""
         if not self.search.is_large:
             return nullcontext()
-        self.search.finish_surveys()
+        self.search.finish_summaries()
         return self.files.prefetching(work)
 
     def is_common(self, paths: Iterable[str], limit: int, uses: Callable[[File], Sized]) -> bool:
@@ -130,8 +130,11 @@ class Index:
 
     def flag_named(self, name: str) -> str:
         """The command-line flag whose parsed value is the attribute `name`, if there is one."""
-        path = self.search.flags.parsed.get(name)
-        return Data(f"the flag --{name.replace('_', '-')} ({path})") if path else ""
+        for file in filter(None, map(self.files.get, self.search.flags.parsed.get(name, ()))):
+            texts = (file.text(index) or "" for index in file.facts.texts)
+            if any(text.removeprefix("--").replace("-", "_") == name for text in texts):
+                return Data(f"the flag --{name.replace('_', '-')} ({file.path})")
+        return ""
 
 
 def _stores(file: File, name: str) -> list[tuple[int, int]]:

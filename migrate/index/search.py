@@ -6,33 +6,21 @@ Each answer may hold too much, and the facts of the files then settle it.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import NamedTuple
 
 from stringzilla import contains
 
-from migrate.index.survey import (
-    Accesses,
-    ClassName,
-    Flags,
-    Headers,
-    class_headers,
-    class_makers,
-    command_line_flags,
-    computed_accesses,
-    imported_names,
-)
+from migrate.index.scanning import Accesses, makes_class, name_pieces
+from migrate.index.summaries import ClassName, Summaries
 from migrate.index.targets import may_bind, may_store
 from migrate.index.words import WordIndex
-from migrate.workspace.parallel import Shared
-from migrate.workspace.tree import Tree
+from migrate.workspace.project import Project
 
-_Index = TypeVar("_Index")
 _LARGE_TREE = 300  # Python files; below this, a second process costs more than it saves
 _LITERAL_START = re.compile(r"(?:[\w ]|\\[.(/ -]){3,}(?![?*{])")  # of a pattern; found much faster
-_SURVEYS = (class_headers, imported_names, computed_accesses, command_line_flags)
 
 
 def among_imported(name: str) -> str:
@@ -52,20 +40,22 @@ def _plain(path: str, data: bytes) -> bytes:
     return data
 
 
+class Flags(NamedTuple):
+    quoted: dict[str, list[str]]  # by each string such as "--max-bs", the files that hold it
+    parsed: dict[str, list[str]]  # by each attribute that a parser may set, the files that say so
+
+
 class Search:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+    def __init__(self, project: Project, like: Search | None = None) -> None:
+        self._tree = project.tree
+        self.summaries: Summaries = Summaries(project, like.summaries if like else None)
         self._holding: dict[str, list[str]] = {}
         self._containing: dict[str, list[str]] = {}
         self._holds: dict[tuple[str, tuple[str, ...]], bool] = {}
         self._matching: dict[tuple[str, tuple[str, ...]], list[str]] = {}
         self._binding: dict[tuple[str, str], bool] = {}
         self.parsed: frozenset[str] = frozenset()  # their facts are at hand, and quicker to ask
-        self._ahead: Shared[Callable[[Tree], Any], Any] | None = None
-        self._surveys: dict[object, Any] = {}
         self._storing: dict[str, list[str]] = {}
-        self._families: dict[str, list[ClassName]] = {}
-        self._lines: dict[str, frozenset[ClassName]] = {}
 
     def files_containing(self, name: str) -> list[str]:
         """The Python files that hold a whole word."""
@@ -98,21 +88,16 @@ class Search:
 
     @contextmanager
     def looking_ahead(self) -> Iterator[None]:
-        """Have another core survey the tree meanwhile."""
-        tree = self._tree
-        self._ahead = Shared(lambda survey: survey(tree), _SURVEYS) if self.is_large else None
+        """Have other cores summarise the files meanwhile."""
+        self.summaries.start()
         try:
             yield
         finally:
-            if self._ahead:
-                self._ahead.close()
-                self._ahead = None
+            self.summaries.stop()
 
-    def finish_surveys(self) -> None:
+    def finish_summaries(self) -> None:
         """Help with those under way. A process that is forked before would make them again."""
-        ahead, self._ahead = self._ahead, None
-        for number, found in ahead.results() if ahead else ():
-            self._surveys[_SURVEYS[number]] = found
+        _ = self.summaries.by_path
 
     def contains(self, path: str, *needles: str) -> bool:
         key = path, needles
@@ -154,46 +139,7 @@ class Search:
 
     def descendants(self, name: str) -> list[ClassName]:
         """The classes whose headers lead, name by name, to a class called `name`."""
-        if name not in self._families:
-            found: dict[ClassName, None] = {}
-            pending, seen = [name], {name}
-            while pending:
-                base = pending.pop()
-                below = self._headers.below.get(base, ())
-                found.update(dict.fromkeys(below))
-                for other in (*(child for _, child in below), *self._headers.aliases.get(base, ())):
-                    if other not in seen:
-                        seen.add(other)
-                        pending.append(other)
-            self._families[name] = list(found)
-        return self._families[name]
-
-    def has_several_bases(self, where: ClassName) -> bool:
-        """Whether a class's header may name several bases."""
-        return where in self._headers.several
-
-    def other_ancestors(self, where: ClassName) -> frozenset[ClassName]:
-        """All classes that the header of a class with several bases leads up to, name by name."""
-        headers = self._headers
-        bases = headers.bases[where] if where in headers.several else ()
-        return frozenset().union(*map(self._ancestors, bases))
-
-    def _ancestors(self, name: str) -> frozenset[ClassName]:
-        """The classes called `name`, and all that their headers lead up to."""
-        if name not in self._lines:
-            headers = self._headers
-            found: set[ClassName] = set()
-            pending, seen = [name], {name}
-            while pending:
-                base = pending.pop()
-                for spelled in (base, *headers.originals.get(base, ())):
-                    called = headers.called.get(spelled, ())
-                    found.update(called)
-                    fresh = {above for one in called for above in headers.bases[one]} - seen
-                    seen |= fresh
-                    pending += fresh
-            self._lines[name] = frozenset(found)
-        return self._lines[name]
+        return self.summaries.classes.descendants(name)
 
     def storing(self, name: str) -> list[str]:
         """The files that may set the attribute on something other than `self`."""
@@ -208,20 +154,26 @@ class Search:
     @cached_property
     def imported(self) -> frozenset[str]:
         """The dotted names in the project's absolute import statements."""
-        return self._surveyed(imported_names)
+        return frozenset().union(*(one.imports for one in self.summaries.by_path.values()))
 
     @cached_property
     def accessing(self) -> dict[str, Accesses]:
         """The files that may pick an attribute by a computed name."""
-        return self._surveyed(computed_accesses)
+        return {path: one.accesses for path, one in self.summaries.by_path.items() if one.accesses}
 
     @cached_property
     def making_classes(self) -> dict[str, set[str]]:
-        return self._surveyed(class_makers)
+        texts = {path: self._tree.searchable(path) for path in self.summaries.by_path}
+        return {path: name_pieces(data) for path, data in texts.items() if makes_class(data)}
 
     @cached_property
     def flags(self) -> Flags:
-        return self._surveyed(command_line_flags)
+        flags = Flags({}, {})
+        for path, summary in self.summaries.by_path.items():
+            for table, words in zip(flags, (summary.flags, summary.parsed), strict=True):
+                for word in words:
+                    table.setdefault(word, []).append(path)
+        return flags
 
     @cached_property
     def _oversized(self) -> list[str]:
@@ -233,12 +185,3 @@ class Search:
         tree = self._tree
         paths = (path for path in tree.python_paths() if not tree.is_oversized(path))
         return WordIndex((path, _plain(path, tree.searchable(path))) for path in paths)
-
-    @cached_property
-    def _headers(self) -> Headers:
-        return self._surveyed(class_headers)
-
-    def _surveyed(self, survey: Callable[[Tree], _Index]) -> _Index:
-        self.finish_surveys()
-        found: _Index = self._surveys[survey] if survey in self._surveys else survey(self._tree)
-        return found

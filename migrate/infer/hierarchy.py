@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from migrate import models
 from migrate.index.facts import Call, Subscript
-from migrate.index.survey import ClassName
+from migrate.index.summaries import ClassName
 from migrate.index.symbols import Resolution, Symbol
 from migrate.infer.values import (
     Class,
@@ -155,12 +155,11 @@ class Hierarchy:
 
     def _find_mixed_with(self, cls: Class) -> tuple[set[str], list[tuple[ClassName, set[str]]]]:
         """The files in which other bases of subclasses may stand: all, and by subclass."""
-        search = self._model.search
+        graph = self._model.search.summaries.classes
         own = {(one.file.path, one.body.name) for one in self.ancestry(cls).classes}
-        below = search.descendants(cls.body.name)
         mixed = [
-            (where, {path for path, _ in search.other_ancestors(where) - own})
-            for where in filter(search.has_several_bases, below)
+            (where, {path for path, _ in graph.ancestors(where) - own})
+            for where in self._with_several_bases(cls)
         ]
         return {path for _, paths in mixed for path in paths}, mixed
 
@@ -177,10 +176,11 @@ class Hierarchy:
 
     def multi_base_subclasses(self, cls: Class) -> Iterator[Class]:
         """The classes below one whose headers name several bases."""
-        search = self._model.search
-        return self._confirmed(
-            cls, [*filter(search.has_several_bases, search.descendants(cls.body.name))]
-        )
+        return self._confirmed(cls, self._with_several_bases(cls))
+
+    def _with_several_bases(self, cls: Class) -> list[ClassName]:
+        graph = self._model.search.summaries.classes
+        return [one for one in graph.descendants(cls.body.name) if one in graph.with_several_bases]
 
     def _beside(self, cls: Class, subclasses: Iterable[Class]) -> list[Class]:
         above = (c for one in subclasses for c in self.ancestry(one).classes[1:])

@@ -53,7 +53,7 @@ class Library(LibraryReader):
             for path in sources.containing(name):
                 module = sources.modules[path]
                 is_near = module in imported or module.rpartition(".")[0] in imported
-                if is_near and binds.search(sources.texts[path]):
+                if is_near and binds.search(sources.text(path)):
                     found.add(module)
         return [] if name.startswith("__") else sorted(found)
 
@@ -104,7 +104,7 @@ class Library(LibraryReader):
             )
         asks = re.compile(rb"[.\"']%s\b" % re.escape(name.encode()))
         sources = self.sources(dotted)
-        return any(asks.search(sources.texts[path]) for path in sources.containing(name))
+        return any(asks.search(sources.text(path)) for path in sources.containing(name))
 
     def asking_for(self, name: str, dotted: str = "") -> str:
         """A library whose source uses a member of this name on some object other than `self`.
@@ -123,12 +123,12 @@ class Library(LibraryReader):
         sources = self.sources(top)
         is_modelled = top in liveness.INCURIOUS and top not in sys.stdlib_module_names
         paths = sources.named if is_modelled else sources.containing(name)
-        asking = (path for path in paths if _asks(sources.texts.get(path, b""), name))
+        asking = (path for path in paths if _asks(sources.text(path), name))
         return any(sources.loaded(asking))
 
     def matches(self, dotted: str, pattern: re.Pattern[bytes]) -> bool:
         """Whether any source file of a library holds a pattern."""
-        return any(map(pattern.search, self.sources(dotted).texts.values()))
+        return any(map(pattern.search, self.sources(dotted).texts()))
 
     def builds_name(self, dotted: str, name: str) -> bool:
         """Whether a library puts names together that start or end like this private one."""
@@ -136,7 +136,7 @@ class Library(LibraryReader):
         return name.startswith(starts) or name.endswith(ends)
 
     def _read_affixes(self, top: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        sources = [data for data in self.sources(top).texts.values() if contains(data, "attr(")]
+        sources = [data for data in self.sources(top).texts() if contains(data, "attr(")]
         starts, ends = (
             {word.decode() for data in sources for word in pattern.findall(data)}
             for pattern in (_NAME_START, _NAME_END)
@@ -153,7 +153,7 @@ class Library(LibraryReader):
         if dotted in models.TRANSPARENT_DECORATORS:
             return False
         sources, given = self.sources(dotted), re.compile(rb"%s\s*=" % keyword.encode())
-        paths = (p for p in sources.containing(keyword) if given.search(sources.texts[p]))
+        paths = (p for p in sources.containing(keyword) if given.search(sources.text(p)))
         files = (self._file(Path(path)) for path in sources.loaded(paths))
         return any(
             file is None or any(_is_given(file, c) for c in file.facts.keywords.get(keyword, ()))
@@ -166,7 +166,7 @@ class Library(LibraryReader):
         for top in self._imported if callee else ():
             sources = self.sources(top)
             paths = set(sources.containing(keyword)).intersection(sources.containing(callee))
-            if any(sources.loaded(path for path in paths if call.search(sources.texts[path]))):
+            if any(sources.loaded(path for path in paths if call.search(sources.text(path)))):
                 return f"{top}.{callee}"
         return ""
 
@@ -175,7 +175,7 @@ class Library(LibraryReader):
         if dotted in liveness.INCURIOUS or dotted in models.TRANSPARENT_DECORATORS:
             return []
         sources = self.sources(dotted)
-        texts = [sources.texts[path] for path in sources.loaded(sources.texts)]
+        texts = [sources.text(path) for path in sources.loaded(sources.modules)]
         is_reading = any(contains(data, sign) for data in texts for sign in READS_SIGNATURES)
         return texts if is_reading else []
 
@@ -205,7 +205,9 @@ class Library(LibraryReader):
         top = dotted.partition(".")[0]
         if top not in self._sources:
             imported = [top, *self._imported_from.get(top, ())]
-            self._sources[top] = Sources(top, self._locate(top), imported)
+            self._sources[top] = Sources(
+                top, self._locate(top), imported, self._model.project.cache
+            )
         return self._sources[top]
 
     def _rivals(self, name: str) -> Iterator[str]:
@@ -244,7 +246,7 @@ class Library(LibraryReader):
         defines = re.compile(
             rb"%s(?:(?<=def %s)\b|(?<=self\.%s)\b|(?<=\s%s) *[:=]|(?<=[\"']%s))" % ((word,) * 5)
         )
-        paths = (path for path in sources.containing(name) if defines.search(sources.texts[path]))
+        paths = (path for path in sources.containing(name) if defines.search(sources.text(path)))
         for path in sources.loaded(paths):
             yield from (f"{sources.modules[path]}.{one}" for one in self._classes_in(path, name))
 

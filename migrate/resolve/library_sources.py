@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 from collections import deque
@@ -13,7 +14,10 @@ from pathlib import Path
 from stringzilla import contains
 
 from migrate.index.words import WordIndex
+from migrate.workspace.cache import Cache
 
+_WORTH_CACHING = 30  # files
+_WORDS_KEPT = 100  # of one run; for more, one table of all words is quicker
 _TESTS = ("tests", "test")
 _IMPORT = re.compile(rb"import[ \t(\\]((?:\([^)]*+|\\\r?\n|[^\n#])*+)")
 _FROM = re.compile(rb"from[ \t]*+([\w.]++)[\s\\]*+\Z")
@@ -22,12 +26,15 @@ _LOADERS = (b"import_module(", b"__import__(", b"iter_modules(", b"walk_packages
 
 
 class Sources:
-    """A file is known by its path. `texts` has them all, apart from the library's own tests."""
+    """A file is known by its path. `modules` has them all, apart from the library's tests."""
 
-    def __init__(self, top: str, places: list[Path], imported: Iterable[str]) -> None:
+    def __init__(self, top: str, places: list[Path], imported: Iterable[str], cache: Cache) -> None:
         """`imported` are the dotted names that the project takes from the library."""
         self._top, self._places, self._imported = top, places, sorted(imported)
         self._quoted = re.compile(rb"%s(?<=[\"']%s)\.[\w.]++" % (top.encode(), top.encode()))
+        self._cache = cache
+        self._texts: dict[str, bytes] = {}
+        self._containing: dict[str, list[str]] = {}
         self._loaded: set[str] = set()
         self._pending: deque[str] = deque()
 
@@ -48,13 +55,16 @@ class Sources:
                     found[f"{folder}{os.sep}{name}"] = module.removesuffix(".__init__")
         return found
 
-    @cached_property
-    def texts(self) -> dict[str, bytes]:
-        found = {}
-        for path in self.modules:
+    def text(self, path: str) -> bytes:
+        """Nothing, if the file cannot be read."""
+        if path not in self._texts:
+            self._texts[path] = b""
             with suppress(OSError), open(path, "rb", buffering=0) as file:
-                found[path] = file.read()
-        return found
+                self._texts[path] = file.read()
+        return self._texts[path]
+
+    def texts(self) -> Iterator[bytes]:
+        return map(self.text, self.modules)
 
     @cached_property
     def named(self) -> list[str]:
@@ -62,7 +72,16 @@ class Sources:
         return [*dict.fromkeys(path for name in self._imported for path in self._paths(name))]
 
     def containing(self, word: str) -> list[str]:
-        return self._words.containing(word)
+        """The files that hold a word. Where they are many, the answer is kept between runs."""
+        if word not in self._containing:
+            is_kept = self._cache.folder is not None and len(self.modules) > _WORTH_CACHING
+            if not is_kept or len(self._containing) > _WORDS_KEPT:
+                return self._words.containing(word)
+            if (stored := self._cache.get("libraries", key := f"{self._version} {word}")) is None:
+                stored = os.fsencode("\0".join(self._words.containing(word)))
+                self._cache.put("libraries", key, stored)
+            self._containing[word] = os.fsdecode(stored).split("\0") if stored else []
+        return self._containing[word]
 
     def loaded(self, paths: Iterable[str]) -> Iterator[str]:
         """Those that the project's imports lead to, the ones that they name first."""
@@ -84,7 +103,7 @@ class Sources:
 
     def _imports_of(self, path: str) -> Iterator[str]:
         """The names in a file's imports and strings. A loader may load all of its own package."""
-        data, module = self.texts.get(path, b""), self.modules[path]
+        data, module = self.text(path), self.modules[path]
         is_package = os.path.basename(path).startswith("__init__.")
         package = module if is_package else module.rpartition(".")[0]
         for found in _IMPORT.finditer(data):
@@ -117,4 +136,14 @@ class Sources:
 
     @cached_property
     def _words(self) -> WordIndex[str]:
-        return WordIndex(self.texts.items())
+        return WordIndex((path, self.text(path)) for path in self.modules)
+
+    @cached_property
+    def _version(self) -> str:
+        """Changes when any file does."""
+        digest = hashlib.sha256()
+        for path in self.modules:
+            with suppress(OSError):
+                status = os.stat(path)
+                digest.update(os.fsencode(f"{path} {status.st_size} {status.st_ctime_ns}"))
+        return digest.hexdigest()

@@ -117,7 +117,7 @@ def _judge(comparison: Comparison, options: Options) -> Report:
             model.files.finish_loading()
         with model.search.looking_ahead():
             change = _line_up(base, deprecations, pairs, options)
-            model.search.finish_surveys()
+            model.search.finish_summaries()
         with model.prefetching(partial(prefetch_for_renames, model, deprecations.head, python)):
             steps = _check_python(change, deprecations, options)
         _check_python_files(change, project.tree, written)

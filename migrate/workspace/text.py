@@ -8,6 +8,7 @@ import tokenize
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from migrate.errors import RefusedError
 
@@ -19,6 +20,7 @@ _WIDE = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 WIDE_MARKS = tuple(_WIDE)
+_ASCII = bytes(range(128))
 _LINE_END = re.compile(rb"(?<=\n)|(?<=\r)(?!\n)")
 
 
@@ -65,15 +67,24 @@ def normal_name(name: str) -> str:
 
 
 def searchable(data: bytes) -> bytes:
-    """A file's text as UTF-8. If a name in it is not in normal form, that form follows it."""
+    """A file's text as UTF-8. If a name in it may not be in normal form, that form follows it."""
     if data.isascii():
         return data
-    text = decode(data, python=True).text
-    if not unicodedata.is_normalized("NFKC", text):
-        unusual = "\n".join(line for line in text.split("\n") if not line.isascii())
-        if any(odd_names(unusual)):  # most often only punctuation differs
-            text += "\n" + normal_name(text)
-    return text.encode("utf-8", "surrogateescape")
+    if data.startswith(WIDE_MARKS) or _declared_encoding(data) != "utf-8":
+        data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
+    if any(map(_may_change, set(data.translate(None, _ASCII).decode(errors="ignore")))):
+        normal = normal_name(data.decode("utf-8", "surrogateescape"))
+        data += b"\n" + normal.encode("utf-8", "surrogateescape")
+    return data
+
+
+@cache
+def _may_change(char: str) -> bool:
+    """Whether a character may stand in a name, and be another in its normal form."""
+    joins = (
+        unicodedata.category(char)[0] == "M" or "\u1100" <= char <= "\u11ff"
+    )  # or Hangul's parts
+    return f"a{char}".isidentifier() and (joins or normal_name(char) != char)
 
 
 def odd_names(text: str) -> Iterator[re.Match[str]]:
@@ -86,7 +97,8 @@ def odd_names(text: str) -> Iterator[re.Match[str]]:
 
 
 def _declared_encoding(data: bytes) -> str:
-    if b"coding" not in data:
+    end = data.find(b"\n", data.find(b"\n") + 1)
+    if b"coding" not in (data[:end] if end > 0 else data):
         return "utf-8"
     # Python itself lets any byte stand in these two lines, and any line end after them.
     lines = (line.decode("ascii", "ignore").encode() for line in _LINE_END.split(data, 2))

@@ -7,6 +7,7 @@ from stringzilla import contains, find
 
 from migrate.index.search import Search
 from migrate.index.words import WordIndex
+from migrate.workspace.project import Project
 from migrate.workspace.tree import work_tree
 
 PIECES = st.sampled_from(
@@ -43,7 +44,7 @@ def test_a_pattern_finds_all_that_fits_whatever_it_starts_with(tmp_path, pattern
     (tmp_path / "narrow.py").write_text("a.size()\n")
     (tmp_path / "wide.py").write_text("a.size()\n", "utf-16")
     (tmp_path / "none.py").write_text("a.length()\n")
-    search = Search(work_tree(tmp_path))
+    search = Search(Project(work_tree(tmp_path)))
     assert search.files_with_text("a.") == ["narrow.py", "none.py", "wide.py"]
     assert search.matching(pattern) == ["narrow.py", "wide.py"]
 
@@ -51,4 +52,4 @@ def test_a_pattern_finds_all_that_fits_whatever_it_starts_with(tmp_path, pattern
 def test_what_is_taken_from_a_package_may_be_a_module(tmp_path):
     code = "from a import b, C, d as e\r\nfrom . import f\r\nimport g.h as i, j\r\n"
     (tmp_path / "main.py").write_bytes(code.encode())
-    assert Search(work_tree(tmp_path)).imported == {"a", "a.b", "a.d", "g.h", "j"}
+    assert Search(Project(work_tree(tmp_path))).imported == {"a", "a.b", "a.d", "g.h", "j"}

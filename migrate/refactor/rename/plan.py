@@ -42,9 +42,9 @@ def _carried_out(project: Project, entry: RenameEntry, *, recorded: bool) -> lis
             return []
         from migrate.index.search import Search
 
-        search = Search(project.tree)
+        search = Search(project)
         with search.looking_ahead():
             from migrate.refactor.rename.steps import carry_out
-            from migrate.references.model import Model  # while another core surveys the tree
+            from migrate.references.model import Model  # while another core summarises the files
 
             return carry_out(Model(project, search=search), request, editor)

@@ -10,7 +10,7 @@ from itertools import combinations
 
 from migrate.index.facts import Call
 from migrate.index.file import File
-from migrate.index.survey import name_pieces
+from migrate.index.scanning import name_pieces
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
 from migrate.infer.containers import union
