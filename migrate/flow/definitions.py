@@ -123,4 +123,4 @@ class Definitions:
 def _is_plain_member(node: Node) -> bool:
     """Whether it is `self` in `self.size`."""
     after = node.file.expr(node.expr + 1) if node.expr + 1 < len(node.file.exprs) else None
-    return type(after) is Attribute and after.value == node.expr and not after.name.startswith("__")
+    return type(after) is Attribute and after.value == node.expr and not after.name.endswith("__")

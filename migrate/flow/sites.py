@@ -60,12 +60,18 @@ class Sites:
             cache(self._search),
         )
 
-    def of(self, kinds: Iterable[Kind], paths: Iterable[str] | None = None) -> list[Site]:
-        """The sites of some kinds in these files, or in all. Of sinks, just the computed ones."""
-        among, found = None if paths is None else frozenset(paths), []
+    def of(
+        self, kinds: Iterable[Kind], paths: Iterable[str] | None = None, *, literal: bool = False
+    ) -> list[Site]:
+        """The sites of some kinds in these files, or in all.
+
+        A sink that is given a literal is left out, unless that is source and `literal` is set.
+        """
+        among = None if paths is None else frozenset(paths)
+        found: list[Site] = []
         for kind in kinds:
             for file in self._program.files.load(self._paths(kind, among)):
-                found += self._in_file(file, kind)
+                found += (s for s in self._in_file(file, kind) if literal or s.is_computed)
         return found
 
     def owners(self, site: Site, *, interprocedural: bool = True) -> Values:
@@ -133,7 +139,7 @@ class Sites:
             for read in reads:
                 for index in (read, *calls_of(file, read)):
                     site = self.at(file, index) if index != read or read == mention else None
-                    if site and site.kind == kind and site.is_computed:
+                    if site and site.kind == kind:
                         found[index] = site
                 if kind in (*ATTRIBUTE_SINKS, "import") and self._is_handed_on(file, read, kind):
                     found[read] = Site(kind, file, read, OPAQUE, (OPAQUE,))

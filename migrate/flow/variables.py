@@ -24,7 +24,8 @@ from migrate.flow.nodes import (
     parameter_nodes,
     to_library,
 )
-from migrate.flow.sites import Sites
+from migrate.flow.sites import Site, Sites
+from migrate.flow.text import fits, patterns
 from migrate.index.facts import Attribute, Call, Derived, Name, Operation, Subscript
 from migrate.index.file import File
 from migrate.index.symbols import MODULE_ITSELF, Symbol
@@ -47,6 +48,7 @@ class Variables:
     def __init__(self, program: Program, sites: Sites, max_reads: int) -> None:
         self._program, self._sites, self._max_reads = program, sites, max_reads
         self._reads, self._dumps = cache(self._find_reads), cache(self._find_dumps)
+        self._picks = cache(self._find_picks)
 
     def of_variable(self, variable: Variable) -> Iterator[Outcome]:
         name, symbols, path = variable.name, variable.symbols, variable.path
@@ -103,8 +105,13 @@ class Variables:
             ):
                 yield from self._to_decorator(Node(file, index, path), dotted)
         if file.scopes[symbol.scope].kind == "class" and body.kind == "function":
-            if caller := program.hierarchy.library_owner(Class(file, symbol.scope), body.name):
+            owner = Class(file, symbol.scope)
+            if caller := program.hierarchy.library_owner(owner, body.name):
                 yield to_library(Node(file, body.first, path), caller)
+            for site in self._picks(owner):
+                names = patterns(program.types.value(site.file, site.names[0]))
+                if any(fits(name, body.name) for name in names):
+                    yield Edge(Node(site.file, site.expr, path), False)
 
     def of_mutation(self, mutation: Mutation) -> Iterator[Outcome]:
         """Back to where a container comes from, and on from there to all that share it."""
@@ -188,8 +195,8 @@ class Variables:
                 for read in parameter_nodes(taker, parameter.name, path):
                     yield Edge(read, enters=CallSite(node.file, -1, taker))
         if not values or not all(isinstance(one, Function | ClassObject) for one in values):
-            is_ours = program.modules.resolve("", dotted.partition(".")[0])
-            yield escape_at(node, f"`{dotted}`", "" if is_ours else dotted)
+            is_library = any(hasattr(one, "dotted") for one in values)
+            yield escape_at(node, f"`{dotted}`", dotted if is_library else "")
 
     def _find_reads(
         self, name: str, symbols: frozenset[Symbol]
@@ -200,7 +207,7 @@ class Variables:
         paths = program.search.files_containing(name)
         if all(symbol.scope in (0, MODULE_ITSELF) for symbol in symbols) and symbols:
             paths = program.may_read(name, set(symbols), paths)
-        else:
+        elif not any(symbol.scope == MODULE_ITSELF for symbol in symbols):
             paths = sorted({*declaring, *program.search.matching(rf"""[."']\s*{name}\b""", paths)})
         is_all = not program.is_common(
             paths, self._max_reads, lambda f: f.facts.attributes.get(name, ())
@@ -241,6 +248,18 @@ class Variables:
                     found = types.members.target(types.value(file, call.args[0]), name)
                     if found.unknown or not symbols.isdisjoint(found.symbols):
                         yield file, index, not found.unknown
+
+    def _find_picks(self, cls: Class) -> list[Site]:
+        """Where a class, or one above it, picks its own members by a computed name."""
+        above = self._program.hierarchy.ancestry(cls).classes
+        return [
+            site
+            for site in self._sites.of(["get"], {one.file.path for one in above})
+            if any(
+                getattr(one, "cls", None) in above
+                for one in self._sites.owners(site, interprocedural=False)
+            )
+        ]
 
     def _find_dumps(self, symbol: Symbol) -> list[tuple[File, int]]:
         """Where `vars`, `asdict` or the like is known to get the object that has an attribute."""

@@ -22,6 +22,14 @@ PLAIN_RESULTS = re.compile(
     | traceback\.(?:format|print)_[a-z]+ | urllib\.parse\.(?:(?:un)?quote\w*|url(?:encode|join))""",
     re.VERBOSE,
 )
+# Of the dotted names of calls, those that give data from outside the code.
+DATA_LOADERS = re.compile(
+    r"(?:json|yaml|toml|tomllib|tomli|msgpack|pickle|csv)\b.*(?:load|Reader)|\.json\(\)"
+)
+# These are given a callable, and a dict of keywords for it.
+TAKING_KEYWORDS = frozenset(
+    {"Thread", "Timer", "Process", "apply", "apply_async", "enter", "enterabs", "path", "re_path"}
+)
 
 _ENUM = """name value _name_ _value_ _missing_ _ignore_ _order_ _generate_next_value_
     _member_map_ _member_names_ _value2member_map_ __members__"""

@@ -154,6 +154,13 @@ STRING_METHODS = frozenset(
     | {"strip", "lstrip", "rstrip", "removeprefix", "removesuffix", "ljust", "rjust", "center"}
     | {"split", "rsplit", "splitlines", "partition", "rpartition", "encode", "decode"}
 )
+# Methods that hold their receiver against an argument, or one argument against another.
+COMPARING_METHODS = frozenset(
+    {"get", "pop", "setdefault", "index", "count", "remove", "discard", "format", "format_map"}
+    | {"difference", "intersection", "issubset", "issuperset", "isdisjoint", "difference_update"}
+    | {"assertEqual", "assertIn", "assertNotIn", "assertListEqual", "assertDictEqual"}
+    | {"assertSetEqual", "assertCountEqual"}
+)
 
 
 def _parsed(flows: str) -> Summary:

@@ -16,6 +16,8 @@ _MEMBERS = """forward training extra_repr get_extra_state set_extra_state train 
     _forward_pre_hooks _backward_hooks _load_from_state_dict _save_to_state_dict
     _replicate_for_data_parallel __init__ __call__"""
 
+REGISTERING = ("register_buffer", "register_parameter", "register_module", "add_module")
+
 MODEL = LibraryModel(
     transparent_decorators="torch.no_grad torch.inference_mode torch.compile torch.enable_grad",
     known_members=dict.fromkeys(MODULES, _MEMBERS),

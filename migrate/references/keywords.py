@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from migrate import models
-from migrate.flow.graph import Step
+from migrate.flow.nodes import KEY, Node
 from migrate.index.facts import OPAQUE, Attribute, Call, Definition, Name
 from migrate.index.file import File
 from migrate.index.symbols import (
@@ -34,26 +34,29 @@ from migrate.infer.values import (
     Values,
     just,
 )
+from migrate.references import keys
 
 if TYPE_CHECKING:
     from migrate.infer.inference import Inference
     from migrate.references.model import Model
 
 AS_KEY = Data("a key of a dict")
+FORWARDED = "**"  # as the name of a symbol: the `**kwargs` of a function, not yet followed
 
 _INSPECTORS = ("signature", "getfullargspec")
 
 
 class KeywordTargets:
-    def __init__(self, model: Model, types: Inference) -> None:
-        self._model, self._types = model, types
+    """With `is_direct`, an answer stops at `**kwargs`, so that following one never nests."""
+
+    def __init__(self, model: Model, types: Inference, *, is_direct: bool = False) -> None:
+        self._model, self._types, self._is_direct = model, types, is_direct
         self._targets: dict[tuple[File, int, str], Resolution] = {}
 
     def target(self, file: File, index: int, name: str) -> Resolution:
         """What a keyword given to a call reaches."""
         key = file, index, name
         if key not in self._targets:
-            self._targets[key] = NOWHERE  # `**kwargs` may be passed round in a circle
             call = file.exprs[index]
             assert type(call) is Call
             callees = self._types.value(file, call.func) or UNKNOWN
@@ -70,12 +73,7 @@ class KeywordTargets:
             if parameter.kind == "**":
                 if (typed := self.unpacked_field(function, name)).symbols:
                     return typed
-                starts = self._model.flow.from_parameter(function, parameter.name, ("key",))
-                return (
-                    self._model.strings.as_key(starts, name)
-                    if starts
-                    else Resolution(outside=UNREAD)
-                )
+                return self._forwarded(function, name)
         return NOWHERE
 
     def unpacked_field(self, function: Function, name: str) -> Resolution:
@@ -86,9 +84,13 @@ class KeywordTargets:
             return NOWHERE
         kinds = self._types.declared(function.file, hint)
         fields = [self._field(one.cls, name) for one in kinds if isinstance(one, Instance)]
-        starts = self._model.flow.from_parameter(function, body.parameters[-1].name, ("key",))
-        passed = Resolution(self._model.strings.as_key(starts, name).symbols)
-        return Resolution.union([*fields, passed])
+        return Resolution.union([*fields, Resolution(self._forwarded(function, name).symbols)])
+
+    def _forwarded(self, function: Function, name: str) -> Resolution:
+        if not function.file.reads(function.body.parameters[-1].name, function.scope):
+            return Resolution(outside=UNREAD)
+        kwargs = Resolution.of(Symbol(function.file.path, function.scope, FORWARDED))
+        return kwargs if self._is_direct else self._model.strings.past_kwargs(kwargs, name)
 
     def of_signature(self, file: File, index: int, name: str) -> Resolution:
         """What a name is in `signature(f)` or `getfullargspec(f)`, or their members."""
@@ -113,7 +115,7 @@ class KeywordTargets:
 
     def _of_callees(self, file: File, index: int, callees: Values, name: str) -> Resolution:
         found = Resolution.union(self._of_callee(file, index, callee, name) for callee in callees)
-        if found.symbols:
+        if any(symbol.name != FORWARDED for symbol in found.symbols):
             return found
         call = file.exprs[index]
         assert type(call) is Call
@@ -252,7 +254,9 @@ class KeywordTargets:
         if dotted in models.RECORD_CLASSES and not self._model.library.takes(dotted, name):
             return Resolution(frozenset([classless_attribute(name)]))
         if dotted in ("builtins.dict", "collections.OrderedDict"):
-            return self._model.strings.as_key([Step(file, index, ("key",))], name)
+            if self._is_direct:  # the graph has an edge for it
+                return NOWHERE
+            return self._model.strings.as_key([Node(file, index, (KEY,))], name)
         return Resolution(outside=dotted)
 
     def _updated(self, file: File, index: int, name: str) -> Resolution:
@@ -260,7 +264,9 @@ class KeywordTargets:
         method = file.expr(call.func) if type(call) is Call else None
         if type(method) is not Attribute:
             return Resolution(outside=AS_KEY)
-        return self._model.strings.key_of(file, method.value, name, is_store=True)
+        if self._is_direct:
+            return keys.in_table(self._model, file, method.value, name)
+        return self._model.strings.key_of(file, method.value, name, True)
 
     def _of_unknown(
         self, file: File, index: int, func: int, callee: Value, name: str

@@ -28,6 +28,7 @@ class Model(Program):
         self.strings = Strings(self)
         self.keywords = KeywordTargets(self, self.types)
         self.interprocedural_keywords = KeywordTargets(self, self.interprocedural)
+        self.direct_keywords = KeywordTargets(self, self.types, is_direct=True)
         self._references: dict[str, list[Occurrence]] = {}
 
     def references(self, name: str) -> list[Occurrence]:

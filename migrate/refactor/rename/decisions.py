@@ -17,7 +17,7 @@ from migrate.refactor.rename.mentions import Document, Mention
 from migrate.refactor.rename.prose import Prose
 from migrate.refactor.rename.request import Request
 from migrate.refactor.rename.retired import Retired
-from migrate.refactor.rename.selection import Selection, Skip
+from migrate.refactor.rename.select.selector import Selection, Skip
 from migrate.references.model import Model
 from migrate.workspace.settings import OWN_FILE, PYPROJECT
 

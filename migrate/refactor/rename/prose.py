@@ -8,7 +8,7 @@ from collections import defaultdict
 from migrate.index.facts import line_of
 from migrate.index.symbols import MODULE_ITSELF, Occurrence, Symbol
 from migrate.refactor.rename.mentions import Document, Mention
-from migrate.refactor.rename.selection import Selection, Skip
+from migrate.refactor.rename.select.selector import Selection, Skip
 from migrate.references.model import Model
 
 _QUALIFIER = re.compile(r"(\w+)(?:\(\))?(?:\.|::?|/)\Z")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from migrate.findings import Finding, Place
 from migrate.index.symbols import MODULE_ITSELF, Symbol
@@ -16,12 +15,11 @@ from migrate.refactor.rename.hints import without_keep
 from migrate.refactor.rename.mentions import Document
 from migrate.refactor.rename.notices import notices
 from migrate.refactor.rename.outcome import Outcome
-from migrate.refactor.rename.rehearsal import rehearse_checks
 from migrate.refactor.rename.renamed import Renamed, describe
 from migrate.refactor.rename.request import Request
 from migrate.refactor.rename.retired import Retired
-from migrate.refactor.rename.selection import Selection, Selector
-from migrate.refactor.rename.unbound import in_use
+from migrate.refactor.rename.select.assigned_globals import in_use
+from migrate.refactor.rename.select.selector import Selection, Selector
 from migrate.references.lookup import UnknownSymbolError, find_symbols
 from migrate.references.model import Model
 from migrate.workspace.changes import FileChange
@@ -41,10 +39,7 @@ def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
             model = Model(replace(project, tree=project.tree.with_changes(moved.changes)), model)
             documents = _documents(model, request)
             retired = Retired(model, request, documents)
-        names = (name for name in _names_in_code(documents) if request.respell(name) != name)
-        rehearsal = partial(rehearse_checks, model, {name: request.respell(name) for name in names})
-        with model.prefetching(rehearsal):
-            return [moved, _rename(model, request, retired, documents, editor)]
+        return [moved, _rename(model, request, retired, documents, editor)]
 
 
 def _rename(

@@ -18,7 +18,7 @@ from migrate.effects.discovery import (
 )
 from migrate.findings import Place
 from migrate.index.facts import Operation, line_of, position
-from migrate.refactor.rename.module_files import discoverer
+from migrate.refactor.rename.checks.module_files import discoverer
 from migrate.references.model import Model
 from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol

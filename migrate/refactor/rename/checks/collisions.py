@@ -7,16 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from migrate.findings import Finding, Place
-from migrate.flow.graph import Step
+from migrate.flow.nodes import Node
 from migrate.index.facts import Attribute, Call, Name
 from migrate.index.file import File
 from migrate.index.symbols import MODULE_ITSELF, NO_CLASS, Occurrence, Symbol
 from migrate.infer.frameworks.pytest import fixture_rival
 from migrate.infer.members import is_private
 from migrate.infer.values import Class, Function
+from migrate.refactor.rename.checks.undeclared import Undeclared
 from migrate.refactor.rename.hints import OTHER_NAME
-from migrate.refactor.rename.probes import Probes
-from migrate.refactor.rename.stale import reached_as
+from migrate.refactor.rename.select.stale import reached_as
 from migrate.references.model import Model
 from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol
@@ -25,7 +25,7 @@ from migrate.resolve.namespaces import module_symbol
 class Collisions:
     def __init__(self, model: Model, renames: Mapping[Symbol, str]) -> None:
         self._model, self._renames = model, renames
-        self._probes = Probes(model, renames)
+        self._undeclared = Undeclared(model, renames)
         self._star_importers: dict[tuple[str, str], list[str]] = {}
         self._taken: dict[Symbol, list[Symbol]] = defaultdict(list)  # by what each becomes
         self._olds: dict[str, set[str]] = defaultdict(set)  # the names that become each new one
@@ -196,7 +196,7 @@ class Collisions:
                 yield self._clash(
                     symbol, new, module_symbol(submodule), "is a module of this package"
                 )
-        yield from self._probes.of_definition(symbol, new)
+        yield from self._undeclared.of_definition(symbol, new)
         is_exposed = symbol.name[0] == "_" != new[0] and file.exports is None
         yield from self._where_starred(symbol, new, is_exposed=is_exposed)
 
@@ -246,7 +246,7 @@ class Collisions:
                 return
         if owner := hierarchy.library_owner(cls, new):
             yield self._clash(symbol, new, None, f"would override {owner}")
-        yield from self._probes.of_definition(symbol, new)
+        yield from self._undeclared.of_definition(symbol, new)
 
     def _of_loose_attribute(self, symbol: Symbol, new: str) -> Iterator[Finding]:
         model = self._model
@@ -276,7 +276,7 @@ class Collisions:
                 for index in file.facts.keywords.get(new, ())
             }
             for index in (index for index in file.facts.texts if file.text(index) == new):
-                reached[index] = model.strings.as_key([Step(file, index)], symbol.name)
+                reached[index] = model.strings.as_key([Node(file, index)], symbol.name)
             for index, target in reached.items():
                 if symbol in target.symbols:
                     related = (model.place_of(symbol), "the parameter to be renamed")
@@ -299,7 +299,7 @@ class Collisions:
             if rival.name != symbol.name and (not is_own or self._is_held(symbol)):
                 yield self._clash(symbol, new, rival, "is a name in the package already")
         elif parent and not is_top:
-            yield from self._probes.of_definition(symbol, new)
+            yield from self._undeclared.of_definition(symbol, new)
 
     def _is_held(self, module: Symbol) -> bool:
         """Whether code gets the module itself from its package."""

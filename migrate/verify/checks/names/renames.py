@@ -11,10 +11,10 @@ from migrate.findings import Place
 from migrate.index.facts import Attribute, column_of, line_of
 from migrate.index.symbols import MODULE_ITSELF, NO_CLASS, Data, Kind, Occurrence, Symbol
 from migrate.infer.members import is_private, mangled
-from migrate.refactor.rename.shapes import settled
-from migrate.refactor.rename.stale import is_own_object
-from migrate.refactor.rename.twins import stand_ins
-from migrate.refactor.rename.unbound import set_from_outside
+from migrate.refactor.rename.select.assigned_globals import set_from_outside
+from migrate.refactor.rename.select.duck_typing import settled
+from migrate.refactor.rename.select.stale import is_own_object
+from migrate.refactor.rename.select.substitutes import stand_ins
 from migrate.references.occurrences import occurrences
 from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol

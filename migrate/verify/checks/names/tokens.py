@@ -10,7 +10,7 @@ from migrate.findings import Place
 from migrate.index.file import BindingId
 from migrate.index.symbols import Symbol
 from migrate.refactor.aliases.find import Alias
-from migrate.refactor.rename.unbound import set_from_outside
+from migrate.refactor.rename.select.assigned_globals import set_from_outside
 from migrate.resolve.referents import Origin, Referent
 from migrate.verify.align.alignment import Pair
 from migrate.verify.align.skeletons import (

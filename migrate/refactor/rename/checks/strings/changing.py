@@ -1,0 +1,378 @@
+"""Strings that will spell the new name, and what they may meet that will not."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import cache
+
+from migrate.findings import Finding, Place
+from migrate.flow.nodes import KEY, Escape, Sink, Slice, Spelling
+from migrate.flow.text import HOLE, patterns
+from migrate.index.facts import Attribute, Call, Operation, Template
+from migrate.index.file import File
+from migrate.index.search import word_pattern
+from migrate.index.symbols import Data
+from migrate.infer.calls import calls_of
+from migrate.infer.values import Allocation
+from migrate.models import liveness
+from migrate.models.summaries import COMPARING_METHODS
+from migrate.refactor.rename.checks.proposal import Proposal, Related, route
+from migrate.refactor.rename.checks.strings.lookups import Lookup, Lookups
+from migrate.refactor.rename.checks.strings.mentions import TEMPLATES, StringMention, StringMentions
+from migrate.refactor.rename.checks.strings.sources import Source
+from migrate.refactor.rename.checks.strings.unpacking import Unpacking
+from migrate.refactor.rename.hints import CHECK_READERS, MAP_KEY, SPELL_OUT
+from migrate.references import keys
+from migrate.references.model import Model
+from migrate.references.sinks import as_key, key_use
+
+_FILLING = re.compile(r"(?:safe_)?substitute|v?format|format_map|render\w*|ChainMap|execute\w*")
+_STORED_KEYWORDS = ("kwargs", "kwds", "kw")  # as in `self.kwargs`, which a library may fill
+_PATTERN_TESTS = ("match", "fullmatch", "search")
+_Operation = tuple[File, int]
+_Conflict = tuple[str, list[Related]]  # what happens to the string, and where
+
+
+class ChangingStrings:
+    def __init__(
+        self, proposal: Proposal, mentions: StringMentions, lookups: Lookups, unpacking: Unpacking
+    ) -> None:
+        self._proposal, self._model = proposal, proposal.model
+        self._mentions, self._lookups, self._unpacking = mentions, lookups, unpacking
+        self._staying, self._asked = cache(self._find_staying), cache(self._find_asked)
+
+    def of_source(self, source: Source) -> Iterator[Finding]:
+        proposal, symbol = self._proposal, source.reach.symbol
+        old, new = symbol.name, proposal.renames[symbol]
+        text = (
+            Spelling(source.text, word_pattern(old).sub(new, source.text))
+            if source.text
+            else Spelling(old, new)
+        )
+        found = self._model.graph.forward(source.starts, text)
+        refusals = list(self._refusals(source, found))
+        yield from refusals[:1]
+        if not refusals and source.reach.is_sure and (place := _shown(source, found)):
+            message = f"`{old}` becomes text or a key here, so output will show the new name"
+            yield Finding(
+                "warning" if found.escapes or self._mentions.within(old) else "note",
+                "output",
+                place,
+                message,
+                CHECK_READERS,
+            )
+
+    def _refusals(self, source: Source, found: Slice) -> Iterator[Finding]:
+        proposal, symbol = self._proposal, source.reach.symbol
+        if source.origin == "listing" and source.reach.is_sure and proposal.is_unused(symbol):
+            if self._model.kind(symbol) not in ("class", "attribute", "field", "property"):
+                yield self._refusal(source, "is found only by this listing", [])
+        for sink in found.sinks:
+            if sink.text and (conflict := self._at_sink(source, sink, sink.text)):
+                yield self._refusal(
+                    source, conflict[0], [*route(sink.trail), (sink.place, "here"), *conflict[1]]
+                )
+            yield from self._as_key_of_table(source, sink)
+        for escape in found.escapes if source.reach.is_sure else ():
+            if escape.text and (conflict := self._after_escape(source, escape, escape.text)):
+                related = [*route(escape.trail), (escape.place, f"it goes to {escape.reason}")]
+                yield self._refusal(source, conflict[0], related + conflict[1])
+
+    def _at_sink(self, source: Source, sink: Sink, text: Spelling) -> _Conflict | None:
+        is_firm = source.reach.is_sure and sink.is_definite
+        if source.origin == "hook" and self._is_kept_by_hook(sink):
+            return "is also made into something by a `__getattr__`", []
+        if _changes_answer(self._model, sink, text):
+            return "is tested, and the new name gives another answer", []
+        if is_firm and self._is_outside(sink) and not self._proposal.respell:
+            return "also names something outside the program", []
+        if found := self._names_what_stays(source, sink, text):
+            return "also names something that keeps its name", found
+        if found := self._meets_what_stays(sink, text):
+            return "meets a string that keeps the old name", found
+        use = as_key(sink) if is_firm and not self._proposal.respell else None
+        if (
+            use
+            and not use.is_store
+            and (missed := self._misses(source, sink, use.container, text)) is not None
+        ):
+            return "is also looked up in data that keeps the old key", missed
+        return None
+
+    def _names_what_stays(self, source: Source, sink: Sink, text: Spelling) -> list[Related]:
+        proposal, model = self._proposal, self._model
+        old, new = text
+        if not old.isidentifier() or sink.how not in ("argument", "unpacked", "index"):
+            return []
+        if source.origin in ("literal", "keyword") and proposal.by_name.get(old):
+            if new == proposal.renames[proposal.by_name[old][0]]:
+                return []  # it was renamed with all that it reaches
+        target = model.strings.named_at(sink, old).target
+        is_firm = source.reach.is_sure and sink.is_definite
+        if not is_firm and old == source.reach.symbol.name:
+            return []  # some other object's listing most likely gets there
+        if kept := proposal.keeping(target, old, new):
+            return [(model.place_of(kept), "the old name stays here")]
+        if target.outside and not isinstance(target.outside, Data) and sink.how == "unpacked":
+            return [(sink.place, f"{target.outside} gets it")]
+        if sink.how == "argument" and (target.unknown or target.outside) and is_firm:
+            inputs = [
+                one
+                for one in self._mentions.of(old)
+                if one.is_input and (target.outside or one.file)
+            ]
+            if inputs:
+                return [(inputs[0].place, "the old name stays here")]
+        reads = model.references(old) if model.strings.named_at(sink, old).is_store else ()
+        for one in (
+            one for one in reads if one.role == "attribute" and not proposal.renamed_by(one)
+        ):
+            if not any(map(model.exists, one.target.symbols)):  # so it reads what is set here
+                return [(model.place(one.path, one.at), "the old name stays here")]
+        return []
+
+    def _meets_what_stays(self, sink: Sink, text: Spelling) -> list[Related]:
+        if not text.before.isidentifier() or (operation := _operation(sink)) is None:
+            return []
+        for mention, other in self._staying(text.before).get(operation, ()):
+            if (other.held != sink.held or other.how != sink.how) and _can_meet(
+                sink, other, text.before
+            ):
+                return [(mention.place, "the old name stays here")]
+        return []
+
+    def _misses(
+        self, source: Source, sink: Sink, container: int, text: Spelling
+    ) -> list[Related] | None:
+        """Why a dict that is asked for the new key may have the old one."""
+        model = self._model
+        if model.strings.named_at(sink, text.before).also != "lookup":
+            return None
+        if tie := self._mentions.tie(text.before, source.origin != "title"):
+            tables = keys.tables(model, sink.file, container)
+            if not all(isinstance(one, Allocation) for one in tables):
+                return tie.related()
+        is_literal = source.origin == "literal" and text.before == source.reach.symbol.name
+        return [] if is_literal else None
+
+    def _as_key_of_table(self, source: Source, sink: Sink) -> Iterator[Finding]:
+        """A dict has the string as a key, and is asked for a computed one, or is filled further."""
+        file, reach = sink.file, source.reach
+        if (
+            sink.path != (KEY,)
+            or not sink.text
+            or HOLE in sink.text.before
+            or source.origin in ("literal", "keyword")
+        ):
+            return
+        for index in [sink.by] if sink.how != "receiver" else calls_of(file, sink.by):
+            use = key_use(file, index) if sink.how in ("indexed", "receiver", "operand") else None
+            if use and use.container == sink.held and file.text(use.key) is None:
+                is_read = not use.is_store and sink.how != "operand"
+                is_sure = reach.is_sure and sink.is_definite
+                lookup = Lookup(file, index, use.key, is_read)
+                yield from self._lookups.of_key(lookup, *sink.text, reach._replace(is_sure=is_sure))
+            if sink.how == "receiver" and file.last_name(sink.by) == "update" and reach.is_sure:
+                for given in getattr(file.exprs[index], "args", ()):
+                    if cause := self._unpacking.filled(file, given, reach.symbol, True):
+                        yield self._refusal(
+                            source, "is set from a dict that keeps the old key", cause[1]
+                        )
+
+    def _after_escape(self, source: Source, escape: Escape, text: Spelling) -> _Conflict | None:
+        """It may come back in any dict of unknown origin, or meet a string out there."""
+        name, is_key = text.before, escape.path[-1:] == (KEY,)
+        if not name.isidentifier():
+            return None
+        if source.origin == "hook":
+            return "is also made into something by a `__getattr__`", []
+        for mention, (file, container) in (
+            self._asked(name) if is_key or source.origin == "title" else ()
+        ):
+            if source.origin not in ("literal", "keyword") or file.last_name(container).endswith(
+                _STORED_KEYWORDS
+            ):
+                return "may be looked up by a string that stays", [
+                    (mention.place, "the old name stays here")
+                ]
+        if source.origin == "keyword":
+            return None
+        library = escape.library.partition(".")[0]
+        is_filling = is_key and _FILLING.fullmatch(escape.file.last_name(escape.expr))
+        if is_filling and (place := self._placeholder(name)):
+            return "may fill a placeholder that keeps the old name", [
+                (place, "the old name stays here")
+            ]
+        for mention in self._mentions.of(name) if library and source.origin != "literal" else ():
+            if any(
+                one.library.partition(".")[0] == library
+                for one in self._mentions.slice(mention).escapes
+            ):
+                if escape.library not in liveness.INCURIOUS or library in ("csv", "operator"):
+                    return "goes to a library that gets the old name too", [
+                        (mention.place, "the old name stays here")
+                    ]
+        return None
+
+    def _placeholder(self, name: str) -> Place | None:
+        field = rf"(?:[$:@]\{{?|(?<!\{{)\{{|\{{\{{-? *|%\(){name}\b"
+        in_files = (one.place for one in self._mentions.in_other_files(name, TEMPLATES, field))
+        return next(in_files, None) or next(iter(self._mentions.in_strings(name, field)), None)
+
+    def _is_outside(self, sink: Sink) -> bool:
+        if sink.path:
+            return False
+        site = self._model.sites.at(sink.file, sink.by) if sink.how == "argument" else None
+        if site and site.kind == "outside":
+            return sink.held in site.names
+        use, call = as_key(sink), sink.file.expr(sink.by) if sink.how == "argument" else None
+        if (
+            type(call) is Call
+            and call.args[1:2] == [sink.held]
+            and sink.file.last_name(sink.by) == "get"
+        ):
+            if any(entry.module == "configparser" for entry in sink.file.facts.imports):
+                return True
+        return use is not None and sink.file.last_name(use.container) == "environ"
+
+    def _is_kept_by_hook(self, sink: Sink) -> bool:
+        """Whether a `__getattr__` puts the name into what it gives, and looks nothing up by it."""
+        if sink.how == "returned":
+            return True
+        return sink.how == "stored" and type(sink.file.expr(sink.by)) is Attribute and not sink.path
+
+    def _find_staying(self, name: str) -> dict[_Operation, list[tuple[StringMention, Sink]]]:
+        found: dict[_Operation, list[tuple[StringMention, Sink]]] = {}
+        for mention in self._mentions.within(name):
+            for sink in self._mentions.slice(mention).sinks:
+                if operation := _operation(sink):
+                    found.setdefault(operation, []).append((mention, sink))
+        return found
+
+    def _find_asked(self, name: str) -> list[tuple[StringMention, tuple[File, int]]]:
+        """The strings that stay and are looked up in a dict whose keys may come from anywhere."""
+        found = []
+        for mention in self._mentions.of(name):
+            for sink in self._mentions.slice(mention).sinks:
+                use = as_key(sink) if sink.text and sink.text.before == name else None
+                if use and not use.is_store:
+                    tables = keys.tables(self._model, sink.file, use.container)
+                    if not tables or not all(isinstance(one, Allocation) for one in tables):
+                        found.append((mention, (sink.file, use.container)))
+                elif sink.how == "argument" and sink.file.last_name(sink.by) == "itemgetter":
+                    found.append((mention, (sink.file, sink.by)))
+        return found
+
+    def _refusal(self, source: Source, what: str, related: list[Related]) -> Finding:
+        symbol, is_key = source.reach.symbol, source.origin in ("literal", "keyword", "table")
+        subject = {"literal": "this string names `{}`, and", "keyword": "this keyword `{}`"}
+        start = subject.get(source.origin, "here the name `{}` becomes a string, which")
+        message = f"{start.format(symbol.name)} {what}"
+        rule, hint = ("data-key", MAP_KEY) if is_key else ("computed-name", SPELL_OUT)
+        return self._proposal.refusal(
+            rule, source.place, message, hint, symbol, *source.reach.related(), *related
+        )
+
+
+def _operation(sink: Sink) -> _Operation | None:
+    """The expression at which a string may be held against another."""
+    file = sink.file
+    if sink.how == "receiver":
+        calls = calls_of(file, sink.by) if file.last_name(sink.by) in COMPARING_METHODS else ()
+        return next(((file, call) for call in calls), None)
+    if sink.how in ("argument", "unpacked"):
+        return (file, sink.by) if file.last_name(sink.by) in COMPARING_METHODS else None
+    if sink.how == "operand" and (
+        type(by := file.exprs[sink.by]) is Template or getattr(by, "op", "") == "+"
+    ):
+        return None
+    return (file, sink.by) if sink.how in ("operand", "index", "indexed") else None
+
+
+def _can_meet(changing: Sink, staying: Sink, name: str) -> bool:
+    """A key meets a key or a placeholder. What lies under a key meets only its like."""
+    text = staying.text.before if staying.text else ""
+    if text != name:
+        return changing.path == (KEY,) and bool(re.search(rf"(?:\{{|%\(){name}\b", text))
+    kinds = [[level.kind for level in sink.path] for sink in (changing, staying)]
+    if kinds[0] == kinds[1] and "index" not in (changing.how, staying.how):
+        return True
+    if "indexed" in (changing.how, staying.how):
+        return sorted(kinds) == [[], ["key"]]
+    return all(one in ([], ["key"], ["item"]) for one in kinds)
+
+
+def _changes_answer(model: Model, sink: Sink, text: Spelling) -> bool:
+    """Whether a test of a string's letters, such as `startswith`, tells the two names apart."""
+    file, by = (
+        sink.file,
+        sink.file.expr(sink.by) if sink.how in ("receiver", "operand", "argument") else None,
+    )
+    if sink.path or HOLE in text.before or " " in text.before:
+        return False
+
+    def literals(index: int) -> list[str]:
+        values = model.types.value(file, index)
+        if any(isinstance(value, Allocation) for value in values):
+            values = model.types.containers.elements(values)
+        return [one for one in patterns(values) if HOLE not in one]
+
+    answers: list[list[object]] = []
+    if type(by) is Attribute and (
+        by.name.startswith("is") or by.name in ("startswith", "endswith")
+    ):
+        for call in map(file.expr, calls_of(file, sink.by)):
+            given = [tuple(literals(arg)) for arg in getattr(call, "args", ())[:1]]
+            with suppress(TypeError, AttributeError):
+                answers.append([getattr(one, by.name)(*given) for one in text])
+    elif type(by) is Operation and by.op == "in" and by.operands[1] == sink.held:
+        answers += [[part in one for one in text] for part in literals(by.operands[0])]
+    elif type(by) is Operation and by.op == "==" and not text.before.isidentifier():
+        answers += [
+            [one == other for one in text] for index in by.operands for other in literals(index)
+        ]
+    elif (
+        type(by) is Call
+        and (called := file.last_name(by.func)) in _PATTERN_TESTS
+        and by.args[1:] == [sink.held]
+    ):
+        with suppress(re.error):
+            answers += [
+                [bool(getattr(re, called)(p, one)) for one in text] for p in literals(by.args[0])
+            ]
+    elif type(by) is Call and file.last_name(by.func).startswith("fnmatch") and by.args[1:]:
+        answers += [[fnmatchcase(one, p) for one in text] for p in literals(by.args[1])]
+    return any(before != after for before, after in answers)
+
+
+def _shown(source: Source, found: Slice) -> Place | None:
+    """Where a string leaves the program, or is printed."""
+    if source.origin in ("table", "title"):
+        is_used = found.escapes or any(
+            sink.how in ("argument", "operand", "returned") for sink in found.sinks
+        )
+        return source.place if is_used else None
+    keyed = [
+        one.place
+        for one in found.escapes
+        if one.library and one.path[-1:] == (KEY,) and one.trail and one.trail.previous
+    ]
+    keyed += [
+        s.place
+        for s in found.sinks
+        if s.path[-1:] == (KEY,) and s.file.last_name(s.by) in ("print", "str", "repr", "pprint")
+    ]
+    if source.origin == "literal":
+        keyed += [
+            source.place
+            for sink in found.sinks
+            if (use := as_key(sink))
+            and use.is_store
+            and source.reach.way is None
+            and sink.trail
+            and sink.trail.previous
+        ]
+    return next(iter(keyed), None)

@@ -1,0 +1,327 @@
+"""Lookups by a computed name, as in `getattr(self, f"on_{event}")`, of what is renamed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from migrate.findings import Finding, Place
+from migrate.flow.nodes import Sink
+from migrate.flow.sites import Site
+from migrate.flow.text import HOLE, patterns
+from migrate.index.facts import (
+    OPAQUE,
+    Attribute,
+    Call,
+    Derived,
+    Name,
+    Operation,
+    Subscript,
+    Template,
+)
+from migrate.index.file import File
+from migrate.index.symbols import Symbol
+from migrate.infer.values import UNKNOWN, Class, FieldName, StringPattern, Values
+from migrate.models.reflection import ATTRIBUTE_SINKS, HOOKS
+from migrate.refactor.rename.checks.owners import Owners, Reach
+from migrate.refactor.rename.checks.proposal import Proposal, Related
+from migrate.refactor.rename.checks.strings.fragments import Fragments
+from migrate.refactor.rename.checks.strings.mentions import StringMentions
+from migrate.refactor.rename.checks.undeclared import catches_absence
+from migrate.refactor.rename.hints import SPELL_OUT
+from migrate.references.sinks import key_use
+
+_CUTTING = ("removeprefix", "removesuffix", "replace", "split", "partition", "rpartition")
+
+
+class Lookup(NamedTuple):
+    """One place that picks something by a name which is not written out."""
+
+    file: File
+    expr: int
+    name: int  # the expression that gives the name
+    is_read: bool = True  # else it only sets, or tests
+
+    @property
+    def place(self) -> Place:
+        return Place(self.file.path, self.file.line(self.expr))
+
+
+class Lookups:
+    def __init__(self, proposal: Proposal, mentions: StringMentions, owners: Owners) -> None:
+        self._proposal, self._model = proposal, proposal.model
+        self._mentions, self._owners = mentions, owners
+        self.fragments = Fragments(proposal, mentions)
+        self._names = cache(self._backward)
+
+    def of_name(self, name: str) -> Iterator[Finding]:
+        """`getattr` and its kin. Dicts of attributes are followed from where they are made."""
+        proposal, model = self._proposal, self._model
+        symbols = [s for s in proposal.by_name[name] if model.kind(s) not in ("local", "parameter")]
+        if not symbols:
+            return
+        # Only a tie lets a lookup in some other file be about this name.
+        is_tied = self._mentions.tie(name, True) or self.fragments.may_join_into(name)
+        paths = None if is_tied else self.files_near(name) | self.fragments.files(name)
+        for site in model.sites.of(ATTRIBUTE_SINKS, paths):
+            for index in site.names:
+                if site.file.text(index) is None:
+                    yield from self._of_site(
+                        site, Lookup(site.file, site.expr, index, site.kind == "get"), symbols
+                    )
+        yield from self._of_built(name)
+        for symbol in (s for s in symbols if model.kind(s) == "class attribute"):
+            if model.types.members.is_enum(Class(model.files[symbol.path], symbol.scope)):
+                yield from self._of_enumeration(symbol)
+
+    def files_near(self, name: str) -> set[str]:
+        """Those that use the name, define its owner, or name an owner that they may list."""
+        proposal, model = self._proposal, self._model
+        near = {one.path for one in model.references(name)}
+        for symbol in (symbol for symbol in proposal.by_name[name] if symbol.scope >= 0):
+            file = model.files[symbol.path]
+            owner = model.modules.name(file.path).rpartition(".")[2]
+            if file.scopes[symbol.scope].kind == "class":
+                above = model.hierarchy.ancestry(Class(file, symbol.scope)).classes
+                near.update(cls.file.path for cls in above)
+                owner = above[0].body.name
+            elif symbol.scope:
+                continue
+            if model.kind(symbol) == "field" or proposal.is_uncalled(symbol):
+                near.update(model.search.files_containing(owner))
+        return near
+
+    def of_key(self, lookup: Lookup, old: str, new: str, reach: Reach) -> Iterator[Finding]:
+        """A lookup in a table whose key `old` becomes `new`."""
+        for pattern in self._patterns(lookup):
+            if _fixed(pattern):
+                yield from self._by_pattern(lookup, pattern, old, new, reach)
+            elif self._is_open(lookup):
+                yield from self._by_any_name(lookup, old, reach)
+
+    def _of_enumeration(self, member: Symbol) -> Iterator[Finding]:
+        """`Color[name]` takes the names of all members for input."""
+        model = self._model
+        for sink in model.slices.class_object(Class(model.files[member.path], member.scope)).sinks:
+            use = (
+                key_use(sink.file, sink.by)
+                if sink.how == "indexed" and len(sink.path) == 1
+                else None
+            )
+            lookup = Lookup(sink.file, sink.by, use.key if use else OPAQUE)
+            for pattern in self._patterns(lookup) if use else ():
+                if HOLE in pattern and _parts(pattern, member.name) is not None:
+                    yield self._refusal(
+                        lookup, Reach(member, True), f"a name from data may pick `{member.name}`"
+                    )
+
+    def _patterns(self, lookup: Lookup) -> list[str]:
+        names = self._names(lookup.file, lookup.name)
+        return patterns(spelled) if (spelled := names - _listed(names)) else []
+
+    def _of_site(self, site: Site, lookup: Lookup, symbols: list[Symbol]) -> Iterator[Finding]:
+        name, owners = symbols[0].name, self._owners
+        new, names = self._proposal.renames[symbols[0]], self._names(lookup.file, lookup.name)
+        for listed in _listed(names):
+            if isinstance(listed, FieldName) and (reach := owners.known(site, symbols)):
+                yield from self._by_listed_name(lookup, listed, reach.symbol)
+        for pattern in self._patterns(lookup):
+            if _fixed(pattern):
+                if _parts(pattern, name) is not None or _parts(pattern, new) is not None:
+                    if reach := owners.known(site, symbols) or self._any_member(site, name):
+                        yield from self._by_pattern(lookup, pattern, name, new, reach)
+            elif self._is_open(lookup) and (self._may_matter(symbols) or _is_by_title(lookup)):
+                reach = owners.known(site, symbols)
+                if not reach and self._mentions.tie(name, False):
+                    reach = owners.possible(site, name)
+                    reach = reach and reach._replace(is_sure=False)
+                yield from self._by_any_name(lookup, name, reach) if reach else ()
+
+    def _may_matter(self, symbols: list[Symbol]) -> bool:
+        is_tied = self._mentions.tie(symbols[0].name, True)
+        return bool(is_tied) or any(map(self._proposal.is_uncalled, symbols))
+
+    def _any_member(self, site: Site, name: str) -> Reach | None:
+        members = self._proposal.members(name) if self._owners.is_open(site) else []
+        return Reach(members[0], False) if members else None
+
+    def _of_built(self, name: str) -> Iterator[Finding]:
+        """Names that are put together far from where they are looked up."""
+        proposal, model = self._proposal, self._model
+        for built, sink in self.fragments.sinks(name):
+            if sink.path:
+                continue
+            target = model.strings.at_sink(Sink(*sink[:5]), name).target
+            if sink.text and (symbol := proposal.reached(target, name)):
+                reach = Reach(symbol, symbol in target.symbols)
+                lookup = Lookup(sink.file, sink.by, sink.held)
+                for found in self._by_pattern(
+                    lookup, sink.text.before, name, proposal.renames[symbol], reach
+                ):
+                    yield _with(found, (built, "a part of the name stands here"))
+
+    def _by_pattern(
+        self, lookup: Lookup, pattern: str, old: str, new: str, reach: Reach
+    ) -> Iterator[Finding]:
+        respell, parts = self._proposal.respell, _parts(pattern, old)
+        if parts is None:
+            if reach.is_sure and _parts(pattern, new) is not None and _tolerates_absence(lookup):
+                yield self._refusal(
+                    lookup, reach, f"as `{new}`, this computed name may come to find `{old}`"
+                )
+            return
+        if HOLE not in pattern:
+            pieces = filter(None, map(lookup.file.text, lookup.file.facts.texts))
+            is_respelled = respell and any(
+                p in old and old.replace(p, respell(p)) == new for p in pieces
+            )
+            if not is_respelled and not self._is_a_literal(lookup, old):
+                yield self._refusal(lookup, reach, f"this computed name is `{old}`")
+            return
+        after = HOLE.join(map(respell, pattern.split(HOLE))) if respell else pattern
+        if (new_parts := _parts(after, new)) is None:
+            yield self._refusal(lookup, reach, f"this computed name may be `{old}`")
+            return
+        # Both names fit, so the part that varies changes: whatever supplies it must follow.
+        for part, new_part in zip(parts, new_parts, strict=True):
+            if (
+                part != new_part
+                and part.isidentifier()
+                and self._is_supplied(lookup, part, new_part, reach)
+            ):
+                yield self._refusal(lookup, reach, f"given `{part}`, this computed name is `{old}`")
+
+    def _is_supplied(self, lookup: Lookup, part: str, new_part: str, reach: Reach) -> bool:
+        proposal, model = self._proposal, self._model
+        classes = [symbol for symbol in model.globals_named(part) if model.kind(symbol) == "class"]
+        if classes:
+            return any(proposal.renames.get(cls) != new_part for cls in classes)
+        return (
+            reach.is_sure
+            or bool(self._mentions.of(part))
+            or _is_by_title(lookup)
+            or _is_cut(lookup)
+        )
+
+    def _by_any_name(self, lookup: Lookup, name: str, reach: Reach) -> Iterator[Finding]:
+        if tie := self._mentions.tie(name, reach.is_sure):
+            message = f"this name is not known, and may be the `{name}` that data spells"
+            yield _with(self._refusal(lookup, reach, message), *tie.related())
+        elif reach.is_sure and lookup.is_read and self._proposal.is_uncalled(reach.symbol):
+            yield self._refusal(lookup, reach, f"only a computed name like this reaches `{name}`")
+        elif reach.is_sure and lookup.is_read and _is_by_title(lookup) and not name.startswith("_"):
+            yield self._refusal(
+                lookup, reach, f"the `__name__` of some class may pick `{name}` here"
+            )
+
+    def _by_listed_name(
+        self, lookup: Lookup, listed: FieldName, symbol: Symbol
+    ) -> Iterator[Finding]:
+        """The names of another object's attributes, looked up on the owner."""
+        proposal, name = self._proposal, symbol.name
+        other = self._model.types.members.target(listed.of, name)
+        kept = proposal.keeping(other, name, proposal.renames[symbol])
+        places = [self._model.place_of(kept)] if kept else []
+        if other.unknown or other.outside:
+            places += [
+                one.place for one in self._mentions.of(name) if one.is_input or other.outside
+            ]
+        for place in places[:1]:
+            message = (
+                f"another object keeps the old name, and is matched here by name with `{name}`"
+            )
+            found = self._refusal(lookup, Reach(symbol, True), message)
+            yield _with(found, (place, "the old name stays here"))
+
+    def _backward(self, file: File, index: int) -> Values:
+        """What a name may be: literals, patterns, some object's fields, or anything."""
+        names = self._model.types.value(file, index)
+        is_open = any(
+            not isinstance(v, StringPattern | FieldName) or v == StringPattern((None,))
+            for v in names
+        )
+        return (self._model.interprocedural.value(file, index) if is_open else names) or UNKNOWN
+
+    def _is_open(self, lookup: Lookup) -> bool:
+        """Whether a string that has escaped may be the name. Python itself gives some names."""
+        file, name = lookup.file, lookup.file.expr(lookup.name)
+        if type(name) is Attribute:
+            return name.name != "_testMethodName"
+        if type(name) is not Name:
+            return True
+        scope = file.scopes[file.declaring_scopes(name.id, name.scope, lookup.name)[0]]
+        bindings = scope.bindings.get(name.id, ())
+        if scope.name in HOOKS and name.id in [
+            parameter.name for parameter in scope.parameters[:2]
+        ]:
+            return False
+        loops = (file.expr(binding.value) for binding in bindings)
+        return not bindings or not all(self._goes_through_members(file, loop) for loop in loops)
+
+    def _goes_through_members(self, file: File, loop: object) -> bool:
+        if type(loop) is not Derived or loop.how != "element" or loop.value < 0:
+            return False
+        site = self._model.sites.at(file, loop.value)
+        return site is not None and site.kind == "list"
+
+    def _is_a_literal(self, lookup: Lookup, name: str) -> bool:
+        """Whether the name comes whole from strings, which the flow graph has followed in full."""
+        if type(lookup.file.expr(lookup.name)) in (Template, Operation):
+            return False
+        if self._mentions.tie(name, False):
+            return False
+        following = (one for one in self._model.references(name) if one.role == "text")
+        return bool(self._mentions.within(name)) or any(following)
+
+    def _refusal(self, lookup: Lookup, reach: Reach, message: str) -> Finding:
+        return self._proposal.refusal(
+            "computed-name", lookup.place, message, SPELL_OUT, reach.symbol, *reach.related()
+        )
+
+
+def _with(finding: Finding, *related: Related) -> Finding:
+    return replace(finding, related=(*finding.related, *dict.fromkeys(related)))
+
+
+def _listed(names: Values) -> Values:
+    return frozenset(name for name in names if isinstance(name, FieldName))
+
+
+def _fixed(pattern: str) -> bool:
+    return bool(pattern.strip(f"{HOLE}_."))
+
+
+def _parts(pattern: str, name: str) -> tuple[str, ...] | None:
+    """What the holes of a pattern would be, if it can spell the name."""
+    found = re.fullmatch("(.*)".join(map(re.escape, pattern.split(HOLE))), name)
+    return found and found.groups()
+
+
+def _is_by_title(lookup: Lookup) -> bool:
+    """Whether the function around a lookup has read a `__name__` before it, as a visitor does."""
+    file = lookup.file
+    function = file.around(file.scope_of(lookup.expr), "function") or 0
+    titles = file.inside(function, file.facts.attributes.get("__name__", []))
+    return bool(function and titles and titles[0] < lookup.expr)
+
+
+def _is_cut(lookup: Lookup) -> bool:
+    """Whether the part that varies is cut off the name again, to serve as a key."""
+    file = lookup.file
+    function = file.around(file.scope_of(lookup.expr), "function") or 0
+    return any(
+        (type(use := file.exprs[parent]) is Subscript and use.value == read)
+        or (type(use) is Attribute and use.name in _CUTTING)
+        for read in file.inside(function, file.facts.names.get(file.path_of(lookup.name), []))
+        for parent in file.parents(read)
+    )
+
+
+def _tolerates_absence(lookup: Lookup) -> bool:
+    file, call = lookup.file, lookup.file.exprs[lookup.expr]
+    has_default = type(call) is Call and len(call.args) > 2
+    is_test = file.last_name(lookup.expr) in ("hasattr", "get")
+    return has_default or is_test or catches_absence(file, lookup.expr)

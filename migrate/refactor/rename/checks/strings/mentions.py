@@ -1,0 +1,214 @@
+"""The strings, keywords and files of data that spell an old name, and will go on doing so."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from migrate.findings import Place
+from migrate.flow.nodes import Escape, KeywordName, Node, Slice, Spelling
+from migrate.flow.text import HOLE, MARK, marked
+from migrate.index.facts import Text
+from migrate.index.file import File
+from migrate.index.search import word_pattern
+from migrate.index.symbols import Data
+from migrate.refactor.rename.checks.proposal import Proposal, Related, route
+from migrate.workspace.text import decode
+
+CONFIGURATION = (
+    ".json", ".jsonl", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".env", ".csv",
+)  # fmt: skip
+TEMPLATES = (
+    ".html", ".htm", ".jinja", ".jinja2", ".j2", ".tmpl", ".tpl", ".mako", ".xml", ".txt", "_t",
+    ".template", ".sql",
+)  # fmt: skip
+_OWN_SETTINGS = ("pyproject.toml", "migrate.toml")
+_NAMES = re.compile(rf"[\w.:,=+{HOLE}{MARK}-]+")  # such as "-size", "a.size" or "size,count"
+
+
+class StringMention(NamedTuple):
+    place: Place
+    file: File | None = None  # None in a file that is not Python
+    expr: int = -1  # the string, or the call that has the keyword
+    text: Spelling | None = None
+    is_input: bool = False  # a flag, a configuration file or embedded JSON
+
+    @property
+    def is_keyword(self) -> bool:
+        return self.file is not None and self.file.text(self.expr) is None
+
+
+class Tie(NamedTuple):
+    """Why a name that is not known may be the old one."""
+
+    mention: StringMention
+    escape: Escape | None = None
+
+    def related(self) -> list[Related]:
+        found = [(self.mention.place, "the old name stays here")]
+        if self.escape:
+            found += route(self.escape.trail)
+            found.append((self.escape.place, f"it goes to {self.escape.reason}"))
+        return found
+
+
+class StringMentions:
+    def __init__(self, proposal: Proposal) -> None:
+        self._proposal, self._model = proposal, proposal.model
+        self.within, self.of = cache(self._within), cache(self._of)
+        self.tie, self._files = cache(self._tie), cache(self._files_ending_in)
+
+    def slice(self, mention: StringMention) -> Slice:
+        if mention.file is None:
+            return Slice((), ())
+        start = (KeywordName if mention.is_keyword else Node)(mention.file, mention.expr)
+        return self._model.graph.forward([start], mention.text)
+
+    def in_other_files(
+        self, name: str, endings: tuple[str, ...], pattern: str = ""
+    ) -> Iterator[StringMention]:
+        tree = self._model.tree
+        for path in tree.files_containing(name.encode(), self._files(endings)):
+            text = "" if tree.is_oversized(path) else decode(tree.read(path), python=False).text
+            if found := (re.compile(pattern) if pattern else word_pattern(name)).search(text):
+                yield StringMention(
+                    Place(path, text.count("\n", 0, found.end()) + 1), is_input=True
+                )
+
+    def in_strings(self, name: str, pattern: str) -> list[Place]:
+        """The strings in code that fit a pattern, and keep the name."""
+        texts = ((one.place, one.text) for one in self.within(name) if not one.is_keyword)
+        return [place for place, text in texts if text and re.search(pattern, text.before)]
+
+    def _within(self, name: str) -> list[StringMention]:
+        """Each word of a string in code that spells the name, and each keyword that is data."""
+        proposal, model = self._proposal, self._model
+        if not name.isidentifier() or (proposal.respell and proposal.respell(name) != name):
+            return []
+        found = model.references(name)
+        following = {(o.path, o.expr) for o in found if o.role == "text" and proposal.renamed_by(o)}
+        defining = [(one.path, one.at) for one in found if one.role == "definition"]
+        mentions: list[StringMention] = []
+        for file in model.files.load(model.search.files_containing(name)):
+            for index in file.facts.texts:
+                text = file.exprs[index]
+                if type(text) is not Text or name not in text.value or text.role == "docstring":
+                    continue
+                if not any(path == file.path and text.at <= at < text.end for path, at in defining):
+                    mentions += self._in_string(
+                        file, index, text, name, (file.path, index) in following
+                    )
+        for one in found:
+            if one.role == "keyword" and isinstance(one.target.outside, Data):
+                if not proposal.renamed_by(one):
+                    place, file = model.place(one.path, one.at), model.files[one.path]
+                    mentions.append(StringMention(place, file, one.expr, marked(name, name)))
+        return mentions
+
+    def _in_string(
+        self, file: File, index: int, text: Text, name: str, refers: bool
+    ) -> Iterator[StringMention]:
+        place = self._model.place(file.path, text.at)
+        is_input = text.role == "data" and bool(_embedded(name).search(text.value))
+        for word in (
+            () if place in self._proposal.reworded else word_pattern(name).finditer(text.value)
+        ):
+            if (
+                not refers
+                or self._model.strings.meaning(file, index, name, word.start()).target.is_empty
+            ):
+                yield StringMention(
+                    place, file, index, marked(text.value, name, word.start()), is_input
+                )
+
+    def _of(self, name: str) -> list[StringMention]:
+        """Those that are just the name and refer to nothing, and those in the program's input."""
+        model = self._model
+        referring = {
+            (one.path, one.expr)
+            for one in (model.references(name) if self.within(name) else ())
+            if one.role == "text" and one.target.symbols
+        }
+        found = [
+            one
+            for one in self.within(name)
+            if one.file and (one.is_keyword or (one.file.path, one.expr) not in referring)
+            if one.is_input or (one.text and one.text.before == name and _is_data(one))
+        ]
+        respell, flag = self._proposal.respell, f"--{name.replace('_', '-')}"
+        flagging = (
+            () if respell and respell(name) != name else model.search.flags.quoted.get(flag, ())
+        )
+        for file in model.files.load(flagging):
+            for index in (index for index in file.facts.texts if file.text(index) == flag):
+                place = Place(file.path, file.line(index))
+                found.append(StringMention(place, file, index, marked(flag, flag), True))
+        return [*found, *self.in_other_files(name, CONFIGURATION)]
+
+    def _tie(self, name: str, is_sure: bool) -> Tie | None:
+        """A mention that may be at any lookup whose name is not known.
+
+        If the lookup `is_sure` to be into the name's owner, a word in any text counts. Otherwise
+        it must be written as a name is, and a file of data must be one that the code speaks of.
+        """
+        for one in self.of(name):
+            if one.file is None and (is_sure or self._is_read(one.place.path)):
+                return Tie(one)
+        for one in self.within(name):
+            is_name = one.is_input or bool(one.text and _NAMES.fullmatch(one.text.before))
+            for escape in self.slice(one).escapes if is_name or (is_sure and _is_data(one)) else ():
+                text = escape.text.before if escape.text else ""
+                if word_pattern(name).search(text):
+                    if is_sure or one.is_input or _NAMES.fullmatch(text):
+                        return Tie(one, escape)
+        return next((Tie(one) for one in self.of(name) if one.is_input and is_sure), None)
+
+    def _is_read(self, path: str) -> bool:
+        """Whether a string in the code names a file, its folder or all files of its kind."""
+        model, (folder, base) = self._model, posixpath.split(path)
+        stem, ending = posixpath.splitext(base)
+        folders = [part for part in folder.split("/")[-1:] if part and not part.startswith(".")]
+        named = re.compile(
+            "|".join(
+                rf"(?<![\w.-]){re.escape(word)}(?![\w.-])"
+                for word in (base, ending, *folders)
+                if word
+            )
+        )
+        paths = {
+            p for word in (ending or stem, *folders) for p in model.search.files_with_text(word)
+        }
+        texts = (
+            text.value
+            for file in model.files.load(model.search.matching(named.pattern, sorted(paths)))
+            for text in map(file.expr, file.facts.texts)
+            if type(text) is Text and text.role == "data" and " " not in text.value
+        )
+        return any(map(named.search, texts))
+
+    def _files_ending_in(self, endings: tuple[str, ...]) -> list[str]:
+        paths = (path for path in self._model.tree.text_paths() if path not in _OWN_SETTINGS)
+        return [path for path in paths if path.lower().endswith(endings)]
+
+
+def forms(name: str) -> list[str]:
+    """A name, and the strings that code commonly makes into it, or of it."""
+    return [*filter(None, dict.fromkeys((name, name.lower(), name.upper(), name.strip("_"))))]
+
+
+def _is_data(mention: StringMention) -> bool:
+    text = mention.file.expr(mention.expr) if mention.file else None
+    return getattr(text, "role", "data") == "data"
+
+
+@cache
+def _embedded(name: str) -> re.Pattern[str]:
+    """A key or value of JSON, a key of YAML or INI, a group of a pattern, or a column of SQL."""
+    return re.compile(
+        rf"[\"']{name}[\"']\s*:|\":\s*\"{name}\"|^\s*{name}\s*[:=]\s*\S|^--{name}$"
+        rf"|\?P<{name}>|(?i:select)\b.*\b{name}\b",
+        re.MULTILINE,
+    )

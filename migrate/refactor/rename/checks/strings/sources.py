@@ -1,0 +1,268 @@
+"""Where a renamed name becomes a string: `__name__`, `dir`, `vars`, a literal or a keyword."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal, NamedTuple
+
+from migrate.findings import Place
+from migrate.flow.nodes import (
+    ITEM,
+    KEY,
+    AccessPath,
+    KeywordName,
+    Level,
+    Node,
+    Slice,
+    Vertex,
+    parameter_nodes,
+)
+from migrate.flow.sites import Site
+from migrate.index.facts import Attribute, Text
+from migrate.index.symbols import Occurrence, Symbol
+from migrate.infer.values import UNKNOWN, Class, ClassObject, Function, Instance
+from migrate.models.reflection import LISTERS, Kind
+from migrate.refactor.rename.checks.owners import Owners, Reach
+from migrate.refactor.rename.checks.proposal import Proposal
+from migrate.refactor.rename.checks.strings.lookups import Lookups
+from migrate.refactor.rename.checks.strings.mentions import StringMentions, forms
+
+Origin = Literal["literal", "keyword", "hook", "listing", "table", "title"]
+
+_PATHS: dict[Kind, AccessPath] = {
+    "table": (KEY,),
+    "list": (ITEM,),
+    "pairs": (ITEM, Level("item", 0, 2, True)),
+    "fields": (ITEM,),
+}
+_ENVIRONMENT = ("environ", "getenv")
+
+
+class Source(NamedTuple):
+    origin: Origin
+    place: Place
+    starts: tuple[Vertex, ...]
+    reach: Reach
+    text: str = ""  # of a literal that has more in it than the name
+
+
+class Sources:
+    def __init__(
+        self, proposal: Proposal, mentions: StringMentions, owners: Owners, lookups: Lookups
+    ) -> None:
+        self._proposal, self._model = proposal, proposal.model
+        self._mentions, self._owners, self._lookups = mentions, owners, lookups
+        self._listeners = cache(self._find_listeners)
+
+    def of_name(self, name: str) -> Iterator[Source]:
+        proposal, model = self._proposal, self._model
+        for one in model.references(name):
+            if symbol := proposal.renamed_by(one):
+                yield from self._of_occurrence(one, Reach(symbol, True))
+        symbols = [symbol for symbol in proposal.by_name[name] if symbol.scope >= 0]
+        symbols = [symbol for symbol in symbols if symbol.path not in model.files.failures]
+        yield from self._listings(name, symbols) if symbols else ()
+        for symbol in symbols:
+            file, kind = model.files[symbol.path], model.kind(symbol)
+            for binding in file.scopes[symbol.scope].bindings.get(name, ()):
+                if binding.kind in ("function", "class"):
+                    yield from self._titles(symbol, binding.value)
+            if kind == "parameter":
+                yield from self._signatures(symbol)
+            elif file.scopes[symbol.scope].kind == "class" and kind != "attribute":
+                yield from self._told_to_hooks(Class(file, symbol.scope), symbol)
+
+    def _of_occurrence(self, one: Occurrence, reach: Reach) -> Iterator[Source]:
+        model = self._model
+        file, place = model.files[one.path], model.place(one.path, one.at)
+        expr = file.expr(one.expr)
+        if one.role == "text":
+            yield Source(
+                "literal", place, (Node(file, one.expr),), reach, file.text(one.expr) or ""
+            )
+        elif one.role == "keyword":
+            listeners = self._listeners(one.name) if one.target.any_parameter else ()
+            yield Source("keyword", place, (KeywordName(file, one.expr), *listeners), reach)
+        elif (
+            one.role == "definition"
+            and file.scopes[reach.symbol.scope if reach.symbol.path == one.path else 0].kind
+            == "class"
+        ):
+            for index in (
+                file.facts.texts if "__slots__" in file.scopes[reach.symbol.scope].bindings else ()
+            ):
+                if type(text := file.exprs[index]) is Text and text.at <= one.at < text.end:
+                    yield Source("literal", place, (Node(file, index),), reach, text.value)
+        elif type(expr) is Attribute and one.target.unknown and not one.is_store:
+            # An object that lacks the attribute is asked for it by name.
+            for value in model.types.value(file, expr.value):
+                if (
+                    isinstance(value, Instance)
+                    and model.hierarchy.member(value.cls, one.name).is_empty
+                ):
+                    for hook in model.types.members.fallbacks(value.cls):
+                        yield Source("hook", place, _parameter(hook, 1), reach)
+
+    def _find_listeners(self, name: str) -> list[Node]:
+        """The `**kwargs` that an unknown callee may have, in the files where a string stays."""
+        files = dict.fromkeys(one.file for one in self._mentions.of(name) if one.file)
+        functions = (Function(file, number) for file in files for number in range(len(file.scopes)))
+        found = []
+        for function in functions:
+            kinds = {parameter.name: parameter.kind for parameter in function.body.parameters}
+            if "**" in kinds.values() and name not in kinds:
+                uses = self._model.slices.function(function)
+                if uses.escapes or any(sink.how != "called" for sink in uses.sinks):
+                    found += parameter_nodes(function, [*kinds][-1], (KEY,))
+        return found
+
+    def _listings(self, name: str, symbols: list[Symbol]) -> Iterator[Source]:
+        """Only a tie, a namesake that stays or a lack of other uses makes far listings matter."""
+        proposal, model, owners = self._proposal, self._model, self._owners
+        members = [s for s in symbols if model.kind(s) not in ("local", "parameter")]
+        is_kept = members and any(s not in proposal.renames for s in model.members_named(name))
+        is_tied = members and (
+            is_kept or self._is_spelled(name) or any(map(proposal.is_unused, members))
+        )
+        near = {symbol.path for symbol in symbols}
+        if members:
+            near |= self._lookups.files_near(name) | self._lookups.fragments.files(name)
+            near.update(
+                path for word in _ENVIRONMENT for path in model.search.files_containing(word)
+            )
+        for site in model.sites.of(LISTERS, None if is_tied else near):
+            listed = [symbol for symbol in symbols if self._lists(site, symbol)]
+            reach = owners.known(site, listed)
+            if not reach and listed and members and (is_tied or site.file.path in near):
+                reach = owners.possible(site, name)
+            if reach and reach.symbol in listed:
+                origin: Origin = "listing" if site.kind in ("list", "pairs") else "table"
+                yield Source(
+                    origin, site.place, (Node(site.file, site.expr, _PATHS[site.kind]),), reach
+                )
+
+    def _lists(self, site: Site, symbol: Symbol) -> bool:
+        """An instance's table has no methods, and a list of fields has nothing else."""
+        kind, called = self._model.kind(symbol), site.file.last_name(site.expr)
+        if kind in ("local", "parameter"):
+            return site.owner < 0
+        if symbol.scope == 0 or called in ("dir", "__dir__") or site.kind == "pairs":
+            return site.kind != "fields"
+        if called not in ("vars", "__dict__"):
+            return kind in ("field", "attribute", "class attribute")
+        owners = self._model.sites.owners(site)
+        is_of_class = any(not isinstance(owner, Instance) for owner in owners)
+        cls = Class(self._model.files[symbol.path], symbol.scope)
+        return (
+            is_of_class
+            or kind not in ("method", "class")
+            or symbol.name in (cls.body.attributes or ())
+        )
+
+    def _titles(self, symbol: Symbol, scope: int) -> Iterator[Source]:
+        """The reads of `__name__` that a function or class gets to, or may after an escape."""
+        model, file = self._model, self._model.files[symbol.path]
+        if file.scopes[scope].kind == "class":
+            cls = Class(file, scope)
+            found, own = model.slices.objects(cls), ClassObject(cls)
+            for meta in model.hierarchy.metaclasses(cls):
+                for hook in self._methods(meta, "__new__", "__init__"):
+                    yield Source("title", _place(hook), _parameter(hook, 1), Reach(symbol, True))
+        else:
+            found, own = model.slices.function(Function(file, scope)), None
+        reached = set()
+        for sink in found.sinks:
+            site = model.sites.at(sink.file, sink.by) if sink.how == "receiver" else None
+            if (
+                site
+                and site.kind == "title"
+                and len(sink.path) == 1
+                and sink.path[0].kind in ("return", "callable")
+            ):
+                owners = model.types.value(site.file, site.owner)
+                if (
+                    own is None
+                    or not owners
+                    or any(getattr(o, "exact", False) is False or o == own for o in owners)
+                ):
+                    reached.add(site)
+                    yield _at("title", site, Reach(symbol, sink.is_definite, sink))
+        if found.escapes and self._is_spelled(symbol.name):
+            for site in model.sites.of(["title"]):
+                if site not in reached and model.sites.owners(site) & UNKNOWN:
+                    yield _at("title", site, Reach(symbol, False, found.escapes[0]))
+
+    def _signatures(self, symbol: Symbol) -> Iterator[Source]:
+        model, file = self._model, self._model.files[symbol.path]
+        if not self._mentions.within(symbol.name) and not self._mentions.of(symbol.name):
+            return
+        function, found = Function(file, symbol.scope), Slice((), ())
+        for site in model.sites.of(["signature"]):
+            if not found.sinks:
+                owner = (
+                    file.around(symbol.scope, "class") if function.body.name == "__init__" else None
+                )
+                found = (
+                    model.slices.class_object(Class(file, owner))
+                    if owner
+                    else model.slices.function(function)
+                )
+            owners = model.sites.owners(site)
+            way = next(
+                (s for s in found.sinks if (s.file, s.held) == (site.file, site.owner)), None
+            )
+            if way or any(
+                getattr(o, "scope", None) == symbol.scope and getattr(o, "file", None) is file
+                for o in owners
+            ):
+                yield _at("table", site, Reach(symbol, True, way))
+            elif found.escapes and owners & UNKNOWN:
+                yield _at("table", site, Reach(symbol, False, found.escapes[0]))
+
+    def _told_to_hooks(self, cls: Class, symbol: Symbol) -> Iterator[Source]:
+        """A metaclass gets the names of a class's body, and a descriptor gets its own."""
+        model, reach = self._model, Reach(symbol, True)
+        for meta in model.hierarchy.metaclasses(cls):
+            for hook in self._methods(meta, "__new__", "__init__"):
+                yield Source("table", _place(hook), _parameter(hook, 3, (KEY,)), reach)
+        for value in model.types.of_symbol(symbol):
+            for hook in (
+                self._methods(value.cls, "__set_name__") if isinstance(value, Instance) else ()
+            ):
+                yield Source("title", _place(hook), _parameter(hook, 2), reach)
+        if model.types.members.is_enum(cls):
+            paths = model.search.files_containing(cls.body.name)
+            for file in model.files.load(paths if self._is_spelled(symbol.name) else ()):
+                for index in file.facts.attributes.get("name", ()):
+                    owners = model.types.value(file, getattr(file.exprs[index], "value", index))
+                    if any(isinstance(one, Instance) and one.cls == cls for one in owners):
+                        yield Source(
+                            "title", Place(file.path, file.line(index)), (Node(file, index),), reach
+                        )
+
+    def _methods(self, cls: Class, *names: str) -> list[Function]:
+        model = self._model
+        symbols = (s for name in names for s in model.hierarchy.inherited(cls, name).symbols)
+        return model.calls.functions(frozenset().union(*map(model.types.of_symbol, symbols)))
+
+    def _is_spelled(self, name: str) -> bool:
+        """Whether something that stays holds the name, or what is commonly made of one."""
+        search = self._model.search
+        if any(map(self._mentions.of, forms(name))):
+            return True
+        visitors = (rf"def \w+_{form}\(" for form in (name, name.lower()) if name[0].isupper())
+        return any(search.matching(one, search.files_with_text(one[7:-2])) for one in visitors)
+
+
+def _at(origin: Origin, site: Site, reach: Reach) -> Source:
+    return Source(origin, site.place, (Node(site.file, site.expr),), reach)
+
+
+def _parameter(function: Function, position: int, path: AccessPath = ()) -> tuple[Vertex, ...]:
+    taking = function.body.parameters[position : position + 1]
+    return tuple(node for one in taking for node in parameter_nodes(function, one.name, path))
+
+
+def _place(function: Function) -> Place:
+    return Place(function.file.path, function.body.first_line)

@@ -1,0 +1,59 @@
+"""Strings that keep the old name, and that the flow graph takes to a lookup of what is renamed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from migrate.findings import Finding, Place
+from migrate.flow.nodes import Sink, Slice, parameter_nodes
+from migrate.flow.text import marked
+from migrate.index.search import word_pattern
+from migrate.index.symbols import Symbol
+from migrate.infer.values import Class
+from migrate.refactor.rename.checks.proposal import Proposal, route
+from migrate.refactor.rename.checks.strings.mentions import StringMentions, forms
+from migrate.refactor.rename.hints import STRINGS
+
+
+def staying_strings(proposal: Proposal, mentions: StringMentions, name: str) -> Iterator[Finding]:
+    """None of these was rewritten: it gets there by a guess, or in some other form."""
+    slices = [
+        (one.place, mentions.slice(one)) for form in forms(name) for one in mentions.within(form)
+    ]
+    for place, found in (*slices, *_told_to_descriptors(proposal, name)):
+        for sink in found.sinks:
+            if symbol := _looked_up(proposal, sink, name):
+                rule = "data-key" if sink.how == "unpacked" else "computed-name"
+                message = f"this string may come to name `{name}`, or may be data"
+                related = (*route(sink.trail), (sink.place, "it may be looked up here"))
+                yield proposal.refusal(rule, place, message, STRINGS, symbol, *related)
+                break
+
+
+def _told_to_descriptors(proposal: Proposal, name: str) -> Iterator[tuple[Place, Slice]]:
+    """A descriptor that is told its name often keeps its value under `_name`."""
+    model, public = proposal.model, name.lstrip("_")
+    for symbol in (s for s in proposal.members(name) if s.scope > 0 and public != name):
+        cls = Class(model.files[symbol.path], symbol.scope)
+        for descriptor in model.hierarchy.inherited(cls, public).symbols:
+            if proposal.renames.get(descriptor) != proposal.renames[symbol].lstrip("_"):
+                hooks = model.types.members.value(model.types.of_symbol(descriptor), "__set_name__")
+                for hook in model.calls.functions(hooks):
+                    starts = parameter_nodes(hook, hook.body.parameters[-1].name)
+                    yield (
+                        model.place_of(descriptor),
+                        model.graph.forward(starts, marked(public, public)),
+                    )
+
+
+def _looked_up(proposal: Proposal, sink: Sink, name: str) -> Symbol | None:
+    model = proposal.model
+    site = model.sites.at(sink.file, sink.by) if sink.how == "argument" else None
+    is_name = sink.text is not None and word_pattern(name).search(sink.text.before)
+    if not is_name:
+        return None
+    if site and site.kind == "define" and sink.held in site.names and site.owner < 0:
+        # A class gets a field of this name, which a renamed read of an unknown object may mean.
+        reads = (one for one in model.references(name) if one.target.unknown and not one.is_store)
+        return next(filter(None, map(proposal.renamed_by, reads)), None)
+    return proposal.reached(model.strings.named_at(sink, name).target, name)

@@ -1,1 +1,0 @@
-"""Uses that cannot be rewritten because the name is put together at run time."""

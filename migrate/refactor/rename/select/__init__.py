@@ -1,0 +1,1 @@
+"""Which definitions a rename changes, and which occurrences go with them."""

@@ -1,0 +1,250 @@
+"""Which definitions a rename changes, and what becomes of each occurrence of their names."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from migrate.findings import Finding
+from migrate.index.symbols import (
+    MODULE_ITSELF,
+    Data,
+    Occurrence,
+    Resolution,
+    Symbol,
+    classless_attribute,
+)
+from migrate.infer.members import is_private, mangled
+from migrate.refactor.rename.hints import FORCE, KEEP_OR_FORCE
+from migrate.refactor.rename.retired import Retired
+from migrate.refactor.rename.select import assigned_globals, stale
+from migrate.refactor.rename.select.duck_typing import settled
+from migrate.refactor.rename.select.substitutes import with_stand_ins
+from migrate.references.model import Model
+from migrate.references.uses import RenameGroups
+from migrate.workspace.globs import path_matcher
+from migrate.workspace.settings import RenameEntry
+
+Spot = tuple[str, int]  # a path, and a position in it
+
+
+@dataclass(frozen=True)
+class Skip:
+    rule: str
+    reason: str
+
+
+@dataclass
+class Selection:
+    renames: dict[Symbol, str] = field(default_factory=dict)
+    decisions: dict[Spot, str | Skip] = field(default_factory=dict)  # a new spelling, or why none
+    changing: list[Occurrence] = field(default_factory=list)
+    staying: list[Occurrence] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    def change(self, one: Occurrence, new: str) -> None:
+        self.decisions[one.path, one.at] = new
+        self.changing.append(one)
+
+    def leave(self, one: Occurrence, stays: Skip) -> None:
+        self.decisions[one.path, one.at] = stays
+        self.staying.append(one)
+
+
+class Selector:
+    def __init__(self, model: Model, entry: RenameEntry, retired: Retired) -> None:
+        self._model, self._entry, self._retired = model, entry, retired
+        self._is_vendored = path_matcher(model.project.settings.vendored)
+        self._is_inside = path_matcher(f"/{path}" for path in entry.only if path not in (".", ""))
+        self.selection = Selection()
+
+    def by_name(self, name: str, new: str) -> None:
+        """Rename each family of definitions called `name` that is the project's to rename."""
+        for family in self._families(name):
+            if pin := self._faked(family):
+                self._settle(family, new, outside_reason(pin))
+            elif definitions := self._definitions(family):
+                self._settle(family, new, self._reason_to_stay(family, definitions))
+            else:
+                self._settle_undefined(family, new, None)
+
+    def by_symbol(self, symbols: list[Symbol], new: str) -> None:
+        name = symbols[0].name
+        for family in self._families(name, symbols):
+            if not any(symbol in one.target.symbols for one in family for symbol in symbols):
+                self._settle(family, new, Skip("namesake", "another definition of this name"))
+                continue
+            if pin := next((one for one in family if self._is_pin(one)), None):
+                self.selection.findings.append(self._pinned(symbols[0], pin))
+            self._settle(family, new, None)
+        self.selection.renames.update(dict.fromkeys(symbols, new))
+
+    def mend_stale_uses(self, name: str, renamed: list[Symbol]) -> None:
+        """The symbol has its new name already; uses of the old one may have come back."""
+        for family in self._families(name):
+            if self._definitions(family) or not renamed:
+                self._settle(family, name, Skip("namesake", "another definition of this name"))
+            else:
+                self._settle_undefined(family, renamed[0].name, set(renamed))
+
+    def by_mangled_name(self, name: str) -> None:
+        """`_Pool__size` follows both the member and its class."""
+        model, renames = self._model, self.selection.renames
+        for one in model.references(name):
+            for symbol in one.target.symbols:
+                if symbol.name != name and is_private(symbol.name):
+                    owner = model.files[symbol.path].symbol(symbol.scope)
+                    new = mangled(renames.get(owner, owner.name), renames.get(symbol, symbol.name))
+                    if new != name:
+                        self.selection.change(one, new)
+
+    def _families(self, name: str, wanted: Iterable[Symbol] = ()) -> list[list[Occurrence]]:
+        model = self._model
+        found = [settled(model, o) for o in model.references(name) if not self._retired.covers(o)]
+        if wanted or self._may_part(found):
+            found = with_stand_ins(model, name, found)
+        families = RenameGroups(found)
+        families.join(wanted)
+        groups: defaultdict[object, list[Occurrence]] = defaultdict(list)
+        for one in found:
+            symbols = one.target.symbols
+            groups[families.leader(next(iter(symbols))) if symbols else one].append(one)
+        return list(groups.values())
+
+    def _may_part(self, found: list[Occurrence]) -> bool:
+        """Whether some uses of a name may stay while others change. If not, twins do not matter."""
+        is_limited = self._entry.only or self._model.project.settings.vendored
+        return bool(is_limited) or any(one.target.outside for one in found)
+
+    def _definitions(self, family: list[Occurrence]) -> list[Occurrence]:
+        """A variable that only other code sets counts as defined where its module starts."""
+        variables = sorted(assigned_globals.in_use(self._model, family))
+        return [
+            *filter(self._is_definition, family),
+            *(Occurrence(s.path, 0, s.name, "definition", Resolution.of(s)) for s in variables),
+        ]
+
+    def _is_definition(self, one: Occurrence) -> bool:
+        """Setting an attribute that no class defines makes one, if the object is the project's."""
+        if one.role == "definition":
+            return True
+        if classless_attribute(one.name) not in one.target.symbols:
+            return False
+        return one.role == "keyword" or (one.is_store and stale.is_own_object(self._model, one))
+
+    def _faked(self, family: list[Occurrence]) -> Occurrence | None:
+        """What `Mock(size=1)` stands in for, if no class of the project's has a `size`."""
+        model, name = self._model, family[0].name
+        loose = {classless_attribute(name)}
+        if any(one.role != "keyword" or one.target.symbols != loose for one in family):
+            return None
+        reads = (one for one in model.references(name) if one.role in ("attribute", "text"))
+        return None if model.members_named(name) else next(filter(self._is_pin, reads), None)
+
+    def _is_pin(self, one: Occurrence) -> bool:
+        outside = one.target.outside
+        return bool(outside) and not (self._entry.strings and isinstance(outside, Data))
+
+    def _reason_to_stay(
+        self, family: list[Occurrence], definitions: list[Occurrence]
+    ) -> Skip | None:
+        reached = {one.target.symbols for one in family}
+        if any(symbol.scope == MODULE_ITSELF for symbols in reached for symbol in symbols):
+            return Skip("file-name", "it may be a module, and file names stay")
+        if pin := next((one for one in family if self._is_pin(one)), None):
+            if all(one.target.outside for one in family if one.role == pin.role):
+                return outside_reason(pin)
+            place = self._model.place(pin.path, pin.at)
+            return Skip("shared", f"at {place} the same name may be {pin.target.outside}")
+        if all(self._retired.is_inside(one) for one in definitions):
+            return Skip("alias", "part of a deprecated alias")
+        if any(self._is_vendored(one.path) for one in definitions):
+            return Skip("kept", "defined in vendored code")
+        is_limited = self._entry.only and not {".", ""} & set(self._entry.only)
+        if is_limited and not any(self._is_inside(one.path) for one in definitions):
+            return Skip("kept", "defined outside --only")
+        return None
+
+    def _settle(self, family: list[Occurrence], new: str, stays: Skip | None) -> None:
+        selection = self.selection
+        seen: set[frozenset[Symbol]] = set()
+        if stays is None:
+            variables = assigned_globals.set_from_outside(self._model, family)
+            selection.renames.update(dict.fromkeys(sorted(variables), new))
+        for one in family:
+            if stays is not None:
+                selection.leave(one, stays)
+                continue
+            # Under --force, a builtin's member is the likelier.
+            if one.doubt.startswith("builtins.") and one.role != "keyword":
+                selection.leave(one, Skip("external", f"it may be {one.doubt}"))
+            else:
+                selection.change(one, new)
+            if one.target.symbols not in seen:
+                seen.add(symbols := one.target.symbols)
+                own = (s for s in symbols if s.name == one.name and self._model.exists(s))
+                selection.renames.update(dict.fromkeys(own, new))
+            if one.doubt and not (self._entry.strings and isinstance(one.doubt, Data)):
+                selection.findings.append(self._doubtful(one, family))
+
+    def _settle_undefined(
+        self, family: list[Occurrence], new: str, renamed: set[Symbol] | None
+    ) -> None:
+        """Occurrences that reach no definition: a library's name, data, or a retired name."""
+        pins = [one for one in family if one.target.outside]
+        is_data = pins and not any(map(self._is_pin, pins))
+        reached = (stale.reached_as(self._model, one, new) for one in family)
+        is_module = any(s.scope == MODULE_ITSELF for one in family for s in one.target.symbols)
+        is_stale = not (pins or is_module) and any(
+            symbols and (renamed is None or renamed & self._model.origins(symbols))
+            for symbols in reached
+        )
+        is_stale = is_stale and not assigned_globals.may_be_set(self._model, family)
+        for one in family:
+            if is_data or is_stale or (self._entry.strings and isinstance(self._flag(one), Data)):
+                self.selection.change(one, new)
+            elif pins:
+                self.selection.leave(one, outside_reason(pins[0]))
+            elif any(symbol.scope == MODULE_ITSELF for symbol in one.target.symbols):
+                self.selection.leave(one, Skip("file-name", "a module, and file names stay"))
+            else:
+                self.selection.leave(one, Skip("undefined", "the project does not define it"))
+
+    def _flag(self, one: Occurrence) -> str:
+        return self._model.flag_named(one.name) if one.target.unknown else ""
+
+    def _pinned(self, symbol: Symbol, pin: Occurrence) -> Finding:
+        is_data = isinstance(pin.target.outside, Data)
+        return Finding(
+            "error",
+            "external",
+            self._model.place(pin.path, pin.at),
+            f"`{pin.name}` here is also {pin.target.outside}, which keeps its name",
+            "Rename the data too with --strings, or go ahead with --force." if is_data else FORCE,
+            ((self._model.place_of(symbol), "the definition to be renamed"),),
+        )
+
+    def _doubtful(self, one: Occurrence, family: list[Occurrence]) -> Finding:
+        first = next(filter(self._is_definition, family), one)
+        related = ((self._model.place(first.path, first.at), "the project's definition"),)
+        if one.role == "keyword":
+            message = f"`{one.name}=` may be the project's, or this mock may stand for {one.doubt}"
+            way_out = f"Name the mock like the function that it stands for. {KEEP_OR_FORCE}"
+            place = self._model.place(one.path, one.at)
+            return Finding("error", "ambiguous", place, message, way_out, related)
+        return Finding(
+            "error",
+            "ambiguous",
+            self._model.place(one.path, one.at),
+            f"`.{one.name}` may be the project's, or {one.doubt}: the object's type is not known",
+            f"Annotate the object with its class. {KEEP_OR_FORCE}",
+            related,
+        )
+
+
+def outside_reason(pin: Occurrence) -> Skip:
+    outside = pin.target.outside
+    if isinstance(outside, Data):
+        return Skip("data", outside)
+    return Skip("external", f"it belongs to external code ({outside})")
