@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from migrate.index.facts import (
@@ -62,9 +63,9 @@ class Containers:
         """What iterating gives."""
         return union(map(self._elements, values)) if values else UNKNOWN
 
-    def looked_up(self, values: Values) -> Values:
+    def looked_up(self, values: Values, key: Values = UNKNOWN) -> Values:
         """What indexing gives."""
-        return union(map(self._looked_up, values)) if values else UNKNOWN
+        return union(self._looked_up(value, _text(key)) for value in values) if values else UNKNOWN
 
     def field(self, values: Values, key: str | None) -> Values:
         """What TypedDicts hold under a key. Nothing for any other value."""
@@ -91,7 +92,7 @@ class Containers:
             return whole
         if name in ("get", "pop", "setdefault", "popleft", "get_nowait"):
             defaults = arguments[1:] if self.is_dict(value) else []
-            return union([self.looked_up(whole), *defaults])
+            return union([self.looked_up(whole, arguments[0] if arguments else UNKNOWN), *defaults])
         if name == "keys":
             return just(Collection("list", self.elements(whole)))
         if name == "values":
@@ -131,16 +132,14 @@ class Containers:
                 )
         return UNKNOWN
 
-    def _looked_up(self, value: Value) -> Values:
-        if isinstance(value, Allocation) and isinstance(
-            expr := value.file.exprs[value.expr], Mapping
-        ):
-            found = [
-                self._spread(self.looked_up, held) if key is None else held
-                for key, held in zip(
-                    expr.keys, (self._types.value(value.file, v) for v in expr.values), strict=True
-                )
-            ]
+    def _looked_up(self, value: Value, asked: str | None) -> Values:
+        if isinstance(value, Allocation) and type(expr := value.file.exprs[value.expr]) is Mapping:
+            infer, found = partial(self._types.value, value.file), []
+            for key, held in zip(expr.keys, expr.values, strict=True):
+                if key is None:
+                    found.append(self._spread(self.looked_up, infer(held)))
+                elif asked is None or _text(infer(key)) in (None, asked):
+                    found.append(infer(held))
             return union(found) | self.added_later(value)
         if isinstance(value, Collection) and value.kind == "dict":
             return value.values
@@ -218,6 +217,12 @@ class Containers:
 
 def _contents(taking: Callable[[Values], Values], source: Values) -> Values:
     return taking(source)
+
+
+def _text(values: Values) -> str | None:
+    """The one string that these are."""
+    only = next(iter(values)) if len(values) == 1 else None
+    return only.text if isinstance(only, StringPattern) else None
 
 
 def concatenated(pieces: list[Values]) -> Values:

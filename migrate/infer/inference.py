@@ -277,7 +277,7 @@ class Inference:
             elif (position := integer_of(expr.index)) is not None and self._is_tuple(value):
                 found.append(self.containers.part(just(value), position))
             else:
-                found.append(self.containers.looked_up(just(value)))
+                found.append(self.containers.looked_up(just(value), self.value(file, expr.index)))
         return union(found)
 
     def _is_tuple(self, value: Value) -> bool:

@@ -160,8 +160,8 @@ class Results:
 
     def _builtin_method(self, file: File, call: Call, receiver: Value, name: str) -> Values:
         if not isinstance(receiver, StringPattern):
-            defaults = [NOTHING, *(self._types.value(file, arg) for arg in call.args[1:])]
-            return self._types.containers.method(receiver, name, defaults)
+            given = [self._types.value(file, arg) for arg in call.args]
+            return self._types.containers.method(receiver, name, given)
         if name == "format":
             only = self._types.value(file, call.args[0]) if call.args else UNKNOWN
             return formatted(receiver, "{}", only)
