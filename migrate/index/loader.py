@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import copyreg
 import hashlib
 import sys
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from migrate.errors import RefusedError
-from migrate.index.extract import extract
+from migrate.index.extract import extract, own_aliases
 from migrate.index.facts import Facts
 from migrate.index.file import File
 from migrate.syntax.parse import ParseFailure, parse
@@ -45,6 +46,7 @@ class Loader:
         self._files: dict[str, File | None] = {}
         self._sources: dict[str, Source] = {}
         self._by_content: dict[str, Facts] = like._by_content if like else {}
+        self._trees: dict[str, ast.Module] = like._trees if like else {}
         self._ahead: tuple[list[_Job], _Parsing] | None = None
         self._prefetcher: Worker[tuple[str, Facts]] | None = None
         self._report: Callable[[tuple[str, Facts]], None] | None = None  # in a rehearsal's process
@@ -104,6 +106,11 @@ class Loader:
                 yield
         finally:
             self._prefetcher = None
+
+    def keep_tree(self, path: str, data: bytes, tree: ast.Module) -> None:
+        """Spare a second parse of a file whose tree the caller holds, and never changes."""
+        if own_aliases.SIGN.encode() not in data:  # extraction rewrites the tree of such a file
+            self._trees[_job(path, data).key] = tree
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
@@ -168,7 +175,7 @@ class Loader:
         return self._by_content.get(key)
 
     def _parse(self, job: _Job) -> Facts | ParseFailure:
-        facts = _facts(job)
+        facts = _facts(job, self._trees.get(job.key))
         if isinstance(facts, Facts):
             self._by_content[job.key] = facts
             if self._project.cache.folder is not None:
@@ -178,11 +185,11 @@ class Loader:
         return facts
 
 
-def _facts(job: _Job) -> Facts | ParseFailure:
+def _facts(job: _Job, tree: ast.Module | None) -> Facts | ParseFailure:
     try:
         with without_collection():
             code = read_source(job.path, job.data).code
-            return extract(parse(code), code)
+            return extract(tree or parse(code), code)
     except ParseFailure as failure:
         return failure
     except RecursionError:

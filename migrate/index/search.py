@@ -47,7 +47,8 @@ class Flags(NamedTuple):
 
 class Search:
     def __init__(self, project: Project, like: Search | None = None) -> None:
-        self._tree = project.tree
+        """`like` searches another version of the tree, and answers for the files that both have."""
+        self._tree, self._like = project.tree, like
         self.summaries: Summaries = Summaries(project, like.summaries if like else None)
         self._holding: dict[str, list[str]] = {}
         self._containing: dict[str, list[str]] = {}
@@ -61,6 +62,10 @@ class Search:
         """The Python files that hold a whole word."""
         if name.isascii() and name.isidentifier():
             found = self._index.containing(name)
+            if self._like:
+                found = sorted(
+                    [*found, *self._shared.intersection(self._like.files_containing(name))]
+                )
             large = [path for path in self._oversized if self.contains(path, name)]
             return found + large if large else found
         if name not in self._holding:
@@ -181,7 +186,21 @@ class Search:
         return [*filter(self._tree.is_oversized, self._tree.python_paths())]
 
     @cached_property
+    def _shared(self) -> frozenset[str]:
+        """The files that `like` has with the same bytes."""
+        if self._like is None:
+            return frozenset()
+        tree, other = self._tree, self._like._tree
+        both = set(tree.python_paths()).intersection(other.python_paths())
+        both.difference_update(self._oversized, self._like._oversized)
+        return frozenset(path for path in both if tree.read(path) == other.read(path))
+
+    @cached_property
     def _index(self) -> WordIndex[str]:
         tree = self._tree
-        paths = (path for path in tree.python_paths() if not tree.is_oversized(path))
+        paths = (
+            path
+            for path in tree.python_paths()
+            if not (path in self._shared or tree.is_oversized(path))
+        )
         return WordIndex((path, _plain(path, tree.searchable(path))) for path in paths)

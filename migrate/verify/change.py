@@ -208,15 +208,16 @@ class Change:
 
     def new_place(self, place: Place) -> Place:
         """Where a line of the base stands now, as nearly as can be told."""
-        file = next((old for old, _ in self.files if old and old.path == place.path), None)
+        file = self.base.file(place.path) if place.path in self._paths else None
         if file is None or not place.line or place.path.endswith(".ipynb"):
             return Place(self.new_path(place.path), place.line)
         successor = self.alignment.successor
-        around = [
-            old
-            for old in successor
-            if old.file is file and old.place.line <= place.line <= _last_line(old)
-        ]
+        around, blocks = [], [file.body]
+        for block in blocks:
+            for old in block.statements:
+                if old in successor and old.place.line <= place.line <= _last_line(old):
+                    around.append(old)
+                    blocks += old.blocks
         if not around:
             return Place(self.new_path(place.path), place.line)
         old = max(around, key=lambda statement: statement.span[0])

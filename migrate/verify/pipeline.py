@@ -47,7 +47,6 @@ from migrate.workspace.stores import SUBMODULE, SYMLINK
 from migrate.workspace.tree import Tree, revision_tree, work_tree
 
 FilePair = tuple[ParsedFile | None, ParsedFile | None]
-_MAX_BYTES_AHEAD = 5_000_000  # a larger change is mostly one of layout, which needs no facts
 _BEYOND_NORMALISING = ("added", "removed", "syntax")  # rules that no other spelling would satisfy
 
 
@@ -108,14 +107,10 @@ def _judge(comparison: Comparison, options: Options) -> Report:
         links = {path for path, mode in written.modes.items() if mode in (SYMLINK, SUBMODULE)}
         python = _python_paths(project.tree, head, [p for p in comparison.paths if p not in links])
         deprecations = set_aliases_aside(project, head, python)
-        base = Side(Model(replace(project, tree=deprecations.base)), ParsedFiles())
-        model = base.model
-        size = sum(len(model.tree.read(path)) for path in python if path in model.tree)
-        # One task after the other for the second core, so that this process keeps the first.
-        with model.files.loading_ahead(python if size < _MAX_BYTES_AHEAD else ()):
-            pairs, failures = _parse(base, deprecations, python)
-            model.files.finish_loading()
+        model = Model(replace(project, tree=deprecations.base))
+        base = Side(model, ParsedFiles(model.files))
         with model.search.looking_ahead():
+            pairs, failures = _parse(base, deprecations, python)
             change = _line_up(base, deprecations, pairs, options)
             model.search.finish_summaries()
         with model.prefetching(partial(prefetch_for_renames, model, deprecations.head, python)):

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 # Latin, Greek and Cyrillic letters join a name. Chinese text only stands beside one.
 _JOINED = r"[A-Za-z0-9_\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0386-\u052f]+"
-_NAME = re.compile(rf"({_JOINED}|[^\W\x00-\x7f]+)")
+NAME = re.compile(rf"({_JOINED}|[^\W\x00-\x7f]+)")
 _SPELLING = re.compile(rf"({_JOINED}(?:-{_JOINED})*|[^\W\x00-\x7f]+)")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\x00-\x7f]+")
 
@@ -48,7 +48,7 @@ class RenameMap:
             news = self.names.get(match[0], ())
             return next(iter(news)) if len(news) == 1 else match[0]
 
-        return _NAME.sub(renamed, text)
+        return NAME.sub(renamed, text)
 
     def _explains_spelling(self, old: str, new: str) -> bool:
         if differences := differing(old, new):
@@ -73,7 +73,7 @@ def words(name: str) -> Words:
 
 
 def differing(
-    old: str, new: str, token: re.Pattern[str] = _NAME
+    old: str, new: str, token: re.Pattern[str] = NAME
 ) -> list[tuple[int, str, str]] | None:
     """Each name that differs, with its old offset; None if anything but names does."""
     before, after = token.split(old), token.split(new)

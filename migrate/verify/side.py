@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from migrate.effects.definition_order import DefinitionOrder
@@ -14,6 +15,7 @@ from migrate.effects.rebinding import writers
 from migrate.index.extract.builder import end_of, start_of
 from migrate.index.facts import Import, Name, column_of, line_of
 from migrate.index.file import BindingId, File
+from migrate.index.loader import Loader
 from migrate.index.symbols import Symbol
 from migrate.references.model import Model
 from migrate.references.uses import is_passed_around
@@ -35,13 +37,15 @@ class Binder(NamedTuple):
 class ParsedFiles:
     """An untouched file is one object for both sides."""
 
-    def __init__(self) -> None:
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
         self._files: dict[tuple[str, bytes], ParsedFile | ParseFailure] = {}
 
     def get(self, path: str, data: bytes) -> ParsedFile | ParseFailure:
         if (path, data) not in self._files:
             try:
-                self._files[path, data] = ParsedFile(path, data)
+                self._files[path, data] = file = ParsedFile(path, data)
+                self._loader.keep_tree(path, data, file.tree)
             except ParseFailure as failure:
                 self._files[path, data] = failure
         return self._files[path, data]
@@ -56,6 +60,7 @@ class Side:
         self.import_time = ImportTime(model)
         self.order = DefinitionOrder(model, self.referents)
         self.parsed = parsed
+        self._files: dict[str, ParsedFile | None] = {}
         self.is_passed_around = cache(partial(is_passed_around, model))
         self.binder = cache(self._binder)
         self.writers = cache(partial(writers, model))
@@ -63,16 +68,13 @@ class Side:
     def with_tree(self, tree: Tree) -> Side:
         return Side(Model(replace(self.project, tree=tree), like=self.model), self.parsed)
 
-    @cached_property
-    def star_importers(self) -> list[str]:
-        return self.model.search.matching(r"import[\s\\]*\*")
-
     def file(self, path: str) -> ParsedFile | None:
         """None if it is absent or does not parse."""
-        if path not in self.tree or self.tree.is_oversized(path):
-            return None
-        found = self.parsed.get(path, self.tree.read(path))
-        return found if isinstance(found, ParsedFile) else None
+        if path not in self._files:
+            is_readable = path in self.tree and not self.tree.is_oversized(path)
+            found = self.parsed.get(path, self.tree.read(path)) if is_readable else None
+            self._files[path] = found if isinstance(found, ParsedFile) else None
+        return self._files[path]
 
     def indexed(self, file: ParsedFile) -> File:
         return self.model.files[file.path]
@@ -141,8 +143,9 @@ class Side:
         return [found.statement for one in referent.bindings if (found := self.binder(one))]
 
     def fact(self, entry: ImportNode) -> Import:
-        at = start_of(entry.alias)
-        return min(self.indexed(entry.block.file).facts.imports, key=lambda one: abs(one.at - at))
+        imports = self.indexed(entry.block.file).facts.imports
+        number = bisect_left(imports, start_of(entry.alias), key=lambda one: one.at)
+        return imports[min(number, len(imports) - 1)]
 
     def imported(self, entry: ImportNode) -> Referent:
         return self.referents.imported(self.indexed(entry.block.file), self.fact(entry))

@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
 from migrate.findings import Finding, Place, Report, counted
-from migrate.index.search import word_pattern
 from migrate.verify.align.statements import StatementNode
 from migrate.verify.change import SPLIT, Change
 from migrate.verify.checks.moves import Move
@@ -16,6 +15,7 @@ from migrate.verify.checks.names.aliases import Deprecations
 from migrate.verify.checks.names.renames import Replay
 from migrate.verify.checks.removals import Removal
 from migrate.verify.diffs import statement_diff
+from migrate.verify.rename_map import NAME
 
 if TYPE_CHECKING:
     from migrate.verify.behaviour import Behaviour
@@ -136,11 +136,10 @@ def _renames(change: Change, replay: Replay) -> Iterator[RenameCount]:
     places: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for old, new in change.files:
         if old and new and old.source.text.text != new.source.text.text:
-            for name, news in change.rename_map.names.items():
-                if len(news) == 1 and name in old.code:
-                    word = word_pattern(name)
-                    fewer = len(word.findall(old.code)) - len(word.findall(new.code))
-                    places[name, min(news)][old.path] = fewer
+            before, after = (Counter(NAME.findall(file.code)) for file in (old, new))
+            for name in before.keys() & change.rename_map.names.keys():
+                if len(news := change.rename_map.names[name]) == 1:
+                    places[name, min(news)][old.path] = before[name] - after[name]
     exact = Counter((swap.old, swap.new, swap.file.path) for swap in replay.following)
     regrouped = [
         (old.id, now, pair.old.file.path)

@@ -7,6 +7,7 @@ set aside, since each is judged by its own rules.
 from __future__ import annotations
 
 import ast
+import copy
 import re
 import unicodedata
 from bisect import bisect_right
@@ -141,7 +142,10 @@ class Block:
                 )
                 if all(isinstance(inner, _IMPORTS) or _does_nothing(inner) for inner in node.body):
                     continue
-            elif is_global and (value := _added_to_exports(node)):
+            elif is_global and _added_to_exports(node):
+                node = copy.deepcopy(node)  # the index reads the file's tree too
+                value = _added_to_exports(node)
+                assert value
                 form = type(node), type(value), parent is None
                 self.export_statements.append(ExportStatement(node, form, _take_strings(value)))
                 if _is_used_up(value):
@@ -323,9 +327,10 @@ class StatementNode:
     def place(self) -> Place:
         return self.file.place(getattr(self.node, "pattern", self.node))
 
-    def may_mention(self, words: set[str]) -> bool:
+    def may_mention(self, *wanted: set[str]) -> bool:
         text = self.text if self.text.isascii() else unicodedata.normalize("NFKC", self.text)
-        return not words.isdisjoint(_WORD.findall(text))
+        words = _WORD.findall(text)
+        return not all(some.isdisjoint(words) for some in wanted)
 
     def walk(self) -> Iterator[StatementNode]:
         yield self

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,6 +22,7 @@ from migrate.verify.align.skeletons import (
 from migrate.verify.align.statements import ParsedFile
 from migrate.verify.change import Change
 from migrate.verify.checks.annotations.changes import Annotations, postpones_annotations
+from migrate.verify.checks.names.importers import Importers
 from migrate.verify.checks.names.split_locals import regrouped_names
 from migrate.verify.checks.names.tokens import TokenComparer
 from migrate.verify.side import Side
@@ -50,8 +50,9 @@ def check_bindings(change: Change) -> None:
     suspects = _suspect_words(change, affected)
     for pair in alignment.pairs:
         words = suspects.get(pair.old.file)
-        if words is not None and _says_the_same(pair) and not pair.old.may_mention(words):
-            continue
+        if words is not None and _says_the_same(pair):
+            if not pair.old.may_mention(words, change.disturbed):
+                continue
         old, new = pair.old.skeleton, pair.new.skeleton
         for before, after in zip(old.tokens, new.tokens, strict=True):
             tokens.compare(pair, before, after)
@@ -105,14 +106,15 @@ def _with_same_globals(change: Change) -> set[ParsedFile]:
 def _suspect_words(
     change: Change, affected: dict[ParsedFile, set[str]]
 ) -> dict[ParsedFile, set[str]]:
-    """For each old file in which nothing but names is replaced, all that may mean another thing.
+    """For each old file in which nothing but names is replaced, the words that it binds anew.
 
-    A statement there that keeps its text, and holds none of these, needs no closer look.
+    A statement there needs no closer look if it says the same, and holds none of these and no
+    disturbed word.
     """
     alignment = change.alignment
     restructured = _restructured(alignment)
     found = {
-        old: set(change.disturbed)
+        old: set[str]()
         for old, new in change.counterpart.items()
         if old.path == new.path
         and restructured.isdisjoint((old, new))
@@ -202,10 +204,10 @@ def _affected_names(change: Change) -> dict[ParsedFile, set[str]]:
         if file := base.file(path):
             affected.setdefault(file, set()).update([name], _importing(file, name))
             pending += ((path, n) for n in _names_of(base, file) if _differs(change, path, n))
-    seen = set(pending)
+    seen, importers = set(pending), Importers(base)
     while pending:
         module, name = pending.pop()
-        for path in _users(base, module, name):
+        for path in importers.of(module, name):
             if (file := base.file(path)) is None:
                 continue
             names = {n for n in (name, *_importing(file, name)) if _differs(change, path, n)}
@@ -242,28 +244,6 @@ def _names_of(side: Side, file: ParsedFile | None) -> set[str]:
 
 def _stars(file: ParsedFile | None) -> list[tuple[str, int]]:
     return [(str(star), star.position) for star in file.stars] if file else []
-
-
-def _users(side: Side, module: str, name: str) -> list[str]:
-    """The files that may get a name from a module: by import, by attribute or by a star."""
-    search = side.model.search
-    stem, word = stem_of(module).rpartition("/")[2], re.escape(name)
-    near = set(search.files_containing(stem))
-    if posixpath.basename(module).startswith("__init__."):
-        folder = posixpath.dirname(module) + "/"
-        near.update(path for path in side.tree.python_paths() if path.startswith(folder))
-    among = sorted(near - {module})
-    holders = side.tree.files_containing(name.encode(), among)
-    found = search.matching(rf"\.{word}\b", holders)
-    for source in (re.escape(stem), r"\."):
-        found += search.matching(rf"{source}[\s\\]*import[\s\\]*{among_imported(name)}", holders)
-        found += search.matching(rf"{source}[\s\\]*import[\s\\]*\*", side.star_importers)
-    # The module itself may have been passed on under another name.
-    reading = search.matching(
-        rf"\.{word}\b(?<!self\.{word})(?! import)", search.files_containing(name)
-    )
-    far = [path for path in reading if path not in near]
-    return found + [file.path for file, _ in side.model.reads(name, {Symbol(module, 0, name)}, far)]
 
 
 def _importers_of_moved_modules(change: Change) -> Iterator[tuple[str, str]]:

@@ -28,7 +28,7 @@ def _check_entries(change: Change, old: ParsedFile, new: ParsedFile) -> None:
         return
     # Such a name is served by the module's `__getattr__`, and has to follow the strings there.
     lazy = {name for name in before if not change.base.member(old.path, name)}
-    for text in (text for text in change.texts if text.pair.old.file is old):
+    for text in (text for text in change.texts if text.pair.old.file is old) if lazy else ():
         if text.old.value in lazy:
             lazy = lazy - {text.old.value} | {text.new.value}
     for entry, name in zip(new.exports, after, strict=True):

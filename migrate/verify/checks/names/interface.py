@@ -27,6 +27,7 @@ _WAY_OUT = "Keep the old name as a deprecated alias, or pass --allow-api-break."
 def check_interface(
     change: Change, renames: Sequence[Rename], deprecations: Deprecations, *, may_break: bool
 ) -> None:
+    renamed = set(change.rename_map.names).union(*change.rename_map.names.values())
     for before, after in change.files:
         if (
             before
@@ -34,17 +35,18 @@ def check_interface(
             and before not in change.same_globals
             and not after.path.endswith(".pyi")
         ):
-            _check_imported_names(change, before, after)
+            _check_imported_names(change, before, after, renamed)
     if not may_break:
         for place, name, decision in dict.fromkeys(_breaks(change, renames, deprecations)):
             change.flag("api-break", place, f"`{name}` is API, and {decision}", _WAY_OUT)
 
 
-def _check_imported_names(change: Change, old: ParsedFile, new: ParsedFile) -> None:
+def _check_imported_names(
+    change: Change, old: ParsedFile, new: ParsedFile, renamed: set[str]
+) -> None:
     """A name that an import gave a module may be wanted there by code that never spells it."""
     base, head = change.base, change.head
     before, after = _imported(base, old, new), _imported(head, new, old)
-    renamed = set(change.rename_map.names).union(*change.rename_map.names.values())
     for name in sorted(change.disturbed & {*base.indexed(old).scopes[0].bindings, *before, *after}):
         was, now = base.member(old.path, name), head.member(new.path, name)
         if was and now and (change.is_same(was, now) or change.is_unsettled(was, now)):

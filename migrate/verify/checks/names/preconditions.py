@@ -35,14 +35,14 @@ def check_safety(
     if not renames:
         return
     model, alignment = change.base.model, change.alignment
-    reworded = _Lines(text.pair.old for text in data)
-    removed = _Lines(alignment.removed)
-    moved = _Lines(p.old for p in alignment.displaced if p.old.file.path != p.new.file.path)
+    reworded = _lines(text.pair.old for text in data)
+    removed = _lines(alignment.removed)
+    moved = {p.old.place for p in alignment.displaced if p.old.file.path != p.new.file.path}
 
     def still_holds(finding: Finding) -> bool:
         places = [finding.place, *(place for place, _ in finding.related)]
         if finding.rule in _ABOUT_BINDING:  # the bindings check has compared the real outcome
-            return not any(place in removed or moved.starts_at(place) for place in places)
+            return not any(place in removed or place in moved for place in places)
         if finding.rule in _ABOUT_STRINGS and finding.place in reworded:
             return False
         if finding.rule == "generated-source" and _is_out_of_reach(change, replay, finding):
@@ -125,16 +125,9 @@ def _has_followed(change: Change, place: Place) -> bool:
     return bool(patterns) and not any(pattern.search(new) for pattern in patterns)
 
 
-class _Lines:
-    def __init__(self, statements: Iterable[StatementNode]) -> None:
-        self._statements = list(statements)
-
-    def __contains__(self, place: object) -> bool:
-        return isinstance(place, Place) and any(
-            s.file.path == place.path
-            and s.file.place_at(s.span[0]).line <= place.line <= s.file.place_at(s.span[1]).line
-            for s in self._statements
-        )
-
-    def starts_at(self, place: Place) -> bool:
-        return any(s.place == Place(place.path, place.line) for s in self._statements)
+def _lines(statements: Iterable[StatementNode]) -> set[Place]:
+    return {
+        Place(s.file.path, line)
+        for s in statements
+        for line in range(s.file.place_at(s.span[0]).line, s.file.place_at(s.span[1]).line + 1)
+    }

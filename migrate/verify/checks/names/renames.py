@@ -44,7 +44,7 @@ class Replay:
         self.following: set[Swap] = set()  # the swaps that belong to a rename
         self.stale: list[tuple[Occurrence, Place, list[Rename]]] = []
         self._data: list[Swap] = []
-        self._renamed: set[Symbol] = set()
+        self._new_names: dict[Symbol, str] = {}
         self._aligned = {file.path for file in change.counterpart}
         self._aligned |= {old.path for old, _ in change.files if old}
         self._gone: dict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -84,8 +84,7 @@ class Replay:
     def _through_mangling(
         self, found: Sequence[tuple[Occurrence, CodeOffset]]
     ) -> dict[Symbol, Rename]:
-        news = {rename.symbol: rename.new for rename in self.renames}
-        result = {}
+        news, result = self._new_names, {}
         for one, _ in found:
             for symbol in one.target.symbols:
                 if symbol.name != one.name and is_private(symbol.name):
@@ -118,7 +117,7 @@ class Replay:
                 renamed.update(dict.fromkeys(self._defined_by(one), swap.new))
         renames = {symbol: self._rename(symbol, new) for symbol, new in sorted(renamed.items())}
         self.renames += renames.values()
-        self._renamed.update(renames)
+        self._new_names.update(renamed)
         for new in renamed.values():
             self._change.rename_map.add(name, new)
         for rename in (rename for rename in renames.values() if rename.kind != "local"):
@@ -255,7 +254,7 @@ class Replay:
         file = self._change.base.file(path) if path in self._aligned else None
         if file is None:
             return False
-        if not all(self._model.exists(s) for s in one.target.symbols if s in self._renamed):
+        if not all(self._model.exists(s) for s in one.target.symbols if s in self._new_names):
             new = self._change.counterpart.get(file)  # the bindings check sees no such variable
             imported = (entry.alias.name for entry in (new.imports if new else ()))
             return one.role == "import" and one.name not in imported
