@@ -182,6 +182,9 @@ class Arguments:
             values = self._program.types.value(node.file, other)
             for function in self._program.calls.functions(_only(values, Function)):
                 yield from self.enter(onward, function, is_definite=False)
+            if given.keyword in ("args", "kwargs"):
+                outside = (one.dotted for one in values if isinstance(one, External))
+                yield from _escapes(node, given.call, sorted(outside))
 
     def _callees(self, file: File, index: int) -> Callees:
         program, call = self._program, file.exprs[index]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from migrate.flow.modules import module_values
 from migrate.flow.nodes import (
     CALLABLE,
     ITEM,
@@ -13,7 +14,6 @@ from migrate.flow.nodes import (
     Node,
     Outcome,
     Slice,
-    Variable,
     escape_at,
     parameter_nodes,
     to_library,
@@ -24,7 +24,6 @@ from migrate.infer.calls import calls_of
 from migrate.infer.program import Program
 from migrate.infer.values import Class, ClassObject, Function, Instance
 from migrate.models import liveness
-from migrate.resolve.namespaces import module_symbol
 
 _MAX_SUBCLASSES = 200  # past that, the objects of a class escape
 
@@ -48,10 +47,9 @@ class Definitions:
         return self._graph.forward(self._starts(cls, (RETURN,)), until_escape=until_escape)
 
     def module(self, path: str, *, until_escape: bool = False) -> Slice:
-        """Of a module as a value, where an import statement binds it."""
-        symbol = module_symbol(path)
-        start = Variable(symbol.name, frozenset([symbol]))
-        return self._graph.forward([start], until_escape=until_escape)
+        """Of a module where an import binds it, and it is used as more than a prefix."""
+        starts = (Node(*read) for read in module_values(self._program, path))
+        return self._graph.forward(starts, until_escape=until_escape)
 
     def _starts(self, cls: Class, path: AccessPath) -> Iterator[Outcome]:
         hierarchy, header = self._program.hierarchy, Node(cls.file, cls.body.first, path)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from migrate.flow import containers, text
 from migrate.flow.arguments import Arguments
+from migrate.flow.implicit import to_descriptor, to_external_objects, to_header_reader
 from migrate.flow.nodes import (
     CALLABLE,
     ITEM,
@@ -45,6 +46,7 @@ from migrate.index.facts import (
 )
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
+from migrate.infer.containers import union
 from migrate.infer.program import Program
 from migrate.infer.values import (
     UNKNOWN,
@@ -88,6 +90,8 @@ class Edges:
             yield from self._into(node, parent)
         if path[:1] in ((RETURN,), (CALLABLE,)) and not file.parents(index):
             yield from self._in_header(node)
+        if not self._is_text:
+            yield from to_header_reader(self._program, node)
 
     def _bound(self, node: Node, symbol: Symbol, binding: Binding) -> Iterator[Outcome]:
         file, scope = node.file, node.file.scopes[symbol.scope]
@@ -192,6 +196,9 @@ class Edges:
     def _operation(self, node: Node, parent: int, expr: Operation) -> Iterator[Outcome]:
         types, file, path = self._program.types, node.file, node.path
         left = expr.operands[0]
+        if not self._is_text:
+            others = (types.value(file, one) for one in expr.operands if one != node.expr)
+            yield from to_external_objects(node, parent, union(others))
         if expr.op in ("==", "in"):
             if expr.op == "in" and node.expr == left:
                 yield from self._to_special(node, parent, expr.operands[1], "__contains__", 0)
@@ -260,7 +267,7 @@ class Edges:
                 for function in program.calls.functions(methods):
                     yield from self._arguments.enter(given, function, is_definite=True)
             elif isinstance(value, External | ExternalInstance | ExternalValue):
-                if value.dotted not in liveness.INCURIOUS and "()" not in value.dotted:
+                if value.dotted not in liveness.NON_REFLECTIVE and "()" not in value.dotted:
                     yield to_library(node, value.dotted, by)
         for function in self._reflecting if self._is_text and values & UNKNOWN else ():
             if function.body.name == method:
@@ -296,6 +303,8 @@ class Edges:
         if target.outside:
             yield to_library(node, target.outside, store)
         for symbol in sorted(target.symbols):
+            if not self._is_text:
+                yield from to_descriptor(program, node, store, symbol)
             if program.kind(symbol) == "property":
                 for setter in program.calls.functions(program.types.of_symbol(symbol)):
                     for parameter in setter.body.parameters[1:2]:

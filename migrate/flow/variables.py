@@ -208,7 +208,7 @@ class Variables:
         if all(symbol.scope in (0, MODULE_ITSELF) for symbol in symbols) and symbols:
             paths = program.may_read(name, set(symbols), paths)
         elif not any(symbol.scope == MODULE_ITSELF for symbol in symbols):
-            paths = sorted({*declaring, *program.search.matching(rf"""[."']\s*{name}\b""", paths)})
+            paths = sorted({*declaring, *program.narrowed(paths, rf"""[."']\s*{name}\b""")})
         is_all = not program.is_common(
             paths, self._max_reads, lambda f: f.facts.attributes.get(name, ())
         )

@@ -85,15 +85,20 @@ class Index:
     def attributes_named(self, name: str) -> Iterator[tuple[File, int]]:
         """Each `x.name`. Files are parsed in growing batches, as an early one often settles it."""
         paths = self.search.files_containing(name)
-        if unread := [path for path in paths if not self.files.is_parsed(path)]:
-            # A dot or a line's end stands before it, or it is a keyword of a class pattern.
-            word = re.escape(name)
-            shaped = rf"{word}(?:(?<=[.\s]{word})\b(?![ \t]+import\b)|[\s\\]*=)"
-            spared = set(unread).difference(self.search.matching(shaped, unread))
-            paths = [path for path in paths if path not in spared or path.endswith(".ipynb")]
+        word = re.escape(name)
+        dotted = rf"\.(?:[\s\\]|#.*+)*+{word}\b(?![ \t]+import\b)"
+        paths = self.narrowed(paths, dotted, rf"case\b[^:]*\b{word}\s*=")
         for file in self.in_batches(paths):
             for index in file.facts.attributes.get(name, ()):
                 yield file, index
+
+    def narrowed(self, paths: list[str], *patterns: str) -> list[str]:
+        """Without the files that are not worth a parse, as their text fits none of the patterns."""
+        unread = [p for p in paths if not (self.files.is_parsed(p) or p.endswith(".ipynb"))]
+        if not unread:
+            return paths
+        spared = set(unread).difference(*(self.search.matching(one, unread) for one in patterns))
+        return [path for path in paths if path not in spared]
 
     def in_batches(self, paths: list[str]) -> Iterator[File]:
         start, size = 0, _FIRST_BATCH

@@ -68,6 +68,10 @@ class Loader:
     def is_parsed(self, path: str) -> bool:
         return self._files.get(path) is not None
 
+    def are_parsed(self, paths: Iterable[str]) -> bool:
+        """Or known not to parse."""
+        return all(map(self._files.__contains__, paths))
+
     def load(self, paths: Iterable[str]) -> list[File]:
         """Those of the files that parse."""
         wanted = list(paths)

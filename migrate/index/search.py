@@ -55,7 +55,6 @@ class Search:
         self._holds: dict[tuple[str, tuple[str, ...]], bool] = {}
         self._matching: dict[tuple[str, tuple[str, ...]], list[str]] = {}
         self._binding: dict[tuple[str, str], bool] = {}
-        self.parsed: frozenset[str] = frozenset()  # their facts are at hand, and quicker to ask
         self._storing: dict[str, list[str]] = {}
 
     def files_containing(self, name: str) -> list[str]:

@@ -10,22 +10,22 @@ from migrate import models
 
 
 @dataclass(frozen=True)
-class Habits:
+class LivenessModel:
     """One library's. Each text is dotted names divided by white space; `a.*` is all below `a`."""
 
-    harmless_decorators: str = ""  # keep no hold on what they wrap
+    harmless_decorators: str = ""  # do not keep what they wrap
     member_decorators: str = ""  # have a method called, but only through its class
     pure_calls: str = ""  # change nothing
     quiet_modules: str = ""  # are imported for their names, never for an effect
     plain_bases: str = ""  # keep no list of their subclasses
-    incurious: str = ""  # use no more of an object than the usual protocols
-    curious: str = ""  # of those, the ones that may use any member by its name
+    non_reflective: str = ""  # use no more of an object than the usual protocols
+    reflective: str = ""  # of those, the ones that may use any member by its name
     protocol_members: str = ""  # what it calls on an object of any class
     read_files: str = ""  # regular expressions for the paths of modules that it reads names from
 
 
 _STDLIB = " ".join(f"{name}.*" for name in (*sys.stdlib_module_names, "typing_extensions"))
-_STANDARD = Habits(
+_STANDARD = LivenessModel(
     harmless_decorators="""
         dataclasses.dataclass functools.total_ordering functools.singledispatch
         functools.singledispatchmethod enum.unique enum.verify types.coroutine
@@ -59,8 +59,8 @@ _STANDARD = Habits(
         time.perf_counter ctypes.POINTER ctypes.CFUNCTYPE ctypes.sizeof""",
     quiet_modules=f"{_STDLIB} packaging.*",
     plain_bases=_STDLIB,
-    incurious=_STDLIB,
-    curious="""xmlrpc.* inspect.getmembers inspect.getmembers_static doctest.*
+    non_reflective=_STDLIB,
+    reflective="""xmlrpc.* inspect.getmembers inspect.getmembers_static doctest.*
         multiprocessing.managers.* urllib.request.* unittest.main unittest.TestLoader.*
         unittest.defaultTestLoader.* builtins.eval builtins.exec code.* xml.* pydoc.*""",
     protocol_members="""
@@ -81,13 +81,13 @@ _TORCH_HOOKS = """state_dict load_state_dict pin_memory forward backward setup_c
     symbolic reset_parameters set_epoch"""
 _ALL = (
     _STANDARD,
-    Habits(  # pytest
+    LivenessModel(  # pytest
         member_decorators="pytest.fixture pytest.mark.* pytest_asyncio.fixture parameterized.*",
         pure_calls="pytest.mark.* pytest.param pytest.fixture",
         quiet_modules="pytest.*",
-        incurious="pytest.*",
+        non_reflective="pytest.*",
     ),
-    Habits(  # torch, and what stands beside it
+    LivenessModel(  # torch, and what stands beside it
         harmless_decorators="""torch.jit.script torch.jit.ignore torch.jit.unused torch.autocast
             torch.compiler.disable torch.compiler.assume_constant_result torch._dynamo.disable
             torch.amp.* torch.cuda.amp.* numba.jit numba.njit""",
@@ -97,16 +97,16 @@ _ALL = (
             torch.xpu.is_available numpy.array numpy.zeros numpy.ones numpy.arange numpy.dtype""",
         quiet_modules="torch.* numpy.* einops.* tqdm.* transformers.* safetensors.* scipy.* PIL.*",
         plain_bases="torch.nn.* torch.autograd.* torch.utils.data.* torch.optim.* torch.Tensor",
-        incurious="torch.* numpy.* einops.*",
+        non_reflective="torch.* numpy.* einops.*",
         protocol_members=_TORCH_HOOKS,
         read_files=r"hubconf\.py",
     ),
-    Habits(  # Triton
+    LivenessModel(  # Triton
         pure_calls="triton.Config triton.cdiv triton.next_power_of_2 triton.language.constexpr",
         quiet_modules="triton.*",
-        incurious="triton.*",
+        non_reflective="triton.*",
     ),
-    Habits(  # pydantic, attrs and msgspec
+    LivenessModel(  # pydantic, attrs and msgspec
         harmless_decorators="pydantic.validate_call",
         member_decorators="""pydantic.validator pydantic.root_validator pydantic.field_validator
             pydantic.model_validator pydantic.field_serializer pydantic.model_serializer
@@ -116,7 +116,7 @@ _ALL = (
         quiet_modules="pydantic.* attr.* attrs.* msgspec.*",
         plain_bases="pydantic.BaseModel pydantic.RootModel msgspec.Struct",
     ),
-    Habits(  # Django, whose apps are found by the names of their files
+    LivenessModel(  # Django, whose apps are found by the names of their files
         harmless_decorators="""django.utils.functional.cached_property
             django.contrib.auth.decorators.* django.views.decorators.*
             django.db.transaction.atomic""",
@@ -125,18 +125,18 @@ _ALL = (
         read_files=r"""(\w+_)?settings(_\w+|/\w+)?\.py (\w+_)?urls(/\w+)?\.py apps\.py [aw]sgi\.py
             migrations/\w+\.py management/commands/\w+\.py templatetags/\w+\.py formats\.py""",
     ),
-    Habits(  # Flask, FastAPI and their servers
+    LivenessModel(  # Flask, FastAPI and their servers
         pure_calls="fastapi.Depends fastapi.Query fastapi.Path fastapi.Body fastapi.Header",
         quiet_modules="flask.* werkzeug.* fastapi.* starlette.* requests.* httpx.* aiohttp.*",
         read_files=r"gunicorn[\w.]*\.py celeryconfig\.py versions/\w+\.py lambda_function\.py",
     ),
-    Habits(  # command lines
+    LivenessModel(  # command lines
         harmless_decorators="""click.option click.argument click.pass_context click.pass_obj
             click.version_option click.help_option""",
         pure_calls="typer.Option typer.Argument click.Choice click.Path",
         quiet_modules="click.* typer.* rich.* yaml.*",
     ),
-    Habits(  # tools that are configured in Python
+    LivenessModel(  # tools that are configured in Python
         read_files=r"""conf\.py noxfile\.py fabfile\.py dodo\.py locustfile\.py conanfile\.py
             hatch_build\.py pdm_build\.py toxfile\.py hook-[\w.]+\.py \.\w+\.py
             (jupyter|ipython)\w*_config\.py""",
@@ -159,24 +159,24 @@ class Names:
 HARMLESS_DECORATORS = Names(
     *models.TRANSPARENT_DECORATORS,
     *models.FIELD_DECORATORS,
-    *(habits.harmless_decorators for habits in _ALL),
+    *(model.harmless_decorators for model in _ALL),
 )
-MEMBER_DECORATORS = Names(*(habits.member_decorators for habits in _ALL))
-PURE_CALLS = Names(*(habits.pure_calls for habits in _ALL))
-QUIET_MODULES = Names(*(habits.quiet_modules for habits in _ALL))
+MEMBER_DECORATORS = Names(*(model.member_decorators for model in _ALL))
+PURE_CALLS = Names(*(model.pure_calls for model in _ALL))
+QUIET_MODULES = Names(*(model.quiet_modules for model in _ALL))
 # Exceptions to the above: importing these is done for what it does.
 LOUD_MODULES = Names("readline rlcompleter this antigravity site tkinter.tix encodings.*")
 # These are absent on some systems, so an import that nothing uses may be there to fail.
 PLATFORM_MODULES = Names(
     "winreg winsound msvcrt nt _winapi posix fcntl termios tty pty pwd grp resource syslog curses"
 )
-_PLAIN_BASES = Names(*(habits.plain_bases for habits in _ALL))
-INCURIOUS = Names(*(habits.incurious for habits in _ALL))
-CURIOUS = Names(*(habits.curious for habits in _ALL))
-PROTOCOL_MEMBERS = Names(*(habits.protocol_members for habits in _ALL))
+_PLAIN_BASES = Names(*(model.plain_bases for model in _ALL))
+NON_REFLECTIVE = Names(*(model.non_reflective for model in _ALL))
+REFLECTIVE = Names(*(model.reflective for model in _ALL))
+PROTOCOL_MEMBERS = Names(*(model.protocol_members for model in _ALL))
 TORCH_HOOKS = Names(_TORCH_HOOKS)
 READ_FILES = re.compile(
-    rf"(?:^|/)(?:{'|'.join(word for habits in _ALL for word in habits.read_files.split())})$"
+    rf"(?:^|/)(?:{'|'.join(word for model in _ALL for word in model.read_files.split())})$"
 )
 # Members that notebooks, debuggers and printers look for on any object.
 DISPLAY_HOOKS = re.compile(r"_asdict|_[a-z]\w*[a-z]_")
@@ -188,10 +188,8 @@ APPLICATION_NAMES = re.compile(
 FRAME_READERS = Names("ply.* fire")
 # These make pytest collect tests of any name.
 TEST_COLLECTORS = r"pytest[-_](?:relaxed|describe|spec)\b|def pytest_pycollect_makeitem"
-# These hand back what they are given, or a part of it, or a container of it.
-CARRIERS = Names(
-    "builtins.* itertools.* functools.* collections.* dataclasses.* weakref.* heapq.* random.*"
-)
+# What is stored under one of these names takes the place of something else.
+SUBSTITUTING = frozenset({"return_value", "side_effect", "wraps", "__class__", "__bases__"})
 
 
 def is_plain_base(dotted: str) -> bool:

@@ -22,6 +22,8 @@ Kind = Literal[
     "fields",  # objects whose `name` is a field's
     "signature",  # an object that knows a function's parameters
     "title",  # the name of a function or class
+    "modules",  # the names of the modules in a folder
+    "files",  # the names of the files in a folder
 ]
 ATTRIBUTE_SINKS: Final[tuple[Kind, ...]] = ("get", "set", "test")
 LISTERS: Final[tuple[Kind, ...]] = ("table", "list", "pairs", "fields")
@@ -103,6 +105,8 @@ CALLS: Final = {
         inspect.Signature.from_callable""",
         Entry("signature", 0),
     ),
+    **_each("pkgutil.iter_modules pkgutil.walk_packages", Entry("modules")),
+    **_each("os.listdir os.scandir os.walk glob.glob glob.iglob", Entry("files")),
 }
 
 # By the method's name, on an object that is not the project's own.
@@ -121,6 +125,7 @@ METHODS: Final = {
     **_each("getint getfloat getboolean has_option", Entry("outside", None, 1)),
     **_each("_asdict model_dump", Entry("table", RECEIVER)),
     "__dir__": Entry("list", RECEIVER),
+    **_each("glob rglob iterdir find_modules", Entry("files")),
 }
 
 # Attributes that are sources.

@@ -121,7 +121,7 @@ class Library(LibraryReader):
     def _asks_for(self, top: str, name: str) -> bool:
         """Of a library whose model says that it does not, only the modules that are imported."""
         sources = self.sources(top)
-        is_modelled = top in liveness.INCURIOUS and top not in sys.stdlib_module_names
+        is_modelled = top in liveness.NON_REFLECTIVE and top not in sys.stdlib_module_names
         paths = sources.named if is_modelled else sources.containing(name)
         asking = (path for path in paths if _asks(sources.text(path), name))
         return any(sources.loaded(asking))
@@ -172,7 +172,7 @@ class Library(LibraryReader):
 
     def inspecting_sources(self, dotted: str) -> list[bytes]:
         """The sources of a library that looks at functions' parameters; none for another."""
-        if dotted in liveness.INCURIOUS or dotted in models.TRANSPARENT_DECORATORS:
+        if dotted in liveness.NON_REFLECTIVE or dotted in models.TRANSPARENT_DECORATORS:
             return []
         sources = self.sources(dotted)
         texts = [sources.text(path) for path in sources.loaded(sources.modules)]

@@ -8,7 +8,6 @@ from migrate.findings import Finding, Place, counted
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.prune.liveness import Liveness, Verdict
 from migrate.refactor.prune.reach.edges import Level
-from migrate.refactor.prune.roots.api import MAX_HOPS
 
 _MAX_NAMESAKES = 5
 _EXPORTS = "what `__all__` and `__init__.py` files export"
@@ -143,10 +142,6 @@ def assumptions(liveness: Liveness, paths: list[str]) -> list[str]:
     }
     if levels := tuple(sorted({graph.api_reach.api_of(path) for path in paths})):
         found.append(meanings[levels])
-        if levels != ("none",) and liveness.model.search.is_large:
-            found.append(
-                f"outside code goes at most {MAX_HOPS} classes deep into what it is handed"
-            )
     if paths:
         found.append("annotations are true, except where an object is seen to go against them")
         found.append(
@@ -154,10 +149,10 @@ def assumptions(liveness: Liveness, paths: list[str]) -> list[str]:
             "that their source names"
         )
         if blind := graph.computed_names.blind_sites:
-            first = Place(blind[0].file.path, blind[0].line)
+            first = blind[0].place
             found.append(
                 f"where neither an object nor the name looked up on it is known "
-                f"({counted(len(blind), 'place')} in the code read, such as {first}), "
+                f"({counted(len(blind), 'place')}, such as {first}), "
                 "the name is spelled in a string or a configuration file"
             )
     return found

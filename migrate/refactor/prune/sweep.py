@@ -41,18 +41,12 @@ class Sweep:
 def read_everything(liveness: Liveness) -> list[File]:
     """Parse all files, and make the indexes that pay once nearly every name is asked about."""
     model, graph = liveness.model, liveness.graph
-    if model.search.parsed:
-        return model.files.load(model.tree.python_paths())
     paths = model.tree.python_paths()
     with model.files.loading_ahead(paths), model.search.looking_ahead():
         model.search.expect_every_word()
         files = model.files.load(paths)
-        model.search.parsed = frozenset(file.path for file in files)
-        for file in files:
-            graph.code.texts.read(file)
-        graph.computed_names.read_all()
-    if model.search.is_large:
-        graph.uses.note_unique_names(files)
+        graph.code.texts.read_all(files)
+        graph.prefetch()
     return files
 
 

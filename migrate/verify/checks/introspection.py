@@ -18,7 +18,7 @@ from migrate.flow.sites import Site
 from migrate.flow.slicing import FlowGraph
 from migrate.index.facts import OPAQUE, Name
 from migrate.infer.values import UNKNOWN, Class, ExternalValue, Function, Module
-from migrate.models.liveness import INCURIOUS
+from migrate.models.liveness import NON_REFLECTIVE
 from migrate.models.reflection import Kind
 from migrate.verify.align.skeletons import DEFINITIONS, FUNCTIONS, dotted
 from migrate.verify.align.statements import ParsedFile, StatementNode
@@ -199,7 +199,11 @@ class Introspection:
             return False
         if re.search(rf"\b(?:{metadata.libraries})\b", callee):
             return True
-        if metadata.in_libraries is None or name in INCURIOUS or _PLAIN_DECORATORS.fullmatch(name):
+        if (
+            metadata.in_libraries is None
+            or name in NON_REFLECTIVE
+            or _PLAIN_DECORATORS.fullmatch(name)
+        ):
             return False
         if name.partition(".")[0] in sys.stdlib_module_names:
             return False  # its readers are known by name
@@ -254,4 +258,4 @@ def _is_taken_itself(sink: Sink) -> bool:
 
 
 def _may_come_back(escape: Escape) -> bool:
-    return escape.library.partition("(")[0] not in INCURIOUS
+    return escape.library.partition("(")[0] not in NON_REFLECTIVE

@@ -1,103 +1,168 @@
-"""Objects that get out: handed to a library, probed by name, or passed off as another class."""
+"""Objects that escape: given to a library, searched by name, or passed off as another class."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
 
-from migrate.flow.graph import Use
+from migrate.flow.nodes import RETURN, Sink
 from migrate.index.facts import Attribute, Call
+from migrate.index.file import File
 from migrate.index.symbols import Symbol
-from migrate.infer.dynamic import named_access
 from migrate.infer.values import Class, ExternalInstance, Function, Instance
 from migrate.models import liveness
-from migrate.refactor.prune.dynamic.computed_names import may_spell
-from migrate.refactor.prune.dynamic.handing import UNSEEN, Handover
-from migrate.refactor.prune.dynamic.journeys import Exit, Journeys
-from migrate.refactor.prune.dynamic.listings import may_list
+from migrate.refactor.prune.dynamic.computed_names import ComputedNames
+from migrate.refactor.prune.dynamic.recipients import (
+    UNKNOWN_CODE,
+    Recipient,
+    Recipients,
+    recipients,
+)
 from migrate.refactor.prune.reach.code import Code
-from migrate.refactor.prune.reach.edges import Level, ReachEdge
+from migrate.refactor.prune.reach.edges import Level, ReachEdge, doubt_at
 from migrate.refactor.prune.uses.inheritance import Inheritance
 from migrate.refactor.prune.uses.names import NameUses
 
-_MAX_HOLDERS = 10  # classes that hold an object, or hold those; with more, it counts as lost
+_MAX_OWNERS = 10  # classes that store an object, or store those; with more, it escapes
+
+
+class _Objects(NamedTuple):
+    """What the flow graph says of all objects that have a class's members."""
+
+    sinks: list[Sink]  # of an object or the class itself, outside any container
+    recipients: Recipients
+    owners: list[tuple[Class, str]]  # the members of other classes that store or return one
 
 
 class ObjectEscapes:
-    def __init__(self, code: Code, uses: NameUses, inheritance: Inheritance) -> None:
+    def __init__(
+        self, code: Code, uses: NameUses, inheritance: Inheritance, computed: ComputedNames
+    ) -> None:
         self._code, self._model, self._uses = code, code.model, uses
-        self._inheritance, self._journeys = inheritance, Journeys(code.model, inheritance)
+        self._inheritance, self._computed = inheritance, computed
+        self._objects, self._is_substitute = cache(self._follow), cache(self._may_substitute)
 
     def edges(self, symbol: Symbol) -> Iterator[ReachEdge]:
         cls, name = Class(self._model.files[symbol.path], symbol.scope), symbol.name
-        journey, title = self._journeys.of(cls), cls.body.name
-        for way in journey.exits:
-            if reason := self._asked_by(way.given, name):
-                yield from self._at(way, cls, f"{reason}, which gets a `{title}` here")
-        for use in journey.uses:
-            if reason := self._probed(use, title, symbol):
-                yield from self._code.edges_at(use.file, use.held, reason, Level.UNPROVEN)
-            elif use.how == "declared" and not use.wrap:
-                yield from self._as_other_class(use, cls, name)
-        if self._may_stand_in(cls):
+        objects, title = self._objects(cls), cls.body.name
+        yield from self._to_recipients(cls, name, f"a `{title}`")
+        for sink in objects.sinks:
+            if reason := self._searched(sink, title, symbol):
+                yield from self._code.doubts_at(sink.file, sink.by, reason)
+            elif sink.how == "declared" and not sink.path:
+                yield from self._as_other_class(sink, cls, name)
+        if self._is_substitute(cls):
             reason = f"may be used here, as a `{title}` can take the place of another object"
             for (file, index, _), _ in self._uses.named(name).resolved():
                 yield from self._code.edges_at(file, index, reason, Level.UNPROVEN, "guess")
-        yield from self._inside_others(cls, name)
+        if any(recipient.is_base for recipient in objects.recipients):
+            yield from self._computed.on_any_self(name)
+        if not name.startswith("_"):
+            yield from self._inside_others(cls, name)
 
-    def is_computed_base(self, cls: Class) -> bool:
-        return any(way.given.is_base for way in self._journeys.of(cls).exits)
-
-    def asked_when_lost(self, name: str) -> str:
-        """Why a member may be used on an object that cannot be followed, if it may."""
-        return self._asked_by(UNSEEN, name)
-
-    def stand_ins(self, cls: Class) -> Iterator[Symbol]:
-        """The names of modules that give a class's members: it, its subclasses, their objects."""
-        for one in self._journeys.with_subclasses(cls):
-            yield one.file.symbol(one.scope)
-            for file, index, _, _ in self._journeys.starts(one):
-                if type(file.exprs[index]) is Call:
-                    bound = (name for scope, name, _ in file.bound_to(index) if scope == 0)
-                    yield from (Symbol(file.path, 0, name) for name in bound)
-                    if index in file.returners:
-                        yield file.symbol(file.returners[index])
-
-    def _at(self, way: Exit, cls: Class, reason: str) -> Iterator[ReachEdge]:
-        if way.expr >= 0:
-            return self._code.edges_at(way.file, way.expr, reason, Level.UNPROVEN)
-        return iter([ReachEdge(None, Level.UNPROVEN, cls.file.path, cls.body.first_line, reason)])
-
-    def _asked_by(self, given: Handover, name: str) -> str:
+    def asked_by(self, recipient: Recipient, name: str) -> str:
         """Why whoever gets an object may use a member, if they may."""
-        if name in liveness.PROTOCOL_MEMBERS or (given.is_curious and not name.startswith("_")):
-            return f"may be called by {given.to}"
-        if name.startswith("_") and not given.library:
+        library, is_private = self._model.library, name.startswith("_")
+        if name in liveness.PROTOCOL_MEMBERS or (recipient.is_reflective and not is_private):
+            return f"may be called by {recipient.name}"
+        if is_private and not recipient.library:
             return ""
-        if (
-            given.is_curious
-            and given.library
-            and self._model.library.builds_name(given.library, name)
-        ):
-            return f"has a name of the kind that {given.to} puts together, and may be called by it"
-        asker = self._model.library.asking_for(name, given.library)
-        return asker and f"has a name that `{asker}` uses, and may be called by {given.to}"
+        if recipient.is_reflective and library.builds_name(recipient.library, name):
+            return f"has a name that {recipient.name} may put together, and may be called by it"
+        asker = library.asking_for(name, recipient.library)
+        return asker and f"has a name that `{asker}` uses, and may be called by {recipient.name}"
 
-    def _may_stand_in(self, cls: Class) -> bool:
+    def globals_of(self, cls: Class) -> Iterator[Symbol]:
+        """The names of modules that give a class's members: it, its subclasses, their objects."""
+        for one in (cls, *self._model.hierarchy.subclasses(cls)):
+            yield one.file.symbol(one.scope)
+        for sink in self._objects(cls).sinks:
+            if sink.how == "called" and sink.path and sink.is_definite:
+                file, call = sink.file, sink.by
+                yield from (Symbol(file.path, s, name) for s, name, _ in file.bound_to(call))
+                if call in file.returners:
+                    yield file.symbol(file.returners[call])
+
+    def _follow(self, cls: Class) -> _Objects:
+        found = self._model.slices.objects(cls)
+        return _Objects(
+            [
+                sink
+                for sink in found.sinks
+                if sink.path in ((), (RETURN,)) and sink.how not in ("returned", "inherited")
+            ],
+            recipients(self._model, found, cls),
+            list(dict.fromkeys(owner for sink in found.sinks for owner in self._owners(sink))),
+        )
+
+    def _owners(self, sink: Sink) -> Iterator[tuple[Class, str]]:
+        file = sink.file
+        if sink.how == "returned":
+            if file.scopes[owner := file.enclosing(sink.by)].kind == "class":
+                yield Class(file, owner), file.scopes[sink.by].name
+        elif sink.how == "argument":
+            for callee, name in self._model.calls.receiving(file, sink.by, sink.held):
+                if callee.body.kind == "class":
+                    yield Class(callee.file, callee.scope), name
+        elif sink.how == "stored":
+            if type(by := file.expr(sink.by)) is Attribute and by.stored == sink.held:
+                values = self._model.types.value(file, by.value)
+                classes = (value.cls for value in values if isinstance(value, Instance))
+                yield from ((cls, by.name) for cls in sorted(classes, key=repr))
+            for scope, name, _ in file.bound_to(sink.held):
+                if file.scopes[scope].kind == "class":
+                    yield Class(file, scope), name
+
+    def _to_recipients(self, cls: Class, name: str, what: str) -> Iterator[ReachEdge]:
+        for recipient, places in self._objects(cls).recipients.items():
+            if recipient == UNKNOWN_CODE:
+                places = [(cls.file, -1)]  # it may come back anywhere
+            if reason := self.asked_by(recipient, name):
+                yield from self._at(cls, places, f"{reason}, which gets {what} here")
+
+    def _at(self, cls: Class, places: list[tuple[File, int]], reason: str) -> Iterator[ReachEdge]:
+        for file, index in places:
+            if 0 <= index < len(file.exprs):
+                yield from self._code.doubts_at(file, index, reason)
+            else:
+                yield doubt_at(cls.file.path, cls.body.first_line, reason)
+
+    def _inside_others(self, cls: Class, name: str) -> Iterator[ReachEdge]:
+        """Whoever gets an object also gets what it stores and what its methods return."""
+        owners, title = self._objects(cls).owners, cls.body.name
+        for outer in dict.fromkeys(c for c, member in owners if not member.startswith("_")):
+            for recipient, places in self._objects(outer).recipients.items():
+                if recipient.is_reflective:
+                    what = f"a `{title}` in a `{outer.body.name}`"
+                    reason = f"may be called by {recipient.name}, which gets {what} here"
+                    yield from self._at(outer, places, reason)
+        if not owners or not (reason := self.asked_by(UNKNOWN_CODE, name)):
+            return
+        around = list(dict.fromkeys(outer for outer, _ in owners))
+        for outer in around:
+            if len(around) > _MAX_OWNERS:
+                yield doubt_at(cls.file.path, cls.body.first_line, reason)
+                return
+            yield from self._to_recipients(outer, name, f"a `{title}` in a `{outer.body.name}`")
+            around += dict.fromkeys(c for c, _ in self._objects(outer).owners if c not in around)
+
+    def _may_substitute(self, cls: Class) -> bool:
         """A class in a test is as likely as not a fake, put in place in one of many ways."""
         if self._code.paths.is_test(cls.file.path) or self._inheritance.has_unlisted_base(cls):
             return True
         return self._borrows_methods(cls) or any(
-            way.given.stands_in for way in self._journeys.of(cls).exits
+            recipient.substitutes for recipient in self._objects(cls).recipients
         )
 
     def _borrows_methods(self, cls: Class) -> bool:
         """As with `run = Other.run` in the class, or `Class.run = Other.run` after it."""
         bindings = (binding for several in cls.body.bindings.values() for binding in several)
         given = [(cls.file, binding.value) for binding in bindings if binding.kind == "assign"]
-        for use in self._journeys.of(cls).uses:
-            by = use.file.expr(use.by) if use.how == "receiver" and use.wrap else None
+        for sink in self._objects(cls).sinks:
+            by = sink.file.expr(sink.by) if sink.how == "receiver" and sink.path else None
             if type(by) is Attribute and by.stored is not None:
-                given.append((use.file, by.stored))
+                given.append((sink.file, by.stored))
         return any(
             file.last_name(index) == "__dict__"
             or any(isinstance(one, Function) for one in self._model.types.value(file, index))
@@ -105,70 +170,33 @@ class ObjectEscapes:
             if "." in file.path_of(index) or file.last_name(index) == "__dict__"
         )
 
-    def _inside_others(self, cls: Class, name: str) -> Iterator[ReachEdge]:
-        """Whoever gets an object also gets what it holds and what its methods return."""
-        journeys, title = self._journeys, cls.body.name
-        holders = journeys.of(cls).holders
-        for outer, member in holders if not name.startswith("_") else ():
-            for way in journeys.of(outer).exits if not member.startswith("_") else ():
-                if way.given.is_curious:
-                    reason = f"may be called by {way.given.to}, which gets a `{title}` in "
-                    yield from self._at(way, outer, f"{reason}a `{outer.body.name}` here")
-        if not holders or not (unseen := self._asked_by(UNSEEN, name)):
-            return
-        around = list(dict.fromkeys(outer for outer, _ in holders))
-        for outer in around:
-            if len(around) > _MAX_HOLDERS or self._has_library_base(outer):
-                yield from self._at(Exit(UNSEEN, cls.file, -1), cls, unseen)
-                return
-            for way in journeys.of(outer).exits:
-                if reason := self._asked_by(way.given, name):
-                    inside = f"which gets a `{title}` in a `{outer.body.name}` here"
-                    yield from self._at(way, outer, f"{reason}, {inside}")
-            around += dict.fromkeys(c for c, _ in journeys.of(outer).holders if c not in around)
-
-    def _has_library_base(self, cls: Class) -> bool:
-        external = self._model.hierarchy.ancestry(cls).external
-        return not all(map(liveness.is_plain_base, external))
-
-    def _probed(self, use: Use, title: str, symbol: Symbol) -> str:
-        model, name, file, by = self._model, symbol.name, use.file, use.file.expr(use.by)
-        if use.how == "receiver" and type(by) is Attribute and by.name == name:
+    def _searched(self, sink: Sink, title: str, symbol: Symbol) -> str:
+        """Why one thing that is done with an object may need a member, if it may."""
+        model, name, file, by = self._model, symbol.name, sink.file, sink.file.expr(sink.by)
+        if sink.how == "receiver" and type(by) is Attribute and by.name == name:
             return f"may be used here, where a `{title}` stands in for another class"
-        shape = named_access(file, by) if use.how == "argument" and type(by) is Call else None
-        if shape and shape.receiver == use.held:
-            runs = not shape.is_store or model.kind(symbol) == "property"
-            if runs and any(may_spell(model, file, index, name) for index in shape.names):
-                return f"may be picked by name here, from a `{title}`"
-        if may_list(model, use, name):
-            return f"may be found here, among the members of `{title}`"
+        if self._computed.may_pick(sink, symbol):
+            return f"may be picked by name here, from a `{title}`"
         is_test = type(by) is Call and file.last_name(by.func) in ("isinstance", "issubclass")
-        if use.how == "declared" or (use.how == "argument" and is_test):
-            hint = getattr(by, "args", [use.by])[-1]
-            for promised in model.types.declared(file, hint):
+        if sink.how == "declared" or (sink.how == "argument" and is_test):
+            for promised in model.types.declared(file, getattr(by, "args", [sink.by])[-1]):
                 if isinstance(promised, ExternalInstance) and self._demands(promised.dotted, name):
                     return f"may be needed here, for a `{title}` to pass as a `{promised.dotted}`"
         return ""
 
     def _demands(self, dotted: str, name: str) -> bool:
-        return not dotted.startswith("builtins.") and self._model.library.members(dotted).covers(
-            name
-        )
+        members = self._model.library.members
+        return not dotted.startswith("builtins.") and members(dotted).covers(name)
 
-    def _as_other_class(self, use: Use, cls: Class, name: str) -> Iterator[ReachEdge]:
+    def _as_other_class(self, sink: Sink, cls: Class, name: str) -> Iterator[ReachEdge]:
         """Whatever calls the declared class's member calls this one too."""
-        hierarchy = self._model.hierarchy
-        declared = [
-            v.cls for v in self._model.types.declared(use.file, use.by) if isinstance(v, Instance)
-        ]
-        if any(
-            one in self._model.hierarchy.related(cls) or cls in hierarchy.ancestry(one).classes
-            for one in declared
-        ):
+        hierarchy, file = self._model.hierarchy, sink.file
+        values = self._model.types.declared(file, sink.by)
+        declared = sorted((one.cls for one in values if isinstance(one, Instance)), key=repr)
+        related = hierarchy.related(cls)
+        if any(one in related or cls in hierarchy.ancestry(one).classes for one in declared):
             return
         for other in declared:
-            for member in hierarchy.member(other, name).symbols:
+            for member in sorted(hierarchy.member(other, name).symbols):
                 reason = f"may be called, as its class stands in for `{other.body.name}` here"
-                yield ReachEdge(
-                    member, Level.UNPROVEN, use.file.path, use.file.line(use.by), reason
-                )
+                yield ReachEdge(member, Level.UNPROVEN, file.path, file.line(sink.by), reason)

@@ -7,23 +7,21 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
-from migrate.flow.graph import Use
-from migrate.index.facts import SCALAR, Call, line_of
+from migrate.index.facts import SCALAR, Attribute, Call, Subscript, line_of
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
 from migrate.models import liveness
-from migrate.refactor.prune.dynamic.handing import handover
-from migrate.refactor.prune.dynamic.listings import is_gone_through
+from migrate.refactor.prune.dynamic.listings import keys_of
+from migrate.refactor.prune.dynamic.recipients import recipients
 from migrate.refactor.prune.reach.code import Code
-from migrate.refactor.prune.reach.edges import Level, ReachEdge
+from migrate.refactor.prune.reach.edges import ReachEdge, doubt_at
 from migrate.refactor.prune.uses.names import NameUses
 from migrate.refactor.prune.uses.texts import last_word
 from migrate.resolve.namespaces import module_symbol
 
 _FRAME_TABLE = rb"\.f_globals(?! *(?:\[|\.get\(|\.setdefault\())"
 _EXPECTED = (".txt", ".out", ".output", ".expected", ".golden", ".stdout", ".stderr")
-_FRAMES_UP = 3  # calls between a module and the function that reads its variables
 # These take `__name__` as a title, or to find files by.
 _TITLED = re.compile(
     r"(?i).*(?:log|trace|meter|version|flask|quart|sanic|blueprint|celery|dash|namespace|lazy"
@@ -45,27 +43,27 @@ class ImplicitAccess:
         yield from self._by_own_name(file)
         reason = "may be read from the frame of the call here"
         for call in self._frame_calls.get(module, ()):
-            yield from self._code.edges_at(file, call, reason, Level.UNPROVEN)
+            yield from self._code.doubts_at(file, call, reason)
         for entry in file.facts.imports:
             if not self._model.modules.resolve(module, entry.module, entry.level):
                 if any(map(self._reads_frames, (entry.module, f"{entry.module}.{entry.name}"))):
                     reason = f"may be read by `{entry.module}`, which looks into its caller's frame"
-                    yield ReachEdge(None, Level.UNPROVEN, module, line_of(entry.at), reason)
+                    yield doubt_at(module, line_of(entry.at), reason)
 
     def to_name(self, symbol: Symbol, line: int) -> Iterator[ReachEdge]:
         name, reason = symbol.name, "may be taken from `__main__` here"
         for file in self._importing_main:
             for index in file.facts.attributes.get(name, ()):
-                yield from self._code.edges_at(file, index, reason, Level.UNPROVEN)
+                yield from self._code.doubts_at(file, index, reason)
             for entry in file.facts.imports:
                 if entry.module == "__main__" and entry.name in (name, "*"):
-                    yield ReachEdge(None, Level.UNPROVEN, file.path, line_of(entry.at), reason)
+                    yield doubt_at(file.path, line_of(entry.at), reason)
         yield from self._in_conditions(self._model.files[symbol.path], name)
         bindings = self._code.outline(symbol.path).bindings(symbol)
         if name.startswith("_") and all(b.kind == "assign" and b.value == SCALAR for b in bindings):
             if asker := self._model.library.asking_for(name):  # as for unittest's `__unittest`
                 reason = f"may be a mark that `{asker}` looks for"
-                yield ReachEdge(None, Level.UNPROVEN, symbol.path, line, reason)
+                yield doubt_at(symbol.path, line, reason)
 
     def _in_conditions(self, file: File, name: str) -> Iterator[ReachEdge]:
         """pytest evaluates a mark's condition in the test's module, if it is a string."""
@@ -74,9 +72,7 @@ class ImplicitAccess:
             conditions = map(file.text, getattr(file.exprs[call], "args", ()))
             is_mark = ".mark." in f".{file.path_of(getattr(file.exprs[call], 'func', -1))}"
             if is_mark and any(name in re.split(r"\W+", text or "") for text in conditions):
-                yield from self._code.edges_at(
-                    file, call, "may be read by the condition here", Level.UNPROVEN
-                )
+                yield from self._code.doubts_at(file, call, "may be read by the condition here")
 
     def _as_data(self, module: str) -> list[ReachEdge]:
         """A file among the tests that no test imports, and whose name or folder a string holds."""
@@ -90,7 +86,7 @@ class ImplicitAccess:
             for file, index, text in self._code.texts.holding(last_word(part)):
                 if text.role == "data" and paths.is_test(file.path) and named.search(text.value):
                     reason = "is in a file that may be read as data, by the name here"
-                    return [ReachEdge(None, Level.UNPROVEN, file.path, file.line(index), reason)]
+                    return [doubt_at(file.path, file.line(index), reason)]
         return []
 
     def as_own_text(self, file: File) -> Iterator[ReachEdge]:
@@ -102,7 +98,7 @@ class ImplicitAccess:
                     text = file.text(index) or ""
                     if "/" in text and f"/{file.path}".endswith(f"/{text}"):
                         reason = "is in a file that may read its own source, by the path here"
-                        yield ReachEdge(None, Level.UNPROVEN, file.path, file.line(index), reason)
+                        yield doubt_at(file.path, file.line(index), reason)
 
     def _is_run(self, start: str) -> bool:
         """Whether imports lead to a module from a test, or from outside the tests."""
@@ -130,17 +126,18 @@ class ImplicitAccess:
                     named = {entry.module, f"{entry.module}.{entry.name}"}
                     if f"{package}.{stem}" in named or (user is file and entry.level == 1):
                         reason = f"may be imported here, through the `__path__` of `{package}`"
-                        yield ReachEdge(None, Level.UNPROVEN, user.path, line_of(entry.at), reason)
+                        yield doubt_at(user.path, line_of(entry.at), reason)
 
     def _by_own_name(self, file: File) -> Iterator[ReachEdge]:
         for read in file.facts.names.get("__name__", ()):
             for index in file.parents(read):
                 call = file.exprs[index]
                 if type(call) is Call and not _TITLED.fullmatch(file.last_name(index)):
-                    given = handover(self._model, Use("argument", file, index, read, ()))
-                    if given and given.is_curious:
-                        reason = f"is in a module that gives its name to {given.to} here"
-                        yield from self._code.edges_at(file, index, reason, Level.UNPROVEN)
+                    found = self._code.texts.slice_of(file, read)
+                    for recipient, places in recipients(self._model, found).items():
+                        if recipient.is_reflective and (file, index) in places:
+                            reason = f"is in a module that gives its name to {recipient.name} here"
+                            yield from self._code.doubts_at(file, index, reason)
 
     def _is_frame_reader(self, module: str) -> bool:
         if module in liveness.QUIET_MODULES:
@@ -152,31 +149,40 @@ class ImplicitAccess:
     def _frame_calls(self) -> dict[str, list[int]]:
         """By file, the calls that lead to code which goes through a frame's globals."""
         model, found = self._model, dict[str, list[int]]()
-        sites = [
+        pending = [
             (file, index)
-            for file in model.files.load(self._code.likely("f_globals", _FRAME_TABLE.decode()))
-            for index in file.facts.attributes.get("f_globals", ())
-            if is_gone_through(file, index)
+            for file, index in model.attributes_named("f_globals")
+            if keys_of(file, index) is None
         ]
-        for _ in range(_FRAMES_UP):
-            around = ((file, file.around(file.scope_of(i), "function")) for file, i in sites)
-            functions = dict.fromkeys(file.symbol(scope) for file, scope in around if scope)
-            sites = [site for function in functions for site in model.calls.sites(function)[0]]
-            for file, call in sites:
-                found.setdefault(file.path, []).append(call)
+        seen = set(pending)
+        for file, index in pending:
+            if scope := file.around(file.scope_of(index), "function"):
+                function = file.symbol(scope)
+                paths = model.search.files_containing(function.name)
+                for read in model.reads(function.name, {function}, paths):
+                    if read not in seen:
+                        seen.add(read)
+                        pending.append(read)
+                        found.setdefault(read[0].path, []).append(read[1])
         return found
 
     @cached_property
     def _importing_main(self) -> list[File]:
-        hint = r"(?:import|from) +__main__"
-        files = self._model.files.load(self._code.likely("__main__", hint))
+        model = self._model
+        paths = model.narrowed(model.search.files_containing("__main__"), r"__main__(?![\"'])")
+        files = model.files.load(paths)
         return [f for f in files if any(entry.module == "__main__" for entry in f.facts.imports)]
 
     @cached_property
     def _extending_paths(self) -> list[File]:
-        search = self._model.search
-        packages = [
-            path for path in search.files_containing("__path__") if path.endswith("__init__.py")
+        paths = self._model.search.files_containing("__path__")
+        return [
+            file
+            for file in self._model.files.load(p for p in paths if p.endswith("__init__.py"))
+            if "__path__" in file.scopes[0].bindings
+            or any(
+                isinstance(file.exprs[parent], Attribute | Subscript)
+                for read in file.facts.names.get("__path__", ())
+                for parent in file.parents(read)
+            )
         ]
-        changes = r"__path__(?: *\+?=[^=]|\[|\.(?:append|insert|extend))"
-        return self._model.files.load(search.matching(changes, packages))

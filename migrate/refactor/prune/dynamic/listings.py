@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-from migrate.flow.graph import Use
-from migrate.index.facts import Attribute, ContainerLiteral, Derived, Operation, Subscript
+from migrate.index.facts import (
+    OPAQUE,
+    Attribute,
+    Call,
+    ContainerLiteral,
+    Derived,
+    Operation,
+    Subscript,
+)
 from migrate.index.file import File
+from migrate.infer.calls import calls_of
 from migrate.infer.values import UNKNOWN, StringPattern, Values
 from migrate.models.stdlib import KEYED_METHODS
-from migrate.refactor.prune.dynamic.object_flow import MAKER
 from migrate.references.model import Model
 
-_TABLES = ("vars", "__dict__")
 _TESTS = ("startswith", "endswith")
-
-
-def may_list(model: Model, use: Use, name: str) -> bool:
-    """Whether a use of an object or class goes through its members, and may come upon one."""
-    file = use.file
-    if use.how == "argument" and file.path_of(getattr(file.exprs[use.by], "func", -1)) == "dir":
-        names = listed_names(model, file, use.by)
-        return any(not isinstance(one, StringPattern) or one.match(name) for one in names)
-    # An instance's own table holds none of its class's members.
-    is_table = use.how in ("argument", "receiver") and file.last_name(use.by) in _TABLES
-    return is_table and use.wrap == MAKER and is_gone_through(file, use.by)
 
 
 def listed_names(model: Model, file: File, call: int) -> Values:
@@ -61,15 +56,18 @@ def sought_affixes(file: File, listing: int) -> Values:
     return frozenset(found)
 
 
-def is_gone_through(file: File, table: int) -> bool:
-    """Whether more is done with a namespace's dict than to look names up in it."""
-    return not all(_is_keyed(file, table, parent) for parent in file.parents(table) or [-1])
-
-
-def _is_keyed(file: File, table: int, parent: int) -> bool:
-    expr = file.expr(parent)
-    if type(expr) is Attribute:
-        return expr.name in KEYED_METHODS or expr.name == "update"
-    if type(expr) is Operation:
-        return expr.op == "in"
-    return type(expr) is Subscript and expr.value == table
+def keys_of(file: File, table: int) -> list[int] | None:
+    """The keys that are looked up in a namespace's dict. None if more is done with it."""
+    found: list[int] = []
+    for parent in file.parents(table) or [OPAQUE]:
+        expr = file.expr(parent)
+        if type(expr) is Attribute and expr.name in KEYED_METHODS:
+            calls = map(file.expr, calls_of(file, parent))
+            found += (call.args[0] for call in calls if type(call) is Call and call.args)
+        elif type(expr) is Subscript and expr.value == table:
+            found += [expr.index] if expr.stored is None else []
+        elif type(expr) is Operation and expr.op == "in":
+            found.append(expr.operands[0])
+        elif type(expr) is not Attribute or expr.name != "update":
+            return None
+    return found

@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from migrate.index.facts import line_of
+from migrate.index.file import File
+from migrate.infer.values import External
 from migrate.refactor.prune.reach.code import Code
-from migrate.refactor.prune.reach.edges import Level, ReachEdge
+from migrate.refactor.prune.reach.edges import ReachEdge, doubt_at
 from migrate.refactor.prune.uses.names import NameUses
 from migrate.resolve.modules import stem_of
 
-_EDIT = r"sys\.path(?:\.(?:insert|append|extend)\(|(?:\[.*\])? *\+?=[^=])"
+_EDITABLE = frozenset(map(External, ("sys.path", "site.addsitedir")))
 
 
 class SearchPath:
@@ -36,15 +38,25 @@ class SearchPath:
             is_near = user.path.startswith(below)
             is_named = not entry.level and dotted in (entry.module, f"{entry.module}.{entry.name}")
             if is_near and is_named and module not in (user.path, *resolve(user.path, dotted)):
-                yield ReachEdge(None, Level.UNPROVEN, user.path, line_of(entry.at), reason)
+                yield doubt_at(user.path, line_of(entry.at), reason)
+
+    def _uses_path(self, file: File) -> bool:
+        facts = file.facts
+        if {"sys", "site"}.isdisjoint(entry.module for entry in facts.imports):
+            return False
+        words = ("path", "addsitedir")
+        reads = (i for w in words for i in (*facts.names.get(w, ()), *facts.attributes.get(w, ())))
+        imported = (i for i in reads if file.path_of(i).partition(".")[0] in file.imported_names)
+        return any(_EDITABLE & self._model.types.value(file, read) for read in imported)
 
     @cached_property
     def _added(self) -> dict[str, list[str]]:
         """By each folder's name in a file that edits `sys.path`, the folders of such files."""
-        search, found = self._model.search, dict[str, list[str]]()
-        if search.is_large and not search.parsed:
-            return found
-        for file in self._model.files.load(search.matching(_EDIT, search.files_containing("sys"))):
+        model, found = self._model, dict[str, list[str]]()
+        naming = r"sys\s*\.\s*path\b", r"from\s+sys\b", r"sys\s+as\b"
+        paths = model.narrowed(model.search.files_containing("sys"), *naming)
+        files = model.files.load(sorted({*paths, *model.search.files_containing("addsitedir")}))
+        for file in filter(self._uses_path, files):
             here = f"{posixpath.dirname(file.path)}/".lstrip("/")
             texts = (file.text(index) or "" for index in file.facts.texts)
             for name in {posixpath.basename(text.rstrip("/")) for text in texts}:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cached_property
 
 from migrate.effects.imports import ImportEffects
 from migrate.effects.purity import Effects
-from migrate.flow.graph import Flow
 from migrate.index.facts import Import, line_of
 from migrate.index.file import File
 from migrate.index.outline import ASSIGNMENTS, DEFINITIONS, IMPORTS, Outline
@@ -19,9 +18,6 @@ from migrate.refactor.prune.uses.texts import Texts
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
 
-_NEAR_STEPS, _NEAR_FILES = 300, 4
-_STAR = re.compile(rb"import[ \t\\\n]*\*")
-_STEM = re.compile(rb"[. ](\w+) +\Z")
 _TYPE_COMMENT = re.compile(r"# type:(?! *ignore)([^#]*)")
 
 
@@ -32,12 +28,9 @@ class Code:
         self.paths = Paths(model.project)
         self.effects = Effects(model)
         self.texts = Texts(model)
-        # In a large project most values go everywhere, and following them tells nothing.
-        self.flow = Flow(model, _NEAR_STEPS, _NEAR_FILES) if model.search.is_large else model.flow
         self.import_effects = ImportEffects(model, self.effects)
         self.outline, self.effect_of = self.effects.outline, self.effects.of_statement
         self._doomed = doomed_modules
-        self._starred_by = cache(self._find_starring)
         self._type_comments: dict[str, dict[str, int]] = {}
 
     def rows(self, path: str) -> list[str]:
@@ -54,14 +47,8 @@ class Code:
                         found.setdefault(word, line)
         return self._type_comments[path]
 
-    def holding(self, *words: str) -> list[str]:
-        return sorted({path for word in words for path in self.model.search.files_containing(word)})
-
-    def likely(self, word: str, hint: str) -> list[str]:
-        """The files that hold a word. To spare parsing, just those that fit the pattern `hint`."""
-        search = self.model.search
-        paths = search.files_containing(word)
-        return paths if search.parsed else search.matching(hint, paths)
+    def doubts_at(self, file: File, index: int, reason: str) -> Iterator[ReachEdge]:
+        return self.edges_at(file, index, reason, Level.UNPROVEN)
 
     def edges_at(
         self,
@@ -71,7 +58,7 @@ class Code:
         level: Level = Level.LIVE,
         kind: EdgeKind = "rule",
     ) -> Iterator[ReachEdge]:
-        """A hold for each thing that makes an expression run."""
+        """An edge from each thing that makes an expression run."""
         outline, line = self.outline(file.path), file.line(index)
         if outline.is_doctest(index):
             yield ReachEdge(
@@ -96,7 +83,7 @@ class Code:
                 yield self._edge(source, level, file.path, line, reason, "use")
 
     def hangs_on_its_body(self, outline: Outline, number: int) -> bool:
-        """Whether an `if` holds only definitions, so that it goes when the last of them does."""
+        """Whether an `if` has only definitions, so that it goes when the last of them does."""
         statements = outline.statements
         leaves = [leaf for leaf in outline.leaves(number) if statements[leaf].kind != "Pass"]
         if not leaves or any(statements[n].kind != "If" for n in outline.around(number)):
@@ -115,11 +102,11 @@ class Code:
     def starring(self, symbol: Symbol) -> list[File]:
         """The files into which star imports may bring a module's name."""
         found: list[File] = []
-        if self._starred_by(symbol.path):
+        if symbol.path in self._starred_by:
             is_listed = symbol.name in (self.model.files[symbol.path].exports or ())
             pending = [symbol.path] if is_listed or not symbol.name.startswith("_") else []
             for path in pending:
-                fresh = [file for file in self._starred_by(path) if file not in found]
+                fresh = [file for file in self._starred_by.get(path, ()) if file not in found]
                 found += fresh
                 pending += [file.path for file in fresh]
         return found
@@ -154,27 +141,11 @@ class Code:
         else:
             yield container
 
-    def _find_starring(self, module: str) -> list[File]:
-        model, stem = self.model, module_symbol(module).name
-        near = [path for path, stems in self._with_stars.items() if stem in stems or "" in stems]
-        return [
-            file
-            for file in model.files.load(near)
-            for entry in file.facts.imports
-            if entry.name == "*"
-            and module in model.modules.resolve(file.path, entry.module, entry.level)
-        ]
-
     @cached_property
-    def _with_stars(self) -> dict[str, set[str]]:
-        """By file, the last names of the modules that it stars. An empty one may be any."""
-        tree, paths = self.model.tree, self.model.search.matching(_STAR.pattern.decode())
-        return {
-            path: {""} if tree.is_oversized(path) else _starred_stems(tree.read(path))
-            for path in paths
-        }
-
-
-def _starred_stems(data: bytes) -> set[str]:
-    rows = (data[max(star.start() - 200, 0) : star.start()] for star in _STAR.finditer(data))
-    return {found[1].decode() if (found := _STEM.search(row)) else "" for row in rows} or {""}
+    def _starred_by(self) -> dict[str, list[File]]:
+        model, found = self.model, dict[str, list[File]]()
+        for file in model.files.load(model.search.matching(r"import[\s\\]*\*")):
+            for entry in (entry for entry in file.facts.imports if entry.name == "*"):
+                for module in model.modules.resolve(file.path, entry.module, entry.level):
+                    found.setdefault(module, []).append(file)
+        return found

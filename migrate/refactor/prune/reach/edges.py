@@ -1,4 +1,4 @@
-"""The terms of the proof: what holds a definition, and how firmly."""
+"""The terms of the proof: what reaches a definition, and how surely."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from migrate.index.symbols import Symbol
 
 
 class Level(IntEnum):
-    """A chain is as firm as its weakest hold, and a definition as its firmest chain."""
+    """A chain is as strong as its weakest edge, and a definition as its strongest chain."""
 
     DEAD = 0
     UNPROVEN = 1
@@ -26,7 +26,7 @@ class ApiNode(NamedTuple):
 
     symbol: Symbol
     part: int | None = None  # just this part of the tuple that a function returns
-    hops: int = 0  # the classes that are handed out between it and the member in question
+    is_made_inside: bool = False  # just that it gets objects which the project makes of a class
 
 
 ReachNode = Symbol | ApiNode
@@ -46,5 +46,10 @@ class ReachEdge(NamedTuple):
     level: Level
     path: str
     line: int  # of the code; in a notebook that is not the line of the file
-    reason: str  # a clause about what is held, such as "is used here"
+    reason: str  # a clause about the node, such as "is used here"
     kind: EdgeKind = "rule"
+
+
+def doubt_at(path: str, line: int, reason: str) -> ReachEdge:
+    """A doubt that stands whatever else is reached."""
+    return ReachEdge(None, Level.UNPROVEN, path, line, reason)

@@ -1,4 +1,4 @@
-"""Everything that can hold a definition, gathered in one place: the firm and cheap first."""
+"""Every edge that may reach a definition, in one place: the definite and cheap ones first."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from migrate.index.search import word_pattern
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.infer.values import Class
 from migrate.models import liveness
-from migrate.refactor.prune.dynamic.computed_names import ComputedNames
 from migrate.refactor.prune.dynamic.escapes import ObjectEscapes
 from migrate.refactor.prune.dynamic.module_loads import ModuleLoads
+from migrate.refactor.prune.dynamic.recipients import UNKNOWN_CODE
 from migrate.refactor.prune.reach.code import Code
-from migrate.refactor.prune.reach.edges import ApiNode, Level, ReachEdge, ReachNode
+from migrate.refactor.prune.reach.edges import ApiNode, Level, ReachEdge, ReachNode, doubt_at
 from migrate.refactor.prune.roots.api import ApiReach
 from migrate.refactor.prune.roots.entry_points import EntryPoints
 from migrate.refactor.prune.uses.documents import Documents
@@ -26,9 +26,6 @@ from migrate.resolve.namespaces import module_symbol
 from migrate.workspace.settings import ApiLevel
 from migrate.workspace.text import decode
 
-_MAX_FILES_TO_TRY = 30
-_TABLES = frozenset({"globals", "locals", "vars", "eval", "exec", "__all__"})
-
 
 class ReachGraph:
     def __init__(
@@ -38,7 +35,7 @@ class ReachGraph:
         named: Collection[Symbol],
         ignored: Collection[Symbol],
     ) -> None:
-        """`named` lose their standing as API. `ignored` count as unreached, whatever holds them."""
+        """`named` lose their standing as API. `ignored` count as unreached, whatever uses them."""
         self._model, self._named = model, frozenset(named)
         self._ignored = frozenset(ignored)
         modules = (s.path for s in (*named, *ignored) if s.scope == MODULE_ITSELF)
@@ -47,16 +44,15 @@ class ReachGraph:
         self.uses = NameUses(self.code)
         self.documents = Documents(model)
         self.module_loads = ModuleLoads(self.code, self.uses, self.documents)
-        self.computed_names = ComputedNames(self.code, self.module_loads.may_be_value)
+        self.computed_names = self.module_loads.computed_names
         self.roots = EntryPoints(self.code)
         self._strings = StringUses(self.code, self.computed_names)
         self._inheritance = Inheritance(self.code)
         self.api_reach = ApiReach(self.code, self.uses, self.roots, self._inheritance, api)
-        self._escapes = ObjectEscapes(self.code, self.uses, self._inheritance)
+        self._escapes = ObjectEscapes(self.code, self.uses, self._inheritance, self.computed_names)
         self._given: dict[Class, list[ReachEdge]] = {}
-        self.complete: dict[
-            tuple[Symbol, bool], list[ReachEdge]
-        ] = {}  # the firm ones, and the doubts
+        # By a symbol, and whether they are its doubts.
+        self.complete: dict[tuple[Symbol, bool], list[ReachEdge]] = {}
 
     def container(self, node: ReachNode) -> Symbol | None:
         if isinstance(node, ApiNode) or node.scope <= 0:
@@ -77,12 +73,12 @@ class ReachGraph:
             if level == Level.UNPROVEN:
                 yield from self._once((symbol, True), self._doubts)
 
-    def prefetch(self) -> None:
-        """Work out what the doubts about nearly any name of a module will need."""
-        self.module_loads.may_be_value("")
+    def prefetch(self) -> object:
+        """Work out what the doubts about nearly any definition will need."""
+        return self.computed_names.blind_sites, self.module_loads.loaders
 
     def by_variable(self, symbol: Symbol) -> Iterator[ReachEdge]:
-        """The holds that come first, and take no search of the project."""
+        """The edges that come first, and take no search of the project."""
         for file, index, _ in self.uses.variable_reads(symbol):
             yield from self.code.edges_at(file, index, "is used here", kind="use")
 
@@ -178,7 +174,7 @@ class ReachGraph:
         line = outline.line(symbol)
         if path not in self._doomed:
             for reason in filter(None, self.own_doubts(outline, symbol)):
-                yield ReachEdge(None, Level.UNPROVEN, path, line, reason)
+                yield doubt_at(path, line, reason)
             yield from self.module_loads.implicit_access.as_data(path)
             yield from self.module_loads.implicit_access.as_own_text(outline.file)
         if symbol.scope == 0:
@@ -190,7 +186,7 @@ class ReachGraph:
             # Others take such a name from where it is defined, unless they patch this file's.
             yield from self.computed_names.edges(symbol)
             is_module = is_tool and not any(entry.name for entry in outline.imports(symbol))
-            is_open = not is_module or not _TABLES.isdisjoint(outline.file.facts.names)
+            is_open = not is_module or self._looks_up_own_names(outline)
             yield from self._strings.doubts(symbol, within=[path] if is_open else [])
             if not is_tool:
                 yield from self.roots.conventions(symbol, line)
@@ -204,8 +200,6 @@ class ReachGraph:
         if symbol.scope:
             yield from self._inheritance.doubts(symbol, line)
             yield from self._escapes.edges(symbol)
-            if self._escapes.is_computed_base(Class(outline.file, symbol.scope)):
-                yield from self.computed_names.on_any_self(symbol.name)
             if not symbol.name.startswith("_"):
                 yield from self._named_to_others(Class(outline.file, symbol.scope))
                 yield from self._of_picked_class(symbol)
@@ -223,6 +217,11 @@ class ReachGraph:
             for module in modules:
                 yield from self.module_loads.opened(module)
 
+    def _looks_up_own_names(self, outline: Outline) -> bool:
+        sites = self._model.sites.of(["table", "evaluate"], [outline.file.path])
+        facts = outline.file.facts
+        return bool(sites) or not facts.names.keys().isdisjoint(("__all__", "eval", "exec"))
+
     def _is_for_own_use(self, outline: Outline, symbol: Symbol) -> bool:
         """Whether an import is read by its own file, which is no package and is not starred."""
         is_plain = "__init__." not in symbol.path and not self.code.starring(symbol)
@@ -233,7 +232,7 @@ class ReachGraph:
         if cls not in self._given:
             found = self._given[cls] = []
             reason = f"may be used by whatever is given `{cls.body.name}` by name here"
-            for symbol in dict.fromkeys(self._escapes.stand_ins(cls)):
+            for symbol in dict.fromkeys(self._escapes.globals_of(cls)):
                 if symbol.scope or not symbol.name:
                     continue
                 line = self.code.outline(symbol.path).line(symbol)
@@ -249,7 +248,11 @@ class ReachGraph:
     def _of_picked_class(self, member: Symbol) -> Iterator[ReachEdge]:
         """The objects of a class that is picked by a computed name cannot be followed."""
         owner = self.container(member)
-        if owner and not owner.scope and (reason := self._escapes.asked_when_lost(member.name)):
+        if (
+            owner
+            and not owner.scope
+            and (reason := self._escapes.asked_by(UNKNOWN_CODE, member.name))
+        ):
             opened = () if owner.name.startswith("_") else self.module_loads.opened(owner.path)
             for edge in (*self.computed_names.edges(owner), *opened):
                 yield edge._replace(reason=f"{reason}, as `{owner.name}` {edge.reason}")
@@ -273,32 +276,28 @@ class ReachGraph:
 
     def _type_comments(self, symbol: Symbol) -> Iterator[ReachEdge]:
         if line := self.code.type_comments(symbol.path).get(symbol.name):
-            yield ReachEdge(
-                None, Level.UNPROVEN, symbol.path, line, "is named by this type comment"
-            )
+            yield doubt_at(symbol.path, line, "is named by this type comment")
 
     def _unparsed(self, symbol: Symbol) -> Iterator[ReachEdge]:
         name = symbol.name
         files, tree = self._model.files, self._model.tree
-        if self._model.search.parsed and not files.failures:
-            return
         paths = self._model.search.files_containing(name)
-        if (
-            len(paths) > _MAX_FILES_TO_TRY
-            and not symbol.scope
-            and self.code.outline(symbol.path).is_import(symbol)
-        ):
-            # A file that takes a name from here names this module too.
-            paths = sorted(
-                {*paths}.intersection(self.code.holding(module_symbol(symbol.path).name))
-            )
+        if not files.failures and files.are_parsed(paths):
+            return
+        if self.code.outline(symbol.path).is_import(symbol) and symbol.scope == 0:
+            # A file that takes an import from a module names that module, or one that stars it.
+            modules = [symbol.path, *(file.path for file in self.code.starring(symbol))]
+            if not any(any(self._model.slices.module(module)) for module in modules):
+                stems = (module_symbol(module).name for module in modules)
+                naming = {p for stem in stems for p in self._model.search.files_containing(stem)}
+                paths = [path for path in paths if path in naming]
         files.load(paths)
         for path in filter(files.failures.__contains__, paths) if files.failures else ():
             text = "" if tree.is_oversized(path) else decode(tree.read(path), python=True).text
             found = word_pattern(name).search(text)
             line = text.count("\n", 0, found.start()) + 1 if found else 0
             reason = f"is named in a file that does not parse ({files.failures[path]})"
-            yield ReachEdge(None, Level.UNPROVEN, path, line, reason)
+            yield doubt_at(path, line, reason)
 
     def _of_module(self, path: str) -> Iterator[ReachEdge]:
         """What may import or run a module."""
@@ -324,15 +323,13 @@ class ReachGraph:
         if is_script:
             yield ReachEdge(None, Level.LIVE, path, 0, "is a script")
         elif "." not in model.modules.name(path) and self._runs_commands(outline):
-            yield ReachEdge(
-                None, Level.UNPROVEN, path, 0, "may be a script, as it runs code at its top"
-            )
+            yield doubt_at(path, 0, "may be a script, as it runs code at its top")
         if code.paths.is_collected(path):
             yield ReachEdge(None, Level.TESTED, path, 0, "is found by the test runner")
         if path not in self._doomed and self.api_reach.is_api_module(path):
             yield ReachEdge(None, Level.LIVE, path, 0, "is API, as a public module", "api")
         if self.roots.is_read_by_framework(path):
-            yield ReachEdge(None, Level.UNPROVEN, path, 0, "may be loaded by a framework")
+            yield doubt_at(path, 0, "may be loaded by a framework")
         yield from self.module_loads.loaded(path)
         yield from () if path in self._doomed else self.module_loads.implicit_access.as_data(path)
         yield from self.module_loads.mentions(path)

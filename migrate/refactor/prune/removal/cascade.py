@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 
 from migrate.index.facts import Attribute, Import, Name, Text, line_of
 from migrate.index.file import File
@@ -14,7 +15,7 @@ from migrate.resolve.namespaces import module_symbol
 
 # A cycle that is larger than this is left to a sweep.
 _MAX_CYCLE, _MAX_CYCLE_FILES = 24, 3
-_MAX_FILES_FOR_A_GUESS = 8
+_MAX_GUESSED_USES = 30  # of a name; past that, its members are left to a sweep
 
 
 class Cascade:
@@ -53,7 +54,7 @@ class Cascade:
                     waiting.append(symbol)
 
     def _release(self, start: Symbol) -> bool:
-        """Let a definition go if all that holds it goes, or is in a cycle with it."""
+        """Let a definition go if all that reaches it goes, or is in a cycle with it."""
         liveness, group = self._liveness, {start: None}
         api_sources: list[ReachNode | None] = []
         sources: dict[Symbol, set[Symbol]] = {}
@@ -68,7 +69,7 @@ class Cascade:
                     return False
                 elif self._within(source, self.going) or self._within(source, group):
                     sources[symbol].add(source)
-                elif edge.kind != "use" or source.scope < 0 or not self._may_follow(source, group):
+                elif edge.kind != "use" or source.scope < 0:
                     return False
                 else:
                     sources[symbol].add(source)
@@ -86,27 +87,10 @@ class Cascade:
         self.going.update(group)
         return True
 
-    def _may_follow(self, source: Symbol, group: Collection[Symbol]) -> bool:
-        """In a large project, a cycle is sought within a file, or where its members lead."""
-        model = self._model
-        if not model.search.is_large or model.search.parsed or self._is_import(source):
-            return True
-        if len(model.search.files_containing(source.name)) == 1:
-            return True
-        defined = [one for one in (*group, *self.going) if one.scope >= 0]
-        return any(self._spells(one, source.name) for one in defined)
-
-    def _spells(self, symbol: Symbol, name: str) -> bool:
-        outline = self._code.outline(symbol.path)
-        facts, made = outline.file.facts, outline.made.get(symbol, ())
-        spans = [range(facts.statements[n].first, facts.statements[n].last) for n in made]
-        uses = (*facts.names.get(name, ()), *facts.attributes.get(name, ()))
-        return any(index in span for index in uses for span in spans)
-
     def _cheapest_first(
         self, pending: list[Symbol]
     ) -> Iterator[tuple[Symbol, Iterable[ReachEdge]]]:
-        """Ever more of the holds on each symbol, and at last all. `pending` may grow meanwhile.
+        """Ever more of the edges to each symbol, and at last all. `pending` may grow meanwhile.
 
         A near use mostly keeps a symbol, which spares a search for a name such as `torch`.
         """
@@ -116,8 +100,8 @@ class Cascade:
             if pending and self._is_import(pending[-1]):
                 imports.append(symbol := pending.pop())
                 yield symbol, graph.by_variable(symbol)
-            elif begun and not (pending and self._model.search.is_large):
-                # In a large project, a holder is looked at before the search for more goes on.
+            elif begun and not pending:
+                # A source is looked at before the search for more goes on.
                 symbol, edges = begun[-1]
                 if (edge := next(edges, None)) is None:
                     begun.pop()
@@ -196,7 +180,7 @@ class Cascade:
                 name = expr.name if target.unknown else ""
             elif type(expr) is Text and expr.role == "data" and expr.value.isidentifier():
                 name = expr.value
-            if name and len(model.search.files_containing(name)) <= _MAX_FILES_FOR_A_GUESS:
+            if name and not any(islice(model.attributes_named(name), _MAX_GUESSED_USES, None)):
                 yield from model.members_named(name)
 
 

@@ -15,7 +15,6 @@ from migrate.workspace.changes import FileChange
 from migrate.workspace.text import decode
 
 _DISTINCTIVE = re.compile(r"[^_]_+[^_]|[a-z][A-Z]|^_")  # no word of ordinary prose
-_MAX_FILES = 60  # a name that so many files hold is mostly some other thing's
 
 
 def left_mentions(
@@ -28,7 +27,7 @@ def left_mentions(
     wanted: defaultdict[str, list[tuple[Symbol, str]]] = defaultdict(list)
     for symbol in sorted(gone):
         name, python = symbol.name, model.search.files_containing(symbol.name)
-        is_unique = len(python) <= _MAX_FILES and not _has_namesake(liveness, name, gone)
+        is_unique = not _has_namesake(liveness, name, gone)
         owner = re.split(r"[.:]", model.describe(symbol))[-2:][0]
         word = re.escape(name)
         qualified = rf"\b{re.escape(owner)}[.:]{word}\b"
@@ -68,5 +67,9 @@ def left_mentions(
 
 def _has_namesake(liveness: Liveness, name: str, gone: set[Symbol]) -> bool:
     model = liveness.model
-    others = (*model.members_named(name), *model.globals_named(name, imports=False))
-    return any(other not in gone for other in others)
+    for file in model.in_batches(model.search.files_containing(name)):
+        is_global = any(b.kind != "import" for b in file.scopes[0].bindings.get(name, ()))
+        scopes = [scope for scope in file.classes if file.has_member(scope, name)] + [0] * is_global
+        if any(Symbol(file.path, scope, name) not in gone for scope in scopes):
+            return True
+    return False

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from copy import copy
 from itertools import tee
 
+from migrate.index.facts import line_of
 from migrate.index.file import File
 from migrate.index.outline import Outline, is_special
 from migrate.index.symbols import Symbol
@@ -19,12 +20,6 @@ from migrate.refactor.prune.uses.inheritance import Inheritance
 from migrate.refactor.prune.uses.names import NameUses
 from migrate.resolve.namespaces import module_symbol
 from migrate.workspace.settings import ApiLevel
-
-_MAX_FILES = 12  # what a method of a commoner name returns is followed only within its class
-# An exported class hands out another, which hands out a third, and so on. In a large project
-# that leads everywhere, so there the API ends after this many.
-MAX_HOPS = 3
-_HANDED_OUT = "is handed out here"
 
 
 class ApiReach:
@@ -39,10 +34,7 @@ class ApiReach:
         self._code, self._model = code, code.model
         self._uses, self._roots, self._inheritance = uses, roots, inheritance
         self._api = api or code.model.project.settings.api
-        self._known: dict[
-            tuple[Symbol, int | None], Iterator[ReachEdge]
-        ] = {}  # each copy starts anew
-        self._classes: dict[Symbol, bool] = {}
+        self._known: dict[ApiNode, Iterator[ReachEdge]] = {}  # each copy starts anew
         self._levels: dict[str, ApiLevel] = {}
 
     def api_of(self, path: str) -> ApiLevel:
@@ -52,7 +44,7 @@ class ApiReach:
         return self._levels[path]
 
     def standing(self, symbol: Symbol, line: int) -> Iterator[ReachEdge]:
-        """The holds on a definition, or on its being exposed, that its own name gives it."""
+        """The edges to a definition, or on its being exposed, that its own name gives it."""
         if symbol.scope == 0:
             if reason := self.export(symbol):
                 yield ReachEdge(None, Level.LIVE, symbol.path, line, reason, "api")
@@ -65,60 +57,41 @@ class ApiReach:
                     yield ReachEdge(ApiNode(owner), Level.LIVE, symbol.path, line, reason, "api")
 
     def edges(self, node: ApiNode) -> Iterator[ReachEdge]:
-        key = node.symbol, node.part
-        if key not in self._known:
-            self._known[key] = tee(self._edges(*key), 1)[0]
-        counts = self._model.search.is_large and self._is_class(node.symbol)
-        for edge in copy(self._known[key]):
-            if isinstance(edge.source, ApiNode):
-                hops = node.hops + (counts and edge.reason == _HANDED_OUT)
-                if hops > MAX_HOPS:
-                    continue
-                if hops:
-                    edge = ReachEdge(ApiNode(edge.source.symbol, edge.source.part, hops), *edge[1:])
-            yield edge
+        if node not in self._known:
+            self._known[node] = tee(self._edges(node), 1)[0]
+        return copy(self._known[node])
 
-    def _is_class(self, symbol: Symbol) -> bool:
-        if symbol not in self._classes:
-            self._classes[symbol] = "class" in map(self._model.kind, self._model.origins([symbol]))
-        return self._classes[symbol]
-
-    def _edges(self, symbol: Symbol, part: int | None) -> Iterator[ReachEdge]:
-        outline = self._code.outline(symbol.path)
+    def _edges(self, node: ApiNode) -> Iterator[ReachEdge]:
+        symbol, outline = node.symbol, self._code.outline(node.symbol.path)
         line = outline.line(symbol)
         yield from self._roots.kept(symbol, line)
         if self._api == "none":
             return
-        yield from self.standing(symbol, line)
+        if not node.is_made_inside:
+            yield from self.standing(symbol, line)
         factories = self._factories(symbol)
         for file, entry, _ in self._uses.importers(symbol) if not symbol.scope else ():
-            at, reason = entry.at >> 32, "is handed on here"
             if entry.scope == 0:
-                yield ReachEdge(
-                    ApiNode(Symbol(file.path, 0, entry.bound), part),
-                    Level.LIVE,
-                    file.path,
-                    at,
-                    reason,
-                    "api",
-                )
+                alias = node._replace(symbol=Symbol(file.path, 0, entry.bound))
+                at = line_of(entry.at)
+                yield ReachEdge(alias, Level.LIVE, file.path, at, "is handed on here", "api")
             else:
                 for index in file.reads(entry.bound, entry.scope):
-                    yield from self._handed(file, index, part, factories)
-        is_common = (
-            symbol.scope and len(self._model.search.files_containing(symbol.name)) > _MAX_FILES
-        )
-        reads = self._uses.near_reads if is_common else self._uses.reads
-        for file, index, is_sure in reads(symbol):
-            if is_sure:
-                yield from self._handed(file, index, part, factories)
+                    yield from self._handed(file, index, node, factories)
+        for file, index, is_sure in self._uses.reads(symbol):
+            if is_sure or (symbol.scope and self._has_no_namesake(symbol)):
+                yield from self._handed(file, index, node, factories)
         for body in outline.bodies(symbol, "class"):
             for file, index in self._inheritance.unnamed_reads(Class(outline.file, body)):
-                yield from self._handed(file, index, None, factories)
+                yield from self._handed(file, index, node._replace(part=None), factories)
             external = self._model.hierarchy.ancestry(Class(outline.file, body)).external
             if any(base.endswith(("Error", "Exception")) for base in external):
                 reason = "is an exception, which outside code may catch"
                 yield ReachEdge(symbol, Level.LIVE, symbol.path, line, reason, "api")
+
+    def _has_no_namesake(self, member: Symbol) -> bool:
+        """Then a use on an unknown receiver is one of this member, or of a library's."""
+        return len(self._model.classes_defining(member.name)) == 1
 
     def export(self, symbol: Symbol) -> str:
         """Why a name of a module is API, if it is."""
@@ -148,10 +121,11 @@ class ApiReach:
         return [package for package in above if self.api_of(package) != "none"]
 
     def is_api_module(self, path: str) -> bool:
-        api, dotted = self.api_of(path), self._model.modules.name(path)
+        api, modules = self.api_of(path), self._model.modules
         if api == "none" or (self._code.paths.is_test(path) and not self._is_for_testers(path)):
             return False
-        if api == "public" and not any(part.startswith("_") for part in dotted.split(".")):
+        names = map(modules.name, (path, *modules.links_to(path)))
+        if api == "public" and any("._" not in f".{dotted}" for dotted in names):
             return True
         return any(self._exports_module(package, path) for package in self._packages_above(path))
 
@@ -161,7 +135,10 @@ class ApiReach:
         if self._code.paths.is_test(f"{folder}/") or name == "conftest.py":
             return False
         is_packaged = f"{folder}/__init__.py" in self._model.tree
-        return is_packaged and not self._model.search.contains(path, "def test", "__main__")
+        file = self._model.files.get(path) if is_packaged else None
+        if file is None or any(scope.name.startswith("test") for scope in file.scopes):
+            return False
+        return "__main__" not in map(file.text, file.facts.texts)
 
     def _exports_module(self, package: str, path: str) -> bool:
         module = module_symbol(path)
@@ -224,15 +201,48 @@ class ApiReach:
         return found | INHERITED_FACTORIES
 
     def _handed(
-        self, file: File, index: int, part: int | None, factories: set[str]
+        self, file: File, index: int, node: ApiNode, factories: set[str]
     ) -> Iterator[ReachEdge]:
         outline = self._code.outline(file.path)
         if outline.is_doctest(index):
             return
-        for owner in dict.fromkeys(handed_out_by(self._code, outline, index, part, factories)):
-            is_base = outline.statements[outline.statement_at(index)].kind == "ClassDef"
-            reason = "is a base class here" if is_base else _HANDED_OUT
-            yield ReachEdge(owner, Level.LIVE, file.path, file.line(index), reason, "api")
+        is_base = outline.statements[outline.statement_at(index)].kind == "ClassDef"
+        reason = "is a base class here" if is_base else "is handed out here"
+        for source in dict.fromkeys(
+            handed_out_by(self._code, outline, index, node.part, factories)
+        ):
+            if is_base:
+                source = source._replace(is_made_inside=node.is_made_inside)
+            elif owner := _giving_back(outline, index, source.symbol):
+                source = ApiNode(owner, is_made_inside=True)
+            elif node.is_made_inside and _is_own_type(outline, index, source.symbol, node.symbol):
+                continue
+            yield ReachEdge(source, Level.LIVE, file.path, file.line(index), reason, "api")
+
+
+def _giving_back(outline: Outline, index: int, member: Symbol) -> Symbol | None:
+    """The class of a public method that is declared to return what the constructor demands.
+
+    Outside code that makes an object of that class has had the value before.
+    """
+    file = outline.file
+    if not member.scope or member.name.startswith("_") or file.scope_of(index) != member.scope:
+        return None
+    reads = file.facts.names.get(file.path_of(index), [])
+    for constructor in outline.bodies(member._replace(name="__init__"), "function"):
+        body = file.scopes[constructor]
+        for parameter in (p for p in body.parameters if p.default is None):
+            if body.bindings[parameter.name][0].annotation in reads:
+                return outline.containers[member.scope]
+    return None
+
+
+def _is_own_type(outline: Outline, index: int, member: Symbol, cls: Symbol) -> bool:
+    """Whether it is a class in the header of its own method, which takes an object to call."""
+    file = outline.file
+    if outline.containers.get(member.scope) != cls or file.scope_of(index) != member.scope:
+        return False
+    return not any(file.scopes[body].decorators for body in outline.bodies(member))
 
 
 def _lists(file: File, name: str) -> bool:

@@ -14,7 +14,7 @@ from migrate.index.symbols import Symbol
 from migrate.infer.values import Class
 from migrate.models import liveness
 from migrate.refactor.prune.reach.code import Code
-from migrate.refactor.prune.reach.edges import Level, ReachEdge
+from migrate.refactor.prune.reach.edges import Level, ReachEdge, doubt_at
 
 _KEEP = re.compile(r"#\s*migrate:\s*keep\b")
 _TEST_HOOK = re.compile(
@@ -58,7 +58,7 @@ class EntryPoints:
         elif self._paths.is_test(symbol.path) and not symbol.name.startswith("_"):
             if self._collects_any_name and self._code.outline(symbol.path).bodies(symbol):
                 reason = "may be a test that a plugin collects"
-                yield ReachEdge(None, Level.UNPROVEN, symbol.path, line, reason)
+                yield doubt_at(symbol.path, line, reason)
 
     def conventions(self, symbol: Symbol, line: int) -> Iterator[ReachEdge]:
         """Names that a framework reads from a module which it finds by its file's name."""
@@ -69,14 +69,12 @@ class EntryPoints:
         for path in (symbol.path, *(file.path for file in self._code.starring(symbol))):
             if self.is_read_by_framework(path) and not self.is_tool(outline, symbol):
                 reason = f"may be read from `{posixpath.basename(path)}` by a framework"
-                yield ReachEdge(None, Level.UNPROVEN, symbol.path, line, reason)
+                yield doubt_at(symbol.path, line, reason)
         if liveness.APPLICATION_NAMES.fullmatch(name):
-            yield ReachEdge(
-                None, Level.UNPROVEN, symbol.path, line, "has a name that servers look for"
-            )
+            yield doubt_at(symbol.path, line, "has a name that servers look for")
         if name == "VERSION" and self._paths.is_shipped(symbol.path):
             reason = "has a name that build scripts search the source for"
-            yield ReachEdge(None, Level.UNPROVEN, symbol.path, line, reason)
+            yield doubt_at(symbol.path, line, reason)
 
     @cached_property
     def _collects_any_name(self) -> bool:
@@ -89,9 +87,17 @@ class EntryPoints:
             return False
         # Many projects have a `settings.py` or a `urls.py` that no framework knows of.
         is_common = re.search(r"(?:settings|urls|formats|apps)(?:[_/]\w+)?\.py$", path)
-        return not is_common or any(
-            map(self._model.search.files_containing, ("django", "scrapy", "dynaconf"))
-        )
+        return not is_common or self._has_settings_reader
+
+    @cached_property
+    def _has_settings_reader(self) -> bool:
+        for library in ("django", "scrapy", "dynaconf"):
+            for file in self._model.in_batches(self._model.search.files_containing(library)):
+                modules = (entry.module for entry in file.facts.imports)
+                spelled = (*modules, *filter(None, map(file.text, file.facts.texts)))
+                if any(f"{one}.".startswith(f"{library}.") for one in spelled):
+                    return True
+        return False
 
     def is_tool(self, outline: Outline, symbol: Symbol) -> bool:
         """Whether a name is only imported from the standard library, for this file's own use."""
@@ -152,8 +158,8 @@ class EntryPoints:
 
     def _has_tests_below(self, outline: Outline, scope: int) -> bool:
         cls = Class(outline.file, scope)
-        below = self._model.search.descendants(cls.body.name)
-        is_mixed_in = any(self._paths.is_test(path) for path, _ in below)
+        below = self._model.hierarchy.subclasses(cls)
+        is_mixed_in = any(self._paths.is_test(one.file.path) for one in below)
         return is_mixed_in or self._paths.is_collected(cls.file.path) or self._is_case(cls)
 
     def _fits(self, symbol: Symbol, pattern: str) -> bool:

@@ -11,7 +11,7 @@ from functools import cache, cached_property, lru_cache
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Symbol
 from migrate.index.words import WordIndex
-from migrate.refactor.prune.reach.edges import Level, ReachEdge
+from migrate.refactor.prune.reach.edges import Level, ReachEdge, doubt_at
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
 from migrate.workspace.text import decode
@@ -116,9 +116,7 @@ class Documents:
             return [
                 (
                     None,
-                    ReachEdge(
-                        None, Level.UNPROVEN, path, 0, "is named in a file too large to read"
-                    ),
+                    doubt_at(path, 0, "is named in a file too large to read"),
                 )
             ]
         found: list[tuple[frozenset[Symbol] | None, ReachEdge]] = []
@@ -134,16 +132,14 @@ class Documents:
                 )
             elif is_prose and _DIRECTIVE.match(row):
                 reason = "is imported by the documentation here"
-                found.append((None, ReachEdge(None, Level.UNPROVEN, path, line, reason)))
+                found.append((None, doubt_at(path, line, reason)))
             elif is_code or not is_prose:
                 targets = list(paths_to(self._model, path, row, name))
                 found += (
                     (named, ReachEdge(None, Level.LIVE, path, line, BY_PATH)) for named in targets
                 )
                 if is_code or self._spells(path, row, name, targets):
-                    found.append(
-                        (None, ReachEdge(None, Level.UNPROVEN, path, line, "is spelled here"))
-                    )
+                    found.append((None, doubt_at(path, line, "is spelled here")))
         return found
 
     def paths(self, symbol: Symbol) -> Iterator[ReachEdge]:
@@ -172,7 +168,7 @@ class Documents:
                     if not is_listed and not (is_module and not path.endswith(_PACKAGING)):
                         continue
                 reason = "is in a module that is named here, to code that may use any of its names"
-                yield ReachEdge(None, Level.UNPROVEN, path, line, reason)
+                yield doubt_at(path, line, reason)
 
     def matching(self, word: str, pattern: re.Pattern[str]) -> Iterator[tuple[str, int]]:
         """The lines outside prose that hold a word and fit a pattern."""

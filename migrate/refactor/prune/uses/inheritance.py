@@ -8,17 +8,16 @@ from collections.abc import Iterator
 from functools import cache, cached_property
 
 from migrate import models
-from migrate.index.facts import Attribute
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
 from migrate.infer.values import Class, ClassObject, Function
 from migrate.models import liveness
+from migrate.models.reflection import LISTERS
 from migrate.refactor.prune.reach.code import Code
-from migrate.refactor.prune.reach.edges import Level, ReachEdge
+from migrate.refactor.prune.reach.edges import Level, ReachEdge, doubt_at
 
 _COMPUTES_NAMES = re.compile(rb"""\bdir\(|getmembers|getattr\([^,]+,\s*(?!["']\w+["']\s*[,)])""")
-_REFLECTING = frozenset({"dir", "vars", "getattr", "getmembers", "__dict__"})
 
 
 class Inheritance:
@@ -40,9 +39,9 @@ class Inheritance:
         model, name = self._model, symbol.name
         cls = Class(model.files[symbol.path], symbol.scope)
         if reason := self._asked_for(cls, name):
-            yield ReachEdge(None, Level.UNPROVEN, symbol.path, line, reason)
+            yield doubt_at(symbol.path, line, reason)
         if not name.startswith("_") and (reason := self._as_options(cls)):
-            yield ReachEdge(None, Level.UNPROVEN, symbol.path, line, reason)
+            yield doubt_at(symbol.path, line, reason)
         for other in self._model.hierarchy.related(cls):
             if other != cls and _is_decorated(other, name, "abstract"):
                 reason = f"implements an abstract method of `{other.body.name}`"
@@ -64,7 +63,7 @@ class Inheritance:
     def as_subclass(self, cls: Class) -> Iterator[ReachEdge]:
         reason = "may be found here, among the subclasses of its base"
         for file, index in self.listings(cls):
-            yield from self._code.edges_at(file, index, reason, Level.UNPROVEN)
+            yield from self._code.doubts_at(file, index, reason)
 
     def listings(self, cls: Class) -> Iterator[tuple[File, int]]:
         """The mentions of `__subclasses__` that may list a class."""
@@ -155,7 +154,7 @@ class Inheritance:
         if base in models.KNOWN_MEMBERS or top in ("builtins", "typing", "abc", "torch"):
             return top == "torch" and name in liveness.TORCH_HOOKS
         is_public = not name.startswith("_")
-        if base in liveness.CURIOUS and is_public:
+        if base in liveness.REFLECTIVE and is_public:
             return True
         if not library.members(base).is_complete and name in liveness.PROTOCOL_MEMBERS:
             return True
@@ -174,9 +173,14 @@ class Inheritance:
             for value in self._model.types.value(cls.file, called):
                 if getattr(value, "dotted", "") in liveness.HARMLESS_DECORATORS:
                     continue
-                if not isinstance(value, Function) or _reflects(value):
+                if not isinstance(value, Function) or self._reflects(value):
                     return name
         return ""
+
+    def _reflects(self, function: Function) -> bool:
+        inside = range(function.body.first, function.body.last)
+        sites = (self._model.sites.at(function.file, index) for index in inside)
+        return any(site and site.kind in ("get", *LISTERS) for site in sites)
 
     def _external_bases(self, cls: Class) -> list[str]:
         if cls not in self._externals:
@@ -186,12 +190,15 @@ class Inheritance:
 
     @cached_property
     def _demanding(self) -> set[str]:
-        return set(self._code.holding("Protocol", "override"))
+        return {
+            p
+            for word in ("Protocol", "override")
+            for p in self._model.search.files_containing(word)
+        }
 
     @cached_property
     def _subclass_lists(self) -> list[tuple[File, int]]:
-        files = self._model.files.load(self._model.search.files_containing("__subclasses__"))
-        return [(f, index) for f in files for index in f.facts.attributes.get("__subclasses__", ())]
+        return list(self._model.attributes_named("__subclasses__"))
 
 
 def _is_decorated(cls: Class, name: str, start: str) -> bool:
@@ -200,12 +207,4 @@ def _is_decorated(cls: Class, name: str, start: str) -> bool:
         for binding in cls.body.bindings.get(name, ())
         if binding.kind == "function"
         for decorator in cls.file.scopes[binding.value].decorators
-    )
-
-
-def _reflects(function: Function) -> bool:
-    inside = function.file.exprs[function.body.first : function.body.last]
-    return any(
-        (expr.name if type(expr) is Attribute else getattr(expr, "id", "")) in _REFLECTING
-        for expr in inside
     )

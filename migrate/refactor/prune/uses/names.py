@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from migrate.index.facts import Attribute, Import, Name
@@ -18,7 +18,6 @@ from migrate.refactor.prune.reach.code import Code
 from migrate.resolve.namespaces import module_symbol
 
 _FEW_FILES = 6
-WHOLE_NAME = r"(?:[ \t]*[,)#;\r\n\\\]}]| as | if | else | or |$)"  # after a name that is no prefix
 
 
 class NameUse(NamedTuple):
@@ -83,18 +82,13 @@ class NameUses:
     def __init__(self, code: Code) -> None:
         self._code, self._model = code, code.model
         self._attributes: dict[str, AttributeUses] = {}
-        self._unique: set[str] = set()
         self._importers: dict[Symbol | str, dict[Symbol | None, list[Importer]]] = {}
         self._by_name: dict[str, dict[str, list[Import]]] = {}
-        self._loaders: dict[tuple[str, bool], dict[str, list[Importer]]] = {}
+        self._loading = cache(self._find_loading)
 
     def reads(self, symbol: Symbol) -> Iterator[NameUse]:
         yield from self.variable_reads(symbol)
         yield from self.attribute_reads(symbol)
-
-    def near_reads(self, symbol: Symbol) -> Iterator[NameUse]:
-        yield from self.variable_reads(symbol)
-        yield from self._on_self(self._model.files[symbol.path], symbol)
 
     def variable_reads(self, symbol: Symbol) -> Iterator[NameUse]:
         file, name = self._model.files[symbol.path], symbol.name
@@ -117,32 +111,9 @@ class NameUses:
         file, name = self._model.files[symbol.path], symbol.name
         if symbol.scope:
             yield from self._on_self(file, symbol)
-        elif not self._may_be_attribute(symbol):
-            return
-        if symbol.scope and name in self._unique:
-            yield from self._unresolved(name)
         yield from self.named(name).reaching(symbol)
         if symbol.scope and is_private(name):
             yield from self.named(mangled(file.scopes[symbol.scope].name, name)).reaching(symbol)
-
-    def note_unique_names(self, files: list[File]) -> None:
-        """Given every file: a compound name that one class alone has needs no inference."""
-        counts = Counter(
-            name
-            for file in files
-            for scope in file.scopes
-            if scope.kind in ("class", "module")
-            for name in (scope.bindings.keys() | (scope.attributes or {}).keys())
-        )
-        self._unique = {name for name, count in counts.items() if count == 1 and "_" in name[1:]}
-
-    def _unresolved(self, name: str) -> Iterator[NameUse]:
-        """The attributes of a name, but not those of something imported, such as a library."""
-        for file in self._model.in_batches(self._model.search.files_containing(name)):
-            for index in file.facts.attributes.get(name, ()):
-                head = file.path_of(index).partition(".")[0]
-                if head not in file.scopes[0].bindings:
-                    yield NameUse(file, index, True)
 
     def named(self, name: str) -> AttributeUses:
         if name not in self._attributes:
@@ -152,8 +123,8 @@ class NameUses:
     def importers(self, symbol: Symbol) -> list[Importer]:
         """The imports that take a module's name straight from it, or through star imports."""
         paths = self._model.search.files_containing(symbol.name)
-        # Unless all is parsed anyway, a name such as `torch` is not worth reading each file for.
-        is_common = len(paths) > _FEW_FILES and not self._model.search.parsed
+        # A name such as `torch` is not worth parsing each file for.
+        is_common = len(paths) > _FEW_FILES and not self._model.files.are_parsed(paths)
         key = symbol if is_common else symbol.name
         if key not in self._importers:
             found: dict[Symbol | None, list[Importer]] = defaultdict(list)
@@ -179,20 +150,18 @@ class NameUses:
                     found.append(other)
         return found
 
-    def module_importers(self, module: str, *, as_names: bool = False) -> list[Importer]:
+    def module_importers(self, module: str) -> list[Importer]:
         """The imports that name a module: as the source of names, or as a name itself."""
-        search, stem = self._model.search, module_symbol(module).name
-        if (stem, as_names) not in self._loaders:
-            found, paths = defaultdict(list), search.files_containing(stem)
-            if as_names:  # most files only take names from it, and need not be parsed
-                paths = self._code.likely(stem, re.escape(stem) + WHOLE_NAME)
-            for file in self._model.files.load(paths):
-                for entry in self._entries(file).get(stem, ()):
-                    if not as_names or entry.name in (None, stem):
-                        for loaded in self._code.import_effects.loaded_by(file.path, entry):
-                            found[loaded].append(Importer(file, entry, True))
-            self._loaders[stem, as_names] = found
-        return self._loaders[stem, as_names].get(module, [])
+        paths = (module, *self._model.modules.links_to(module))
+        stems = dict.fromkeys(module_symbol(path).name for path in paths)
+        return [importer for stem in stems for importer in self._loading(stem).get(module, ())]
+
+    def _find_loading(self, stem: str) -> dict[str, list[Importer]]:
+        found = defaultdict(list)
+        for file, entry in self.imports_of(stem):
+            for loaded in self._code.import_effects.loaded_by(file.path, entry):
+                found[loaded].append(Importer(file, entry, True))
+        return found
 
     def imports_of(self, word: str) -> Iterator[tuple[File, Import]]:
         """The imports that take a name, or whose module's name ends in it."""
@@ -203,6 +172,7 @@ class NameUses:
         """The files with a `from` import of a name out of a module that could have it."""
         search = self._model.search
         modules = [symbol.path, *(file.path for file in self._code.starring(symbol)), *self._lazy]
+        modules += [link for module in modules for link in self._model.modules.links_to(module)]
         stems = "|".join(sorted({re.escape(module_symbol(module).name) for module in modules}))
         source = rf"from[\s\\]*(?:[\w.]*(?:{stems})|\.+)[\s\\]*import[\s\\]*"
         paths = search.files_containing(symbol.name)
@@ -215,22 +185,6 @@ class NameUses:
         search = self._model.search
         hook = r"__getattr__(?: *[,=)]|\s*$|\((?!\s*(?:self|cls)\b))"
         return search.matching(f"(?m){hook}", search.files_containing("__getattr__"))
-
-    def _may_be_attribute(self, symbol: Symbol) -> bool:
-        """Most imports of `time` or `torch` are spared a look at every attribute of that name."""
-        code, search = self._code, self._model.search
-        is_import = code.outline(symbol.path).is_import(symbol)
-        if (
-            not (is_import and search.is_large)
-            or "__init__." in symbol.path
-            or code.starring(symbol)
-        ):
-            return True
-        near = set(search.files_containing(module_symbol(symbol.path).name))
-        files = self._model.in_batches(
-            [path for path in search.files_containing(symbol.name) if path in near]
-        )
-        return any(symbol.name in file.facts.attributes for file in files)
 
     def _entries(self, file: File) -> dict[str, list[Import]]:
         """A file's imports, by the name that they take and by the last part of their module."""

@@ -6,15 +6,15 @@ import re
 import sys
 from collections.abc import Iterator
 
-from migrate.flow.graph import Step
+from migrate.flow.sites import Site
 from migrate.index.facts import Call, Subscript, Text
 from migrate.index.file import File
 from migrate.index.symbols import Resolution, Symbol
-from migrate.infer.dynamic import named_access
 from migrate.infer.members import is_private, mangled
+from migrate.models.reflection import ATTRIBUTE_SINKS
 from migrate.refactor.prune.dynamic.computed_names import ComputedNames
 from migrate.refactor.prune.reach.code import Code
-from migrate.refactor.prune.reach.edges import Level, ReachEdge
+from migrate.refactor.prune.reach.edges import ReachEdge
 from migrate.refactor.prune.uses.documents import BY_PATH, in_template, paths_to
 from migrate.resolve.namespaces import module_symbol
 
@@ -25,11 +25,9 @@ _SPELLING = re.compile(
 )
 _PROMPT = re.compile(r"(?m)^\s*(?:>>>|\.\.\.) .*")
 _WORDS = re.compile(r"[\w\s,]+")
-_READS_NO_NAME = frozenset({"print", "len", "dumps", "dump", "str", "repr", "write", "join"})
 _FIELD = re.compile(r"\{[\w\[\]]*\.([\w.]+)")  # of `str.format`
 _IMPORT = re.compile(r"from [\w.]+ import (\([^)]*|[^;\n]*)")
 _PROGRAM = re.compile(r"(?m)(?:^|;)[ \t]*(?:from|import) +(\w[\w.]*)")
-_NEAR = 8  # expressions between a string and the call that it is an argument of
 
 
 class StringUses:
@@ -67,7 +65,7 @@ class StringUses:
             if text.value != name:
                 for found in paths_to(model, file.path, text.value, name):
                     yield file, index, Resolution(found), BY_PATH
-            elif (receiver := _receiver(file, index)) is not None:
+            elif (receiver := self._receiver(file, index)) is not None:
                 target = model.types.members.target(model.types.value(file, receiver), name)
                 yield file, index, target, "is named here"
 
@@ -88,14 +86,14 @@ class StringUses:
                     self._doubts[file, index, name] = self._doubt(file, index, text, name)
                 is_foreign = file.path != symbol.path and _is_own_global(file, index)
                 if (reason := self._doubts[file, index, name]) and not is_foreign:
-                    yield from self._code.edges_at(file, index, reason, Level.UNPROVEN)
+                    yield from self._code.doubts_at(file, index, reason)
 
     def _is_patched(self, file: File, index: int, name: str, module: str) -> bool:
         if f"{file.text(index)}.".startswith(f".{name}."):  # as in `patch(f"{MODULE}.time")`
             calls = (call for joined in file.parents(index) for call in file.parents(joined))
             is_patch = any(file.last_name(call) in ("patch", "setattr") for call in calls)
             return is_patch and self._model.search.contains(file.path, module_symbol(module).name)
-        return file.text(index) == name and _receiver(file, index) is not None
+        return file.text(index) == name and self._receiver(file, index) is not None
 
     def _patched_by_keyword(self, name: str) -> Iterator[ReachEdge]:
         search = self._model.search
@@ -105,9 +103,7 @@ class StringUses:
         for file in self._model.files.load(paths):
             for index in file.facts.keywords.get(name, ()):
                 if file.path_of(getattr(file.exprs[index], "func", -1)).endswith("patch.multiple"):
-                    yield from self._code.edges_at(
-                        file, index, "may be patched here", Level.UNPROVEN
-                    )
+                    yield from self._code.doubts_at(file, index, "may be patched here")
 
     def _doubt(self, file: File, index: int, text: Text, name: str) -> str:
         model, value = self._model, text.value
@@ -117,9 +113,11 @@ class StringUses:
             return "may be used by the template here"
         if ">>>" in value and any(name in re.split(r"\W+", row) for row in _PROMPT.findall(value)):
             return "may be used by the example here"
+        if (site := self._site(file, index)) and site.kind == "evaluate":
+            return "may be used by the code in the string here"
         if text.role == "message" or index in self._code.outline(file.path).listed.get(name, ()):
             return ""
-        if (receiver := _receiver(file, index)) is not None and value == name:
+        if (receiver := self._receiver(file, index)) is not None and value == name:
             target = model.types.members.target(model.types.value(file, receiver), name)
             return "may be named here" if target.unknown else ""
         if _SPELLING.fullmatch(value):
@@ -148,33 +146,35 @@ class StringUses:
     def _is_split(self, file: File, index: int) -> bool:
         if "split" not in file.facts.attributes:
             return False
-        uses = self._code.flow.uses([Step(file, index)])
-        return any(use.how == "receiver" and use.file.last_name(use.by) == "split" for use in uses)
+        sinks = self._code.texts.slice_of(file, index).sinks
+        return any(one.how == "receiver" and one.file.last_name(one.by) == "split" for one in sinks)
 
     def _is_only_data(self, file: File, index: int, name: str) -> bool:
         """Whether a string can be followed to its ends, in a project that computes no name."""
-        if self._computed_names.has_sites or self._computed_names.runs_strings:
+        if self._computed_names.sites:
             return False
         if not self._model.strings.meaning(file, index, name, 0).target.is_empty:
             return False
-        uses = self._code.flow.uses([Step(file, index)])
-        return bool(uses) and all(
-            use.how in ("compared", "index", "indexed", "receiver")
-            or (use.how == "argument" and use.file.last_name(use.by) in _READS_NO_NAME)
-            for use in uses
+        sinks, escapes = self._code.texts.slice_of(file, index)
+        return bool(sinks and not escapes) and not any(
+            sink.how in ("stored", "returned", "unpacked")
+            or (sink.how == "argument" and self._model.sites.at(sink.file, sink.by))
+            for sink in sinks
         )
+
+    def _site(self, file: File, index: int) -> Site | None:
+        """The sink that is given a string right where it stands."""
+        calls = (parent for parent in file.parents(index) if type(file.exprs[parent]) is Call)
+        sites = (self._model.sites.at(file, call) for call in calls)
+        return next((site for site in sites if site and index in site.names), None)
+
+    def _receiver(self, file: File, index: int) -> int | None:
+        """The `x` of the `getattr(x, "name")` that a string stands in."""
+        site = self._site(file, index)
+        return site.owner if site and site.kind in ATTRIBUTE_SINKS else None
 
 
 def _is_own_global(file: File, index: int) -> bool:
     """Whether a string is the key in `globals()["name"]`, in a file without star imports."""
     after = file.exprs[index + 1] if index + 1 < len(file.exprs) else None
     return type(after) is Subscript and file.last_name(after.value) == "globals" and not file.stars
-
-
-def _receiver(file: File, index: int) -> int | None:
-    """The `x` of the `getattr(x, "name")` that a string stands in."""
-    for expr in file.exprs[index + 1 : index + _NEAR]:
-        if type(expr) is Call and index in expr.args:
-            shape = named_access(file, expr)
-            return shape.receiver if shape and index in shape.names else None
-    return None

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from functools import cache
 from typing import NamedTuple
 
+from migrate.flow.nodes import Node, Slice
+from migrate.flow.text import marked
 from migrate.index.facts import Text
 from migrate.index.file import File
 from migrate.references.model import Model
@@ -30,24 +33,36 @@ class Texts:
         self._model = model
         self._by_word: defaultdict[str, list[TextSite]] = defaultdict(list)
         self._read: set[File] = set()
-        self._found: dict[tuple[str, str], list[TextSite]] = {}
+        self._is_complete = False
+        self.holding = cache(self._holding)
 
-    def holding(self, word: str, hint: str = "") -> list[TextSite]:
+    def _holding(self, word: str, pattern: str = "") -> list[TextSite]:
         """Of a docstring only its imports count, and of a message only one with fields.
 
-        Strings may be left out if their file does not fit the pattern `hint`.
+        With a `pattern`, just those in files whose text fits it.
         """
-        model, key = self._model, (word, hint)
-        if key not in self._found:
-            if len(self._read) < len(model.search.parsed) or not model.search.parsed:
-                paths = model.search.files_containing(word)
-                for file in model.files.load(model.search.matching(hint, paths) if hint else paths):
-                    self.read(file)
-            found = self._by_word.get(word, ())
-            self._found[key] = sorted(found, key=lambda one: (one.file.path, one.expr))
-        return self._found[key]
+        model, search = self._model, self._model.search
+        if self._is_complete:
+            paths = sorted({one.file.path for one in self._by_word.get(word, ())})
+        else:  # in the source, an escape such as `\\n` may stand right before the word
+            paths = sorted({p for c in ("", *"nrt") for p in search.files_containing(c + word)})
+        files = model.files.load(search.matching(pattern, paths) if pattern else paths)
+        for file in files:
+            self._read_file(file)
+        wanted = set(files)
+        found = (one for one in self._by_word.get(word, ()) if one.file in wanted)
+        return sorted(found, key=lambda one: (one.file.path, one.expr))
 
-    def read(self, file: File) -> None:
+    def slice_of(self, file: File, index: int) -> Slice:
+        text = file.text(index) or ""
+        return self._model.graph.forward([Node(file, index)], marked(text, text))
+
+    def read_all(self, files: list[File]) -> None:
+        for file in files:
+            self._read_file(file)
+        self._is_complete = True
+
+    def _read_file(self, file: File) -> None:
         if file in self._read:
             return
         self._read.add(file)

@@ -78,7 +78,7 @@ class Libraries:
         if not dotted:
             asker = library.asking_for(name)
             return bool(asker) and (
-                asker not in liveness.INCURIOUS
+                asker not in liveness.NON_REFLECTIVE
                 or (not is_read and name in liveness.PROTOCOL_MEMBERS)
             )
         if escape.expr == cls.body.first and dotted in self._model.hierarchy.ancestry(cls).external:
@@ -101,7 +101,7 @@ class Libraries:
         told = {taker(escape): escape for escape in strings}
         for escape in owners if told else ():
             is_blind = (
-                escape.library in liveness.INCURIOUS and _top(escape.library) not in _SET_FLAGS
+                escape.library in liveness.NON_REFLECTIVE and _top(escape.library) not in _SET_FLAGS
             )
             if (string := told.get(taker(escape))) and not escape.path and not is_blind:
                 message = f"{escape.reason} gets both the object and the name `{symbol.name}`"

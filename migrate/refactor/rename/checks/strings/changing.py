@@ -211,7 +211,7 @@ class ChangingStrings:
                 one.library.partition(".")[0] == library
                 for one in self._mentions.slice(mention).escapes
             ):
-                if escape.library not in liveness.INCURIOUS or library in ("csv", "operator"):
+                if escape.library not in liveness.NON_REFLECTIVE or library in ("csv", "operator"):
                     return "goes to a library that gets the old name too", [
                         (mention.place, "the old name stays here")
                     ]
