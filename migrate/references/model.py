@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from migrate.flow.definitions import Definitions
-from migrate.flow.graph import Flow
 from migrate.flow.sites import Sites
 from migrate.flow.slicing import FlowGraph
 from migrate.index.index import Index
@@ -21,7 +20,6 @@ class Model(Program):
         self, project: Project, like: Index | None = None, search: Search | None = None
     ) -> None:
         super().__init__(project, like, search)
-        self.flow = Flow(self)
         self.sites = Sites(self)
         self.graph = FlowGraph(self, self.sites)
         self.slices = Definitions(self, self.graph)
