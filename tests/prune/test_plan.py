@@ -33,7 +33,7 @@ def removed(root):
     return [entry["symbol"] for entry in plan.report.data["removed"]]
 
 
-def test_a_remembered_sweep_sees_each_change(root):
+def test_a_cached_sweep_sees_each_change(root):
     assert removed(root) == removed(root) == ["lib:spare"]
     (root / "jobs.yaml").write_text("nightly: lib.spare\n")
     assert removed(root) == []
@@ -53,7 +53,7 @@ def test_a_listing_of_modules_feeds_a_loader_anywhere_in_its_file(root):
     assert removed(root) == ["lib:spare"]
 
 
-def test_a_remembered_sweep_sees_a_library_change(root):
+def test_a_cached_sweep_sees_a_library_change(root):
     (base := root.parent / "site" / "loop.py").write_text("class Loop:\n    pass\n")
     (root / "lib.py").write_text(
         "from loop import Loop\n\n\nclass used(Loop):\n    def tick(self):\n        pass\n"

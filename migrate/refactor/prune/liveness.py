@@ -17,7 +17,7 @@ from migrate.workspace.settings import ApiLevel
 
 @dataclass(frozen=True)
 class ChainLink:
-    """One step of a chain: `symbol` is held at `place`, by `holder` or else by a root."""
+    """One step of a chain: `symbol` is reached at `place`, from `source` or else by a root."""
 
     symbol: str
     place: Place
@@ -56,9 +56,10 @@ class Liveness:
     def is_dead(self, node: ReachNode) -> bool:
         return not self.solver.reaches(node, Level.UNPROVEN)
 
-    def is_unheld(self, symbol: Symbol, dead: Collection[Symbol] = ()) -> bool:
-        """Whether only it and dead code hold it. Unlike `is_dead`, this asks nothing of its class,
-        whose chain up to a root may lead through much of the project.
+    def is_unreferenced(self, symbol: Symbol, dead: Collection[Symbol] = ()) -> bool:
+        """Whether only it and dead code refer to it.
+
+        Unlike `is_dead`, this asks nothing of its class, whose chain may cross the project.
         """
         sources = (edge.source for edge in self.graph.edges(symbol, Level.UNPROVEN))
         return all(s is not None and (s == symbol or s in dead or self.is_dead(s)) for s in sources)
@@ -68,7 +69,7 @@ class Liveness:
             return Verdict(Level.DEAD, ())
         level = self.level(symbol)
         steps = self.solver.shortest_chain(symbol) if shortest else [*self.solver.steps(symbol)]
-        # A member may be firmly held, and still be in doubt because its class is.
+        # A member may be surely used, and still be in doubt because its class is.
         if all(edge.level > level for _, edge in steps):
             outer = (self.graph.container(node) for node, _ in steps)
             weakest = next(
@@ -110,11 +111,15 @@ class Liveness:
         return self.code.import_effects.lost(path, entry, staying, set())
 
     def edges(self, symbol: Symbol) -> list[ReachEdge]:
-        """Every hold on a definition, whether or not it counts."""
+        """Every edge to a definition, whether or not it counts."""
         return list(dict.fromkeys(self.graph.edges(symbol, Level.UNPROVEN)))
 
     def describe(self, node: ReachNode) -> str:
         return self.model.describe(node.symbol if isinstance(node, ApiNode) else node)
+
+    def qualified(self, symbol: Symbol) -> tuple[str, ...]:
+        """A definition's path and names, which stay the same from one version to the next."""
+        return symbol.path, *self.model.files[symbol.path].owner(symbol.scope), symbol.name
 
     def place(self, edge: ReachEdge) -> Place:
         return (

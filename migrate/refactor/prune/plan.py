@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 
+from msgspec import structs
+
 from migrate.errors import MigrateError
-from migrate.findings import Finding, Place, Report, counted
+from migrate.findings import Finding, Place, Report
 from migrate.index.facts import line_of
 from migrate.index.outline import Outline
 from migrate.index.symbols import MODULE_ITSELF, Symbol
@@ -18,8 +19,9 @@ from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.removal.cascade import Cascade, with_contents
 from migrate.refactor.prune.removal.cuts import Cut, cuts, worth_removing
-from migrate.refactor.prune.sweep import Sweep, newly_dead, read_everything, sweep
-from migrate.refactor.prune.sweep_cache import SweepCache
+from migrate.refactor.prune.result import COMMAND, PruneResult
+from migrate.refactor.prune.sweep import sweep
+from migrate.refactor.prune.sweep_cache import Slot, SweepCache
 from migrate.references.lookup import find_symbols
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
@@ -31,7 +33,6 @@ from migrate.workspace.project import Project
 from migrate.workspace.settings import ApiLevel
 from migrate.workspace.tree import revision_tree
 
-COMMAND = "prune-dead"
 _Edit = Callable[[Code, dict[str, Cut]], tuple[list[FileChange], list[Finding]]]
 
 
@@ -46,23 +47,19 @@ def plan_prune(
     """Without `edits` the plan has only its report, which is much faster to make."""
     if symbols and since is not None:
         raise MigrateError("Give either symbols or --since, not both.")
-    # With `edits`, or another revision, there is more to a plan than its report.
-    cache = SweepCache(project, api) if not symbols and since is None and not edits else None
-    if cache and (report := cache.recall()):
-        return Plan(report)
     with without_collection():
-        model = Model(project)
         if symbols:
+            model = Model(project)
             with model.search.looking_ahead():
                 return _targeted(model, symbols, api, edits)
+        liveness = Liveness(Model(project), api)
+        cache = SweepCache(liveness, api)
         if since is not None:
-            return _since(model, since, api, edits)
-        liveness = Liveness(model, api)
-        found = sweep(liveness)
-        plan = _plan(liveness, worth_removing(liveness, found.dead), _editing(edits), found=found)
-        if cache:
-            cache.keep(plan.report, found.consulted | model.library.consulted())
-        return plan
+            return _since(liveness, cache, since, api, edits)
+        if not edits and (result := cache.recall()):
+            return Plan(result.report())
+        result, losses = _swept(liveness, cache, "work")
+        return _plan(liveness, result, losses, _editing(edits))
 
 
 def named_definitions(model: Model, spelled: str) -> list[Symbol]:
@@ -90,12 +87,12 @@ def _targeted(model: Model, spelled: Sequence[str], api: ApiLevel | None, edits:
 
 def _plan_named(liveness: Liveness, named: list[Symbol], edits: bool) -> Plan:
     model = liveness.model
-    if held := [s for s in named if not (liveness.is_unheld(s) or liveness.is_dead(s))]:
+    if held := [s for s in named if not (liveness.is_unreferenced(s) or liveness.is_dead(s))]:
         modules = {symbol.path for symbol in held if symbol.scope == MODULE_ITSELF}
         held = [s for s in held if s.scope == MODULE_ITSELF or s.path not in modules]
         findings = tuple(proof.refusal(liveness, symbol) for symbol in held)
         kept = [
-            proof.entry(liveness, symbol, f"{finding.place}: {finding.message}")
+            proof.judged(liveness, symbol, f"{finding.place}: {finding.message}").data()
             for symbol, finding in zip(held, findings, strict=True)
         ]
         data = {
@@ -126,7 +123,7 @@ def _with_cascade(liveness: Liveness, named: list[Symbol], edit: _Edit | None) -
         )
         for symbol in cascade.stopped_at_api
     ]
-    return _plan(liveness, list(cascade.going), edit, notes=notes)
+    return _plan(liveness, *_removing(liveness, list(cascade.going)), edit, notes)
 
 
 def _editing(edits: bool) -> _Edit | None:
@@ -147,16 +144,57 @@ def _modules_inside(model: Model, named: list[Symbol]) -> Iterator[Symbol]:
                 yield from named_definitions(model, f"{path}:") if path != symbol.path else ()
 
 
-def _since(model: Model, revision: str, api: ApiLevel | None, edits: bool) -> Plan:
-    before, liveness = Liveness(_base_model(model, revision), api), Liveness(model, api)
-    read_everything(liveness)
-    # In a process of its own, so that the proofs about the two versions do not add up in memory.
-    sweeping = Background(
-        lambda: worth_removing(liveness, sweep(liveness).dead), worthwhile=model.search.is_large
+def _swept(liveness: Liveness, cache: SweepCache, slot: Slot) -> tuple[PruneResult, dict[str, Cut]]:
+    found = sweep(liveness)
+    going = worth_removing(liveness, found.dead)
+    result, losses = _removing(liveness, going)
+    unreached = map(module_symbol, found.unreached_modules)
+    result = structs.replace(
+        result,
+        unproven=tuple(proof.of_unproven(liveness, symbol) for symbol in found.unproven),
+        only_tested=tuple(
+            proof.judged(liveness, s, "only tests reach it") for s in found.only_tested
+        ),
+        unreached_modules=tuple(
+            proof.judged(liveness, module, "nothing imports or runs it") for module in unreached
+        ),
+        dead=frozenset(map(liveness.qualified, found.dead)),
+        removable=tuple(map(liveness.qualified, going)),
     )
-    with closing(sweeping):
-        fresh = newly_dead(liveness, before, sweeping.result())
-    return _plan(liveness, list(Cascade(liveness, fresh).going), _editing(edits))
+    cache.keep(slot, result, found.consulted | liveness.model.library.consulted())
+    return result, losses
+
+
+def _since(
+    liveness: Liveness, cache: SweepCache, revision: str, api: ApiLevel | None, edits: bool
+) -> Plan:
+    before = Liveness(_base_model(liveness.model, revision), api)
+    now, tree = _sweep_apart(liveness, cache, "work"), before.model.tree
+    was = _sweep_apart(before, SweepCache(before, api), "base").dead if now.removable else ()
+    # Code in a moved file is the same code.
+    vanished = [path for path in tree.python_paths() if path not in liveness.model.tree]
+
+    def was_dead(path: str, *names: str) -> bool:
+        paths = [path] if path in tree else vanished
+        return any((old, *names[: n + 1]) in was for old in paths for n in range(len(names)))
+
+    fresh = {name for name in now.removable if not was_dead(*name)}
+    outlines = map(liveness.code.outline, sorted({name[0] for name in fresh}))
+    dead = [s for outline in outlines for s in outline.made if liveness.qualified(s) in fresh]
+    going = list(Cascade(liveness, dead).going)
+    return _plan(liveness, *_removing(liveness, going), _editing(edits))
+
+
+def _sweep_apart(liveness: Liveness, cache: SweepCache, slot: Slot) -> PruneResult:
+    """In a process of its own, so that the proofs about two versions do not add up in memory."""
+    if result := cache.recall():
+        return result
+    model = liveness.model
+    model.files.load(model.tree.python_paths())
+    sweeping = Background(
+        lambda: _swept(liveness, cache, slot)[0], worthwhile=model.search.is_large
+    )
+    return sweeping.result()
 
 
 def _base_model(model: Model, revision: str) -> Model:
@@ -169,111 +207,47 @@ def _base_model(model: Model, revision: str) -> Model:
     return Model(replace(project, tree=tree.without(project.settings.exclude)), like=model)
 
 
+def _removing(liveness: Liveness, going: list[Symbol]) -> tuple[PruneResult, dict[str, Cut]]:
+    model, losses, gone = liveness.model, cuts(liveness, going), set(going)
+    removed = [proof.of_dead(liveness, symbol, gone) for symbol in _symbols(model, losses)]
+    result = PruneResult(
+        removed=tuple(removed),
+        kept_imports=tuple(
+            (Place(path, line_of(entry.at)), entry.module or entry.name or "")
+            for path, cut in losses.items()
+            for entry in (*cut.marked, *cut.replaced)
+        ),
+        unparsed=tuple(
+            (Place(path, failure.line), failure.reason)
+            for path, failure in sorted(model.files.failures.items())
+        ),
+        changed_files=tuple(path for path, cut in losses.items() if cut != Cut()),
+    )
+    return proof.with_assumptions(liveness, result, losses) if losses else result, losses
+
+
+def _symbols(model: Model, losses: dict[str, Cut]) -> Iterator[Symbol]:
+    for path, cut in losses.items():
+        yield from (
+            [module_symbol(path)] if cut.is_whole else sorted(cut.symbols, key=model.place_of)
+        )
+
+
 def _plan(
     liveness: Liveness,
-    going: list[Symbol],
+    result: PruneResult,
+    losses: dict[str, Cut],
     edit: _Edit | None,
-    *,
-    found: Sweep | None = None,
     notes: Sequence[Finding] = (),
 ) -> Plan:
     """Without `edit`, the plan has only its report."""
-    found = found or Sweep()
-    model, losses = liveness.model, cuts(liveness, going)
-    removed = [
-        symbol
-        for path, cut in losses.items()
-        for symbol in (
-            [module_symbol(path)] if cut.is_whole else sorted(cut.symbols, key=model.place_of)
-        )
-    ]
-    gone = set(going)
-    proofs = [proof.Proof(liveness, symbol, gone) for symbol in removed]
-    findings = [
-        *(one.finding() for one in proofs),
-        *notes,
-        *_kept_imports(losses),
-        *_unparsed(model),
-    ]
-    changes: list[FileChange] = []
-    if edit and losses:
-        from migrate.refactor.prune.removal.mentions import left_mentions
+    if not (edit and losses):
+        return Plan(result.report(notes))
+    from migrate.refactor.prune.removal.mentions import left_mentions
 
-        with collecting_the_new():
-            changes, refusals = edit(liveness.code, losses)
-        definitions = [symbol for symbol in removed if model.kind(symbol) != "import"]
-        findings += refusals or left_mentions(liveness, definitions, changes)
-    unproven = [(symbol, proof.doubt(liveness, symbol)[0]) for symbol in found.unproven]
-    findings += _kept(liveness, found, unproven)
-    assumed = proof.assumptions(liveness, list(losses))
-    data = {
-        "removed": [one.data() for one in proofs],
-        "unproven": [proof.entry(liveness, symbol, reason) for symbol, reason in unproven],
-        "only_tested": [proof.entry(liveness, s, "only tests reach it") for s in found.only_tested],
-        "unreached_modules": [
-            proof.entry(liveness, module_symbol(path), "nothing imports or runs it")
-            for path in found.unreached_modules
-        ],
-        "assumptions": assumed,
-        "changed_files": [path for path, cut in losses.items() if cut != Cut()],
-    }
-    summary = tuple(f"Assumed: {assumption}." for assumption in assumed)
-    report = Report(COMMAND, _headline(model, removed), summary, tuple(findings), data)
-    return Plan(report, tuple(changes))
-
-
-def _headline(model: Model, removed: list[Symbol]) -> str:
-    if not removed:
-        return "No dead code to remove."
-    kinds = Counter(map(model.kind, removed))
-    plurals = {"class": "classes", "property": "properties"}
-    parts = [
-        f"{n:,} {plurals.get(kind, f'{kind}s') if n > 1 else kind}"
-        for kind, n in kinds.most_common()
-    ]
-    return f"Proven dead: {', '.join(parts)}, in {counted(len({s.path for s in removed}), 'file')}."
-
-
-def _kept(
-    liveness: Liveness, found: Sweep, unproven: list[tuple[Symbol, str]]
-) -> Iterator[Finding]:
-    place = liveness.model.place_of
-    for symbol, reason in unproven:
-        message = f"`{proof.short(liveness, symbol)}` stays: {reason}."
-        yield Finding(
-            "note", "unproven", place(symbol), message, "`migrate why SYMBOL` shows the chain."
-        )
-    for symbol in found.only_tested:
-        message = f"`{proof.short(liveness, symbol)}` stays, though only tests reach it."
-        yield Finding("note", "only-tested", place(symbol), message, "Remove its tests to free it.")
-    for path in found.unreached_modules:
-        yield Finding(
-            "note",
-            "unreached-module",
-            Place(path),
-            "nothing imports or runs this module.",
-            "`migrate prune-dead PATH` removes a module.",
-        )
-
-
-def _kept_imports(losses: dict[str, Cut]) -> Iterator[Finding]:
-    for path, cut in losses.items():
-        for entry in (*cut.marked, *cut.replaced):
-            yield Finding(
-                "note",
-                "kept-import",
-                Place(path, line_of(entry.at)),
-                f"`{entry.module or entry.name}` stays imported, as other code may count on that.",
-                "Delete the line if none does.",
-            )
-
-
-def _unparsed(model: Model) -> Iterator[Finding]:
-    for path, failure in sorted(model.files.failures.items()):
-        yield Finding(
-            "warning",
-            "unparsed",
-            Place(path, failure.line),
-            f"does not parse ({failure.reason}), so each word in it counts as a possible use.",
-            "Mend it, or leave it out with `exclude` in the settings.",
-        )
+    model = liveness.model
+    with collecting_the_new():
+        changes, refusals = edit(liveness.code, losses)
+    definitions = [symbol for symbol in _symbols(model, losses) if model.kind(symbol) != "import"]
+    findings = [*notes, *(refusals or left_mentions(liveness, definitions, changes))]
+    return Plan(result.report(findings), tuple(changes))

@@ -4,99 +4,80 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from migrate.findings import Finding, Place, counted
+from msgspec.structs import replace
+
+from migrate.findings import Finding, Place
+from migrate.index.facts import position
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.prune.liveness import Liveness, Verdict
 from migrate.refactor.prune.reach.edges import Level
+from migrate.refactor.prune.result import Judged, PruneResult
 
 _MAX_NAMESAKES = 5
-_EXPORTS = "what `__all__` and `__init__.py` files export"
 
 
 def short(liveness: Liveness, symbol: Symbol) -> str:
     return liveness.describe(symbol).rpartition(":")[2]
 
 
-def entry(liveness: Liveness, symbol: Symbol, reason: str) -> dict[str, object]:
-    """A definition as the JSON report lists it."""
-    place = liveness.model.place_of(symbol)
-    return {
-        "symbol": liveness.describe(symbol),
-        "kind": liveness.model.kind(symbol),
-        "path": place.path,
-        "line": place.line,
-        "reason": reason,
-    }
+def judged(liveness: Liveness, symbol: Symbol, reason: str) -> Judged:
+    model = liveness.model
+    return Judged(liveness.describe(symbol), model.kind(symbol), model.place_of(symbol), reason)
 
 
-class Proof:
-    """Why one definition is dead."""
+def of_dead(liveness: Liveness, symbol: Symbol, dead: Collection[Symbol] = ()) -> Judged:
+    """Why one definition is dead. `dead` are others that are known to be."""
+    outer = liveness.graph.container(symbol)
+    if outer and not liveness.is_unreferenced(symbol, dead) and liveness.is_dead(outer):
+        return judged(liveness, symbol, f"its class `{short(liveness, outer)}` is dead")
+    referrers = tuple(
+        (liveness.place(edge), liveness.describe(edge.source))
+        for edge in liveness.edges(symbol)
+        if edge.kind != "api" and edge.source is not None and edge.source != symbol
+    )
+    names = list(dict.fromkeys(name for _, name in referrers))
+    more = f" and {len(names) - 2} more" if len(names) > 2 else ""
+    reason = f"only dead code refers to it: {', '.join(names[:2])}{more}"
+    found = judged(liveness, symbol, reason if names else "nothing refers to it")
+    return replace(found, referrers=referrers, namesakes=tuple(_namesakes(liveness, symbol)))
 
-    def __init__(self, liveness: Liveness, symbol: Symbol, dead: Collection[Symbol] = ()) -> None:
-        self._liveness, self.symbol = liveness, symbol
-        self._outer = liveness.graph.container(symbol)
-        if self._outer and (liveness.is_unheld(symbol, dead) or not liveness.is_dead(self._outer)):
-            self._outer = None
-        edges = [] if self._outer else liveness.edges(symbol)
-        self.referrers = [
-            (liveness.place(edge), liveness.describe(edge.source))
-            for edge in edges
-            if edge.kind != "api" and edge.source is not None and edge.source != symbol
-        ]
-        self.namesakes = list(self._namesakes())
 
-    @property
-    def reason(self) -> str:
-        if self._outer is not None:
-            return f"its class `{short(self._liveness, self._outer)}` is dead"
-        names = list(dict.fromkeys(name for _, name in self.referrers))
-        if not names:
-            return "nothing refers to it"
-        more = f" and {len(names) - 2} more" if len(names) > 2 else ""
-        return f"only dead code refers to it: {', '.join(names[:2])}{more}"
+def of_unproven(liveness: Liveness, symbol: Symbol) -> Judged:
+    node, edge = liveness.doubt(symbol)
+    subject = "it" if node == symbol else f"it hangs on {liveness.describe(node)}, which"
+    return replace(judged(liveness, symbol, f"{subject} {edge.reason}"), doubt=liveness.place(edge))
 
-    def finding(self) -> Finding:
-        model = self._liveness.model
-        related = [
-            (place, f"referred to by {name}, which is dead") for place, name in self.referrers
-        ]
-        related += [(place, f"ruled out: this is {name}") for place, name in self.namesakes]
-        reason = self.reason.partition(": ")[0]
-        message = f"{model.kind(self.symbol)} `{short(self._liveness, self.symbol)}`: {reason}."
-        return Finding(
-            "note",
-            "dead",
-            model.place_of(self.symbol),
-            message,
-            related=tuple(dict.fromkeys(related)),
-        )
 
-    def data(self) -> dict[str, object]:
-        return entry(self._liveness, self.symbol, self.reason) | {
-            "referrers": [_located(place, name) for place, name in self.referrers],
-            "namesakes": [_located(place, name) for place, name in self.namesakes],
-        }
+def with_assumptions(
+    liveness: Liveness, result: PruneResult, paths: Collection[str]
+) -> PruneResult:
+    """Adds what the proofs about some files take for granted."""
+    graph = liveness.graph
+    return replace(
+        result,
+        api_levels=result.api_levels | {graph.api_reach.api_of(path) for path in paths},
+        blind_sites=tuple(site.place for site in graph.computed_names.blind_sites),
+    )
 
-    def _namesakes(self) -> Iterator[tuple[Place, str]]:
-        """Uses of the same name whose receiver shows them to be of another definition."""
-        liveness, seen = self._liveness, set[str]()
-        if self._outer or self.symbol.scope == MODULE_ITSELF:
-            return
-        if liveness.code.outline(self.symbol.path).is_import(self.symbol):
-            return
-        for (file, index, _), target in liveness.graph.uses.named(self.symbol.name).resolved():
-            if self.symbol not in target.symbols:
-                name = min(map(liveness.describe, target.symbols), default=str(target.outside))
-                if name not in seen and len(seen) < _MAX_NAMESAKES:
-                    seen.add(name)
-                    yield liveness.model.place(file.path, file.line(index) << 32), name
+
+def _namesakes(liveness: Liveness, symbol: Symbol) -> Iterator[tuple[Place, str]]:
+    """Uses of the same name whose receiver shows them to be of another definition."""
+    if symbol.scope == MODULE_ITSELF or liveness.code.outline(symbol.path).is_import(symbol):
+        return
+    seen: set[str] = set()
+    for (file, index, _), target in liveness.graph.uses.named(symbol.name).resolved():
+        if symbol not in target.symbols:
+            name = min(map(liveness.describe, target.symbols), default=str(target.outside))
+            if name not in seen and len(seen) < _MAX_NAMESAKES:
+                seen.add(name)
+                yield liveness.model.place(file.path, position(file.line(index), 0)), name
 
 
 def refusal(liveness: Liveness, symbol: Symbol) -> Finding:
     verdict, name = liveness.verdict(symbol), short(liveness, symbol)
     first = verdict.chain[0]
     ways_out = {
-        Level.LIVE: "Remove that use first, or name the code that holds it too.",
+        Level.LIVE: "Remove that use first, or name the code that has it too.",
         Level.TESTED: "Only tests reach it. Remove those first.",
         Level.UNPROVEN: "If it cannot be reached that way, delete it by hand.",
     }
@@ -119,44 +100,3 @@ def steps(verdict: Verdict) -> list[tuple[Place, str]]:
         )
         for link in verdict.chain
     ]
-
-
-def doubt(liveness: Liveness, symbol: Symbol) -> tuple[str, Place]:
-    """Why a definition is unproven, and where."""
-    node, edge = liveness.doubt(symbol)
-    place = liveness.place(edge)
-    reason = edge.reason.replace(" here", f" at {place}", 1)
-    subject = "it" if node == symbol else f"it hangs on {liveness.describe(node)}, which"
-    return f"{subject} {reason}", place
-
-
-def assumptions(liveness: Liveness, paths: list[str]) -> list[str]:
-    """What the proofs about some files take for granted."""
-    graph, found = liveness.graph, []
-    meanings = {
-        ("public",): "outside code uses only public names (--api public)",
-        ("exported",): f"outside code uses only {_EXPORTS} (--api exported)",
-        ("exported", "public"): "outside code uses only the public names of built packages "
-        f"(--api public), and of other code only {_EXPORTS} (--api exported)",
-        ("none",): "no outside code imports the project (--api none)",
-    }
-    if levels := tuple(sorted({graph.api_reach.api_of(path) for path in paths})):
-        found.append(meanings[levels])
-    if paths:
-        found.append("annotations are true, except where an object is seen to go against them")
-        found.append(
-            "on an object that cannot be followed, libraries use only the members "
-            "that their source names"
-        )
-        if blind := graph.computed_names.blind_sites:
-            first = blind[0].place
-            found.append(
-                f"where neither an object nor the name looked up on it is known "
-                f"({counted(len(blind), 'place')}, such as {first}), "
-                "the name is spelled in a string or a configuration file"
-            )
-    return found
-
-
-def _located(place: Place, name: str) -> dict[str, object]:
-    return {"symbol": name, "path": place.path, "line": place.line}

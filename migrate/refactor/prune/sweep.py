@@ -22,9 +22,8 @@ from migrate.workspace.worker import cores
 
 Complete = dict[tuple[Symbol, bool], list[ReachEdge]]
 
-_WORTH_READING_ALL = 50  # questions
 _MAX_PROCESSES = 6  # each comes to hold a copy of most of the facts
-_RUNS_IN_A_SHARE = 16
+_RUNS_IN_A_SHARE = 32
 
 
 @dataclass
@@ -56,7 +55,7 @@ def sweep(liveness: Liveness) -> Sweep:
 
     def judge_apart(share: list[File]) -> tuple[Sweep, Conclusions, Complete, set[Path]]:
         part = _judge(liveness, share, no_progress)
-        # The holds of dead code are its proof. Only of that have all the doubts been tried.
+        # The edges to dead code are its proof. Only of that have all the doubts been tried.
         dead = {
             key: edges for key, edges in graph.complete.items() if (key[0], True) in graph.complete
         }
@@ -89,11 +88,9 @@ def _shares(files: list[File], count: int) -> list[list[File]]:
 
     Shares are fixed beforehand, since the order of the questions decides which reason is given.
     """
-    total, done = 1 + sum(len(file.scopes) for file in files), 0
     shares: list[list[File]] = [[] for _ in range(count)]
-    for file in files:
-        shares[done * count * _RUNS_IN_A_SHARE // total % count].append(file)
-        done += len(file.scopes)
+    for number, file in enumerate(files):
+        shares[number * count * _RUNS_IN_A_SHARE // len(files) % count].append(file)
     return shares
 
 
@@ -143,24 +140,3 @@ def _unread(outline: Outline, imports: list[Symbol], dead: list[Symbol]) -> Iter
                     break
         else:
             yield symbol
-
-
-def newly_dead(now: Liveness, before: Liveness, dead: list[Symbol]) -> list[Symbol]:
-    """Those that were not dead yet in another version. Code in a moved file is the same code."""
-    if len(dead) > _WORTH_READING_ALL:
-        read_everything(before)
-    tree = before.model.tree
-    vanished = {path for path in tree.python_paths() if path not in now.model.tree}
-
-    def was_dead(symbol: Symbol) -> bool:
-        owner = now.model.files[symbol.path].owner(symbol.scope)
-        paths = [symbol.path] if symbol.path in tree else sorted(vanished)
-        return any(
-            before.is_dead(old)
-            for file in before.model.files.load(paths)
-            for scope in before.code.outline(file.path).containers
-            if (old := Symbol(file.path, scope, symbol.name)) in before.code.outline(file.path).made
-            and file.owner(scope) == owner
-        )
-
-    return [symbol for symbol in dead if not was_dead(symbol)]

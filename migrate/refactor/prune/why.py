@@ -8,6 +8,7 @@ from migrate.refactor.prune import proof
 from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.prune.plan import named_definitions
 from migrate.refactor.prune.reach.edges import Level
+from migrate.refactor.prune.result import PruneResult
 from migrate.references.model import Model
 from migrate.workspace.memory import without_collection
 from migrate.workspace.project import Project
@@ -28,7 +29,7 @@ def explain(project: Project, spelled: str, *, api: ApiLevel | None = None) -> R
         liveness = Liveness(model, api)
         symbol = max(named_definitions(model, spelled), key=liveness.level)
         verdict, name = liveness.verdict(symbol, shortest=True), liveness.describe(symbol)
-        data = proof.entry(liveness, symbol, "") | {
+        data = proof.judged(liveness, symbol, "").data() | {
             "verdict": verdict.level.verdict,
             "only_tests": verdict.level == Level.TESTED,
             "chain": [
@@ -43,13 +44,15 @@ def explain(project: Project, spelled: str, *, api: ApiLevel | None = None) -> R
             ],
         }
         if verdict.is_dead:
-            assumed = proof.assumptions(liveness, [symbol.path])
-            data |= proof.Proof(liveness, symbol).data() | {"assumptions": assumed}
+            assumed = proof.with_assumptions(liveness, PruneResult(), [symbol.path]).assumptions()
+            data |= proof.of_dead(liveness, symbol).proof_data() | {"assumptions": assumed}
             lines = [*_proof_lines(liveness, symbol), *(f"Assumed: {one}." for one in assumed)]
         else:
             lines = [f"{place}: {step}" for place, step in reversed(proof.steps(verdict))]
             is_doubt = verdict.level == Level.UNPROVEN
-            data["reason"] = proof.doubt(liveness, symbol)[0] if is_doubt else lines[-1]
+            data["reason"] = (
+                proof.of_unproven(liveness, symbol).full_reason if is_doubt else lines[-1]
+            )
         headline = f"{name} ({model.place_of(symbol)}) is {_HEADLINES[verdict.level]}."
         return Report("why", headline, tuple(lines), data=data)
 
@@ -58,7 +61,7 @@ def _proof_lines(liveness: Liveness, symbol: Symbol) -> list[str]:
     """The definition's proof, then those of the dead code that refers to it."""
     lines, pending = [], [symbol]
     for one in pending:
-        finding = proof.Proof(liveness, one).finding()
+        finding = proof.of_dead(liveness, one).proof()
         lines.append(f"{finding.place}: {finding.message}")
         lines += [f"    {place}: {part}" for place, part in finding.related]
         outer = liveness.graph.container(one)
