@@ -345,6 +345,11 @@ class File:
             for s in self.facts.statements
         )
 
+    def has_name(self, name: str) -> bool:
+        """Whether the code reads or imports a name, or has an attribute of that name."""
+        facts = self.facts
+        return name in facts.names or name in facts.attributes or name in self.imported_names
+
     def has_member(self, scope: int, name: str) -> bool:
         here = self.scopes[scope]
         return name in here.bindings or (here.attributes is not None and name in here.attributes)

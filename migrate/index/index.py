@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import AbstractContextManager, nullcontext
 
 from migrate.findings import Place
-from migrate.index.facts import Attribute, Call, line_of
+from migrate.index.facts import Attribute, Call, Text, line_of
 from migrate.index.file import File
 from migrate.index.loader import Loader
 from migrate.index.memo import Memo
@@ -53,7 +53,8 @@ class Index:
         if {symbol.scope for symbol in symbols} != {0}:
             return paths
         found = {symbol.path for symbol in symbols}
-        found.update(self.search.matching(rf"\.\s*{name}\b", paths))
+        found.update(path for path in paths if path.endswith(".ipynb"))
+        found.update(self.search.matching(rf"\.(?:[\s\\]|#.*+)*+{name}(?!\w)", paths))
         found.update(self.search.matching(rf"import[\s\\]*(?:\*|{among_imported(name)})", paths))
         return [path for path in paths if path in found]
 
@@ -105,6 +106,32 @@ class Index:
         while start < len(paths):
             yield from self.files.load(paths[start : start + size])
             start, size = start + size, min(size * 2, _LARGEST_BATCH)
+
+    def with_string(self, pattern: str, word: str) -> list[File]:
+        """The files in which a string, docstrings aside, fits a pattern that holds a word."""
+        fits = re.compile(pattern).search
+        return [
+            file
+            for file in self.files.load(
+                self.search.matching(pattern, self.search.files_containing(word))
+            )
+            if any(
+                type(text := file.exprs[index]) is Text
+                and text.role != "docstring"
+                and fits(text.value)
+                for index in file.facts.texts
+            )
+        ]
+
+    def calls_named(self, callee: str, word: str) -> Iterator[tuple[File, Call]]:
+        """The calls of whatever has this last name, in the files that hold a word."""
+        paths = set(self.search.files_containing(callee)).intersection(
+            self.search.files_containing(word)
+        )
+        for file in self.smallest_first(sorted(paths)):
+            for read in (*file.facts.names.get(callee, ()), *file.facts.attributes.get(callee, ())):
+                calls = map(file.expr, file.parents(read))
+                yield from ((file, c) for c in calls if type(c) is Call and c.func == read)
 
     def smallest_first(self, paths: Iterable[str]) -> Iterator[File]:
         """Files parsed one by one, for those who may not need to see them all."""

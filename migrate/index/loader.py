@@ -49,7 +49,9 @@ class Loader:
         self._trees: dict[str, ast.Module] = like._trees if like else {}
         self._ahead: tuple[list[_Job], _Parsing] | None = None
         self._prefetcher: Worker[tuple[str, Facts]] | None = None
-        self._report: Callable[[tuple[str, Facts]], None] | None = None  # in a rehearsal's process
+        self._report: Callable[[tuple[str, Facts]], None] | None = (
+            None  # in the prefetcher's process
+        )
         self.failures: dict[str, ParseFailure] = {}  # of the files asked for so far
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
@@ -100,11 +102,11 @@ class Loader:
     def prefetching(self, work: Callable[[], object]) -> Iterator[None]:
         """Take over the facts that another process makes in the course of some work."""
 
-        def rehearse(send: Callable[[tuple[str, Facts]], None]) -> None:
+        def prefetch(send: Callable[[tuple[str, Facts]], None]) -> None:
             self._report, self._project = send, replace(self._project, progress=no_progress)
             work()
 
-        self._prefetcher = Worker(rehearse)
+        self._prefetcher = Worker(prefetch)
         try:
             with closing(self._prefetcher):
                 yield

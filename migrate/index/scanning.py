@@ -10,7 +10,6 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 
 from msgspec import Struct
 from stringzilla import contains, find
@@ -36,32 +35,11 @@ _BEFORE_IMPORT = re.compile(
 )
 _IMPORTED = re.compile(rb"(?:^|,)[\s\\(]*+([\w.\x80-\xff]++)")
 _COMMENT = re.compile(rb"#[^\n]*")
-# Finds every file in which `dynamic.accesses` finds a name that is not a literal.
-_ACCESS_WORDS = (b"als()", b"vars(", b"__dict__", b"__globals__", b"methodcaller", b"getattr,")
-_ACCESS_CALLS = {
-    b"attr": re.compile(
-        rb"attr(?:getter|ibute__|(?:_static|_*)\(\s*+(?![\w.]+,\s*(?:\"\w+\"|'\w+')\s*[,)]))"
-    ),
-    b"patch.object(": re.compile(rb"patch\.object\(\s*+(?![\w.]+,\s*[\"'])"),
-}
 _BY_VARIABLE = re.compile(rb"attr(?<=(?:get|set|has|del)attr)\([\w.]+, *\w+[,)]")
-_PIECE = re.compile(
-    rb"""["'}%](?=\w)(?:(?<=[}%])|(?<=\+.)|(?<=\+ .)|(?=_)"""  # after a field, a `+` or a joint
-    rb"""|(?=\w++(?:[{%]|["'] *\+|(?<=_)["'])))"""  # or before one
-    rb"""(\w++)(?=[{%"'])"""
-)
-_MAKES_CLASS = re.compile(rb"type\((?<![\w.]type\()(?:[^(),]|\([^()]*\))*+,")
 _QUOTED_FLAG = re.compile(rb"""["']--([\w\x80-\xff-]++)(?=["'])""")
 _FLAGS = (b'"--', b"'--")
 _DECLARING = (b"dest", b"add_argument(")
 _DESTINATION = re.compile(rb"""(?:dest *= *|add_argument\(\s*)["']([\w\x80-\xff-]++)["']""")
-
-
-class Accesses(NamedTuple):
-    """How a file seems to pick attributes by computed names."""
-
-    pieces: set[str]  # see `name_pieces`
-    by_variable: list[int]  # the lines on which a plain variable is the name
 
 
 class Summary(Struct, array_like=True, gc=False):
@@ -70,7 +48,7 @@ class Summary(Struct, array_like=True, gc=False):
     imports: list[str]  # the dotted names in absolute imports, and `a.b` for `from a import b`
     flags: list[str]  # each string such as "--max-bs"
     parsed: list[str]  # the attributes that a command-line parser may set
-    accesses: Accesses | None  # if it may pick an attribute by a computed name
+    lookups: list[int]  # the lines on which a variable seems to pick an attribute
 
 
 def summarise(path: str, data: bytes) -> Summary:
@@ -85,7 +63,9 @@ def summarise(path: str, data: bytes) -> Summary:
         given = (_text(f[1]) for start in _DECLARING for f in _matches(_DESTINATION, start, data))
         parsed = {word.replace("-", "_") for word in flags.union(given)}
     quoted = [f"--{flag}" for flag in sorted(flags)]
-    return Summary(classes, aliases, _imports(data), quoted, sorted(parsed), _accesses(data))
+    sites = _matches(_BY_VARIABLE, b"attr(", data)
+    lookups = [data.count(b"\n", 0, site.start()) + 1 for site in sites]
+    return Summary(classes, aliases, _imports(data), quoted, sorted(parsed), lookups)
 
 
 def words(code: str) -> list[str]:
@@ -131,26 +111,6 @@ def _imported(before: bytes, statement: bytes) -> list[str]:
         modules = (f"{source}.{name}" for name in names if not name[0].isupper())
         return [] if source.startswith(".") else [source, *modules]
     return [*names]
-
-
-def _accesses(data: bytes) -> Accesses | None:
-    if any(contains(data, word) for word in _ACCESS_WORDS) or any(
-        any(_matches(pattern, start, data)) for start, pattern in _ACCESS_CALLS.items()
-    ):
-        sites = _matches(_BY_VARIABLE, b"attr(", data)
-        return Accesses(name_pieces(data), [data.count(b"\n", 0, s.start()) + 1 for s in sites])
-    return None
-
-
-def makes_class(data: bytes) -> bool:
-    """Whether a file calls `type` with several arguments."""
-    return any(_matches(_MAKES_CLASS, b"type(", data))
-
-
-def name_pieces(data: bytes) -> set[str]:
-    """The words in a file's strings that may be the fixed part of a computed name."""
-    pieces = set(map(_text, _PIECE.findall(data)))
-    return pieces | {piece[1:] for piece in pieces if piece[0] in "sd"}  # `%s` and `%d`
 
 
 def _matches(pattern: re.Pattern[bytes], start: bytes, data: bytes) -> Iterator[re.Match[bytes]]:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from stringzilla import contains
 
-from migrate.index.scanning import Accesses, makes_class, name_pieces
 from migrate.index.summaries import ClassName, Summaries
 from migrate.index.targets import may_bind, may_store
 from migrate.index.words import WordIndex
@@ -50,9 +49,9 @@ class Search:
         """`like` searches another version of the tree, and answers for the files that both have."""
         self._tree, self._like = project.tree, like
         self.summaries: Summaries = Summaries(project, like.summaries if like else None)
-        self._holding: dict[str, list[str]] = {}
+        self._with_word: dict[str, list[str]] = {}
         self._containing: dict[str, list[str]] = {}
-        self._holds: dict[tuple[str, tuple[str, ...]], bool] = {}
+        self._found: dict[tuple[str, tuple[str, ...]], bool] = {}
         self._matching: dict[tuple[str, tuple[str, ...]], list[str]] = {}
         self._binding: dict[tuple[str, str], bool] = {}
         self._storing: dict[str, list[str]] = {}
@@ -67,13 +66,13 @@ class Search:
                 )
             large = [path for path in self._oversized if self.contains(path, name)]
             return found + large if large else found
-        if name not in self._holding:
+        if name not in self._with_word:
             word = re.escape(name.encode())
             # In a notebook, `\n` or `\t` may stand right before the word.
             whole = re.compile(rb"%s(?:(?<!\w%s)|(?<=\\[nt]%s))(?!\w)" % (word, word, word))
             near = self.files_with_text(name)
-            self._holding[name] = self._tree.files_containing(whole, near)
-        return self._holding[name]
+            self._with_word[name] = self._tree.files_containing(whole, near)
+        return self._with_word[name]
 
     def files_with_text(self, text: str) -> list[str]:
         """The Python files that hold a text, also as part of a word."""
@@ -85,6 +84,7 @@ class Search:
 
     @property
     def is_large(self) -> bool:
+        """Whether a second process is worth starting. No answer may depend on it."""
         return len(self._tree.python_paths()) > _LARGE_TREE
 
     def expect_every_word(self) -> None:
@@ -105,9 +105,9 @@ class Search:
 
     def contains(self, path: str, *needles: str) -> bool:
         key = path, needles
-        if key not in self._holds:
-            self._holds[key] = path in self._tree and self._is_held(path, needles)
-        return self._holds[key]
+        if key not in self._found:
+            self._found[key] = path in self._tree and self._is_held(path, needles)
+        return self._found[key]
 
     def _is_held(self, path: str, needles: tuple[str, ...]) -> bool:
         if path.endswith(".py") and not self._tree.is_oversized(path):
@@ -137,10 +137,6 @@ class Search:
             self._matching[key] = self._tree.files_containing(re.compile(pattern.encode()), among)
         return list(self._matching[key])
 
-    def calling(self, builtin: str) -> list[str]:
-        """The files that may call a builtin, as against a method or a definition of its name."""
-        return self.matching(rf"{builtin}\((?<![\w.]{builtin}\()(?<!def {builtin}\()")
-
     def descendants(self, name: str) -> list[ClassName]:
         """The classes whose headers lead, name by name, to a class called `name`."""
         return self.summaries.classes.descendants(name)
@@ -159,16 +155,6 @@ class Search:
     def imported(self) -> frozenset[str]:
         """The dotted names in the project's absolute import statements."""
         return frozenset().union(*(one.imports for one in self.summaries.by_path.values()))
-
-    @cached_property
-    def accessing(self) -> dict[str, Accesses]:
-        """The files that may pick an attribute by a computed name."""
-        return {path: one.accesses for path, one in self.summaries.by_path.items() if one.accesses}
-
-    @cached_property
-    def making_classes(self) -> dict[str, set[str]]:
-        texts = {path: self._tree.searchable(path) for path in self.summaries.by_path}
-        return {path: name_pieces(data) for path, data in texts.items() if makes_class(data)}
 
     @cached_property
     def flags(self) -> Flags:

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from stringzilla import find
 
-_Title = TypeVar("_Title")
+_Label = TypeVar("_Label")
 _WORDS_ONLY = bytes(b if re.fullmatch(rb"\w", bytes([b])) else 32 for b in range(256))
 _SCANS_WORTH_A_TABLE = 150  # one pass that splits every text costs about as much
 _NEAR_MISSES = 8
@@ -20,15 +20,15 @@ def words_in(data: bytes) -> set[bytes]:
     return set(data.translate(_WORDS_ONLY).split())
 
 
-class WordIndex(Generic[_Title]):
-    def __init__(self, texts: Iterable[tuple[_Title, bytes]]) -> None:
+class WordIndex(Generic[_Label]):
+    def __init__(self, texts: Iterable[tuple[_Label, bytes]]) -> None:
         self._texts = list(texts)
-        self._found: dict[bytes, list[_Title]] = {}
-        self._containing: dict[bytes, list[tuple[_Title, bytes]]] = {}
+        self._found: dict[bytes, list[_Label]] = {}
+        self._containing: dict[bytes, list[tuple[_Label, bytes]]] = {}
         self._is_complete = False
 
-    def containing(self, word: str) -> list[_Title]:
-        """The titles of the texts, in their order."""
+    def containing(self, word: str) -> list[_Label]:
+        """The labels of the texts, in their order."""
         key = word.encode()
         if not self._is_complete and key not in self._found:
             if len(self._found) < _SCANS_WORTH_A_TABLE:
@@ -41,11 +41,11 @@ class WordIndex(Generic[_Title]):
         """Get ready for very many questions."""
         if not self._is_complete:
             self._found, self._is_complete = defaultdict(list), True
-            for title, data in self._texts:
+            for label, data in self._texts:
                 for word in words_in(data):
-                    self._found[word].append(title)
+                    self._found[word].append(label)
 
-    def _scan(self, word: bytes) -> list[_Title]:
+    def _scan(self, word: bytes) -> list[_Label]:
         if words_in(word) != {word}:
             return []
         # `max_size` can only stand where `size` was seen.
@@ -53,7 +53,7 @@ class WordIndex(Generic[_Title]):
         near = min(known, key=len, default=self._texts)
         hits = [(text, at) for text in near if (at := find(text[1], word)) >= 0]
         self._containing[word] = [text for text, _ in hits]
-        return [title for (title, data), at in hits if _is_whole_from(data, word, at)]
+        return [label for (label, data), at in hits if _is_whole_from(data, word, at)]
 
 
 def _is_whole_from(data: bytes, word: bytes, at: int) -> bool:

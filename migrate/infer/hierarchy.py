@@ -131,18 +131,18 @@ class Hierarchy:
         """The project's classes below a library's class that define a member."""
         return self._defining(self._model.search.descendants(dotted.rpartition(".")[2]), name)
 
-    def subclasses(self, cls: Class, holding: str = "") -> list[Class]:
+    def subclasses(self, cls: Class, word: str = "") -> list[Class]:
         """All classes below `cls`, or just those in files that hold a word."""
-        return self._subclasses(cls, holding)
+        return self._subclasses(cls, word)
 
     def has_subclass(self, cls: Class) -> bool:
         named = self._model.search.descendants(cls.body.name)
         return any(any(self._confirmed(cls, [where])) for where in named)
 
-    def _find_subclasses(self, cls: Class, holding: str) -> list[Class]:
+    def _find_subclasses(self, cls: Class, word: str) -> list[Class]:
         search = self._model.search
         named = search.descendants(cls.body.name)
-        return [*self._confirmed(cls, [w for w in named if search.contains(w[0], holding)])]
+        return [*self._confirmed(cls, [w for w in named if search.contains(w[0], word)])]
 
     def co_bases_defining(self, cls: Class, name: str) -> list[Class]:
         """The other bases of subclasses that define a member."""

@@ -117,14 +117,14 @@ class Members:
 
     def modules_of(self, values: Values) -> Values:
         """The modules in which these, or their classes, are defined."""
-        homes = (home for value in values or UNKNOWN for home in self._homes(value))
-        return frozenset(Module(home) if home else SomeModule(SOME_STRING) for home in homes)
+        paths = (path for value in values or UNKNOWN for path in self._defining_paths(value))
+        return frozenset(Module(path) if path else SomeModule(SOME_STRING) for path in paths)
 
     def _module_names(self, value: Value) -> Values:
-        named, homes = self._model.modules.name, filter(None, self._homes(value))
-        return frozenset([SOME_STRING, *(StringPattern((named(home),)) for home in homes)])
+        named, paths = self._model.modules.name, filter(None, self._defining_paths(value))
+        return frozenset([SOME_STRING, *(StringPattern((named(path),)) for path in paths)])
 
-    def _homes(self, value: Value) -> list[str]:
+    def _defining_paths(self, value: Value) -> list[str]:
         """An empty path stands for any module."""
         match value:
             case Module(path=path):
@@ -275,7 +275,7 @@ class Members:
         if name in ("_fields", "__slots__", "__match_args__"):
             return just(Collection("tuple", just(FieldName(just(receiver)))))
         if name == "__name__" and self._types.callers:
-            return _titles(receiver)
+            return _own_names(receiver)
         if name in ("__name__", "__qualname__"):
             return just(SOME_STRING)
         if name == "__module__":
@@ -394,7 +394,7 @@ class Members:
         return target.unknown or member in target.symbols
 
 
-def _titles(value: Value) -> Values:
+def _own_names(value: Value) -> Values:
     """A `__name__`. Any code may set it anew, so it is never sure."""
     if isinstance(value, Function | ClassObject):
         body = value.body if isinstance(value, Function) else value.cls.body

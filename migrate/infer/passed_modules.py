@@ -6,56 +6,67 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from migrate.index.facts import Call
+from migrate.index.file import File
 from migrate.infer.values import External
 
 if TYPE_CHECKING:
     from migrate.infer.program import Program
 
-# Not as the first argument of `getattr` or `patch.object`, which hand the module to nobody.
+# What may stand before and after a value. `getattr` and `patch.object` hand theirs to nobody.
 _VALUE = (
-    r"(?m)(?:[=,:\[]|(?<!attr)(?<!object)\(|\b(?:return|else|or))\s*(?:\w+\.)*(?:%s)"
-    r"[ \t]*(?:[,)\]}#\r]|$|if |or )"
+    r"(?:[=,:\[{\\]|(?<!attr)(?<!object)\(|\b(?:return|yield|else|or|and))(?:\s|#.*+)*+(?:\w+\.)*(?:%s)"
+    r"[ \t]*+(?:[,;:)\]}#\\\r\n]|\Z|(?:if|or|and|for|async)\b)"
 )
+
+
+def _looks_into(file: File, index: int, module: int) -> bool:
+    call = file.exprs[index]
+    is_lookup = file.last_name(index).endswith(("attr", "object"))
+    return type(call) is Call and call.args[:1] == [module] and is_lookup
 
 
 class PassedModules:
     def __init__(self, model: Program) -> None:
         self._model = model
-        self._having: dict[str, list[str]] = {}
-        self._passed: dict[str, bool] = {}
+        self._having = model.memo.cached(self._passed_with)
+        self._is_passed = model.memo.cached(self._is_a_value)
 
     def owner_of(self, name: str, others: Iterable[str] = ()) -> str:
         """`json.dumps` for `dumps`, if `json` is passed around and may have the others too."""
         library = self._model.library
-        if name not in self._having:
-            passed = filter(self._is_passed, library.modules_having(name))
-            self._having[name] = [m for m in passed if library.module_has(m, name) is not False]
-        for module in self._having[name]:
+        for module in self._having(name):
             if all(library.module_has(module, other) is not False for other in others):
                 return f"{module}.{name}"
         return ""
 
-    def _is_passed(self, module: str) -> bool:
-        if module not in self._passed:
-            self._passed[module] = self._is_a_value(module)
-        return self._passed[module]
+    def _passed_with(self, name: str) -> list[str]:
+        library = self._model.library
+        passed = filter(self._is_passed, library.modules_having(name))
+        return [module for module in passed if library.module_has(module, name) is not False]
 
     def _is_a_value(self, module: str) -> bool:
         model, word = self._model, module.rpartition(".")[2]
         paths = model.search.files_containing(word)
-        renaming = re.compile(rf"{word} as (\w+)".encode())
-        aliasing = model.search.matching(f"{word} as ", paths)
-        readable = (path for path in aliasing if not model.tree.is_oversized(path))
-        aliases = {one for path in readable for one in renaming.findall(model.tree.read(path))}
-        words = sorted({word, *map(bytes.decode, aliases)})
+        renaming = re.compile(rf"{word}[\s\\]+as[\s\\]+(\w+)".encode())
+        aliasing = model.search.matching(renaming.pattern.decode(), paths)
+        texts = (model.tree.searchable(p) for p in aliasing if not model.tree.is_oversized(p))
+        words = sorted({word, *(one.decode() for text in texts for one in renaming.findall(text))})
         # A pattern that starts with a literal is many times faster, so it narrows the files first.
         near = {
-            p for w in words for p in model.search.matching(rf"{w}(?![\w.])(?<!import {w})", paths)
+            path
+            for one in words
+            for path in model.search.matching(
+                rf"{one}(?![\w.])(?<!import {one})", model.search.files_containing(one)
+            )
         }
-        for file in model.files.load(model.search.matching(_VALUE % "|".join(words), sorted(near))):
+        likely = model.search.matching(_VALUE % "|".join(words), sorted(near))
+        for file in model.smallest_first(likely):
             reads = [index for one in words for index in file.facts.names.get(one, ())]
             for read in (*reads, *file.facts.attributes.get(word, ())):
-                users = map(file.expr, file.parents(read))
+                users = (
+                    file.exprs[p] for p in file.parents(read) if not _looks_into(file, p, read)
+                )
                 is_held = (
                     bool(file.bound_to(read)) or read in file.returners or not file.parents(read)
                 )

@@ -221,16 +221,16 @@ class Library(LibraryReader):
 
     def _is_private(self, dotted: str, name: str) -> bool:
         """Whether the standard library keeps a class, or its member, to itself."""
-        title = dotted.rpartition(".")[2]
+        class_name = dotted.rpartition(".")[2]
         if dotted.partition(".")[0] not in sys.stdlib_module_names:
             return False
-        is_hidden = title.startswith("_") and not HANDED_OUT.fullmatch(dotted)
-        return (is_hidden or name.startswith("_")) and not self._is_named(title)
+        is_hidden = class_name.startswith("_") and not HANDED_OUT.fullmatch(dotted)
+        return (is_hidden or name.startswith("_")) and not self._is_named(class_name)
 
     def _find_name(self, name: str) -> bool:
         """Whether the project's code has a name anywhere."""
         return any(
-            name in file.facts.names or name in file.facts.attributes or name in file.imported_names
+            file.has_name(name)
             for file in self._model.smallest_first(self._model.search.files_containing(name))
         )
 
@@ -283,15 +283,17 @@ def _is_given(file: File, index: int) -> bool:
     scope = file.scope_of(index)
     if root in ("self", "cls") and len(members) == 1 and (owner := file.around(scope, "class")):
         return all(b.kind != "function" for b in file.scopes[owner].bindings.get(members[0], ()))
-    homes = file.declaring_scopes(root, scope, index)
-    bindings = (binding for home in homes for binding in file.scopes[home].bindings.get(root, ()))
+    scopes = file.declaring_scopes(root, scope, index)
+    bindings = (
+        binding for number in scopes for binding in file.scopes[number].bindings.get(root, ())
+    )
     return not root or any(b.kind in ("assign", "parameter") for b in bindings)
 
 
 def _may_inherit(file: File, scope: int, name: str) -> bool:
     """Whether a class has a member, or one of its bases in the same file has."""
-    titles = set(map(file.last_name, file.scopes[scope].bases))
-    bases = (base for base in file.classes if base < scope and file.scopes[base].name in titles)
+    base_names = set(map(file.last_name, file.scopes[scope].bases))
+    bases = (base for base in file.classes if base < scope and file.scopes[base].name in base_names)
     return file.has_member(scope, name) or any(_may_inherit(file, base, name) for base in bases)
 
 

@@ -41,9 +41,9 @@ class Namespaces:
 
     def lookup(self, file: File, name: str, scope: int, time: int) -> Resolution:
         targets = []
-        for home in file.declaring_scopes(name, scope, time):
-            if home:
-                targets.append(Resolution.of(Symbol(file.path, home, name)))
+        for declaring in file.declaring_scopes(name, scope, time):
+            if declaring:
+                targets.append(Resolution.of(Symbol(file.path, declaring, name)))
                 continue
             target, is_sure = self._global(file, name, time if file.runs_with(scope, 0) else None)
             if file.stars and not file.runs_with(scope, 0) and _may_run_early(file, name, time):

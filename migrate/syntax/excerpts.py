@@ -26,8 +26,8 @@ class Excerpts:
             text = bare[slice(*span)]
             if _STAR.search(text):
                 self._stars.append(span)
-            elif (title := _DEFINITION.search(text)) and "global" not in text:
-                self._binding[title[1]].append(span)
+            elif (header := _DEFINITION.search(text)) and "global" not in text:
+                self._binding[header[1]].append(span)
             else:
                 for word in set(_WORD.findall(text)):
                     self._binding[word].append(span)

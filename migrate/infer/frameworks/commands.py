@@ -33,10 +33,9 @@ def _attribute_target(model: Program, dotted: str, name: str) -> Resolution | No
 def _is_subcommand(model: Program, file: File, decorator: int, name: str) -> bool:
     """Nobody types the name of the outermost group."""
     path = file.path_of(getattr(file.expr(decorator), "func", decorator))
-    added = model.search.matching(
-        rf"add_command\([\w.]*\b{name}\)", model.search.files_containing(name)
-    )
-    return bool(added) or ("." in path and not path.startswith(_LIBRARIES))
+    added = model.calls_named("add_command", name)
+    is_added = any(user.last_name(arg) == name for user, call in added for arg in call.args[:1])
+    return is_added or ("." in path and not path.startswith(_LIBRARIES))
 
 
 def _definition_target(model: Program, file: File, symbol: Symbol) -> Resolution | None:

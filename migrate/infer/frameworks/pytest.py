@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from typing import TYPE_CHECKING
 
-from migrate.index.facts import OPAQUE, Call
+from migrate.index.facts import OPAQUE, Call, children
 from migrate.index.symbols import Data, Resolution, Symbol
 from migrate.infer.frameworks.framework import Argument, Framework
 from migrate.infer.values import NOTHING, ExternalInstance, Function, Values, just
@@ -46,10 +47,10 @@ def _fixtures(model: Program, user: File, name: str) -> Resolution:
             base == "conftest.py" and user.path.startswith(f"{folder}/".lstrip("/"))
         )
         for number in file.decorated.get("fixture", ()):
-            title = file.text(_fixture_options(file, number).get("name"))
-            if title == name:
+            given_name = file.text(_fixture_options(file, number).get("name"))
+            if given_name == name:
                 outside = Data("a fixture that is named by a string")
-            elif file.scopes[number].name == name and title is None:
+            elif file.scopes[number].name == name and given_name is None:
                 if is_near:
                     near.append(file.symbol(number))
                 elif not base.startswith("test") or name in user.scopes[0].bindings or user.stars:
@@ -101,12 +102,19 @@ def _definition_target(model: Program, file: File, symbol: Symbol) -> Resolution
     functions = [b.value for b in scope.bindings.get(name, ()) if b.kind == "function"]
     if not any(_is_fixture(file, function) for function in functions):
         return None
-    is_asked_for = model.search.matching(
-        rf"(?<!def )\b{name}\b", model.search.files_containing(name)
-    )
-    if is_asked_for or {"autouse", "name"} & _fixture_options(file, functions[0]).keys():
+    options = _fixture_options(file, functions[0])
+    if "autouse" in options or "name" in options or _is_asked_for(model, name):
         return Resolution(_fixtures(model, file, name).symbols)
     return Resolution(outside="a fixture that only a plugin could ask for")
+
+
+def _is_asked_for(model: Program, name: str) -> bool:
+    """Whether a parameter, a string or a read spells a fixture's name."""
+    for file in model.smallest_first(model.search.files_containing(name)):
+        parameters = (parameter.name for scope in file.scopes for parameter in scope.parameters)
+        if file.has_name(name) or name in parameters:
+            return True
+    return bool(model.with_string(rf"\b{name}\b", name))
 
 
 def _argument_target(model: Program, given: Argument, name: str) -> Resolution | None:
@@ -150,19 +158,24 @@ def _parameter_values(model: Program, function: Function, name: str) -> Values |
     if found.is_empty and name in BUILT_IN:
         return just(ExternalInstance(BUILT_IN[name]))
     for symbol in () if found.outside else found.symbols:
-        home = model.files[symbol.path]
-        for binding in home.scopes[symbol.scope].bindings[symbol.name]:
-            body = home.scopes[binding.value] if binding.kind == "function" else None
-            given += [(home, i) for i in ((body.yielded or body.returned) if body else (OPAQUE,))]
+        declaring = model.files[symbol.path]
+        for binding in declaring.scopes[symbol.scope].bindings[symbol.name]:
+            body = declaring.scopes[binding.value] if binding.kind == "function" else None
+            given += [
+                (declaring, i) for i in ((body.yielded or body.returned) if body else (OPAQUE,))
+            ]
     return NOTHING.union(*(model.types.value(*where) for where in given))
 
 
 def _is_parametrized(model: Program, name: str) -> bool:
-    return bool(
-        model.search.matching(
-            rf"parametrize\([^)]*?\b{name}\b", model.search.files_containing(name)
-        )
-    )
+    word = re.compile(rf"\b{name}\b")
+    for file, call in model.calls_named("parametrize", name):
+        pending = [*call.args[:1], *(k.value for k in call.keywords if k.name == "argnames")]
+        while pending:
+            if word.search(file.text(index := pending.pop()) or ""):
+                return True
+            pending += children(expr) if (expr := file.expr(index)) else ()
+    return False
 
 
 FRAMEWORK = Framework(

@@ -28,27 +28,29 @@ def _parameters(files: list[File], name: str, decorator: int | None = None) -> R
     )
 
 
+def _uses_triton(file: File) -> bool:
+    return any("triton" in f"{entry.module} {entry.name}" for entry in file.facts.imports)
+
+
 def _kernels_near(model: Program, file: File, name: str) -> Resolution:
     """Grids and configs are passed around, so they count for all kernels that a file sees."""
-    if not model.search.matching("triton", model.search.files_containing(name)):
-        return Resolution()
-    files = model.files.load(model.search.files_containing(name))
+    files = model.files.load(model.search.matching("jit", model.search.files_containing(name)))
+    files = [kernels for kernels in files if _uses_triton(kernels)]
     found = _parameters(files, name).symbols
     seen = [
         s
         for s in found
-        if s.path == file.path
-        or model.search.contains(file.path, model.files[s.path].scopes[s.scope].name)
+        if s.path == file.path or file.has_name(model.files[s.path].scopes[s.scope].name)
     ]
     return Resolution.of(*(seen or found))
 
 
 def _argument_target(model: Program, given: Argument, name: str) -> Resolution | None:
     file, called = given.file, given.file.last_name(given.call)
-    if called in _TUNERS or (called == "jit" and model.search.contains(file.path, "triton")):
+    if called in _TUNERS or (called == "jit" and _uses_triton(file)):
         own = _parameters([file], name, given.call)
         return own if own.symbols else _kernels_near(model, file, name)
-    if called == "Config" and given.is_key and model.search.contains(file.path, "triton"):
+    if called == "Config" and given.is_key and _uses_triton(file):
         return _kernels_near(model, file, name)
     return None
 
@@ -56,12 +58,12 @@ def _argument_target(model: Program, given: Argument, name: str) -> Resolution |
 def _key_target(model: Program, file: File, container: int, name: str) -> Resolution | None:
     """`meta["BLOCK"]` in a function that Triton calls with a kernel's arguments."""
     expr = file.expr(container)
-    if file.path_of(container).endswith(".kwargs") and model.search.contains(file.path, "triton"):
+    if file.path_of(container).endswith(".kwargs") and _uses_triton(file):
         return _kernels_near(model, file, name)
     if type(expr) is not Name:
         return None
-    for home in file.declaring_scopes(expr.id, expr.scope, container):
-        scope = file.scopes[home]
+    for declaring in file.declaring_scopes(expr.id, expr.scope, container):
+        scope = file.scopes[declaring]
         if any(parameter.name == expr.id for parameter in scope.parameters):
             is_callback = scope.kind == "lambda" or "grid" in scope.name.lower()
             # `kernel[size](...)` shows that `size` is a grid.

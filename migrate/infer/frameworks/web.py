@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING
 
 from migrate.index.symbols import Data, Resolution, Symbol
@@ -13,7 +14,9 @@ if TYPE_CHECKING:
     from migrate.infer.program import Program
 
 _ROUTES = frozenset({"route", "api_route", "get", "post", "put", "patch", "delete", "websocket"})
-_ROUTING = r"urlpatterns|add_url_rule|\b(?:django|flask|werkzeug|quart|bottle|sanic|tornado)"
+_ROUTING = re.compile(
+    r"urlpatterns|add_url_rule|\b(?:django|flask|werkzeug|quart|bottle|sanic|tornado)"
+)
 
 
 def _is_settings(path: str) -> bool:
@@ -37,18 +40,23 @@ def _is_route(file: File, scope: int) -> bool:
 
 
 def _filled_from_pattern(model: Program, function: Scope, name: str) -> Resolution | None:
-    search = model.search
-    paths = search.matching(rf"<(?:\w+:)?{name}>", search.files_containing(name))
-    if not paths:
-        return None
+    files = model.with_string(rf"<(?:\w+:)?{name}>", name)
     is_view = any(parameter.name == "request" for parameter in function.parameters[:2])
-    if is_view or search.matching(_ROUTING, paths):
+    if files and (is_view or any(map(_is_routing, files))):
         return Resolution(outside=Data("a part of a URL pattern"))
     # A dispatcher may unpack the groups into a method that it picks at run time.
-    if search.matching(rf"\?P<{name}>", paths):
-        if search.matching(r"[(,{]\s*\*\*", search.files_containing("groupdict")):
+    if files and model.with_string(rf"\?P<{name}>", name):
+        if any(
+            "**" in file.facts.keywords for file, _ in model.calls_named("groupdict", "groupdict")
+        ):
             return Resolution(outside=Data("a regular expression's group, which `**` may pass"))
     return None
+
+
+def _is_routing(file: File) -> bool:
+    modules = (entry.module for entry in file.facts.imports)
+    words = (*modules, *file.scopes[0].bindings, *file.facts.attributes)
+    return any(map(_ROUTING.search, words))
 
 
 def _definition_target(model: Program, file: File, symbol: Symbol) -> Resolution | None:

@@ -53,7 +53,7 @@ class Respelling:
         """Text that holds a name to be changed holds one of these, once it is in lower case."""
         if self.exact:
             return list(dict.fromkeys((self.old.lower(), self.old.lower().replace("_", "-"))))
-        return list(dict.fromkeys(joint.join(self._olds) for joint in ("_", "", "-")))
+        return list(dict.fromkeys(separator.join(self._olds) for separator in ("_", "", "-")))
 
     def __call__(self, name: str) -> str:
         if name == self.old:
@@ -83,27 +83,29 @@ class Respelling:
         free = 0
         for first in _runs(texts, self._olds):
             found = words[first : first + count]
-            joints = {name[a.end : b.start] for a, b in itertools.pairwise(found)}
+            separators = {name[a.end : b.start] for a, b in itertools.pairwise(found)}
             fits_edges = name.endswith(lead, 0, found[0].start) and name.startswith(
                 trail, found[-1].end
             )
             is_new = settled.issuperset(range(first, first + count))
-            if first >= free and fits_edges and joints <= {"", "_", "-"} and not is_new:
+            if first >= free and fits_edges and separators <= {"", "_", "-"} and not is_new:
                 free = first + count
                 yield first
 
     def _styled(self, name: str, words: list[Word], first: int, found: list[Word]) -> str:
         near = words[max(first - 1, 0) : first + len(found) + 1] if len(found) == 1 else found
-        joints = [name[a.end : b.start][:1] for a, b in itertools.pairwise(near)]
+        separators = [name[a.end : b.start][:1] for a, b in itertools.pairwise(near)]
         is_title = found[0].text[0].isupper() and not name.isupper()
-        joint = "_" if "_" in joints else joints[0] if joints else "" if is_title else "_"
+        separator = (
+            "_" if "_" in separators else separators[0] if separators else "" if is_title else "_"
+        )
         # In `test_Pool`, the last part is a class's name.
         if is_title and len(found) == 1 and not found[0].text.isupper() and name[0].islower():
-            joint = ""
-        if all(word.text.isupper() for word in found) and (joint or name.isupper()):
-            return (joint or "_").join(word.upper() for word in self._news)
-        if joint and not is_title:
-            return joint.join(word.lower() for word in self._news)
+            separator = ""
+        if all(word.text.isupper() for word in found) and (separator or name.isupper()):
+            return (separator or "_").join(word.upper() for word in self._news)
+        if separator and not is_title:
+            return separator.join(word.lower() for word in self._news)
         # An acronym stays one: as NEW was typed, or as the single word that it replaces.
         is_acronym = len(self._news) == len(found) == 1 and found[0].text[1:].isupper()
         titled = [
@@ -114,9 +116,9 @@ class Respelling:
             else word.capitalize()
             for word in self._news
         ]
-        if joint and found[-1].text.islower():
+        if separator and found[-1].text.islower():
             titled[1:] = [word.lower() for word in titled[1:]]
-        return joint.join(titled if is_title else [titled[0].lower(), *titled[1:]])
+        return separator.join(titled if is_title else [titled[0].lower(), *titled[1:]])
 
 
 def _runs(texts: list[str], wanted: list[str]) -> Iterator[int]:

@@ -55,8 +55,8 @@ class StringRule:
         model = self._proposal.model
         if all(model.kind(symbol) in ("local", "parameter") for symbol in self._proposal.renames):
             return
-        accessing = model.search.accessing
-        places = [Place(path, line) for path in accessing for line in accessing[path].by_variable]
+        summaries = model.search.summaries.by_path
+        places = [Place(path, line) for path in summaries for line in summaries[path].lookups]
         if places:
             where = f"here and at {len(places) - 1:,} other places" if places[1:] else "here"
             message = f"a variable picks an attribute {where}; nothing ties it to an old name"
