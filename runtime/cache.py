@@ -1,8 +1,9 @@
 """The paged KV cache, and how the rows of a forward pass address it.
 
-A running request has a *seat*: its row of the page table. Its keys and values lie in *cells*
-0, 1, 2 ..., which the page table maps to *slots* of the cache. A committed token's cell is its
-position. Only the nodes of a draft tree, where siblings share a position, lie elsewhere.
+A running request has a *slot*: its row of the page table. Its keys and values have the *logical
+indices* 0, 1, 2 ..., which the page table maps to *physical indices* of the cache. A committed
+token's logical index is its position. Only in a draft tree, where siblings share a position, do the
+two differ.
 """
 
 import math
@@ -14,62 +15,67 @@ from torch import Tensor
 from .architecture import Architecture
 from .errors import CacheFullError
 
-PAGE_SIZE = 16
+PAGE_SIZE = 64  # the attention kernels take a page as one tile
+MAX_BLOCK_ROWS = 128
+_NUM_COUNTERS = 2048
 
 
-def pages_for(num_cells: int) -> int:
-    return -(-num_cells // PAGE_SIZE)
+def pages_for(num_tokens: int) -> int:
+    return -(-num_tokens // PAGE_SIZE)
 
 
 @dataclass(frozen=True)
 class Rows:
     """Where each token of a forward pass stands. Rows of any requests may be mixed."""
 
-    seats: Tensor  # [rows]
+    slots: Tensor  # [rows]
     positions: Tensor  # [rows]; a row attends to the positions up to its own
-    # [rows, depth]: the tree mask, as the cells of the row, its parent, its grandparent ...
+    # [rows, depth]: the tree mask, as the logical indices of the row, its parent, and so on.
     # Each row gathers just these, in order, and so sums exactly what a decode row would.
     ancestors: Tensor | None = None
     # [rows]: the last position to attend to, for rows that read a cache without writing to it.
-    horizons: Tensor | None = None
+    attention_limits: Tensor | None = None
+    # [blocks + 1], in prefill: the row at which each block starts, then the number of rows. A block
+    # is up to MAX_BLOCK_ROWS consecutive tokens of one request, which read their context together.
+    block_starts: Tensor | None = None
 
     @property
     def last_visible(self) -> Tensor:
-        return self.positions if self.horizons is None else self.horizons
+        return self.positions if self.attention_limits is None else self.attention_limits
 
 
 class PageTable:
-    """Hands out seats and pages. The target and its draft share one table.
+    """Hands out slots and pages. The target and its draft share one table.
 
-    Padding rows sit in one more seat, all of whose cells lie in page 0, which no request gets.
+    Padding rows have one more slot, which maps everything to page 0. No request gets that page.
     """
 
     def __init__(
-        self, num_seats: int, cells_per_seat: int, num_pages: int, device: torch.device
+        self, num_slots: int, tokens_per_slot: int, num_pages: int, device: torch.device
     ) -> None:
-        self.num_seats = num_seats
+        self.num_slots = num_slots
         self.num_pages = num_pages
-        self.padding_seat = num_seats
-        shape = (num_seats + 1, pages_for(cells_per_seat))
+        self.padding_slot = num_slots
+        shape = (num_slots + 1, pages_for(tokens_per_slot))
         self.entries = torch.zeros(shape, dtype=torch.int32, device=device)
-        self._free_seats = list(range(num_seats))
+        self._free_slots = list(range(num_slots))
         self._free_pages = list(range(1, num_pages + 1))
         self._held: dict[int, list[int]] = {}
 
-    def reserve(self, num_cells: int) -> int | None:
-        """Return a seat with room for `num_cells`, or None if the request has to wait."""
-        count = pages_for(num_cells)
-        if not self._free_seats or count > len(self._free_pages):
+    def reserve(self, num_tokens: int) -> int | None:
+        """Return a slot with room for `num_tokens`, or None if the request has to wait."""
+        count = pages_for(num_tokens)
+        if not self._free_slots or count > len(self._free_pages):
             return None
-        seat = self._free_seats.pop()
-        pages = self._held[seat] = [self._free_pages.pop() for _ in range(count)]
+        slot = self._free_slots.pop()
+        pages = self._held[slot] = [self._free_pages.pop() for _ in range(count)]
         unused = [0] * (self.entries.shape[1] - count)
-        self.entries[seat] = torch.tensor(pages + unused, dtype=torch.int32)
-        return seat
+        self.entries[slot] = torch.tensor(pages + unused, dtype=torch.int32)
+        return slot
 
-    def release(self, seat: int) -> None:
-        self._free_pages += self._held.pop(seat)
-        self._free_seats.append(seat)
+    def release(self, slot: int) -> None:
+        self._free_pages += self._held.pop(slot)
+        self._free_slots.append(slot)
 
 
 class KVCache:
@@ -77,18 +83,21 @@ class KVCache:
 
     def __init__(self, arch: Architecture, table: PageTable, dtype: torch.dtype) -> None:
         self.page_table = table.entries
+        self.max_length = table.entries.shape[1] * PAGE_SIZE  # of one request
         device = table.entries.device
-        num_slots = (table.num_pages + 1) * PAGE_SIZE
-        shape = (arch.num_layers, 2, num_slots, arch.num_kv_heads, arch.head_dim)
+        num_tokens = table.num_pages * PAGE_SIZE
+        shape = (arch.num_layers, 2, PAGE_SIZE + num_tokens, arch.num_kv_heads, arch.head_dim)
         try:
             self.data = torch.zeros(shape, dtype=dtype, device=device)
         except RuntimeError as error:  # the CPU's allocator raises nothing more specific
             raise CacheFullError(
-                f"a KV cache of {num_slots - PAGE_SIZE} tokens takes "
+                f"a KV cache of {num_tokens} tokens takes "
                 f"{math.prod(shape) * dtype.itemsize / 2**30:.1f} GiB, which {device} does not "
                 "have free; lower the KV cache size, the context or the batch size"
             ) from error
-        self.rotations = _rotations(arch, table.entries.shape[1] * PAGE_SIZE).to(device)
+        self.rotations = _rotations(arch, self.max_length).to(device)
+        # For the decode attention kernel, which finds them zero and leaves them zero.
+        self.counters = torch.zeros(_NUM_COUNTERS, dtype=torch.int32, device=device)
 
 
 def _rotations(arch: Architecture, num_positions: int) -> Tensor:

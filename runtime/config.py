@@ -24,7 +24,7 @@ class EngineConfig:
     max_batch_size: int = 8
     max_context: int | None = None  # prompt and new tokens; None is the model's, up to 2048
     kv_cache_tokens: int | None = None  # None has room for a full batch of full contexts
-    max_prefill_tokens: int = 2048  # in one forward pass
+    max_prefill_tokens: int = 8192  # in one forward pass
     speculation: Speculation | None = None
     graphs: bool = True
     capture_batch_sizes: tuple[int, ...] | None = None  # in requests; the runtime scales them

@@ -1,7 +1,7 @@
 """The engine: a step schedules, runs and records, in that order."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -12,7 +12,7 @@ from .capture import CapturePlan, plan_capture
 from .config import EngineConfig
 from .errors import ConfigError, PromptTooLongError
 from .graphs import StepGraphs
-from .model import Llama
+from .model import Model
 from .request import Generation, Request
 from .runner import Runner
 from .scheduler import Scheduler
@@ -34,7 +34,7 @@ class Step:
 class Engine:
     def __init__(
         self,
-        model: Llama,
+        model: Model,
         config: EngineConfig | None = None,
         registry: MethodRegistry | None = None,
     ) -> None:
@@ -87,9 +87,9 @@ class Engine:
         output, captured_size = self._graphs.run(running, self._propose(running))
 
         new_tokens, accepted = [], []
-        results = output.paths_and_tokens.tolist()
+        paths, samples = output.paths_and_tokens.tolist()
         for index, generation in enumerate(running):
-            path, sampled = results[index]
+            path, sampled = paths[index], samples[index]
             length = len(path) - path.count(-1)
             tokens = generation.commit(sampled[:length])
             new_tokens.append(tokens)
@@ -120,8 +120,10 @@ class Engine:
             )
         self._scheduler.require_room(request)
 
-    def _require_known(self, tokens: Iterable[int], where: str) -> None:
+    def _require_known(self, tokens: Sequence[int], where: str) -> None:
         vocab_size = self._model.arch.vocab_size
+        if set(map(type, tokens)) == {int} and min(tokens) >= 0 and max(tokens) < vocab_size:
+            return  # a long prompt is spared the loop
         for token in tokens:
             if not isinstance(token, int) or not 0 <= token < vocab_size:
                 raise ConfigError(

@@ -1,4 +1,4 @@
-"""Capture, padding and replay. One graph holds a whole step, drafting included."""
+"""Capture, padding and replay. One graph holds a whole step, its upload and drafting included."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -29,11 +29,11 @@ class StepGraphs(Generic[_Output]):
         self._warned = False
         width, device = plan.num_tokens_per_req, table.entries.device
         sizes = sorted(set(plan.real_bsz_to_captured_size.values()), reverse=True)
-        capacity = max([table.num_seats, *(size // width for size in sizes)])
-        self._buffer = BatchBuffer(capacity, width, table.padding_seat, device)
+        capacity = max([table.num_slots, *(size // width for size in sizes)])
+        self._buffer = BatchBuffer(capacity, width, table.padding_slot, device)
         self._buffer.fill([], [])  # all padding, so that warming up touches no request
         self._replays: dict[int, Callable[[], _Output]] = {
-            size: partial(step, self._buffer.view(size // width)) for size in sizes
+            size: partial(_upload_and_step, self._buffer, step, size // width) for size in sizes
         }
         if device.type == "cuda":
             self._replays = _capture(self._replays)
@@ -54,7 +54,12 @@ class StepGraphs(Generic[_Output]):
                 len(running) * self._plan.num_tokens_per_req,
                 max(self._replays),
             )
-        return self._step(self._buffer.view(len(running))), None
+        return _upload_and_step(self._buffer, self._step, len(running)), None
+
+
+def _upload_and_step(buffer: BatchBuffer, step: Callable[[Batch], _Output], size: int) -> _Output:
+    buffer.upload()
+    return step(buffer.view(size))
 
 
 def _capture(steps: dict[int, Callable[[], _Output]]) -> dict[int, Callable[[], _Output]]:

@@ -16,6 +16,8 @@ class Request:
     temperature: float = 0.0  # 0 is greedy
     seed: int = 0
     stop_tokens: Collection[int] = ()
+    top_k: int = 0  # sample from this many of the likeliest tokens; 0 is all of them
+    top_p: float = 1.0  # and of those, from the fewest that have this share of their probability
 
     def __post_init__(self) -> None:
         if not self.prompt:
@@ -27,6 +29,10 @@ class Request:
             )
         if not 0 <= self.seed < 2**63:
             raise ConfigError(f"the seed must be from 0 to 2**63 - 1, not {self.seed}")
+        if not isinstance(self.top_k, int) or not 0 <= self.top_k < 2**31:
+            raise ConfigError(f"top-k must be a whole number from 0 to 2**31 - 1, not {self.top_k}")
+        if not 0 < self.top_p <= 1:
+            raise ConfigError(f"top-p must be above 0 and at most 1, not {self.top_p}")
 
     @property
     def max_length(self) -> int:
@@ -40,7 +46,7 @@ class Generation:
     number: int  # counts the engine's requests from 0
     request: Request
     history: list[int]  # the prompt, then the new tokens
-    seat: int = -1  # set by the scheduler
+    slot: int = -1  # set by the scheduler
     logit_digests: list[str] = field(default_factory=list)  # one to a new token, if asked for
     finish_reason: Literal["stop", "length"] | None = None
 

@@ -1,4 +1,4 @@
-"""Who runs: first come, first served, as seats and pages become free.
+"""Who runs: first come, first served, as slots and pages become free.
 
 A request reserves all the pages that it may need when it joins, so it is never evicted.
 """
@@ -30,17 +30,17 @@ class Scheduler:
     def admit(self) -> list[Generation]:
         joined = []
         while self.waiting:
-            seat = self._table.reserve(self.waiting[0].request.max_length + self._lookahead)
-            if seat is None:
+            slot = self._table.reserve(self.waiting[0].request.max_length + self._lookahead)
+            if slot is None:
                 break
             joined.append(self.waiting.popleft())
-            joined[-1].seat = seat
+            joined[-1].slot = slot
         self.running += joined
         return joined
 
     def retire(self) -> list[Generation]:
         finished = [generation for generation in self.running if generation.finish_reason]
         for generation in finished:
-            self._table.release(generation.seat)
+            self._table.release(generation.slot)
             self.running.remove(generation)
         return finished

@@ -10,7 +10,7 @@ import torch
 from .config import EngineConfig, Speculation
 from .engine import Engine, Step
 from .errors import UnsupportedModelError
-from .model import Llama
+from .model import Model
 from .request import Request
 from .speculative import MethodRegistry
 from .trace import RequestRecord, StepRecord, Trace, WorkloadRecord, choose_workload
@@ -26,7 +26,7 @@ _PROMPTS = (
 _TREE_TOKENS = 7
 
 
-def sample_prompts(model: Llama, count: int) -> list[list[int]]:
+def sample_prompts(model: Model, count: int) -> list[list[int]]:
     """Openings of stories, or random tokens for a model that has no tokenizer."""
     try:
         tokenizer = model.checkpoint.tokenizer
@@ -36,7 +36,7 @@ def sample_prompts(model: Llama, count: int) -> list[list[int]]:
     return [tokenizer.encode(_PROMPTS[index % len(_PROMPTS)]).ids for index in range(count)]
 
 
-def sample_requests(model: Llama, count: int, new_tokens: int) -> list[Request]:
+def sample_requests(model: Model, count: int, new_tokens: int) -> list[Request]:
     """Greedy and seeded in turn, each one token longer than the last, so that they leave singly."""
     stop_tokens = model.checkpoint.stop_tokens
     return [
@@ -46,7 +46,7 @@ def sample_requests(model: Llama, count: int, new_tokens: int) -> list[Request]:
 
 
 def speculations(
-    model: Llama, registry: MethodRegistry, draft_model: str | None = None
+    model: Model, registry: MethodRegistry, draft_model: str | None = None
 ) -> tuple[dict[str, Speculation | None], list[str]]:
     """Plain decoding and each method that can draft for the model; and why the others cannot."""
     available: dict[str, Speculation | None] = {"plain": None}
@@ -71,7 +71,7 @@ def run_staggered(engine: Engine, requests: Sequence[Request]) -> Iterator[Step]
     yield from engine.steps()
 
 
-def describe_environment(model: Llama) -> dict[str, str]:
+def describe_environment(model: Model) -> dict[str, str]:
     device = model.backend.device
     environment = {
         "model": model.checkpoint.name,
@@ -91,8 +91,12 @@ def describe_environment(model: Llama) -> dict[str, str]:
     }
 
 
+def environment_line(model: Model) -> str:
+    return ", ".join(f"{key}: {value}" for key, value in describe_environment(model).items())
+
+
 def record_trace(
-    model: Llama, draft_model: str | None = None, quick: bool = False, only: str | None = None
+    model: Model, draft_model: str | None = None, quick: bool = False, only: str | None = None
 ) -> Trace:
     """Run every method through padded, exactly fitting and eager steps, with a queue."""
     requests = sample_requests(model, 4, 10) if quick else sample_requests(model, 8, 36)

@@ -8,7 +8,7 @@ KERNEL = "create_extend_after_decode_spec_info"
 V1_METHODS = f'''
     def prepare_for_verify(self, batch: Batch) -> Tensor:
         """V1 gave the target the accepted tokens again, as one flat row."""
-        return self.tokens[: len(batch.seats)].flatten()
+        return self.tokens[: len(batch.slots)].flatten()
 
     def prepare_extend_after_decode(self, batch: Batch) -> Tensor:
         """V1 worked out on the device where each accepted token goes."""
@@ -33,9 +33,9 @@ def {KERNEL}(paths, roots, positions, LIMIT: tl.constexpr):
 # Each addition: a file, the text that it follows, and its own text.
 V1_HELPERS = [
     ("speculative/base.py", "the target's state at every node\n", V1_METHODS),
-    ("kernels/sampling.py", "    return paths\n", V1_KERNEL),
-    ("kernels/__init__.py", "import accept, add_noise", f", {KERNEL}"),
-    ("kernels/__init__.py", '    "compact",\n', f'    "{KERNEL}",\n'),
+    ("kernels/acceptance.py", "    return paths_and_tokens\n", V1_KERNEL),
+    ("kernels/__init__.py", "import accept, follow_paths", f", {KERNEL}"),
+    ("kernels/__init__.py", '    "concat",\n', f'    "{KERNEL}",\n'),
 ]
 
 

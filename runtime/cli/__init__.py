@@ -12,8 +12,9 @@ _EXTRA = {
     "torch": "torch>=2.11",
     "numpy": "numpy>=1.26",
     "safetensors": "safetensors>=0.4",
-    "tokenizers": "tokenizers>=0.20,<1",
+    "tokenizers": "tokenizers>=0.22,<1",
     "huggingface_hub": "huggingface-hub>=0.30",
+    "jinja2": "jinja2>=3.1.6",
 }
 _TRITON = "triton>=3.6"  # only a GPU needs it
 

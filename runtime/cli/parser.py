@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 
-_MODEL_HELP = "a folder, a Hugging Face name, random:llama-3.2-1b or random:llama-3.1-8b"
+_MODEL_HELP = "a folder, a Hugging Face name, or a shape such as random:llama-3.2-1b"
 
 
 def build_parser(prog: str) -> ArgumentParser:
@@ -18,7 +18,7 @@ def build_parser(prog: str) -> ArgumentParser:
         ("trace", "record digests of every step of a set of workloads", _trace_options),
         ("diff", "name the first step at which two traces differ", _diff_options),
         ("capture-sizes", "print the graph size and padding of each batch", _capture_options),
-        ("bench", "time decode steps and the speculative methods", _bench_options),
+        ("bench", "time prefill, decode steps and the speculative methods", _bench_options),
     ):
         add_options(commands.add_parser(name, help=summary, description=summary.capitalize()))
     return parser
@@ -67,8 +67,19 @@ def _add_capture_sizes(parser: ArgumentParser) -> None:
 def _generate_options(parser: ArgumentParser) -> None:
     parser.add_argument("prompts", nargs="*", default=["Once upon a time"], metavar="PROMPT")
     _add_model(parser)
+    parser.add_argument(
+        "--chat", action="store_true", help="send each prompt through the model's chat template"
+    )
     _add_number(parser, "--max-new-tokens", "for each prompt", 128)
     parser.add_argument("--temperature", type=float, default=0.0, help="default: 0, greedy")
+    _add_number(parser, "--top-k", "sample from this many of the likeliest tokens; 0 is all", 0)
+    parser.add_argument(
+        "--top-p",
+        type=float,
+        default=1.0,
+        metavar="P",
+        help="sample from the fewest tokens that have this much probability (default: 1)",
+    )
     _add_number(parser, "--seed", "of every prompt's sampling", 0)
     parser.add_argument(
         "--stop-token",
@@ -98,7 +109,7 @@ def _check_options(parser: ArgumentParser) -> None:
         "--method", action="append", help="only this method, `plain` or a plugin (repeatable)"
     )
     _add_number(parser, "--batch-size", "the number of requests, and the largest batch", 5)
-    _add_number(parser, "--context", "the length that one request is stretched to", 80)
+    _add_number(parser, "--context", "of the longest request (default: 1200 on cuda, 80 on cpu)")
     _add_number(parser, "--new-tokens", "for the first request; each next gets one more", 16)
 
 
@@ -126,9 +137,12 @@ def _bench_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         action="append",
-        help=f"{_MODEL_HELP} (repeatable; default: both shapes on cuda, the embedded model on cpu)",
+        help=f"{_MODEL_HELP} (repeatable; default: 1B and 8B on cuda, else the embedded model)",
     )
     parser.add_argument("--batch-sizes", type=_sizes, default=(1, 32), help="default: 1,32")
+    parser.add_argument(
+        "--prompt-lengths", type=_sizes, help="default: 2048,8000,32000 on cuda, 512 on cpu"
+    )
     parser.add_argument(
         "--no-transformers", action="store_true", help="skip the comparison, which compiles slowly"
     )

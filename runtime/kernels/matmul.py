@@ -4,7 +4,7 @@ One program sums the whole of K from left to right, in one accumulator. The tile
 decides which program computes an element, so it can be tuned for each size.
 """
 
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import torch
@@ -12,7 +12,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from .common import await_inputs, launch_options
+from .common import await_inputs, launch_options, multiprocessors, power_of_2, shared_memory
+from .tiles import fits_tma, load_tile, tile_source
 
 
 class _Tile(NamedTuple):
@@ -21,58 +22,84 @@ class _Tile(NamedTuple):
     k: int
     warps: int
     stages: int
+    # Hopper's fast product wants 64 rows on its left. With fewer, the weights go there.
+    flipped: bool = False
+    persistent: bool = False  # a program for each multiprocessor, which takes tile after tile
 
 
-# Tuned on an H100, with the matrices of Llama 3.2 1B and Llama 3.1 8B.
-_MULTIPROCESSORS = 132
-_SHORT_TILES = (_Tile(16, 16, 512, 4, 5), _Tile(16, 32, 128, 4, 10), _Tile(16, 64, 128, 4, 6))
+# For up to so many rows, the tiles from small to large. Tuned on an H100 with Llama's matrices.
+_TILES = {
+    16: (
+        _Tile(16, 64, 256, 4, 5, flipped=True),
+        _Tile(16, 64, 256, 4, 4, flipped=True, persistent=True),
+    ),
+    32: (
+        _Tile(32, 64, 128, 4, 8, flipped=True),
+        _Tile(32, 64, 256, 4, 4, flipped=True, persistent=True),
+    ),
+    64: (_Tile(64, 32, 128, 4, 8), _Tile(64, 64, 128, 4, 6), _Tile(64, 128, 128, 4, 4)),
+}
 _TALL_TILES = (
-    _Tile(64, 16, 256, 4, 5),
-    _Tile(64, 32, 128, 4, 6),
-    _Tile(64, 64, 128, 4, 5),
+    _Tile(64, 64, 128, 4, 6),
     _Tile(64, 128, 128, 4, 4),
     _Tile(128, 128, 64, 8, 4),
+    _Tile(128, 256, 64, 8, 3, persistent=True),
 )
+_FLOAT32_TILE = _Tile(16, 32, 32, 4, 2)  # it gets no tensor cores, and large tiles would spill
+_GROUP_M = 8
 
 
 @triton.jit(do_not_specialize=["M"])
 def _matmul_kernel(
     x,
     weight,
+    bias,
     residual,
     out,
     M,
     N,
     K,
     SWIGLU: tl.constexpr,
-    EVEN_K: tl.constexpr,
     BLOCK_M: tl.constexpr,
     BLOCK_N: tl.constexpr,
     BLOCK_K: tl.constexpr,
+    GROUP_M: tl.constexpr,
+    FLIPPED: tl.constexpr,
+    PERSISTENT: tl.constexpr,
+    TMA: tl.constexpr,
     OVERLAP: tl.constexpr,
 ):
-    rows = (tl.program_id(0) * BLOCK_M + tl.arange(0, BLOCK_M)).to(tl.int64)[:, None]
-    columns = tl.program_id(1) * BLOCK_N + tl.arange(0, BLOCK_N)[None, :]
-    inner = tl.arange(0, BLOCK_K)
-    left = x + rows * K + inner[None, :]
-    right = weight + (columns % N).to(tl.int64) * K + inner[:, None]
+    tiles_m, tiles_n = tl.cdiv(M, BLOCK_M), tl.cdiv(N, BLOCK_N)
     await_inputs(OVERLAP)
+    end = tiles_m * tiles_n if PERSISTENT else tl.program_id(0) + 1
+    step = tl.num_programs(0) if PERSISTENT else 1
+    for tile in tl.range(tl.program_id(0), end, step, flatten=PERSISTENT):
+        # Tiles that run together cover a patch of the output, and so share their inputs in L2.
+        top, in_group = tile // (GROUP_M * tiles_n) * GROUP_M, tile % (GROUP_M * tiles_n)
+        height = tl.minimum(tiles_m - top, GROUP_M)
+        row, column = (top + in_group % height) * BLOCK_M, in_group // height * BLOCK_N
+        total = tl.zeros((BLOCK_N, BLOCK_M) if FLIPPED else (BLOCK_M, BLOCK_N), tl.float32)
+        for start in range(0, K, BLOCK_K):
+            a = load_tile(x, row, start, M, K, BLOCK_M, BLOCK_K, TMA)
+            b = load_tile(weight, column, start, N, K, BLOCK_N, BLOCK_K, TMA)
+            if FLIPPED:
+                total = tl.dot(b, tl.trans(a), total, input_precision="ieee")
+            else:
+                total = tl.dot(a, tl.trans(b), total, input_precision="ieee")
+        _finish(
+            tl.trans(total) if FLIPPED else total, bias, residual, out, row, column, M, N, SWIGLU
+        )
 
-    total = tl.zeros((BLOCK_M, BLOCK_N), tl.float32)
-    for start in range(0, K, BLOCK_K):
-        if EVEN_K:
-            a = tl.load(left, mask=rows < M, other=0.0)
-            b = tl.load(right)
-        else:
-            a = tl.load(left, mask=(rows < M) & (inner[None, :] < K - start), other=0.0)
-            b = tl.load(right, mask=inner[:, None] < K - start, other=0.0)
-        total = tl.dot(a, b, total, input_precision="ieee")
-        left += BLOCK_K
-        right += BLOCK_K
 
+@triton.jit
+def _finish(total, bias, residual, out, row, column, M, N, SWIGLU: tl.constexpr):
+    rows = (row + tl.arange(0, total.shape[0])).to(tl.int64)[:, None]
+    columns = column + tl.arange(0, total.shape[1])[None, :]
+    if bias is not None:
+        total += tl.load(bias + columns, mask=columns < N).to(tl.float32)
     if SWIGLU:
-        gate, up = tl.split(tl.reshape(total, (BLOCK_M, BLOCK_N // 2, 2)))
-        pairs = tl.program_id(1) * (BLOCK_N // 2) + tl.arange(0, BLOCK_N // 2)[None, :]
+        gate, up = tl.split(tl.reshape(total, (total.shape[0], total.shape[1] // 2, 2)))
+        pairs = column // 2 + tl.arange(0, total.shape[1] // 2)[None, :]
         gated = gate / (1 + tl.exp(-gate)) * up
         tl.store(out + rows * (N // 2) + pairs, gated, mask=(rows < M) & (pairs < N // 2))
     else:
@@ -82,60 +109,62 @@ def _matmul_kernel(
         tl.store(out + rows * N + columns, total, mask=inside)
 
 
-def linear(x: Tensor, weight: Tensor) -> Tensor:
-    return _matmul(x, weight, None, swiglu=False)
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return _matmul(x, weight, bias, None, swiglu=False)
 
 
-def linear_add(x: Tensor, weight: Tensor, residual: Tensor) -> Tensor:
-    return _matmul(x, weight, residual.contiguous(), swiglu=False)
+def linear_add(x: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor) -> Tensor:
+    return _matmul(x, weight, bias, residual.contiguous(), swiglu=False)
 
 
-def linear_swiglu(x: Tensor, weight: Tensor) -> Tensor:
-    return _matmul(x, weight, None, swiglu=True)
+def linear_swiglu(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return _matmul(x, weight, bias, None, swiglu=True)
 
 
-def _matmul(x: Tensor, weight: Tensor, residual: Tensor | None, swiglu: bool) -> Tensor:
-    m, (n, k) = len(x), weight.shape
+def _matmul(
+    x: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor | None, swiglu: bool
+) -> Tensor:
+    m, (n, k), device = x.shape[0], weight.shape, x.device
     out = x.new_empty(m, n // 2 if swiglu else n)
-    tile = _fit(_choose_tile(m, n), x.element_size(), x.device)
-    _matmul_kernel[triton.cdiv(m, tile.m), triton.cdiv(n, tile.n)](
-        x.contiguous(),
-        weight,
+    tile, tma = _choose_tile(m, n, k, x.dtype, device), fits_tma(k, x.dtype, device)
+    num_tiles = _count(tile, m, n)
+    _matmul_kernel[(min(num_tiles, multiprocessors(device)) if tile.persistent else num_tiles,)](
+        tile_source(x.contiguous(), tile.m, tile.k, tma),
+        tile_source(weight, tile.n, tile.k, tma),
+        bias,
         residual,
         out,
         m,
         n,
         k,
         SWIGLU=swiglu,
-        EVEN_K=k % tile.k == 0,
         BLOCK_M=tile.m,
         BLOCK_N=tile.n,
         BLOCK_K=tile.k,
+        GROUP_M=_GROUP_M,
+        FLIPPED=tile.flipped,
+        PERSISTENT=tile.persistent,
+        TMA=tma,
         num_warps=tile.warps,
         num_stages=tile.stages,
-        **launch_options(x.device),
+        **launch_options(device),
     )
     return out
 
 
-def _choose_tile(m: int, n: int) -> _Tile:
-    """The smallest tile that gives no multiprocessor a second program, if there is one."""
-    for tile in _SHORT_TILES if m <= 16 else _TALL_TILES:
-        if -(-m // tile.m) * -(-n // tile.n) <= _MULTIPROCESSORS:
-            return tile
-    if m <= 16:
-        return _Tile(16, 64, 256, 4, 3)
-    return _Tile(64, 128, 128, 4, 4) if m <= 64 else _Tile(128, 128, 64, 4, 3)
+def _count(tile: _Tile, m: int, n: int) -> int:
+    return -(-m // tile.m) * -(-n // tile.n)
 
 
-@cache
-def _fit(tile: _Tile, element_size: int, device: torch.device) -> _Tile:
-    """Shorten a tile, tuned for 16-bit numbers on an H100, until it fits the device at hand."""
-    if device.type != "cuda":
-        return tile
-    if element_size > 2:  # float32 gets no tensor cores, and large tiles would spill
-        return _Tile(16, 32, 32, 4, 2)
-    room = triton.runtime.driver.active.utils.get_device_properties(device.index)["max_shared_mem"]
-    while (tile.m + tile.n) * tile.k * element_size * tile.stages > room:
+@lru_cache(maxsize=1024)
+def _choose_tile(m: int, n: int, k: int, dtype: torch.dtype, device: torch.device) -> _Tile:
+    """The smallest tile that gives no multiprocessor a second one, or else the largest."""
+    if dtype == torch.float32:
+        return _FLOAT32_TILE
+    tiles = next((tiles for rows, tiles in _TILES.items() if m <= rows), _TALL_TILES)
+    tile = next((t for t in tiles if _count(t, m, n) <= multiprocessors(device)), tiles[-1])
+    if k <= tile.k:
+        tile = tile._replace(k=max(16, power_of_2(k)), stages=2)
+    while (tile.m + tile.n) * tile.k * dtype.itemsize * tile.stages > shared_memory(device):
         tile = tile._replace(k=tile.k // 2)
     return tile

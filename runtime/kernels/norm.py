@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from .common import await_inputs, launch_options
+from .common import await_inputs, launch_options, power_of_2
 
 
 @triton.jit
@@ -15,11 +15,11 @@ def _rms_norm_kernel(
     columns = tl.arange(0, BLOCK)
     inside = columns < WIDTH
     offsets = tl.program_id(0).to(tl.int64) * WIDTH + columns
+    gain = tl.load(weight + columns, mask=inside)
     await_inputs(OVERLAP)
     row = tl.load(x + offsets, mask=inside, other=0.0).to(tl.float32)
-    gain = tl.load(weight + columns, mask=inside).to(tl.float32)
     scale = tl.rsqrt(tl.sum(row * row) / WIDTH + eps)
-    tl.store(out + offsets, row * scale * gain, mask=inside)
+    tl.store(out + offsets, row * scale * gain.to(tl.float32), mask=inside)
 
 
 def rms_norm(x: Tensor, weight: Tensor, eps: float) -> Tensor:
@@ -31,7 +31,7 @@ def rms_norm(x: Tensor, weight: Tensor, eps: float) -> Tensor:
         out,
         eps,
         WIDTH=x.shape[1],
-        BLOCK=triton.next_power_of_2(x.shape[1]),
+        BLOCK=power_of_2(x.shape[1]),
         num_warps=8,
         **launch_options(x.device),
     )

@@ -1,13 +1,24 @@
-"""Sampling noise and the acceptance of drafts, on the device, so that a step needs no host."""
+"""Sampling on the device: the best scores of each block of the vocabulary, then the best of all."""
 
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from .common import await_inputs, launch_options
+from ..batch import Sampling
+from .common import (
+    LOWEST_RANK,
+    await_inputs,
+    highest,
+    index_of,
+    launch_options,
+    power_of_2,
+    rank,
+    value_of,
+)
+from .truncation import lowest_kept_ranks
 
-_NOISE_BLOCK = 1024
+_BLOCK = 1024
 
 
 @triton.jit
@@ -19,89 +30,119 @@ def _mix(x):
 
 
 @triton.jit
-def _add_noise_kernel(
+def _log_sum_exp(values):
+    peak = tl.maximum(tl.max(values), -1e30)  # top-k may have left nothing of a block
+    return peak + tl.log(tl.sum(tl.exp(values - peak)))
+
+
+@triton.jit(do_not_specialize=["rows_per_request"])
+def _score_kernel(
     logits,
+    floors,
     temperatures,
     seeds,
     positions,
-    out,
+    best,
+    log_masses,
+    rows_per_request,
+    COUNT: tl.constexpr,
+    BLOCK_COUNT: tl.constexpr,
     VOCAB: tl.constexpr,
     BLOCK: tl.constexpr,
     OVERLAP: tl.constexpr,
 ):
-    row = tl.program_id(0).to(tl.int64)
+    row, request = tl.program_id(0).to(tl.int64), tl.program_id(0) // rows_per_request
+    block = row * tl.num_programs(1) + tl.program_id(1)
     tokens = tl.program_id(1) * BLOCK + tl.arange(0, BLOCK)
     await_inputs(OVERLAP)
 
-    scores = tl.load(logits + row * VOCAB + tokens, mask=tokens < VOCAB).to(tl.float32)
-    temperature = tl.load(temperatures + row).to(tl.float32)
+    scores = tl.load(logits + row * VOCAB + tokens, tokens < VOCAB, float("-inf")).to(tl.float32)
+    temperature = tl.load(temperatures + request).to(tl.float32)
     if temperature > 0:
-        seed = tl.load(seeds + row)
-        key = _mix(
-            _mix(seed.to(tl.uint32) ^ _mix(seed >> 32)) ^ tl.load(positions + row).to(tl.uint32)
-        )
-        bits = _mix(key ^ _mix(tokens))
-        uniform = ((bits >> 9).to(tl.float32) + 0.5) * 2.0**-23
-        scores -= temperature * tl.log(-tl.log(uniform))
-    tl.store(out + row * VOCAB + tokens, scores, mask=tokens < VOCAB)
-
-
-def add_noise(logits: Tensor, temperatures: Tensor, seeds: Tensor, positions: Tensor) -> Tensor:
-    num_rows, vocab_size = logits.shape
-    out = logits.new_empty(num_rows, vocab_size, dtype=torch.float32)
-    _add_noise_kernel[num_rows, triton.cdiv(vocab_size, _NOISE_BLOCK)](
-        logits.contiguous(),
-        temperatures.contiguous(),
-        seeds.contiguous(),
-        positions.contiguous(),
-        out,
-        VOCAB=vocab_size,
-        BLOCK=_NOISE_BLOCK,
-        **launch_options(logits.device),
-    )
-    return out
+        seed, position = tl.load(seeds + request), tl.load(positions + row)
+        key = _mix(_mix(seed.to(tl.uint32) ^ _mix(seed >> 32)) ^ position.to(tl.uint32))
+        uniform = ((_mix(key ^ _mix(tokens)) >> 9).to(tl.float32) + 0.5) * 2.0**-23
+        kept = rank(scores, tokens) >= tl.load(floors + row)
+        noisy = tl.fma(-temperature, tl.log(-tl.log(uniform)), scores)
+        scores = tl.where(kept, noisy, float("-inf"))
+    ranks = tl.where(tokens < VOCAB, rank(scores, tokens), LOWEST_RANK)
+    places = block * BLOCK_COUNT + tl.arange(0, BLOCK_COUNT)
+    tl.store(best + places, highest(ranks, COUNT, BLOCK_COUNT))
+    if log_masses is not None:
+        tl.store(log_masses + block, _log_sum_exp(scores))
 
 
 @triton.jit
-def _accept_kernel(
-    drafted,
-    parents,
-    sampled,
-    paths,
-    NODES: tl.constexpr,
-    LIMIT: tl.constexpr,
-    BLOCK: tl.constexpr,
+def _choose_kernel(
+    best,
+    log_masses,
+    tokens,
+    log_probs,
+    COUNT: tl.constexpr,
+    BLOCK_COUNT: tl.constexpr,
+    BLOCKS: tl.constexpr,
+    PADDED_BLOCKS: tl.constexpr,
     OVERLAP: tl.constexpr,
 ):
-    request = tl.program_id(0)
-    nodes = tl.arange(0, BLOCK)
-    offsets, inside = request * NODES + nodes, nodes < NODES
+    row = tl.program_id(0).to(tl.int64)
+    entries, places = tl.arange(0, PADDED_BLOCKS * BLOCK_COUNT), tl.arange(0, BLOCK_COUNT)
     await_inputs(OVERLAP)
 
-    parent = nodes - 1
-    if parents is not None:
-        parent = tl.load(parents + offsets, mask=inside, other=-1).to(tl.int32)
-    is_child = inside & (nodes > 0)
-    wanted = tl.load(sampled + request * NODES + parent, mask=is_child)
-    matches = is_child & (tl.load(drafted + offsets, mask=inside) == wanted)
-    node = tl.zeros((), tl.int32)
-    for depth in tl.static_range(LIMIT):
-        tl.store(paths + request * LIMIT + depth, tl.where(node < NODES, node, -1))
-        node = tl.min(tl.where(matches & (parent == node), nodes, NODES))
+    first = row * BLOCKS * BLOCK_COUNT
+    ranks = tl.load(best + first + entries, entries < BLOCKS * BLOCK_COUNT, LOWEST_RANK)
+    chosen = highest(ranks, COUNT, BLOCK_COUNT)
+    if log_masses is not None:
+        blocks = tl.arange(0, PADDED_BLOCKS)
+        masses = tl.load(log_masses + row * BLOCKS + blocks, blocks < BLOCKS, float("-inf"))
+        found = value_of(chosen) - _log_sum_exp(masses)
+        # Neither rounding nor a NaN may make a child likelier than its parent.
+        found = tl.where(found == found, tl.minimum(found, 0.0), float("-inf"))
+        tl.store(log_probs + row * COUNT + places, found, mask=places < COUNT)
+    tl.store(tokens + row * COUNT + places, index_of(chosen), mask=places < COUNT)
 
 
-def accept(drafted: Tensor, parents: Tensor | None, sampled: Tensor, limit: int) -> Tensor:
-    batch_size, num_nodes = drafted.shape
-    paths = drafted.new_empty(batch_size, limit)
-    _accept_kernel[(batch_size,)](
-        drafted.contiguous(),
-        None if parents is None else parents.contiguous(),
-        sampled.contiguous(),
-        paths,
-        NODES=num_nodes,
-        LIMIT=limit,
-        BLOCK=triton.next_power_of_2(num_nodes),
-        num_warps=1,
-        **launch_options(drafted.device),
+def sample(logits: Tensor, sampling: Sampling, positions: Tensor) -> Tensor:
+    return _best(logits, sampling, positions, 1, None).flatten()
+
+
+def top_tokens(
+    logits: Tensor, sampling: Sampling, positions: Tensor, count: int
+) -> tuple[Tensor, Tensor]:
+    log_probs = logits.new_empty(len(logits), count, dtype=torch.float32)
+    return _best(logits, sampling, positions, count, log_probs), log_probs
+
+
+def _best(
+    logits: Tensor, sampling: Sampling, positions: Tensor, count: int, log_probs: Tensor | None
+) -> Tensor:
+    logits = logits.contiguous()
+    num_rows, vocab_size = logits.shape
+    num_blocks = -(-vocab_size // _BLOCK)
+    best = positions.new_empty(num_rows, num_blocks, power_of_2(count))
+    log_masses = None if log_probs is None else log_probs.new_empty(num_rows, num_blocks)
+    tokens = positions.new_empty(num_rows, count)
+    shared = {"COUNT": count, "BLOCK_COUNT": power_of_2(count), **launch_options(logits.device)}
+    _score_kernel[num_rows, num_blocks](
+        logits,
+        lowest_kept_ranks(logits, sampling),
+        sampling.temperatures,
+        sampling.seeds,
+        positions.contiguous(),
+        best,
+        log_masses,
+        num_rows // len(sampling.seeds),
+        VOCAB=vocab_size,
+        BLOCK=_BLOCK,
+        **shared,
     )
-    return paths
+    _choose_kernel[(num_rows,)](
+        best,
+        log_masses,
+        tokens,
+        log_probs,
+        BLOCKS=num_blocks,
+        PADDED_BLOCKS=power_of_2(num_blocks),
+        num_warps=1 if count <= 4 else 4,
+        **shared,
+    )
+    return tokens

@@ -13,8 +13,9 @@ from torch import Tensor
 from ..batch import Batch, spread
 from ..cache import KVCache, PageTable, Rows
 from ..config import Speculation
-from ..model import Llama
+from ..model import Model
 from ..request import Generation
+from ..tree import tree_rows
 
 
 @dataclass(frozen=True)
@@ -24,32 +25,27 @@ class Draft:
     tokens: Tensor  # [batch, nodes]
     depth: int  # no node lies further from the root
     parents: Tensor | None = None  # [batch, nodes], the root being its own; None for a chain
+    rows: Rows | None = None  # if the drafter has laid the nodes out already
 
     def prepare_for_verify(self, batch: Batch) -> Rows:
         """The rows of the forward pass that verifies every node at once."""
-        num_nodes = self.tokens.shape[1]
-        seats, roots = spread(batch.seats, num_nodes), batch.positions[:, None]
-        nodes = torch.arange(num_nodes, device=roots.device)
-        if self.parents is None:
-            return Rows(seats, (roots + nodes).flatten())
-
-        generations = [nodes.expand_as(self.parents)]
-        for _ in range(self.depth):
-            generations.append(self.parents.gather(1, generations[-1]))
-        lineage = torch.stack(generations, dim=2)  # [batch, nodes, depth + 1]: self, parent ...
-        depths = (lineage > 0).sum(dim=2)
-        # Node n lies n cells after the root. From the root back, a cell is its position.
-        committed = depths[:, :, None] - nodes[: self.depth + 1]
-        ancestors = roots[:, :, None] + lineage.where(lineage > 0, committed)
-        return Rows(seats, (roots + depths).flatten(), ancestors.flatten(0, 1))
+        if self.rows is not None:
+            return self.rows
+        if self.parents is not None:
+            return tree_rows(batch, self.parents, self.depth)
+        num_nodes, roots = self.tokens.shape[1], batch.positions[:, None]
+        if num_nodes == 1:
+            return Rows(batch.slots, batch.positions)
+        depths = torch.arange(num_nodes, device=roots.device)
+        return Rows(spread(batch.slots, num_nodes), (roots + depths).flatten())
 
 
 @dataclass(frozen=True)
 class Accepted:
     """The outcome of a verification."""
 
-    paths: Tensor  # [batch, limit]: the accepted nodes, root first, then -1
-    tokens: Tensor  # [batch, limit]: what the target sampled at each of them
+    paths: Tensor  # [batch, length]: the accepted nodes, root first, then -1
+    tokens: Tensor  # [batch, length]: what the target sampled at each of them
     hidden: Tensor  # [batch, nodes, hidden_size]: the target's state at every node
 
 
@@ -65,7 +61,7 @@ class Committed:
 
 @dataclass(frozen=True)
 class DraftContext:
-    target: Llama
+    target: Model
     target_cache: KVCache
     table: PageTable
     options: Speculation
@@ -77,7 +73,7 @@ class Drafter:
     """Drafts for one engine. This base drafts nothing: override `propose`, or the device's hooks.
 
     `draft` and `extend` are captured in the step's CUDA graph. They must keep their state in
-    tensors indexed by seat, update it in place, and never read a tensor's value on the host.
+    tensors indexed by slot, update it in place, and never read a tensor's value on the host.
     """
 
     def propose(self, generation: Generation, count: int) -> list[int]:
@@ -88,7 +84,7 @@ class Drafter:
         """On the host: the request has finished."""
 
     def prefill(self, prompts: Committed) -> None:
-        """On the device: the target has read a piece of the prompts."""
+        """On the device: the target has read a chunk of the prompts."""
 
     def draft(self, batch: Batch) -> Draft:
         """On the device: the draft to verify; by default the chains that `propose` gave."""
@@ -113,7 +109,7 @@ class SpeculativeMethod(ABC):
         """
         return num_draft_tokens
 
-    def missing_for(self, target: Llama, options: Speculation) -> str | None:
+    def missing_for(self, target: Model, options: Speculation) -> str | None:
         """What the method lacks to draft for this model, if anything."""
         return None
 

@@ -8,15 +8,16 @@ from ..cache import KVCache, Rows
 from ..checkpoint import Checkpoint, open_checkpoint
 from ..config import Speculation
 from ..errors import UnsupportedModelError
-from ..model import DraftHead, Llama
+from ..model import Model, build_model
 from .base import Committed, DraftContext, Drafter, SpeculativeMethod
+from .head import DraftHead
 from .search import NetworkDrafter
 
 
 class _NetworkMethod(SpeculativeMethod):
     kind: str  # the method's name, and the model's subfolder that holds its default draft
 
-    def missing_for(self, target: Llama, options: Speculation) -> str | None:
+    def missing_for(self, target: Model, options: Speculation) -> str | None:
         if options.draft_model or target.checkpoint.bundled_draft(self.kind):
             return None
         return f"{target.checkpoint.name} comes with no draft for {self.kind}"
@@ -34,7 +35,7 @@ class _NetworkMethod(SpeculativeMethod):
 
 
 class Standalone(_NetworkMethod):
-    """A smaller Llama with the same vocabulary."""
+    """A smaller model with the same vocabulary."""
 
     kind = "standalone"
 
@@ -81,7 +82,7 @@ class _ModelDrafter(NetworkDrafter):
                 f"{checkpoint.name} cannot draft for {target.checkpoint.name}: their vocabularies "
                 f"have {checkpoint.arch.vocab_size} and {target.arch.vocab_size} tokens"
             )
-        self._model = Llama(checkpoint, target.backend)
+        self._model = build_model(checkpoint, target.backend)
         self._cache = KVCache(checkpoint.arch, context.table, target.backend.dtype)
         super().__init__(context, self._model)
 
@@ -107,12 +108,12 @@ class _FrozenHeadDrafter(NetworkDrafter):
 
     def forward(self, tokens: Tensor, previous: Tensor, rows: Rows, roots: Tensor) -> Tensor:
         # The target has not read the root yet, so its cache ends one position earlier.
-        frozen = Rows(rows.seats, rows.positions, horizons=(roots - 1).clamp(min=0))
+        frozen = Rows(rows.slots, rows.positions, attention_limits=(roots - 1).clamp(min=0))
         return self._head.forward(tokens, previous, frozen, self._cache)
 
     def catch_up(self, committed: Committed) -> Tensor:
         """With no cache to fill, only each request's newest token has to run."""
         newest = committed.newest
-        rows = Rows(committed.rows.seats[newest], committed.rows.positions[newest])
+        rows = Rows(committed.rows.slots[newest], committed.rows.positions[newest])
         tokens, previous = committed.tokens[newest], committed.previous[newest]
         return self.forward(tokens, previous, rows, rows.positions)

@@ -1,6 +1,7 @@
 """The commands as a user types them, with good models and bad."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,9 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import runtime
+from runtime.engine import Engine
+
+TINY = Path(runtime.__file__).with_name("tiny")
 
 
 def outputs(command, *arguments):
@@ -30,8 +34,26 @@ def test_options_for_speed_leave_the_text_as_it_is(command):
     assert (first["tokens"], first["finish"]) == (expected[0]["tokens"][:1], "stop")
 
 
+@pytest.mark.parametrize("option", [("--top-k", 1), ("--top-p", 0.001)])
+def test_truncating_to_one_token_is_greedy(command, option):
+    hot = "--temperature", 3
+    assert outputs(command, *hot, *option) == outputs(command) != outputs(command, *hot)
+
+
+def test_a_terminal_gets_the_same_text_as_it_comes(command, monkeypatch):
+    # So hot that it draws single bytes, of whole characters and of broken ones.
+    arguments = "generate", "The", "é", "--temperature", 50, "--max-new-tokens", 30
+    whole = command(*arguments)[1]
+    events, step = [], Engine.step
+    monkeypatch.setattr(Engine, "step", lambda self: events.append("step") or step(self))
+    monkeypatch.setattr(sys.stdout, "flush", lambda: events.append("flush"))
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert command(*arguments)[1] == whole
+    assert " ".join(events).count("step flush") == events.count("step") > 10
+
+
 def test_the_embedded_model_fits_its_budget():
-    files = Path(runtime.__file__).with_name("tiny").rglob("*.*")
+    files = TINY.rglob("*.*")
     assert sum(file.stat().st_size for file in files) < 3_000_000
 
 
@@ -49,7 +71,9 @@ def test_sharded_weights_with_a_head_of_their_own(command, model_folder):
     ("settings", "expected"),
     [
         ({"model_type": "gpt2"}, "the model type 'gpt2' is not supported"),
-        ({"attention_bias": True}, "'attention_bias' are not supported"),
+        ({"attention_bias": True}, "model.layers.0.self_attn.q_proj.bias is missing"),
+        ({"model_type": "qwen3_moe"}, "the runtime runs llama, mistral, qwen2, qwen3"),
+        ({"eos_token_id": "</s>"}, "'eos_token_id' must hold token ids"),
         ({"hidden_act": "gelu"}, "the activation 'gelu'"),
         ({"quantization_config": {"bits": 4}}, "'quantization_config'"),
         ({"rope_scaling": {"rope_type": "yarn"}}, "the RoPE scaling 'yarn'"),
@@ -85,7 +109,7 @@ def test_a_missing_or_unfit_draft(command, model_folder):
     folder = model_folder()
     status, _, err = command("generate", "--model", folder, "--method", "mtp")
     assert status == 2 and "comes with no draft for mtp" in err
-    narrow = Path(runtime.__file__).with_name("tiny") / "standalone"
+    narrow = TINY / "standalone"
     status, _, err = command("generate", "--method", "mtp", "--draft-model", narrow)
     assert status == 2 and "is not a head for" in err
     status, _, err = command("generate", "--draft-model", "random:llama-3.2-1b")
@@ -107,6 +131,11 @@ def test_a_missing_or_unfit_draft(command, model_folder):
         ("generate --num-speculative-tokens 2", "need --method"),
         ("generate --model ./absent", "not a folder"),
         ("generate --model random:huge", "the known shapes are"),
+        ("generate --top-k -1", "top-k must be"),
+        ("generate --top-p 0", "top-p must be above 0"),
+        ("generate --chat", "the embedded model has no chat template"),
+        ("bench --prompt-lengths 0", "at least 1"),
+        ("bench --prompt-lengths 9000000 --no-transformers", "not for one of 9000000"),
         ("check --batch-size 1", "at least 2"),
         ("capture-sizes --num-speculative-tokens -1", "negative"),
         ("bench --batch-sizes 0", "at least 1"),
@@ -118,13 +147,14 @@ def test_a_wrong_call_exits_2_with_the_reason(command, arguments, expected):
     assert expected in err
 
 
-def test_bench_reports_steps_and_methods(command, model_folder, monkeypatch):
-    monkeypatch.setattr("runtime.bench.PROMPT_TOKENS", 4)
-    monkeypatch.setattr("runtime.bench.NEW_TOKENS", 6)
-    monkeypatch.setattr("runtime.bench._STORIES", 1)
-    options = ["--model", model_folder(), "--batch-sizes", 2, "--no-transformers"]
+def test_bench_reports_steps_and_methods(command, monkeypatch):
+    monkeypatch.setattr("runtime.bench.engine.PROMPT_TOKENS", 4)
+    monkeypatch.setattr("runtime.bench.engine.NEW_TOKENS", 6)
+    monkeypatch.setattr("runtime.bench.engine._STORIES", 1)
+    options = ["--model", TINY, "--batch-sizes", 2, "--prompt-lengths", 20, "--no-transformers"]
     status, out, _ = command("bench", *options)
     assert status == 0 and "verifying 4 draft tokens" in out
     rows = {line.split()[0]: line.split() for line in out.splitlines() if line}
+    assert len(rows["20"]) == 3 and "a whole eagle step with 7 draft tokens" in out
     assert rows["plain"][-2:] == ["1.00", "1.00"]
     assert float(rows["mtp"][-1]) > 1

@@ -40,7 +40,7 @@ def test_a_step_that_accepts_too_much_is_cut_at_the_stop_token_or_the_length(mod
 def test_requests_wait_for_pages_and_reuse_them(model):
     requests = [Request([0, 300 + index] * 8, 3 + index) for index in range(4)]
     roomy = Engine(model, EngineConfig(digest_logits=True)).generate(requests)
-    engine = Engine(model, EngineConfig(kv_cache_tokens=64, digest_logits=True))
+    engine = Engine(model, EngineConfig(kv_cache_tokens=128, digest_logits=True))
     tight = engine.submit(requests)
     assert max(len(step.generations) for step in engine.steps()) == 2
     assert [each.logit_digests for each in tight] == [each.logit_digests for each in roomy]
@@ -49,19 +49,19 @@ def test_requests_wait_for_pages_and_reuse_them(model):
 @pytest.mark.parametrize(
     ("bad", "error", "message"),
     [
-        (Request([0] * 60, 5), PromptTooLongError, "60 tokens and 5 new ones .* context of 64"),
-        (Request([0] * 30, 5), CacheFullError, "holds 32 tokens"),
+        (Request([0] * 124, 5), PromptTooLongError, "124 tokens and 5 new ones .* context of 128"),
+        (Request([0] * 62, 5), CacheFullError, "holds 64 tokens"),
         (Request([0, 640], 5), ConfigError, "holds 640"),
         (Request([-1], 5), ConfigError, "holds -1"),
         (Request("text", 5), ConfigError, "holds 't'"),
     ],
 )
 def test_a_bad_request_is_refused_and_nothing_is_queued(model, bad, error, message):
-    engine = Engine(model, EngineConfig(max_context=64, kv_cache_tokens=32))
+    engine = Engine(model, EngineConfig(max_context=128, kv_cache_tokens=64))
     with pytest.raises(error, match=message):
         engine.submit([Request([0], 2), bad])
     assert engine.step().generations == []
-    assert len(engine.generate([Request([0] * 30, 2)])[0].tokens) == 2
+    assert len(engine.generate([Request([0] * 62, 2)])[0].tokens) == 2
 
 
 @pytest.mark.parametrize(
@@ -72,6 +72,10 @@ def test_a_bad_request_is_refused_and_nothing_is_queued(model, bad, error, messa
         {"max_new_tokens": 2.5},
         {"temperature": -1},
         {"temperature": float("nan")},
+        {"top_k": -1},
+        {"top_k": 0.5},
+        {"top_p": 1.1},
+        {"top_p": float("nan")},
         {"seed": -1},
         {"seed": 2**63},
     ],

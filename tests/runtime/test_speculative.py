@@ -53,7 +53,7 @@ def test_a_model_that_drafts_for_itself_is_always_right(model, model_folder, top
 
 def test_a_tree_becomes_positions_and_ancestors():
     zero = torch.zeros(1, dtype=torch.long)
-    batch = Batch(zero, zero + 10, zero, zero, torch.zeros(1, 5))
+    batch = Batch(zero, zero + 10, None, torch.zeros(1, 5))
     draft = Draft(batch.tokens, depth=2, parents=torch.tensor([[0, 0, 0, 2, 1]]))
     rows = draft.prepare_for_verify(batch)
     assert rows.positions.tolist() == [10, 11, 11, 12, 12]
