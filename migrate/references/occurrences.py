@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -144,12 +145,13 @@ def _same_parameter(model: Model, file: File, symbol: Symbol) -> Resolution:
             if model.hierarchy.is_protocol(cls):
                 functions.update(_same_slot(model, cls, body.name).symbols)
             bases = model.hierarchy.ancestry(cls).external
+            is_private = re.match("_[^_]", body.name)  # only the library's own calls then count
             takers = (
                 b
                 for b in bases
                 if b not in models.KNOWN_MEMBERS
                 and (
-                    model.library.takes(b, name, body.name)
+                    (model.library.takes(b, name, body.name) and not is_private)
                     or model.library.calls_with(b, body.name, name)
                 )
             )

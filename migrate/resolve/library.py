@@ -6,6 +6,7 @@ import ast
 import io
 import math
 import os
+import posixpath
 import re
 import sys
 import time
@@ -29,6 +30,7 @@ from migrate.resolve.library_sources import Sources
 if TYPE_CHECKING:
     from migrate.resolve.resolver import Resolver
 
+_BUILD_SCRIPT = re.compile(r"(?:^|/)(?:setup|noxfile|docs?/(?:source/)?conf)\.py$")
 _NAME_START = re.compile(rb"""_(?<=["']_)[a-z]\w*_(?=["'{%])""")  # as in `"_print_" + kind`
 _NAME_END = re.compile(rb"""_(?:(?<=%s_)|(?<=\}_)|(?<=\+ ["']_))[a-z]\w*(?=["'])""")
 READS_SIGNATURES = ("signature(", "argspec(", "co_varnames", ".from_func(", ".from_callable(")
@@ -91,7 +93,7 @@ class Library(LibraryReader):
         nodes = [
             f"ast.{n}" for n, node in vars(ast).items() if name in getattr(node, "_fields", ())
         ]
-        return found + nodes if nodes and self._is_met("ast") else found
+        return found + nodes if nodes and self._is_met("ast", name) else found
 
     def may_use(self, dotted: str, name: str) -> bool:
         """Whether the library that holds `dotted` may use a member of an object handed to it."""
@@ -214,7 +216,7 @@ class Library(LibraryReader):
         """The libraries' classes with a member that an object of unknown type may have."""
         for top in self._imported:
             for dotted in self._classes_with(top, name):
-                if not self._is_met(top):
+                if not self._is_met(top, name):
                     break
                 if not self._is_private(dotted, name):
                     yield dotted
@@ -234,12 +236,29 @@ class Library(LibraryReader):
             for file in self._model.smallest_first(self._model.search.files_containing(name))
         )
 
-    def _gives_objects(self, top: str) -> bool:
-        """Whether the project takes more from a library than functions with plain results."""
+    def _gives_objects(self, top: str, name: str) -> bool:
+        """Whether the project takes more from a library than functions with plain results.
+
+        What a build script takes stays in it, and matters only if it has the member's name.
+        """
         for file in self._model.smallest_first(self._model.search.files_containing(top)):
-            if not all(map(PLAIN_RESULTS.fullmatch, _taken_from(file, top))):
-                return True
+            if (
+                not _BUILD_SCRIPT.search(file.path)
+                or file.has_name(name)
+                or self._is_imported(file)
+            ):
+                if not all(map(PLAIN_RESULTS.fullmatch, _taken_from(file, top))):
+                    return True
         return False
+
+    def _is_imported(self, script: File) -> bool:
+        module = self._model.modules.name(script.path)
+        is_in_package = (
+            posixpath.join(posixpath.dirname(script.path), "__init__.py") in self._model.tree
+        )
+        return is_in_package or not self._model.search.imported.isdisjoint(
+            (module, module.rpartition(".")[2])
+        )
 
     def _classes_with(self, top: str, name: str) -> Iterator[str]:
         word, sources = name.encode(), self.sources(top)
