@@ -51,6 +51,7 @@ _LEVELS: dict[str, Level] = {
     "shared": "warning",
     "unreadable": "error",
 }
+_SOFT_KEYWORDS = ("match", "case", "type", "metaclass")
 _SILENT = Skip("", "")
 
 
@@ -110,9 +111,7 @@ class Decider:
             return _SILENT
         if mention.where == "code":
             before, after = document.around(mention)
-            is_syntax = (
-                after[:1] in "\"'" or before.endswith("!") or name in ("match", "case", "type")
-            )
+            is_syntax = after[:1] in "\"'" or before.endswith("!") or name in _SOFT_KEYWORDS
             return (
                 _SILENT if is_syntax else Skip("unreadable", "what it refers to was not worked out")
             )

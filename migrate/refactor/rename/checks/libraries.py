@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 
 from migrate import models
 from migrate.findings import Finding, Place
@@ -27,6 +27,7 @@ _TAKE_TYPES = frozenset(
 )
 # These only hold objects, or take strings.
 _ASK_NOTHING = ("collections.", "heapq.", "itertools.", "queue.", "re.", "typing.", "weakref.")
+_TOOLS = re.compile(r"(?:^|/)(?:setup|conf|noxfile|versioneer)\.py$")
 _SET_FLAGS = ("argparse", "optparse")  # on an object that they are given
 _MAKES_FLAGS = re.compile(rb"""["']--["'{%]""")
 
@@ -75,12 +76,11 @@ class Libraries:
         """Whether the code that gets an object or its class may use a member."""
         library, dotted, name = self._library, escape.library, symbol.name
         is_read = symbol in self._read(name)
-        if not dotted:
-            asker = library.asking_for(name)
-            return bool(asker) and (
-                asker not in liveness.NON_REFLECTIVE
-                or (not is_read and name in liveness.PROTOCOL_MEMBERS)
-            )
+        if not dotted:  # it may end in any library
+            is_protocol = not is_read and name in liveness.PROTOCOL_MEMBERS
+            return is_protocol or any(library.asking_for(name, top) for top in self._reflective)
+        if dotted.rpartition(".")[2] in models.RELAYING_CALLS:
+            return False
         if escape.expr == cls.body.first and dotted in self._model.hierarchy.ancestry(cls).external:
             return False  # what a base class has, and calls, is known from its source
         if escape.path and escape.path[-1].kind == "return":
@@ -90,6 +90,18 @@ class Libraries:
             return False
         return library.may_use(dotted, name) if library.is_installed(dotted) else not is_read
 
+    @cached_property
+    def _reflective(self) -> list[str]:
+        """The libraries that may use any member of an object, less those that only tools import."""
+        model = self._model
+        tops = {_top(dotted) for dotted in model.search.imported}
+        return [
+            top
+            for top in sorted(tops)
+            if top not in liveness.NON_REFLECTIVE and not model.modules.resolve("", top)
+            if not all(map(_TOOLS.search, model.search.files_containing(top)))
+        ]
+
     def _given_together(
         self, owners: Iterable[Escape], strings: list[Escape], symbol: Symbol
     ) -> Iterator[Finding]:
@@ -98,7 +110,7 @@ class Libraries:
         def taker(escape: Escape) -> object:
             return _top(escape.library) or (escape.file, escape.expr)
 
-        told = {taker(escape): escape for escape in strings}
+        told = {taker(escape): escape for escape in strings if escape.library or not escape.path}
         for escape in owners if told else ():
             is_blind = (
                 escape.library in liveness.NON_REFLECTIVE and _top(escape.library) not in _SET_FLAGS
@@ -181,8 +193,10 @@ class Libraries:
         if not (is_flag or senders or library.may_be_passed(name)):
             return
         found = self._as_callback(function)
-        for escape in (escape for escape in found.escapes if escape.library):
+        for escape in found.escapes:
             dotted = escape.library
+            if not dotted or dotted.rpartition(".")[2] in models.RELAYING_CALLS:
+                continue
             if library.passes(dotted, name):
                 yield self._refusal(escape, symbol, f"may pass `{name}=` to it")
             if self._reads_signature(

@@ -26,6 +26,9 @@ TEMPLATES = (
     ".template", ".sql",
 )  # fmt: skip
 _OWN_SETTINGS = ("pyproject.toml", "migrate.toml")
+_OF_TOOLS = re.compile(
+    r"(?:^|/)(?:\.(?!env)|docs?/|(?:tox\.ini|setup\.cfg|mkdocs\.yml|pyproject\.toml)$)"
+)
 _NAMES = re.compile(rf"[\w.:,=+{HOLE}{MARK}-]+")  # such as "-size", "a.size" or "size,count"
 
 
@@ -155,7 +158,10 @@ class StringMentions:
         it must be written as a name is, and a file of data must be one that the code speaks of.
         """
         for one in self.of(name):
-            if one.file is None and (is_sure or self._is_read(one.place.path)):
+            path = one.place.path
+            if one.file is None and (
+                (is_sure and not _OF_TOOLS.search(path)) or self._is_read(path)
+            ):
                 return Tie(one)
         for one in self.within(name):
             is_name = one.is_input or bool(one.text and _NAMES.fullmatch(one.text.before))
@@ -164,7 +170,8 @@ class StringMentions:
                 if word_pattern(name).search(text):
                     if is_sure or one.is_input or _NAMES.fullmatch(text):
                         return Tie(one, escape)
-        return next((Tie(one) for one in self.of(name) if one.is_input and is_sure), None)
+        flags = (one for one in self.of(name) if one.text and one.text.before.startswith("--"))
+        return next(map(Tie, flags), None) if is_sure else None
 
     def _is_read(self, path: str) -> bool:
         """Whether a string in the code names a file, its folder or all files of its kind."""

@@ -12,6 +12,7 @@ from migrate.flow.sites import Site
 from migrate.flow.text import HOLE, fits, patterns
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
+from migrate.infer.values import Function
 from migrate.refactor.rename.checks.proposal import Proposal, route
 from migrate.refactor.rename.checks.strings.fragments import Fragments
 from migrate.refactor.rename.checks.strings.mentions import TEMPLATES, StringMention, StringMentions
@@ -127,11 +128,17 @@ class SourceCode:
 
     def _is_evaluated(self, sink: Sink) -> bool:
         site = self._model.sites.at(sink.file, sink.by) if sink.how == "argument" else None
-        return site is not None and site.kind == "evaluate" and sink.held in site.names
+        return (
+            site is not None
+            and not sink.path
+            and site.kind == "evaluate"
+            and sink.held in site.names
+        )
 
     @cached_property
     def _evaluators(self) -> list[Site]:
-        return self._model.sites.of(["evaluate"], literal=True)
+        sites, value = self._model.sites.of(["evaluate"], literal=True), self._model.types.value
+        return [s for s in sites if set(map(type, value(s.file, s.names[0]))) != {Function}]
 
     @cached_property
     def _open_evaluator(self) -> Site | None:
