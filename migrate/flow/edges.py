@@ -189,7 +189,7 @@ class Edges:
             return
         if not (self._is_text or node.path) and file.path_of(call.func) == "type" and not site:
             yield Edge(Node(file, parent, (RETURN,)))
-        if site and site.kind == "define":
+        if site and site.kind in ("define", "declare"):
             yield escape_at(node, "a class that is made at run time", by=parent)
         yield from self._arguments.of_argument(node, parent, call, is_text=self._is_text)
 
@@ -349,7 +349,7 @@ class Edges:
                 yield from through(
                     program, METHODS[name], Given(node, index), is_text=self._is_text
                 )
-            elif hasattr(dict if node.path else str, name) or not program.members_named(name):
+            elif not any(isinstance(v, Instance) for v in program.types.value(file, node.expr)):
                 yield escape_at(node, f"`{name}`, which has no model", by=index)
 
     def _derived(self, node: Node, result: int, derive: Derivation | None) -> Iterator[Outcome]:

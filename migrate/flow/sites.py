@@ -28,10 +28,13 @@ _COMPUTING = {
         ("getattr", "setattr", "hasattr", "delattr"),
         r"""%s\b(?!\([\w.]+, *(?:"\w+"|'\w+') *[,)])""",
     ),
-    "type": r"%s\((?![\w.]*\))",
+    "type": r"%s\((?<![\w.]type\()(?:[^(),]|\([^()]*\))*+(?:,|\([^()]*\()",
     "object": r"patch\.%s\(",
-    "compile": r"%s(?<!\.compile)\b",
-    "eval": r"%s(?!\(\))\b",
+    "compile": r"%s(?<![\w.]compile)(?<!def compile)\(",
+    **dict.fromkeys(
+        ("run", "repeat", "Timer"), r"(?:timeit|Profile|profile|pdb)(?:\.| import .*)%s\b"
+    ),
+    "eval": r"%s(?<!\weval)(?:\((?!\))|[,)])",
 }
 
 
@@ -108,7 +111,7 @@ class Sites:
         if entry.name is None:
             return Site(entry.kind, file, index, owner)
         name = given.get(entry.name, by_keyword.get(entry.keyword))
-        if entry.kind == "define" and name is None:
+        if entry.kind in ("define", "declare") and name is None:
             return None
         if entry.kind in ATTRIBUTE_SINKS and file.text(owner) is not None:
             return None  # `monkeypatch.setattr("pkg.name", value)`

@@ -122,6 +122,8 @@ class _Search:
         while queue := self._near or self._far or self._guessed:
             if self._until_escape and self._escapes:
                 break
+            if queue is self._guessed and text and any(one == text for _, one in self._escapes):
+                break  # a string that has escaped as it is may be anywhere already
             if (budget := self._budget) == 0:
                 self._give_up(queue[0], "more places than a search follows")
                 break

@@ -13,7 +13,8 @@ Kind = Literal[
     "import",  # a module by its dotted name, perhaps with attributes after it
     "load",  # a module by the path of its file
     "evaluate",  # source code
-    "define",  # a class, from its name and a table or list of members
+    "define",  # a class, from its bases and a table of members
+    "declare",  # a class, from a list of the names of its fields
     "outside",  # the name of something beyond the program: a file, a variable of the environment
     # Sources
     "table",  # a dict whose keys are the names of the owner's own attributes
@@ -79,7 +80,7 @@ CALLS: Final = {
     **_each(
         """collections.namedtuple typing.NamedTuple typing.TypedDict dataclasses.make_dataclass
         enum.Enum enum.IntEnum enum.StrEnum enum.Flag""",
-        Entry("define", None, 1),
+        Entry("declare", None, 1),
     ),
     **_each(
         """os.getenv os.putenv os.environ.get os.environ.pop os.environ.setdefault builtins.open

@@ -161,7 +161,7 @@ class Sinks:
                 or file.last_name(sink.by) in TAKING_KEYWORDS
             ):
                 return Meaning(self._for_callable_beside(file, call, name))
-            if site and site.kind == "define" and site.owner >= 0:
+            if site and site.kind == "define":
                 bases = model.types.containers.elements(model.types.value(file, site.owner))
                 return Meaning(model.types.members.target(bases, name), True)
         if path or site is None or sink.held not in site.names:

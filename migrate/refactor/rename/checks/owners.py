@@ -46,9 +46,11 @@ class Owners:
         self._proposal, self._model, self._mentions = proposal, proposal.model, mentions
         self._holders = cache(self._find_holders)
 
-    def known(self, site: Site, symbols: Iterable[Symbol]) -> Reach | None:
+    def known(
+        self, site: Site, symbols: Iterable[Symbol], *, interprocedural: bool = True
+    ) -> Reach | None:
         """By inference alone."""
-        owners = self._model.sites.owners(site)
+        owners = self._model.sites.owners(site, interprocedural=interprocedural)
         for owner in sorted(owners, key=repr):
             if not isinstance(owner, Unknown | ExternalValue):
                 for symbol in symbols:

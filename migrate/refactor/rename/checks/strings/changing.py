@@ -4,35 +4,36 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import cache
 
 from migrate.findings import Finding, Place
 from migrate.flow.nodes import KEY, Escape, Sink, Slice, Spelling
-from migrate.flow.text import HOLE, patterns
-from migrate.index.facts import Attribute, Call, Operation, Template
+from migrate.flow.text import HOLE
+from migrate.index.facts import Attribute
 from migrate.index.file import File
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Data
 from migrate.infer.calls import calls_of
 from migrate.infer.values import Allocation
 from migrate.models import liveness
-from migrate.models.summaries import COMPARING_METHODS
 from migrate.refactor.rename.checks.proposal import Proposal, Related, route
 from migrate.refactor.rename.checks.strings.lookups import Lookup, Lookups
 from migrate.refactor.rename.checks.strings.mentions import TEMPLATES, StringMention, StringMentions
+from migrate.refactor.rename.checks.strings.operations import (
+    OperationSite,
+    can_meet,
+    changes_answer,
+    comparison_at,
+    is_outside,
+)
 from migrate.refactor.rename.checks.strings.sources import Source
 from migrate.refactor.rename.checks.strings.unpacking import Unpacking
 from migrate.refactor.rename.hints import CHECK_READERS, MAP_KEY, SPELL_OUT
 from migrate.references import keys
-from migrate.references.model import Model
 from migrate.references.sinks import as_key, key_use
 
 _FILLING = re.compile(r"(?:safe_)?substitute|v?format|format_map|render\w*|ChainMap|execute\w*")
 _STORED_KEYWORDS = ("kwargs", "kwds", "kw")  # as in `self.kwargs`, which a library may fill
-_PATTERN_TESTS = ("match", "fullmatch", "search")
-_Operation = tuple[File, int]
 _Conflict = tuple[str, list[Related]]  # what happens to the string, and where
 
 
@@ -85,9 +86,9 @@ class ChangingStrings:
         is_firm = source.reach.is_sure and sink.is_definite
         if source.origin == "hook" and self._is_kept_by_hook(sink):
             return "is also made into something by a `__getattr__`", []
-        if _changes_answer(self._model, sink, text):
+        if changes_answer(self._model, sink, text):
             return "is tested, and the new name gives another answer", []
-        if is_firm and self._is_outside(sink) and not self._proposal.respell:
+        if is_firm and is_outside(self._model, sink) and not self._proposal.respell:
             return "also names something outside the program", []
         if found := self._names_what_stays(source, sink, text):
             return "also names something that keeps its name", found
@@ -135,10 +136,10 @@ class ChangingStrings:
         return []
 
     def _meets_what_stays(self, sink: Sink, text: Spelling) -> list[Related]:
-        if not text.before.isidentifier() or (operation := _operation(sink)) is None:
+        if not text.before.isidentifier() or (operation := comparison_at(sink)) is None:
             return []
         for mention, other in self._staying(text.before).get(operation, ()):
-            if (other.held != sink.held or other.how != sink.how) and _can_meet(
+            if (other.held != sink.held or other.how != sink.how) and can_meet(
                 sink, other, text.before
             ):
                 return [(mention.place, "the old name stays here")]
@@ -222,33 +223,17 @@ class ChangingStrings:
         in_files = (one.place for one in self._mentions.in_other_files(name, TEMPLATES, field))
         return next(in_files, None) or next(iter(self._mentions.in_strings(name, field)), None)
 
-    def _is_outside(self, sink: Sink) -> bool:
-        if sink.path:
-            return False
-        site = self._model.sites.at(sink.file, sink.by) if sink.how == "argument" else None
-        if site and site.kind == "outside":
-            return sink.held in site.names
-        use, call = as_key(sink), sink.file.expr(sink.by) if sink.how == "argument" else None
-        if (
-            type(call) is Call
-            and call.args[1:2] == [sink.held]
-            and sink.file.last_name(sink.by) == "get"
-        ):
-            if any(entry.module == "configparser" for entry in sink.file.facts.imports):
-                return True
-        return use is not None and sink.file.last_name(use.container) == "environ"
-
     def _is_kept_by_hook(self, sink: Sink) -> bool:
         """Whether a `__getattr__` puts the name into what it gives, and looks nothing up by it."""
         if sink.how == "returned":
             return True
         return sink.how == "stored" and type(sink.file.expr(sink.by)) is Attribute and not sink.path
 
-    def _find_staying(self, name: str) -> dict[_Operation, list[tuple[StringMention, Sink]]]:
-        found: dict[_Operation, list[tuple[StringMention, Sink]]] = {}
+    def _find_staying(self, name: str) -> dict[OperationSite, list[tuple[StringMention, Sink]]]:
+        found: dict[OperationSite, list[tuple[StringMention, Sink]]] = {}
         for mention in self._mentions.within(name):
             for sink in self._mentions.slice(mention).sinks:
-                if operation := _operation(sink):
+                if operation := comparison_at(sink):
                     found.setdefault(operation, []).append((mention, sink))
         return found
 
@@ -275,77 +260,6 @@ class ChangingStrings:
         return self._proposal.refusal(
             rule, source.place, message, hint, symbol, *source.reach.related(), *related
         )
-
-
-def _operation(sink: Sink) -> _Operation | None:
-    """The expression at which a string may be held against another."""
-    file = sink.file
-    if sink.how == "receiver":
-        calls = calls_of(file, sink.by) if file.last_name(sink.by) in COMPARING_METHODS else ()
-        return next(((file, call) for call in calls), None)
-    if sink.how in ("argument", "unpacked"):
-        return (file, sink.by) if file.last_name(sink.by) in COMPARING_METHODS else None
-    if sink.how == "operand" and (
-        type(by := file.exprs[sink.by]) is Template or getattr(by, "op", "") == "+"
-    ):
-        return None
-    return (file, sink.by) if sink.how in ("operand", "index", "indexed") else None
-
-
-def _can_meet(changing: Sink, staying: Sink, name: str) -> bool:
-    """A key meets a key or a placeholder. What lies under a key meets only its like."""
-    text = staying.text.before if staying.text else ""
-    if text != name:
-        return changing.path == (KEY,) and bool(re.search(rf"(?:\{{|%\(){name}\b", text))
-    kinds = [[level.kind for level in sink.path] for sink in (changing, staying)]
-    if kinds[0] == kinds[1] and "index" not in (changing.how, staying.how):
-        return True
-    if "indexed" in (changing.how, staying.how):
-        return sorted(kinds) == [[], ["key"]]
-    return all(one in ([], ["key"], ["item"]) for one in kinds)
-
-
-def _changes_answer(model: Model, sink: Sink, text: Spelling) -> bool:
-    """Whether a test of a string's letters, such as `startswith`, tells the two names apart."""
-    file, by = (
-        sink.file,
-        sink.file.expr(sink.by) if sink.how in ("receiver", "operand", "argument") else None,
-    )
-    if sink.path or HOLE in text.before or " " in text.before:
-        return False
-
-    def literals(index: int) -> list[str]:
-        values = model.types.value(file, index)
-        if any(isinstance(value, Allocation) for value in values):
-            values = model.types.containers.elements(values)
-        return [one for one in patterns(values) if HOLE not in one]
-
-    answers: list[list[object]] = []
-    if type(by) is Attribute and (
-        by.name.startswith("is") or by.name in ("startswith", "endswith")
-    ):
-        for call in map(file.expr, calls_of(file, sink.by)):
-            given = [tuple(literals(arg)) for arg in getattr(call, "args", ())[:1]]
-            with suppress(TypeError, AttributeError):
-                answers.append([getattr(one, by.name)(*given) for one in text])
-    elif type(by) is Operation and by.op == "in" and by.operands[1] == sink.held:
-        answers += [[part in one for one in text] for part in literals(by.operands[0])]
-    elif type(by) is Operation and by.op == "==" and not text.before.isidentifier():
-        answers += [
-            [one == other for one in text] for index in by.operands for other in literals(index)
-        ]
-    elif (
-        type(by) is Call
-        and (called := file.last_name(by.func)) in _PATTERN_TESTS
-        and by.args[1:] == [sink.held]
-    ):
-        with suppress(re.error):
-            answers += [
-                [bool(getattr(re, called)(p, one)) for one in text] for p in literals(by.args[0])
-            ]
-    elif type(by) is Call and file.last_name(by.func).startswith("fnmatch") and by.args[1:]:
-        answers += [[fnmatchcase(one, p) for one in text] for p in literals(by.args[1])]
-    return any(before != after for before, after in answers)
 
 
 def _shown(source: Source, found: Slice) -> Place | None:

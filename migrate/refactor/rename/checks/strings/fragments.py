@@ -19,6 +19,7 @@ from migrate.refactor.rename.words import split_words
 class Fragments:
     def __init__(self, proposal: Proposal, mentions: StringMentions) -> None:
         self._proposal, self._model, self._mentions = proposal, proposal.model, mentions
+        self.may_join_into = cache(self._may_join_into)
         self.strings, self._is_spelled = cache(self._find_strings), cache(self._is_a_string)
 
     def files(self, name: str) -> set[str]:
@@ -37,7 +38,7 @@ class Fragments:
                 if sink.text and sink.text.before.strip("\0_") and fits(sink.text.before, name):
                     yield place, sink
 
-    def may_join_into(self, name: str) -> bool:
+    def _may_join_into(self, name: str) -> bool:
         """Whether strings spell all of the name's words, so that `"_".join` could make it."""
         words, reached = split_words(name), {0}
         for end in range(1, len(words) + 1):

@@ -90,7 +90,7 @@ class Lookups:
                 owner = above[0].body.name
             elif symbol.scope:
                 continue
-            if model.kind(symbol) == "field" or proposal.is_uncalled(symbol):
+            if model.kind(symbol) == "field" or proposal.is_unused(symbol):
                 near.update(model.search.files_containing(owner))
         return near
 
@@ -124,7 +124,18 @@ class Lookups:
 
     def _of_site(self, site: Site, lookup: Lookup, symbols: list[Symbol]) -> Iterator[Finding]:
         name, owners = symbols[0].name, self._owners
-        new, names = self._proposal.renames[symbols[0]], self._names(lookup.file, lookup.name)
+        new, names = (
+            self._proposal.renames[symbols[0]],
+            self._model.types.value(lookup.file, lookup.name),
+        )
+        if not (
+            self._may_matter(symbols)
+            or _is_by_title(lookup)
+            or _listed(names)
+            or any(map(_fixed, patterns(names)))
+        ):
+            return  # what callers build of a fragment is followed from there
+        names = self._names(lookup.file, lookup.name)
         for listed in _listed(names):
             if isinstance(listed, FieldName) and (reach := owners.known(site, symbols)):
                 yield from self._by_listed_name(lookup, listed, reach.symbol)
@@ -142,7 +153,11 @@ class Lookups:
 
     def _may_matter(self, symbols: list[Symbol]) -> bool:
         is_tied = self._mentions.tie(symbols[0].name, True)
-        return bool(is_tied) or any(map(self._proposal.is_uncalled, symbols))
+        return (
+            bool(is_tied)
+            or self.fragments.may_join_into(symbols[0].name)
+            or any(map(self._proposal.is_uncalled, symbols))
+        )
 
     def _any_member(self, site: Site, name: str) -> Reach | None:
         members = self._proposal.members(name) if self._owners.is_open(site) else []

@@ -23,9 +23,10 @@ class MadeClasses:
     def of_name(self, name: str) -> Iterator[Finding]:
         proposal, model = self._proposal, self._model
         symbols = [s for s in proposal.by_name[name] if model.kind(s) not in ("local", "parameter")]
-        for site in model.sites.of(["define"]) if symbols else ():
-            if site.owner < 0:
-                continue
+        # A file that builds the name holds a piece of it, if only one letter.
+        making = model.search.making_classes if symbols else {}
+        paths = (path for path, pieces in making.items() if any(one in name for one in pieces))
+        for site in model.sites.of(["define"], paths):
             file, title = site.file, children(site.file.exprs[site.expr])[1]
             for symbol in (
                 s for s in symbols if s.path == file.path and model.kind(s) == "variable"

@@ -65,7 +65,8 @@ class StringMentions:
         self.tie, self._files = cache(self._tie), cache(self._files_ending_in)
 
     def slice(self, mention: StringMention) -> Slice:
-        if mention.file is None:
+        is_name = mention.text is not None and mention.text.before.isidentifier()
+        if mention.file is None or not (is_name or _is_data(mention)):  # a message is only shown
             return Slice((), ())
         start = (KeywordName if mention.is_keyword else Node)(mention.file, mention.expr)
         return self._model.graph.forward([start], mention.text)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from migrate.findings import Finding, Place
-from migrate.flow.nodes import Sink, Slice
+from migrate.flow.nodes import Sink, Slice, Spelling
 from migrate.flow.sites import Site
 from migrate.flow.text import HOLE, fits, patterns
 from migrate.index.file import File
@@ -73,10 +73,8 @@ class SourceCode:
             return None
         if use.search(text) and self._is_script(file.path, text):
             return []
-        if not self._evaluators:
-            return None
         found = self._mentions.slice(mention)
-        if text == name and self._open_evaluator and any(map(self._proposal.is_uncalled, symbols)):
+        if text == name and any(map(self._proposal.is_uncalled, symbols)) and self._open_evaluator:
             if any(
                 sink.how == "argument" for sink in found.sinks
             ):  # nothing else can be its caller
@@ -101,11 +99,11 @@ class SourceCode:
             and text != name
             and text.removesuffix(f".{name}") not in modules
         )
-        for escape in found.escapes if self._open_evaluator and not is_path else ():
+        for escape in () if is_path else found.escapes:
             if (
                 escape.text
-                and self._open_evaluator
                 and (use.search(escape.text.before) or use.search(text))
+                and self._open_evaluator
             ):
                 return [
                     (escape.place, f"it goes to {escape.reason}"),
@@ -114,17 +112,19 @@ class SourceCode:
         return None
 
     def _builds_use(self, found: Slice, name: str) -> bool:
-        run = [sink.text for sink in found.sinks if self._evaluators and self._is_evaluated(sink)]
-        lost = [escape.text for escape in found.escapes if self._open_evaluator]
-        for text in (one.before for one in (*run, *lost) if one):
-            for word in _WORD.finditer(text):
-                is_use = (
-                    text[: word.start()].endswith((".", "import ")) or text[word.end() :][:1] == "("
-                )
-                if word[0].strip(f"{HOLE}_") and fits(word[0], name):
-                    if is_use or any(one and one.before == text for one in run):
-                        return True
-        return False
+        def words(text: Spelling | None) -> Iterator[re.Match[str]]:
+            every = _WORD.finditer(text.before if text else "")
+            return (word for word in every if word[0].strip(f"{HOLE}_") and fits(word[0], name))
+
+        if any(any(words(sink.text)) and self._is_evaluated(sink) for sink in found.sinks):
+            return True
+        is_use = any(
+            word.string[: word.start()].endswith((".", "import "))
+            or word.string[word.end() :][:1] == "("
+            for escape in found.escapes
+            for word in words(escape.text)
+        )
+        return is_use and self._open_evaluator is not None
 
     def _is_evaluated(self, sink: Sink) -> bool:
         site = self._model.sites.at(sink.file, sink.by) if sink.how == "argument" else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from migrate.findings import Place
@@ -15,6 +15,7 @@ from migrate.flow.nodes import (
     Level,
     Node,
     Slice,
+    Spelling,
     Vertex,
     parameter_nodes,
 )
@@ -27,6 +28,7 @@ from migrate.refactor.rename.checks.owners import Owners, Reach
 from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.checks.strings.lookups import Lookups
 from migrate.refactor.rename.checks.strings.mentions import StringMentions, forms
+from migrate.refactor.rename.checks.strings.operations import changes_answer, is_outside
 
 Origin = Literal["literal", "keyword", "hook", "listing", "table", "title"]
 
@@ -118,29 +120,48 @@ class Sources:
         return found
 
     def _listings(self, name: str, symbols: list[Symbol]) -> Iterator[Source]:
-        """Only a tie, a namesake that stays or a lack of other uses makes far listings matter."""
+        """An owner is followed to the listings of unknown objects only if something is at stake."""
         proposal, model, owners = self._proposal, self._model, self._owners
-        members = [s for s in symbols if model.kind(s) not in ("local", "parameter")]
-        is_kept = members and any(s not in proposal.renames for s in model.members_named(name))
-        is_tied = members and (
-            is_kept or self._is_spelled(name) or any(map(proposal.is_unused, members))
-        )
-        near = {symbol.path for symbol in symbols}
-        if members:
-            near |= self._lookups.files_near(name) | self._lookups.fragments.files(name)
-            near.update(
-                path for word in _ENVIRONMENT for path in model.search.files_containing(word)
-            )
-        for site in model.sites.of(LISTERS, None if is_tied else near):
+        near, at_stake, is_tied = {symbol.path for symbol in symbols}, set[str](), False
+        if any(model.kind(symbol) not in ("local", "parameter") for symbol in symbols):
+            is_kept = any(symbol not in proposal.renames for symbol in model.members_named(name))
+            is_tied = is_kept or self._is_spelled(name)
+            near |= self._lookups.files_near(name)
+            at_stake = self._lookups.fragments.files(name) | self._naming_variables
+        for site in model.sites.of(LISTERS, None if is_tied else near | at_stake):
             listed = [symbol for symbol in symbols if self._lists(site, symbol)]
-            reach = owners.known(site, listed)
-            if not reach and listed and members and (is_tied or site.file.path in near):
+            is_needed = is_tied or (site.kind != "table" and any(map(proposal.is_unused, listed)))
+            reach = owners.known(site, listed, interprocedural=is_needed) if listed else None
+            if listed and not reach and (is_tied or self._is_telling(site, name)):
                 reach = owners.possible(site, name)
             if reach and reach.symbol in listed:
                 origin: Origin = "listing" if site.kind in ("list", "pairs") else "table"
-                yield Source(
-                    origin, site.place, (Node(site.file, site.expr, _PATHS[site.kind]),), reach
-                )
+                starts = (Node(site.file, site.expr, _PATHS[site.kind]),)
+                yield Source(origin, site.place, starts, reach)
+
+    def _is_telling(self, site: Site, name: str) -> bool:
+        """Whether what it lists is tested for a part of this name, or names something outside."""
+        file = site.file
+        function = file.scopes[file.around(file.scope_of(site.expr), "function") or 0]
+        found = [index for other, index in self._lookups.fragments.strings(name) if other is file]
+        for word in _ENVIRONMENT:
+            found += (*file.facts.attributes.get(word, ()), *file.facts.names.get(word, ()))
+        if not any(function.first <= index < function.last for index in found):
+            return False
+        model, new = self._model, self._proposal.renames[self._proposal.by_name[name][0]]
+        sinks = model.graph.forward(
+            [Node(file, site.expr, _PATHS[site.kind])], Spelling(name, new)
+        ).sinks
+        return any(
+            is_outside(model, s) or (s.text and changes_answer(model, s, s.text)) for s in sinks
+        )
+
+    @cached_property
+    def _naming_variables(self) -> set[str]:
+        """The files that may ask the environment for a name that is not written out."""
+        search = self._model.search
+        computed = r"""%s(?:\.\w+)?[(\[]\s*+(?!["']\w+["'][,)\]])"""
+        return {p for word in _ENVIRONMENT for p in search.matching(computed % word)}
 
     def _lists(self, site: Site, symbol: Symbol) -> bool:
         """An instance's table has no methods, and a list of fields has nothing else."""
@@ -151,7 +172,7 @@ class Sources:
             return site.kind != "fields"
         if called not in ("vars", "__dict__"):
             return kind in ("field", "attribute", "class attribute")
-        owners = self._model.sites.owners(site)
+        owners = self._model.sites.owners(site, interprocedural=False)
         is_of_class = any(not isinstance(owner, Instance) for owner in owners)
         cls = Class(self._model.files[symbol.path], symbol.scope)
         return (

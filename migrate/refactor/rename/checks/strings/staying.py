@@ -52,7 +52,7 @@ def _looked_up(proposal: Proposal, sink: Sink, name: str) -> Symbol | None:
     is_name = sink.text is not None and word_pattern(name).search(sink.text.before)
     if not is_name:
         return None
-    if site and site.kind == "define" and sink.held in site.names and site.owner < 0:
+    if site and site.kind == "declare" and sink.held in site.names:
         # A class gets a field of this name, which a renamed read of an unknown object may mean.
         reads = (one for one in model.references(name) if one.target.unknown and not one.is_store)
         return next(filter(None, map(proposal.renamed_by, reads)), None)

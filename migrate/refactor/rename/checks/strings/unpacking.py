@@ -70,7 +70,7 @@ class Unpacking:
     def _of_call(
         self, file: File, call: int, unpacked: int, symbols: list[Symbol]
     ) -> Iterator[Finding]:
-        if not self.filled(file, unpacked, symbols[0], True):
+        if not self._may_be_filled(file, unpacked, symbols[0]):
             return
         if (reach := self._reach(file, call, symbols)) and (
             found := self.filled(file, unpacked, *reach)
@@ -81,9 +81,15 @@ class Unpacking:
             )
             yield self._proposal.refusal("data-key", place, message, MAP_KEY, reach[0], *found[1])
 
+    def _may_be_filled(self, file: File, unpacked: int, symbol: Symbol) -> bool:
+        """The keys of a `**kwargs` come from callers, which are looked at in their turn."""
+        if all(isinstance(one, Keywords) for one in self._model.types.value(file, unpacked)):
+            return False
+        return self.filled(file, unpacked, symbol, True) is not None
+
     def _of_dict(self, value: Value, symbol: Symbol, is_sure: bool) -> _Cause | None:
         proposal, model, name = self._proposal, self._model, symbol.name
-        if isinstance(value, Keywords) or self._is_closed(value):
+        if isinstance(value, Keywords):
             return None
         if isinstance(value, AttributeDict):
             source = in_namespace(model, value.of, name)
@@ -107,7 +113,9 @@ class Unpacking:
             and not tie.mention.is_input
         ):
             return None
-        return tie and ("a dict whose keys are not known, and data spells", tie.related())
+        if tie is None or self._is_closed(value):
+            return None
+        return "a dict whose keys are not known, and data spells", tie.related()
 
     def _reach(self, file: File, call: int, symbols: list[Symbol]) -> tuple[Symbol, bool] | None:
         """The renamed parameter that a keyword of the call may go to, and whether that is sure."""
