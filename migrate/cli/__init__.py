@@ -12,8 +12,9 @@ def main() -> int:
     import gc
     import sys
 
-    # A run is short and most objects live to its end: collecting often, or at exit, frees little.
-    gc.set_threshold(200_000)
+    # An analysis is short and most objects live to its end: collecting, even at exit, frees little.
+    if "runtime" not in sys.argv[1:2]:
+        gc.disable()
     try:
         from migrate.cli.app import run
     except KeyboardInterrupt:

@@ -36,13 +36,11 @@ def prune_dead(
       migrate prune-dead --since origin/main --check  in CI: does this branch leave dead code?
     """
     from migrate import api
-    from migrate.workspace.memory import without_collection
 
     with Session("prune-dead", root, output, verbose) as session:
         project = session.open(python, no_cache, writes=not (check or diff))
-        with without_collection(for_good=True):
-            plan = api.plan_prune(
-                project, symbols or (), api=api_level, since=since, edits=diff or not check
-            )
+        plan = api.plan_prune(
+            project, symbols or (), api=api_level, since=since, edits=diff or not check
+        )
         rule = "dead" if check else None
         session.finish(project, plan, check=check, diff=diff, formatter=formatter, edit_rule=rule)

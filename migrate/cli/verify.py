@@ -65,7 +65,6 @@ def verify(
       migrate verify --run 'python demo.py'    also the same output in both trees
     """
     from migrate.verify import pipeline, verdict
-    from migrate.workspace.memory import without_collection
     from migrate.workspace.project import find_root
 
     if python is not None and os.path.exists(python):
@@ -80,8 +79,7 @@ def verify(
             progress=session.progress,
         )
         asked = pipeline.Options(strings, allow_api_break, api, tuple(ignore or ()))
-        with without_collection(for_good=True):
-            report = pipeline.verify(comparison, asked)
+        report = pipeline.verify(comparison, asked)
         if run or trace or runtime:
             from migrate.verify.behaviour import compare_behaviour
 

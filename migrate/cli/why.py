@@ -25,10 +25,8 @@ def why(
       migrate why pkg/pool.py:_grow --api none --format json
     """
     from migrate import api
-    from migrate.workspace.memory import without_collection
 
     with Session("why", root, output, verbose) as session:
         project = session.open(python, no_cache)
-        with without_collection(for_good=True):
-            report = api.why(project, symbol, api=api_level)
+        report = api.why(project, symbol, api=api_level)
         session.show(report)

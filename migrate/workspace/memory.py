@@ -6,15 +6,12 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def without_collection(*, for_good: bool = False) -> Iterator[None]:
-    """`for_good` is for a process that is about to end: what was made is never looked at."""
+def without_collection() -> Iterator[None]:
     was_on = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        if for_good:
-            gc.freeze()
         if was_on:
             gc.enable()
 

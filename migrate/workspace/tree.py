@@ -141,12 +141,14 @@ class Tree:
             return self._passing(lambda data: contains(data, needle), paths)
         return self._passing(needle.search, paths)
 
-    def files_containing_folded(self, needles: Sequence[str]) -> list[str]:
-        """The text files that hold one of these texts once they are in lower case."""
+    def files_containing_folded(self, needles: Sequence[str], signs: Sequence[str]) -> list[str]:
+        """The text files that hold a sign, and one of the needles once they are in lower case."""
         plain = all(needle.isascii() for needle in needles)
         encoded = [needle.encode() for needle in needles]
 
         def holds(data: bytes) -> bool:
+            if not any(contains(data, sign) for sign in signs):  # many times faster than folding
+                return False
             lower = data.lower() if plain else data.decode(errors="replace").lower().encode()
             return any(contains(lower, needle) for needle in encoded)
 

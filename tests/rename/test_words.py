@@ -93,3 +93,4 @@ def test_any_style_is_kept_found_and_settled(style, head, tail, old, new):
     assert respell(before) == after
     assert respell(after) == after
     assert any(needle in before.lower() for needle in respell.needles)
+    assert any(sign in before for sign in respell.signs)

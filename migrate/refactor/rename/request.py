@@ -33,7 +33,7 @@ class Request:
                 raise MigrateError(f"--only {path}: the project has no such file or folder.")
         self.respell = Respelling(old, new, exact=self.by_symbol or entry.exact)
         self.is_wanted = cache(self._is_wanted)
-        self.paths = tree.files_containing_folded(self.respell.needles)
+        self.paths = tree.files_containing_folded(self.respell.needles, self.respell.signs)
         python = set(tree.python_paths())
         self.python_paths = [path for path in self.paths if path in python]
 

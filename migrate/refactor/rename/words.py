@@ -55,6 +55,12 @@ class Respelling:
             return list(dict.fromkeys((self.old.lower(), self.old.lower().replace("_", "-"))))
         return list(dict.fromkeys(separator.join(self._olds) for separator in ("_", "", "-")))
 
+    @property
+    def signs(self) -> list[str]:
+        """It also holds one of these as it is: a word is in lower, title or upper case."""
+        word = max(self._olds, key=len, default="")
+        return [word[1:], word[:-1].upper()] if word.isascii() and word.isalpha() else [""]
+
     def __call__(self, name: str) -> str:
         if name == self.old:
             return self.new
