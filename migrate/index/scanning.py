@@ -36,6 +36,12 @@ _BEFORE_IMPORT = re.compile(
 _IMPORTED = re.compile(rb"(?:^|,)[\s\\(]*+([\w.\x80-\xff]++)")
 _COMMENT = re.compile(rb"#[^\n]*")
 _BY_VARIABLE = re.compile(rb"attr(?<=(?:get|set|has|del)attr)\([\w.]+, *\w+[,)]")
+_PIECE = re.compile(
+    rb"""["'}%](?=\w)(?:(?<=[}%])|(?<=\+.)|(?<=\+ .)|(?=_)"""  # after a field, a `+` or a separator
+    rb"""|(?=\w++(?:[{%]|["'] *\+|(?<=_)["'])))"""  # or before one
+    rb"""(\w++)(?=[{%"'])"""
+)
+_MAKES_CLASS = re.compile(rb"type\((?<![\w.]type\()(?:[^(),]|\([^()]*\))*+,")
 _QUOTED_FLAG = re.compile(rb"""["']--([\w\x80-\xff-]++)(?=["'])""")
 _FLAGS = (b'"--', b"'--")
 _DECLARING = (b"dest", b"add_argument(")
@@ -49,6 +55,7 @@ class Summary(Struct, array_like=True, gc=False):
     flags: list[str]  # each string such as "--max-bs"
     parsed: list[str]  # the attributes that a command-line parser may set
     lookups: list[int]  # the lines on which a variable seems to pick an attribute
+    pieces: list[str]  # if it makes classes with `type`: what may be fixed parts of their names
 
 
 def summarise(path: str, data: bytes) -> Summary:
@@ -65,7 +72,7 @@ def summarise(path: str, data: bytes) -> Summary:
     quoted = [f"--{flag}" for flag in sorted(flags)]
     sites = _matches(_BY_VARIABLE, b"attr(", data)
     lookups = [data.count(b"\n", 0, site.start()) + 1 for site in sites]
-    return Summary(classes, aliases, _imports(data), quoted, sorted(parsed), lookups)
+    return Summary(classes, aliases, _imports(data), quoted, sorted(parsed), lookups, _pieces(data))
 
 
 def words(code: str) -> list[str]:
@@ -111,6 +118,13 @@ def _imported(before: bytes, statement: bytes) -> list[str]:
         modules = (f"{source}.{name}" for name in names if not name[0].isupper())
         return [] if source.startswith(".") else [source, *modules]
     return [*names]
+
+
+def _pieces(data: bytes) -> list[str]:
+    if not any(_matches(_MAKES_CLASS, b"type(", data)):
+        return []
+    pieces = set(map(_text, _PIECE.findall(data)))
+    return sorted(pieces | {piece[1:] for piece in pieces if piece[0] in "sd"})  # `%s` and `%d`
 
 
 def _matches(pattern: re.Pattern[bytes], start: bytes, data: bytes) -> Iterator[re.Match[bytes]]:

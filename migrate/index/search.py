@@ -157,6 +157,10 @@ class Search:
         return frozenset().union(*(one.imports for one in self.summaries.by_path.values()))
 
     @cached_property
+    def making_classes(self) -> dict[str, list[str]]:
+        return {path: one.pieces for path, one in self.summaries.by_path.items() if one.pieces}
+
+    @cached_property
     def flags(self) -> Flags:
         flags = Flags({}, {})
         for path, summary in self.summaries.by_path.items():
