@@ -56,6 +56,7 @@ class Summary(Struct, array_like=True, gc=False):
     parsed: list[str]  # the attributes that a command-line parser may set
     lookups: list[int]  # the lines on which a variable seems to pick an attribute
     pieces: list[str]  # if it makes classes with `type`: what may be fixed parts of their names
+    words: bytes = b""  # each once, between spaces; made only for a summary that is kept
 
 
 def summarise(path: str, data: bytes) -> Summary:
@@ -73,6 +74,12 @@ def summarise(path: str, data: bytes) -> Summary:
     sites = _matches(_BY_VARIABLE, b"attr(", data)
     lookups = [data.count(b"\n", 0, site.start()) + 1 for site in sites]
     return Summary(classes, aliases, _imports(data), quoted, sorted(parsed), lookups, _pieces(data))
+
+
+def searched_words(path: str, data: bytes) -> bytes:
+    """The text in which to look for a file's words. In JSON, an escape may stand before one."""
+    is_json = path.endswith(".ipynb")
+    return data + data.replace(b"\\n", b" ").replace(b"\\t", b" ") if is_json else data
 
 
 def words(code: str) -> list[str]:

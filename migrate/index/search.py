@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from stringzilla import contains
 
+from migrate.index.scanning import searched_words
 from migrate.index.summaries import ClassName, Summaries
 from migrate.index.targets import may_bind, may_store
 from migrate.index.words import WordIndex
@@ -31,12 +32,6 @@ def word_pattern(name: str) -> re.Pattern[str]:
     """`name` as a whole word. Only ASCII letters join it, so Chinese text may touch it."""
     quoted = re.escape(name)
     return re.compile(rf"{quoted}(?<![A-Za-z0-9_]{quoted})(?![A-Za-z0-9_])")
-
-
-def _plain(path: str, data: bytes) -> bytes:
-    if path.endswith(".ipynb"):
-        data += data.replace(b"\\n", b" ").replace(b"\\t", b" ")
-    return data
 
 
 class Flags(NamedTuple):
@@ -77,9 +72,11 @@ class Search:
     def files_with_text(self, text: str) -> list[str]:
         """The Python files that hold a text, also as part of a word."""
         if text not in self._containing:
-            self._containing[text] = self._tree.files_containing(
-                text.encode(), self._tree.python_paths()
-            )
+            if re.fullmatch(r"\w+", text, re.ASCII) and not (self._oversized or self._like):
+                self._containing[text] = self._index.with_part(text)
+            else:
+                paths = self._tree.python_paths()
+                self._containing[text] = self._tree.files_containing(text.encode(), paths)
         return list(self._containing[text])
 
     @property
@@ -187,9 +184,11 @@ class Search:
     @cached_property
     def _index(self) -> WordIndex[str]:
         tree = self._tree
+        if self.summaries.are_kept:  # much less to search than the text
+            return WordIndex((path, one.words) for path, one in self.summaries.by_path.items())
         paths = (
             path
             for path in tree.python_paths()
             if not (path in self._shared or tree.is_oversized(path))
         )
-        return WordIndex((path, _plain(path, tree.searchable(path))) for path in paths)
+        return WordIndex((path, searched_words(path, tree.searchable(path))) for path in paths)

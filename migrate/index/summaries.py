@@ -10,8 +10,8 @@ from pathlib import Path
 
 import msgspec
 
-from migrate.index import scanning
-from migrate.index.scanning import Summary, summarise
+from migrate.index import scanning, words
+from migrate.index.scanning import Summary, searched_words, summarise
 from migrate.workspace import text
 from migrate.workspace.parallel import Shared
 from migrate.workspace.project import Project
@@ -28,6 +28,7 @@ class Summaries:
     def __init__(self, project: Project, like: Summaries | None = None) -> None:
         """`like` is of another version of the tree. The files that it shares are not scanned."""
         self._tree, self._cache, self._like = project.tree, project.cache, like
+        self.are_kept = project.cache.folder is not None and not like
         self._found: dict[str, Summary] = {}
         self._keys: dict[str, bytes] = {}
         self._stored: dict[bytes, Summary] = {}
@@ -72,7 +73,7 @@ class Summaries:
             shared = like.by_path
             same = (p for p in paths if p in shared and like._tree.read(p) == tree.read(p))
             self._found = {path: shared[path] for path in same}
-        elif self._cache.folder is not None:
+        elif self.are_kept:
             with suppress(msgspec.DecodeError):
                 self._stored = _DECODER.decode(self._cache.get("summaries", self._entry) or b"")
             self._keys = {path: _key(path, tree.read(path)) for path in paths}
@@ -80,7 +81,11 @@ class Summaries:
         return [path for path in paths if path not in self._found]
 
     def _scanned(self, paths: list[str]) -> dict[str, Summary]:
-        return {path: summarise(path, self._tree.searchable(path)) for path in paths}
+        found = {path: summarise(path, self._tree.searchable(path)) for path in paths}
+        for path in paths if self.are_kept else ():
+            distinct = words.words_in(searched_words(path, self._tree.searchable(path)))
+            found[path].words = b" %s " % b" ".join(distinct)
+        return found
 
     @property
     def _entry(self) -> str:
@@ -154,5 +159,5 @@ def _key(path: str, data: bytes) -> bytes:
 @cache
 def _scanner() -> str:
     """Changes whenever the code that makes summaries does, so no release reads another's."""
-    code = (Path(str(module.__file__)).read_bytes() for module in (scanning, text))
+    code = (Path(str(module.__file__)).read_bytes() for module in (scanning, text, words))
     return hashlib.sha256(b"".join(code)).hexdigest()[:16]

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
-from stringzilla import find
+from stringzilla import contains, find
 
 _Label = TypeVar("_Label")
 _WORDS_ONLY = bytes(b if re.fullmatch(rb"\w", bytes([b])) else 32 for b in range(256))
@@ -37,6 +37,10 @@ class WordIndex(Generic[_Label]):
                 self.tabulate()
         return self._found.get(key, [])
 
+    def with_part(self, part: str) -> list[_Label]:
+        """Those in which a word holds some letters."""
+        return [label for label, _ in self._with_part(part.encode())]
+
     def tabulate(self) -> None:
         """Get ready for very many questions."""
         if not self._is_complete:
@@ -48,15 +52,21 @@ class WordIndex(Generic[_Label]):
     def _scan(self, word: bytes) -> list[_Label]:
         if words_in(word) != {word}:
             return []
-        # `max_size` can only stand where `size` was seen.
-        known = (texts for part, texts in self._containing.items() if part in word)
-        near = min(known, key=len, default=self._texts)
-        hits = [(text, at) for text in near if (at := find(text[1], word)) >= 0]
-        self._containing[word] = [text for text, _ in hits]
-        return [label for (label, data), at in hits if _is_whole_from(data, word, at)]
+        whole = b" %s " % word
+        hits = self._with_part(word)
+        return [label for label, data in hits if contains(data, whole) or _has_whole(data, word)]
+
+    def _with_part(self, part: bytes) -> list[tuple[_Label, bytes]]:
+        if part not in self._containing:
+            # `max_size` can only stand where `size` was seen.
+            known = (texts for other, texts in self._containing.items() if other in part)
+            near = min(known, key=len, default=self._texts)
+            self._containing[part] = [text for text in near if contains(text[1], part)]
+        return self._containing[part]
 
 
-def _is_whole_from(data: bytes, word: bytes, at: int) -> bool:
+def _has_whole(data: bytes, word: bytes) -> bool:
+    at = find(data, word)
     for _ in range(_NEAR_MISSES):
         end = at + len(word)
         if not (data[max(at - 1, 0) : at] + data[end : end + 1]).translate(_WORDS_ONLY).strip():

@@ -57,6 +57,7 @@ class LibraryReader:
         self._locations: dict[str, list[Path]] = {}
         self._files: dict[Path, File | None] = {}
         self._text, self._excerpts = cache(_read_bytes), cache(self._cut_up)
+        self._top_names = cache(_top_names)
         self._part = cache(self._read_part)
         self._find = model.memo.cached(self._look_up, lambda _: [])  # imports may form a cycle
         self._ancestries: dict[str, tuple[list[Found], set[str], bool]] = {}
@@ -307,6 +308,8 @@ class LibraryReader:
             return []
         others: list[Path] = []
         for folder in self._folders:
+            if parts[0] not in self._top_names(folder):
+                continue
             stem = os.path.join(folder, *parts)
             endings = ("/__init__.py", "/__init__.pyi", ".py", ".pyi")
             if sources := [Path(stem + end) for end in endings if os.path.isfile(stem + end)]:
@@ -314,6 +317,13 @@ class LibraryReader:
             if os.path.isdir(stem):
                 others.append(Path(stem))
         return others
+
+
+def _top_names(folder: Path) -> set[str]:
+    try:
+        return {name.partition(".")[0] for name in os.listdir(folder)}
+    except OSError:
+        return set()
 
 
 def _read_bytes(path: Path) -> bytes | None:

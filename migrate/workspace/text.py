@@ -72,10 +72,14 @@ def searchable(data: bytes) -> bytes:
         return data
     if data.startswith(WIDE_MARKS) or _declared_encoding(data) != "utf-8":
         data = decode(data, python=True).text.encode("utf-8", "surrogateescape")
-    if any(map(_may_change, set(data.translate(None, _ASCII).decode(errors="ignore")))):
+    if _may_differ(data):
         normal = normal_name(data.decode("utf-8", "surrogateescape"))
         data += b"\n" + normal.encode("utf-8", "surrogateescape")
     return data
+
+
+def _may_differ(utf8: bytes) -> bool:
+    return any(map(_may_change, set(utf8.translate(None, _ASCII).decode(errors="ignore"))))
 
 
 @cache
@@ -89,7 +93,7 @@ def _may_change(char: str) -> bool:
 
 def odd_names(text: str) -> Iterator[re.Match[str]]:
     """The words that differ from their normal form."""
-    if unicodedata.is_normalized("NFKC", text):
+    if text.isascii() or not _may_differ(text.encode("utf-8", "ignore")):
         return iter(())
     letters = "".join(char for char in set(text) if f"a{char}".isidentifier())
     words = re.finditer(f"[_{letters}]+", text)
