@@ -52,6 +52,7 @@ class Loader:
         self._report: Callable[[tuple[str, Facts]], None] | None = (
             None  # in the prefetcher's process
         )
+        self.parse_count = 0  # of the files that were not in the cache
         self.failures: dict[str, ParseFailure] = {}  # of the files asked for so far
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
@@ -161,6 +162,7 @@ class Loader:
         return Shared(self._parse, jobs, worthwhile=is_much and not self._report)
 
     def _take(self, jobs: list[_Job], parsing: _Parsing) -> None:
+        self.parse_count += len(jobs)
         for done, (number, facts) in enumerate(parsing.results(), 1):
             path, _, key = jobs[number]
             if isinstance(facts, ParseFailure):

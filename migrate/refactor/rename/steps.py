@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 from migrate.findings import Finding, Place
 from migrate.index.symbols import MODULE_ITSELF, Symbol
-from migrate.refactor.rename.checks.preconditions import unparsed, violations
+from migrate.refactor.rename.checks.preconditions import prefetch, unparsed, violations
 from migrate.refactor.rename.decisions import Decider
 from migrate.refactor.rename.editor import Editor
 from migrate.refactor.rename.edits import Edits, broken_links, module_moves
@@ -25,6 +27,8 @@ from migrate.references.model import Model
 from migrate.workspace.changes import FileChange
 from migrate.workspace.memory import without_collection
 
+_MANY_PARSES = 5  # more than an edit accounts for, so the checks will have to parse too
+
 
 def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
     """New uses of aliases move to the new names first, so that the rename never meets one."""
@@ -39,14 +43,22 @@ def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
             model = Model(replace(project, tree=project.tree.with_changes(moved.changes)), model)
             documents = _documents(model, request)
             retired = Retired(model, request, documents)
-        return [moved, _rename(model, request, retired, documents, editor)]
+        selection = _select(model, request, retired, documents)
+        is_cold = model.files.parse_count > _MANY_PARSES
+        ahead = partial(prefetch, model, selection.renames)
+        with model.prefetching(ahead) if is_cold else nullcontext():
+            return [moved, _rename(model, request, retired, documents, selection, editor)]
 
 
 def _rename(
-    model: Model, request: Request, retired: Retired, documents: list[Document], editor: Editor
+    model: Model,
+    request: Request,
+    retired: Retired,
+    documents: list[Document],
+    selection: Selection,
+    editor: Editor,
 ) -> Outcome:
     entry = request.entry
-    selection = _select(model, request, retired, documents)
     readable = [document for document in documents if document.path not in model.files.failures]
     decisions = Decider(model, request, selection, retired).decide(readable)
     moves = module_moves(model, selection.renames)

@@ -36,6 +36,14 @@ def violations(
     return [_folded(*group) for group in alike.values()]
 
 
+def prefetch(model: Model, renames: Mapping[Symbol, str]) -> None:
+    """The check that comes last and leads to the most files. Only its parsing is of use."""
+    proposal = Proposal(model, renames, None, ())
+    strings = StringRule(proposal, StringMentions(proposal))
+    for name in sorted(proposal.by_name, key=len):
+        list(strings.of_sources(name))
+
+
 def unparsed(model: Model, path: str, name: str) -> Finding:
     failure = model.files.failures[path]
     return Finding(

@@ -47,6 +47,9 @@ class StringRule:
         for symbol in proposal.by_name[name]:
             if symbol.scope == MODULE_ITSELF:
                 yield from computed_imports(proposal, self._mentions, symbol)
+        yield from self.of_sources(name)
+
+    def of_sources(self, name: str) -> Iterator[Finding]:
         for source in self._sources.of_name(name):
             yield from self._changing.of_source(source)
 
