@@ -79,7 +79,7 @@ class ApiReach:
                 for index in file.reads(entry.bound, entry.scope):
                     yield from self._handed(file, index, node, factories)
         for file, index, is_sure in self._uses.reads(symbol):
-            if is_sure or (symbol.scope and self._has_no_namesake(symbol)):
+            if is_sure or (symbol.scope and self._uses.has_no_namesake(symbol)):
                 yield from self._handed(file, index, node, factories)
         for body in outline.bodies(symbol, "class"):
             for file, index in self._inheritance.unnamed_reads(Class(outline.file, body)):
@@ -88,10 +88,6 @@ class ApiReach:
             if any(base.endswith(("Error", "Exception")) for base in external):
                 reason = "is an exception, which outside code may catch"
                 yield ReachEdge(symbol, Level.LIVE, symbol.path, line, reason, "api")
-
-    def _has_no_namesake(self, member: Symbol) -> bool:
-        """Then a use on an unknown receiver is one of this member, or of a library's."""
-        return len(self._model.classes_defining(member.name)) == 1
 
     def export(self, symbol: Symbol) -> str:
         """Why a name of a module is API, if it is."""

@@ -111,9 +111,24 @@ class NameUses:
         file, name = self._model.files[symbol.path], symbol.name
         if symbol.scope:
             yield from self._on_self(file, symbol)
+            if "_" in name.strip("_") and self.has_no_namesake(symbol):
+                yield from self._on_objects(name)
         yield from self.named(name).reaching(symbol)
         if symbol.scope and is_private(name):
             yield from self.named(mangled(file.scopes[symbol.scope].name, name)).reaching(symbol)
+
+    def has_no_namesake(self, member: Symbol) -> bool:
+        return len(self._model.classes_defining(member.name)) == 1
+
+    def _on_objects(self, name: str) -> Iterator[NameUse]:
+        """A name of several words that one class alone has is taken to be its, without inference.
+
+        That does not go for the attributes of a module's own names, such as a library.
+        """
+        for file, index in self._model.attributes_named(name):
+            head = file.path_of(index).partition(".")[0]
+            if head not in file.scopes[0].bindings and head not in file.imported_names:
+                yield NameUse(file, index, True)
 
     def named(self, name: str) -> AttributeUses:
         if name not in self._attributes:
