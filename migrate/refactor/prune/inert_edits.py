@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -19,15 +18,17 @@ from msgspec.structs import astuple
 from migrate.index.extract import extract
 from migrate.index.facts import Attribute, Call, Definition, Name, Text, line_of
 from migrate.index.file import File
+from migrate.index.outline import Outline
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Symbol
 from migrate.models.reflection import CALLS
 from migrate.refactor.prune.liveness import Liveness
+from migrate.refactor.prune.reach.code import type_comments
+from migrate.refactor.prune.roots.entry_points import marked_statements
+from migrate.refactor.prune.roots.paths import is_generated
 from migrate.syntax.parse import ParseFailure, parse
 from migrate.syntax.source import read_source
 
-# What these comments mean depends on just where they stand.
-_PLACED_COMMENT = re.compile(r"(?im)#.*(?:migrate:|type:(?! *ignore)|generated|do not edit)")
 _READ_AS_TEXT = ("__init__.py", "conftest.py", "setup.py")
 _POSITIONS, _LINES = ("at", "end", "start"), ("first_line", "last_line")
 
@@ -47,7 +48,7 @@ def inert_edit(liveness: Liveness, path: str, before: bytes) -> InertEdit | None
         old_file, tree = File(path, extract(parse(old.code), old.code)), parse(new.code)
     except (ParseFailure, RecursionError):
         return None
-    if _PLACED_COMMENT.search(old.code) or _PLACED_COMMENT.search(new.code):
+    if is_generated(before) != is_generated(model.tree.read(path)):
         return None
     added = [
         scope for scope in _new_functions(old_file, file) if _is_isolated(liveness, file, scope)
@@ -63,6 +64,8 @@ def inert_edit(liveness: Liveness, path: str, before: bytes) -> InertEdit | None
         return None
     if [*_outer_text(old_file, old.rows, set())] != [*_outer_text(new_file, new.rows, dropped)]:
         return None
+    moved_comments = type_comments(new.rows)
+    pairs.update((line, moved_comments[word]) for word, line in type_comments(old.rows).items())
     lines = dict(pairs)
     for line in {line for line, moved in pairs if lines[line] != moved}:
         del lines[line]
@@ -153,13 +156,14 @@ def _are_alike(old: object, new: object, pairs: set[tuple[int, int]]) -> bool:
 
 
 def _outer_text(file: File, rows: list[str], dropped: set[int]) -> Iterator[object]:
-    """The code outside functions, with its comments, and which nested statements touch."""
+    """The code outside functions, what comments tell this tool, and which nested imports touch."""
     functions = (scope for scope in file.scopes if scope.kind == "function")
     inside = dropped.union(*(range(line_of(one.at) + 1, one.last_line + 1) for one in functions))
     for line, row in enumerate(rows, 1):
         is_comment = row.lstrip().startswith("#") and not row.startswith("#!")
         if line not in inside and row.strip() and not is_comment:
             yield row
-    yield rows[0].startswith("#!")
+    yield rows[0].startswith("#!"), type_comments(rows).keys()
+    yield marked_statements(Outline(file), rows)
     nested = [s for s in file.facts.statements if s.parent >= 0 and s.kind.startswith("Import")]
     yield [min(b.first_line - a.last_line, 2) for a, b in pairwise(nested)]

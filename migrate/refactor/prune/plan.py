@@ -81,7 +81,7 @@ def _targeted(model: Model, spelled: Sequence[str], api: ApiLevel | None, edits:
     named = [symbol for one in spelled for symbol in named_definitions(model, one)]
     named = with_contents(Liveness(model, api), [*named, *_modules_inside(model, named)])
     liveness = Liveness(model, api, named=named)
-    with model.prefetching(liveness.graph.prefetch):
+    with model.prefetching(lambda: liveness.graph.module_loads.loaders):
         return _plan_named(liveness, named, edits)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -52,11 +52,19 @@ class _Names(NamedTuple):
         return self.is_open or self.fits(name)
 
 
+class _Tables(NamedTuple):
+    by_owner: defaultdict[object, list[Site]]
+    by_name: defaultdict[str, list[Site]]
+    patterned: list[tuple[Site, _Names]]
+    blind: list[Site]
+
+
 class ComputedNames:
     def __init__(self, code: Code, may_be_value: Callable[[str], bool]) -> None:
         self._code, self._model, self._may_be_value = code, code.model, may_be_value
         self._names, self._owners = cache(self._find_names), cache(self._find_owners)
-        self._anywhere = cache(self._find_anywhere)
+        self._near_names, self._keys = cache(self._find_near_names), cache(self._find_keys)
+        self._tables, self._fitting = cache(self._tabulate), cache(self._find_fitting)
 
     @cached_property
     def sites(self) -> list[Site]:
@@ -73,10 +81,10 @@ class ComputedNames:
     @cached_property
     def blind_sites(self) -> list[Site]:
         """Those of which neither the owner nor the name is known."""
-        return [site for site in self._open if self.may_pick_any(site)]
+        return self._tables(False).blind
 
     def edges(self, symbol: Symbol) -> Iterator[ReachEdge]:
-        model, name, by_owner = self._model, symbol.name, self._by_owner
+        model, name = self._model, symbol.name
         if symbol.scope:
             cls = Class(model.files[symbol.path], symbol.scope)
             keys: list[object] = [
@@ -85,14 +93,16 @@ class ComputedNames:
             ]
         else:
             keys = [symbol.path, *(file.path for file in self._code.starring(symbol))]
-        for site in [site for key in keys for site in by_owner.get(key, ())]:
-            if self._runs(site, symbol) and self._names(site).allows(name):
-                yield from self._edges_from(site)
-        for site in self._anywhere(name):
-            if self._runs(site, symbol) and (symbol.scope or self._may_be_in(site, symbol.path)):
-                yield from self._edges_from(site)
+        for stores in (False, True) if self._is_property(symbol) else (False,):
+            by_owner = self._tables(stores).by_owner
+            for site in [site for key in keys for site in by_owner.get(key, ())]:
+                if self._names(site).allows(name):
+                    yield from self._edges_from(site)
+            for site in self._fitting(name, stores):
+                if not self._keys(site).isdisjoint(keys) or self._may_be_in(site, symbol):
+                    yield from self._edges_from(site)
         # A file that lists a module's classes may go on to list their members.
-        for site in by_owner.get(symbol.path, ()) if symbol.scope else ():
+        for site in self._tables(False).by_owner.get(symbol.path, ()) if symbol.scope else ():
             if self.may_pick_any(site):
                 for other in self.blind_sites:
                     if other.file is site.file and other.kind not in ATTRIBUTE_SINKS:
@@ -111,7 +121,8 @@ class ComputedNames:
         # An instance's own table has none of its class's members.
         if site is None or (site.kind == "table" and not sink.path):
             return False
-        return self._runs(site, member) and self._names(site).allows(member.name)
+        runs = site.kind != "set" or self._is_property(member)
+        return runs and self._names(site).allows(member.name)
 
     def looking_into(self, sink: Sink) -> Site | None:
         """The site that looks into the value at a sink, if there is one."""
@@ -124,55 +135,63 @@ class ComputedNames:
     def may_pick_any(self, site: Site) -> bool:
         return site.kind != "set" and self._names(site).is_open
 
-    def _runs(self, site: Site, symbol: Symbol) -> bool:
-        """Setting an attribute runs nothing, unless it is a property."""
-        return site.kind != "set" or self._model.kind(symbol) == "property"
+    def _is_property(self, symbol: Symbol) -> bool:
+        """Setting any other attribute runs nothing."""
+        return bool(symbol.scope) and self._model.kind(symbol) == "property"
 
     def _edges_from(self, site: Site) -> Iterator[ReachEdge]:
         reason = "may be picked by the computed name here"
         return self._code.doubts_at(site.file, site.expr, reason)
 
-    def _may_be_in(self, site: Site, module: str) -> bool:
-        dotted = self._model.modules.name(module)
+    def _may_be_in(self, site: Site, symbol: Symbol) -> bool:
+        """Whether an owner that is not known may have a definition."""
+        if not self._has_open_owner(site):
+            return False
+        dotted = self._model.modules.name(symbol.path)
         computed = (one.name for one in self._owners(site) if isinstance(one, SomeModule))
-        return any(name.match(dotted) for name in computed) or self._may_be_value(module)
+        is_named = bool(symbol.scope) or any(name.match(dotted) for name in computed)
+        return is_named or self._may_be_value(symbol.path)
 
-    def _find_anywhere(self, name: str) -> list[Site]:
-        exact, patterned = self._by_name
-        return [*exact.get(name, ()), *(site for site, names in patterned if names.fits(name))]
+    def _has_open_owner(self, site: Site) -> bool:
+        return any(isinstance(o, Unknown | ExternalValue | SomeModule) for o in self._owners(site))
 
-    @cached_property
-    def _by_name(self) -> tuple[dict[str, list[Site]], list[tuple[Site, _Names]]]:
-        """Of the sites that may look into anything, those with whole names and with patterns."""
-        exact, patterned = defaultdict(list), []
-        for site in self._open:
-            for name in (names := self._names(site)).exact:
-                exact[name].append(site)
+    def _find_fitting(self, name: str, stores: bool) -> list[Site]:
+        tables = self._tables(stores)
+        patterned = (site for site, names in tables.patterned if names.fits(name))
+        return [*tables.by_name.get(name, ()), *patterned]
+
+    def _tabulate(self, stores: bool) -> _Tables:
+        """An owner is costly to infer, so a site whose names are plain is filed by those."""
+        tables = _Tables(defaultdict(list), defaultdict(list), [], [])
+        for site in (site for site in self.sites if (site.kind == "set") == stores):
+            if (names := self._near_names(site)).is_open:
+                for key in self._keys(site):
+                    tables.by_owner[key].append(site)
+                if not self._has_open_owner(site):
+                    continue
+                if (names := self._names(site)).is_open:
+                    tables.blind.append(site)
+            for name in names.exact:
+                tables.by_name[name].append(site)
             if names.patterns:
-                patterned.append((site, names))
-        return exact, patterned
+                tables.patterned.append((site, names))
+        return tables
 
-    @cached_property
-    def _open(self) -> list[Site]:
-        unknown = Unknown | ExternalValue | SomeModule
-        return [s for s in self.sites if any(isinstance(o, unknown) for o in self._owners(s))]
-
-    @cached_property
-    def _by_owner(self) -> dict[object, list[Site]]:
-        """By a module's path, or by a class: one that the owner `is`, or is `below`."""
-        found: defaultdict[object, list[Site]] = defaultdict(list)
-        for site in self.sites:
-            for owner in self._owners(site):
-                if isinstance(owner, Instance | ClassObject | Super):
-                    if not getattr(owner, "exact", False):
-                        found["is", owner.cls].append(site)
-                    for above in self._model.hierarchy.ancestry(owner.cls).classes:
-                        found["below", above].append(site)
-                elif isinstance(owner, Module):
-                    found[owner.path].append(site)
-                elif isinstance(owner, Locals):
-                    key = ("below", Class(owner.file, owner.scope))
-                    found[key if owner.scope else owner.file.path].append(site)
+    def _find_keys(self, site: Site) -> set[object]:
+        """For each known owner: a module's path, or the classes that it `is` or is `below`."""
+        found: set[object] = set()
+        for owner in self._owners(site):
+            if isinstance(owner, Instance | ClassObject | Super):
+                if not getattr(owner, "exact", False):
+                    found.add(("is", owner.cls))
+                found.update(
+                    ("below", c) for c in self._model.hierarchy.ancestry(owner.cls).classes
+                )
+            elif isinstance(owner, Module):
+                found.add(owner.path)
+            elif isinstance(owner, Locals):
+                key = ("below", Class(owner.file, owner.scope))
+                found.add(key if owner.scope else owner.file.path)
         return found
 
     def _lists_members(self, site: Site) -> bool:
@@ -201,21 +220,26 @@ class ComputedNames:
         owners = model.sites.owners(site, interprocedural=False)
         return frozenset(o for o in owners if site.kind != "list" or not isinstance(o, Super))
 
-    def _find_names(self, site: Site) -> _Names:
+    def _find_near_names(self, site: Site) -> _Names:
+        """What a site may pick, without a look at the callers of its function."""
         model, file = self._model, site.file
-        given = keys_of(file, site.expr) if site.kind == "table" else site.names
+        if (given := _name_expressions(site)) is not None:
+            return self._known(union(model.types.value(file, i) or UNKNOWN for i in given))
         if site.kind == "evaluate":
             return self._known(UNKNOWN)
-        if site.kind in ATTRIBUTE_SINKS or (site.kind == "table" and given is not None):
-            near = union(model.types.value(file, i) or UNKNOWN for i in given or ())
-            if not (names := self._known(near)).is_open:
-                return names
-            far = union(model.interprocedural.value(file, i) or UNKNOWN for i in given or ())
-            return self._known(far | near if self._known(far).is_open else far)
         names = self._known(
             listed_names(model, file, site.expr) if site.kind == "list" else UNKNOWN
         )
         return self._known(UNKNOWN | sought_affixes(file, site.expr)) if names.is_open else names
+
+    def _find_names(self, site: Site) -> _Names:
+        near, given = self._near_names(site), _name_expressions(site)
+        if given is None or not near.is_open:
+            return near
+        value = self._model.interprocedural.value
+        far = self._known(union(value(site.file, index) or UNKNOWN for index in given))
+        both = _Names(near.exact | far.exact, (*near.patterns, *far.patterns), True)
+        return both if far.is_open else far
 
     def _known(self, values: Values) -> _Names:
         exact: set[str] = set()
@@ -241,3 +265,10 @@ class ComputedNames:
             for name, bindings in above.body.bindings.items():
                 if any(binding.kind in ("assign", "declare") for binding in bindings):
                     yield name
+
+
+def _name_expressions(site: Site) -> Sequence[int] | None:
+    """None if the site goes through all names."""
+    if site.kind == "table":
+        return keys_of(site.file, site.expr)
+    return site.names if site.kind in ATTRIBUTE_SINKS else None

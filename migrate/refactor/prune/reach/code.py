@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from migrate.effects.imports import ImportEffects
 from migrate.effects.purity import Effects
@@ -21,6 +21,16 @@ from migrate.resolve.namespaces import module_symbol
 _TYPE_COMMENT = re.compile(r"# type:(?! *ignore)([^#]*)")
 
 
+def type_comments(rows: list[str]) -> dict[str, int]:
+    """The words in a file's `# type:` comments, each with its first line."""
+    found: dict[str, int] = {}
+    for line, row in enumerate(rows, 1):
+        for comment in _TYPE_COMMENT.findall(row) if "# type:" in row else ():
+            for word in re.findall(r"\w+", comment):
+                found.setdefault(word, line)
+    return found
+
+
 class Code:
     def __init__(self, model: Model, doomed_modules: frozenset[str] = frozenset()) -> None:
         """What runs on import is a root, except in the modules that are themselves in question."""
@@ -31,21 +41,13 @@ class Code:
         self.import_effects = ImportEffects(model, self.effects)
         self.outline, self.effect_of = self.effects.outline, self.effects.of_statement
         self._doomed = doomed_modules
-        self._type_comments: dict[str, dict[str, int]] = {}
+        self.type_comments = cache(self._type_comments)
 
     def rows(self, path: str) -> list[str]:
         return self.model.files.source(path).rows
 
-    def type_comments(self, path: str) -> dict[str, int]:
-        """The words in a file's `# type:` comments, each with its first line."""
-        if path not in self._type_comments:
-            found = self._type_comments[path] = {}
-            rows = self.rows(path) if self.model.search.contains(path, "# type:") else []
-            for line, row in enumerate(rows, 1):
-                for comment in _TYPE_COMMENT.findall(row) if "# type:" in row else ():
-                    for word in re.findall(r"\w+", comment):
-                        found.setdefault(word, line)
-        return self._type_comments[path]
+    def _type_comments(self, path: str) -> dict[str, int]:
+        return type_comments(self.rows(path)) if self.model.search.contains(path, "# type:") else {}
 
     def doubts_at(self, file: File, index: int, reason: str) -> Iterator[ReachEdge]:
         return self.edges_at(file, index, reason, Level.UNPROVEN)

@@ -7,7 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 
 from migrate.index.outline import Outline
 from migrate.index.symbols import Symbol
@@ -27,7 +27,7 @@ _TEST_CASES = ("unittest.TestCase", "unittest.IsolatedAsyncioTestCase")
 class EntryPoints:
     def __init__(self, code: Code) -> None:
         self._code, self._model, self._paths = code, code.model, code.paths
-        self._marks: dict[str, set[int]] = {}
+        self._marked = cache(self._find_marked)
 
     def kept(self, symbol: Symbol, line: int) -> Iterator[ReachEdge]:
         """The user's own word. It also keeps the class around a member."""
@@ -173,23 +173,23 @@ class EntryPoints:
             symbol.path,
         )
 
-    def _marked(self, outline: Outline) -> set[int]:
-        """The statements that a `# migrate: keep` stands in, or on the line above."""
+    def _find_marked(self, outline: Outline) -> set[int]:
         path = outline.file.path
-        if path not in self._marks:
-            self._marks[path] = set()
-            if self._model.search.contains(path, "migrate:") and outline.statements:
-                rows = self._code.rows(path)
-                starts = {statement.first_line for statement in outline.statements}
-                for line, row in enumerate(rows, 1):
-                    if _KEEP.search(row):
-                        below = line
-                        while below < len(rows) and rows[below - 1].lstrip().startswith("#"):
-                            below += 1
-                        at = below if below in starts else line
-                        if at >= outline.statements[0].first_line:
-                            self._marks[path].add(outline.statement_on(at))
-        return self._marks[path]
+        is_likely = self._model.search.contains(path, "migrate:")
+        return marked_statements(outline, self._code.rows(path)) if is_likely else set()
+
+
+def marked_statements(outline: Outline, rows: list[str]) -> set[int]:
+    """Those that a `# migrate: keep` stands in, or on the line above."""
+    found, starts = set(), {statement.first_line for statement in outline.statements}
+    for line, row in enumerate(rows, 1):
+        if starts and _KEEP.search(row):
+            below = line
+            while below < len(rows) and rows[below - 1].lstrip().startswith("#"):
+                below += 1
+            if (at := below if below in starts else line) >= min(starts):
+                found.add(outline.statement_on(at))
+    return found
 
 
 def _imports_runner(outline: Outline) -> bool:

@@ -46,6 +46,10 @@ _NOT_SHIPPED = frozenset(
 )
 
 
+def is_generated(data: bytes) -> bool:
+    return bool(_GENERATED.search(data, 0, 600))
+
+
 class Paths:
     def __init__(self, project: Project) -> None:
         self._tree = project.tree
@@ -102,7 +106,7 @@ class Paths:
             return "is in a folder of test data"
         if self._has_asv and "bench" in posixpath.dirname(path):
             return "is among the benchmarks that asv finds"
-        if not self._tree.is_oversized(path) and _GENERATED.search(self._tree.read(path), 0, 600):
+        if not self._tree.is_oversized(path) and is_generated(self._tree.read(path)):
             return "is in a generated file"
         return ""
 
