@@ -1,6 +1,6 @@
 """Whether running code may read a definition's annotations or its docstring.
 
-It may if the definition flows to a reader, or to a library that reads such things, or if it
+It may if the definition gets to a reader, or to a library that reads such things, or if it
 escapes while the project has a reader that could be given anything.
 """
 
@@ -12,12 +12,21 @@ import sys
 from collections.abc import Iterable
 from functools import cached_property
 
-from migrate.flow.definitions import Definitions
 from migrate.flow.nodes import CALLABLE, ITEM, VALUE, AccessPath, Escape, Level, Node, Sink, Slice
 from migrate.flow.sites import Site
-from migrate.flow.slicing import FlowGraph
 from migrate.index.facts import OPAQUE, Name
-from migrate.infer.values import UNKNOWN, Class, ExternalValue, Function, Module
+from migrate.infer.calls import calls_of
+from migrate.infer.values import (
+    UNKNOWN,
+    Class,
+    ClassObject,
+    ExternalValue,
+    Function,
+    Instance,
+    Module,
+    Value,
+    Values,
+)
 from migrate.models.liveness import NON_REFLECTIVE
 from migrate.models.reflection import Kind
 from migrate.verify.align.skeletons import DEFINITIONS, FUNCTIONS, dotted
@@ -32,7 +41,7 @@ from migrate.verify.checks.readers import (
 from migrate.verify.side import Side
 
 _PLAIN_DECORATORS = re.compile(
-    r"staticmethod|classmethod|property|.*\.(setter|getter|deleter)|(abc|contextlib|unittest|mock)\..*"
+    r"(builtins\.)?(staticmethod|classmethod|property)|.*\.(setter|getter|deleter)|(abc|contextlib|unittest|mock)\..*"
     r"|functools\.(wraps|cache|lru_cache|cached_property|total_ordering)|pytest\.(fixture|mark\..*)"
     r"|typing(_extensions)?\.(?!runtime_checkable).*|warnings\.deprecated|torch\.(no_grad|inference_mode)"
 )
@@ -47,22 +56,21 @@ _FOUND: dict[Kind, AccessPath] = {
     "pairs": (ITEM, Level("item", 1, 2, True), CALLABLE),
 }
 _CALLED_FOR_A_CLASS = ("__init__", "__new__", "__call__")
-_MAX_VERTICES = 20_000  # every call of a function is one, and most functions are only called
 
 
 class Introspection:
     def __init__(self, side: Side, metadata: Metadata) -> None:
         self._side, self._model, self._metadata = side, side.model, metadata
-        self._graph = FlowGraph(side.model, side.model.sites, _MAX_VERTICES, _MAX_VERTICES)
-        self._slices = Definitions(side.model, self._graph)
+        self._graph, self._slices = side.model.graph, side.model.slices
 
     def of_module(self, file: ParsedFile) -> bool:
-        return bool(self._readers) and (
+        return (
             any(r.file.path == file.path and _is_bare(r) for r in self._readers)
-            or any(
-                Module(file.path) in self._model.types.value(r.file, r.owner) for r in self._readers
+            or Module(file.path) in self._known
+            or (
+                self._has_open_reader
+                and self._is_read(self._slices.module(file.path), by_libraries=False)
             )
-            or self._is_read(self._slices.module(file.path), by_libraries=False)
         )
 
     def of_definition(self, definition: StatementNode) -> bool:
@@ -74,8 +82,8 @@ class Introspection:
         cls = self._class(definition)
         return (
             self._base_may_read(definition, set())
-            or self._is_read(self._slices.class_object(cls))
-            or (bool(self._readers) and self._is_read(self._objects(cls), by_libraries=False))
+            or self._is_class_read(cls)
+            or (self._has_open_reader and self._is_read(self._objects(cls), by_libraries=False))
             or any(map(self._has_reader_inside, (cls, *self._model.hierarchy.metaclasses(cls))))
         )
 
@@ -89,23 +97,50 @@ class Introspection:
         if cls and self._metadata.attribute == "__doc__" and name.startswith("do_"):
             if any(entry.module in ("cmd", "cmd2") for entry in definition.file.global_imports):
                 return True
+        function = Function(self._side.indexed(definition.file), self._side.body_of(definition))
+        if any(_may_be(value, function) for value in self._known):
+            return True
+        if cls and name in _CALLED_FOR_A_CLASS and self._is_class_read(cls):
+            return True
         if cls and name.startswith("__") and name.endswith("__"):
             # Every class has such methods, so they are sought from this one, and not by name.
-            whole = self._slices.class_object(cls)
-            sinks = (*whole.sinks, *(self._objects(cls).sinks if self._readers else ()))
+            sinks = self._objects(cls).sinks if self._has_open_reader else ()
             taken = (Node(s.file, s.by, (CALLABLE,)) for s in sinks if attribute_taken(s) == name)
-            found = self._graph.forward(taken)
-            if name in _CALLED_FOR_A_CLASS and self._is_read(whole):
+            if self._is_read(self._graph.forward(taken)):
                 return True
-        else:
-            function = Function(self._side.indexed(definition.file), self._side.body_of(definition))
-            found = self._slices.function(function)
-        is_member = bool(cls) or owner is None
-        return self._is_read(found) or (is_member and self._is_looked_up(definition.file, cls))
+        elif self._is_read(self._as_value(function)):
+            return True
+        return (bool(cls) or owner is None) and self._is_looked_up(definition.file, cls)
+
+    def _is_class_read(self, cls: Class) -> bool:
+        ancestry = self._model.hierarchy.ancestry
+        known = (value.cls for value in self._known if isinstance(value, ClassObject | Instance))
+        if any(cls in ancestry(one).classes or one in ancestry(cls).classes for one in known):
+            return True
+        return self._is_read(self._slices.class_object(cls))
+
+    def _as_value(self, function: Function) -> Slice:
+        """Its slice without the plain calls. They read nothing, and a method may have thousands."""
+        model, name = self._model, function.body.name
+        symbol, starts = function.file.symbol(function.scope), []
+        is_plain = all(
+            map(_PLAIN_DECORATORS.fullmatch, model.decorators(function.file, function.scope))
+        )
+        paths = model.search.matching(rf"{name}\b(?!\()", model.search.files_containing(name))
+        for file in model.files.load(paths):
+            is_plain &= name not in (
+                *map(file.text, file.facts.texts),
+                *(e.name for e in file.renaming_imports),
+            )
+            reads = (*file.facts.names.get(name, ()), *file.facts.attributes.get(name, ()))
+            if values := {read for read in reads if not any(calls_of(file, read))}:
+                found = (read for _, read in model.reads(name, {symbol}, [file.path]))
+                starts += [Node(file, read, (CALLABLE,)) for read in found if read in values]
+        return model.graph.forward(starts) if is_plain else model.slices.function(function)
 
     def _is_looked_up(self, file: ParsedFile, cls: Class | None) -> bool:
         """Whether a reader gets functions out of a class or a module without naming them."""
-        if not self._readers:
+        if not self._has_open_reader:
             return False
         sites = self._model.sites
         whole = self._objects(cls) if cls else self._slices.module(file.path)
@@ -133,6 +168,11 @@ class Introspection:
             any(map(self._is_at_reader, found.sinks))
             or (by_libraries and any(map(self._library_reads, sorted(libraries))))
             or (any(map(_may_come_back, found.escapes)) and self._has_open_reader)
+            or (
+                by_libraries
+                and not all(e.library for e in found.escapes)
+                and self._imports_a_reader
+            )
         )
 
     def _is_at_reader(self, sink: Sink) -> bool:
@@ -222,7 +262,7 @@ class Introspection:
         return Class(self._side.indexed(definition.file), self._side.body_of(definition))
 
     def _objects(self, cls: Class) -> Slice:
-        return self._model.slices.objects(cls)
+        return self._slices.objects(cls)
 
     @cached_property
     def _readers(self) -> list[Reader]:
@@ -230,6 +270,22 @@ class Introspection:
         if self._metadata.attribute == "__annotations__":
             found += signature_readers(self._model)
         return found
+
+    @cached_property
+    def _imports_a_reader(self) -> bool:
+        """Whether the project uses a library that reads it, to which an escaped value may get."""
+        packages = {dotted.partition(".")[0] for dotted in self._model.search.imported}
+        for package in filter(re.compile(self._metadata.libraries).fullmatch, sorted(packages)):
+            for file in self._model.in_batches(self._model.search.files_containing(package)):
+                if any(entry.module.partition(".")[0] == package for entry in file.facts.imports):
+                    return True
+        return False
+
+    @cached_property
+    def _known(self) -> Values:
+        """What inference knows the readers to be given."""
+        sites = (Site("get", *reader) for reader in self._readers)
+        return frozenset().union(*map(self._model.sites.owners, sites))
 
     @cached_property
     def _has_open_reader(self) -> bool:
@@ -243,6 +299,13 @@ class Introspection:
         near = self._model.sites.of(_FOUND, {reader.file.path for reader in self._readers})
         feeding = (site for site in near if self._reaches_reader([site]))
         return [site for site in feeding if self._is_open(site)]
+
+
+def _may_be(value: Value, function: Function) -> bool:
+    if isinstance(value, Function):
+        return (value.file, value.scope) == (function.file, function.scope)
+    # As `type(module).forward` is, where the annotation of `module` names a library's class.
+    return isinstance(value, ExternalValue) and value.dotted.endswith(f".{function.body.name}")
 
 
 def _is_bare(reader: Reader) -> bool:
