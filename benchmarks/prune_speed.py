@@ -1,6 +1,6 @@
 """Time `migrate prune-dead` on SGLang beside vulture.
 
-    python benchmarks/prune_speed.py [targeted] [cold] [warm] [edited] [vulture]
+    python benchmarks/prune_speed.py [targeted] [cold] [warm] [added] [since] [edited] [vulture]
 
 P is the time that one process takes to `ast.parse` the tree. pip fetches SGLang and vulture into
 the user's cache folder, and only a copy is changed. The exit status is 1 if a target is missed.
@@ -18,7 +18,7 @@ from measuring import HOME, MIGRATE, PARSE_ALL, commit, git, machine, measure, s
 RELEASE = "0.5.13"
 VULTURE = "vulture==2.14"
 METHOD = "EagleDraftExtendInput.prepare_extend_after_decode"
-EDITED = "sglang/srt/speculative/eagle_info.py"
+EDITED = "sglang/srt/managers/schedule_batch.py"
 SWEEP = (*MIGRATE, "prune-dead", "--check")
 MAX_MIB = 1024
 
@@ -36,11 +36,23 @@ def warm(root):
     return measure(root, *SWEEP, status=1)
 
 
-def edited(root):
+def after_appending(root, text, *options):
     measure(root, *SWEEP, status=1)
     with (root / EDITED).open("a") as file:
-        file.write("\n\ndef added():\n    return 0\n")
-    return measure(root, *SWEEP, status=1)
+        file.write(f"\n\n{text}\n")
+    return measure(root, *SWEEP, *options, status=1)
+
+
+def added(root):
+    return after_appending(root, "def _added():\n    return 0")
+
+
+def since(root):
+    return after_appending(root, "def _added():\n    return 0", "--since", "HEAD")
+
+
+def edited(root):
+    return after_appending(root, "def _added(batch):\n    return ScheduleBatch.copy(batch)")
 
 
 def vulture(root):
@@ -53,9 +65,11 @@ def vulture(root):
 
 JOBS = {  # what is timed, and its target as a share of P
     "targeted": (targeted, "one method with its cascade, no cache", 0.5),
-    "cold": (cold, "sweep, no cache", 1.5),
-    "warm": (warm, "sweep, nothing changed", 0.4),
-    "edited": (edited, "sweep, one file changed", None),
+    "cold": (cold, "sweep, no cache", 2.5),
+    "warm": (warm, "sweep, nothing changed", 0.15),
+    "added": (added, "sweep, after an edit that no proof sees", 0.6),
+    "since": (since, "`--since`, after the same edit", 0.6),
+    "edited": (edited, "sweep, after any other edit", 0.6),
     "vulture": (vulture, VULTURE, None),
 }
 

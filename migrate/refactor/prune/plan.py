@@ -87,13 +87,13 @@ def _targeted(model: Model, spelled: Sequence[str], api: ApiLevel | None, edits:
 
 def _plan_named(liveness: Liveness, named: list[Symbol], edits: bool) -> Plan:
     model = liveness.model
-    if held := [s for s in named if not (liveness.is_unreferenced(s) or liveness.is_dead(s))]:
-        modules = {symbol.path for symbol in held if symbol.scope == MODULE_ITSELF}
-        held = [s for s in held if s.scope == MODULE_ITSELF or s.path not in modules]
-        findings = tuple(proof.refusal(liveness, symbol) for symbol in held)
+    if reached := [s for s in named if not (liveness.is_unreferenced(s) or liveness.is_dead(s))]:
+        modules = {symbol.path for symbol in reached if symbol.scope == MODULE_ITSELF}
+        reached = [s for s in reached if s.scope == MODULE_ITSELF or s.path not in modules]
+        findings = tuple(proof.refusal(liveness, symbol) for symbol in reached)
         kept = [
             proof.judged(liveness, symbol, f"{finding.place}: {finding.message}").data()
-            for symbol, finding in zip(held, findings, strict=True)
+            for symbol, finding in zip(reached, findings, strict=True)
         ]
         data = {
             "removed": [],

@@ -17,14 +17,14 @@ class Searchable(Protocol):
         """What must be reached too: a method is no more alive than its class."""
 
     def edges(self, node: ReachNode, level: Level) -> Iterator[ReachEdge]:
-        """At least the holds on a node that are this firm."""
+        """At least the edges to a node that have this level."""
 
 
 class Solver:
     def __init__(self, graph: Searchable) -> None:
         self._graph = graph
-        self._reached: dict[ReachNode, Level] = {}  # at least so firmly
-        self._missed: dict[ReachNode, Level] = {}  # less firmly than this
+        self._reached: dict[ReachNode, Level] = {}  # at this level at least
+        self._missed: dict[ReachNode, Level] = {}  # below this level, if at all
         self._by: dict[ReachNode, ReachEdge] = {}
 
     def conclusions(self) -> Conclusions:
@@ -35,7 +35,7 @@ class Solver:
         """Take over what another solver of the same graph has found."""
         reached, missed = conclusions
         for node, level, edge in reached:
-            if level > self._reached.get(node, 0):  # never as firm, which could close a loop
+            if level > self._reached.get(node, 0):  # never at the same, which could close a loop
                 self._reached[node], self._by[node] = level, edge
         for node, level in missed.items():
             self._missed[node] = min(level, self._missed.get(node, level))
@@ -54,7 +54,7 @@ class Solver:
         return self._reached.get(node, 0) >= level
 
     def steps(self, node: ReachNode) -> Iterator[tuple[ReachNode, ReachEdge]]:
-        """Some firmest chain from a reached node up to a root."""
+        """Some strongest chain from a reached node up to a root."""
         self.level(node)
         at: ReachNode | None = node
         while at is not None:
@@ -81,7 +81,7 @@ class Solver:
                     queue.append([*steps, (at, edge)])
 
     def _search(self, goal: ReachNode, level: Level) -> None:
-        """Depth first. A node waits on its open holders, and is woken if one is reached."""
+        """Depth first. A node waits on its open sources, and is woken if one is reached."""
         graph, reached, missed = self._graph, self._reached, self._missed
         opened = {goal: graph.edges(goal, level)}
         waiting: defaultdict[ReachNode, list[tuple[ReachNode, ReachEdge | None]]] = defaultdict(
@@ -100,7 +100,7 @@ class Solver:
             pending: list[tuple[ReachNode, ReachEdge | None]] = [(node, edge)]
             for one, by in pending:
                 if by is None:
-                    stack.append(one)  # its container is reached, so its own holds count now
+                    stack.append(one)  # its container is reached, so its own edges count now
                 elif reached.get(one, 0) < level:
                     needs = (by.source, graph.container(one))
                     reached[one] = min((by.level, *(reached[n] for n in needs if n is not None)))

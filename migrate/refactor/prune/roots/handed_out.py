@@ -33,7 +33,7 @@ INHERITED_FACTORIES = models.SELF_METHODS | {"objects", "from_pretrained"}
 def handed_out_by(
     code: Code, outline: Outline, start: int, part: int | None, factories: set[str]
 ) -> Iterator[ApiNode]:
-    """The definitions of a file that return, hold or inherit from what an expression stands for."""
+    """The definitions that return, store or inherit from the value of an expression."""
     file, pending, seen = outline.file, [(start, part)], {(start, part)}
     is_class = factories > INHERITED_FACTORIES
     for index, part in pending:

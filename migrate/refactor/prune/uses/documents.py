@@ -111,7 +111,7 @@ class Documents:
     def _find_mentions(
         self, path: str, name: str
     ) -> list[tuple[frozenset[Symbol] | None, ReachEdge]]:
-        """Each hold that a file has on a name, with the definitions meant. None means all."""
+        """Each edge from a file to a name, with the definitions meant. None means all."""
         if self._tree.is_oversized(path):
             return [
                 (
