@@ -30,6 +30,7 @@ from migrate.resolve.library_sources import Sources
 if TYPE_CHECKING:
     from migrate.resolve.resolver import Resolver
 
+_MAX_RIVALS = 60  # classes looked into for their other members; the next may have any
 _BUILD_SCRIPT = re.compile(r"(?:^|/)(?:setup|noxfile|docs?/(?:source/)?conf)\.py$")
 _NAME_START = re.compile(rb"""_(?<=["']_)[a-z]\w*_(?=["'{%])""")  # as in `"_print_" + kind`
 _NAME_END = re.compile(rb"""_(?:(?<=%s_)|(?<=\}_)|(?<=\+ ["']_))[a-z]\w*(?=["'])""")
@@ -67,7 +68,7 @@ class Library(LibraryReader):
         if (name, keyword) not in self._owners:
             compiled = self._compiled_with(name)
             if keyword:
-                found = () if compiled else self._rivals(name)
+                found = () if compiled else self._rivals(name, keyword)
                 owners = (dotted for dotted in found if self.takes(dotted, keyword, name))
             else:
                 owners = (dotted for dotted in chain(compiled, self._rivals(name)))
@@ -76,9 +77,11 @@ class Library(LibraryReader):
 
     def owner_with(self, name: str, others: set[str]) -> str:
         """Like `owner_of`, among the classes that may have the other members too."""
-        for dotted in chain(self._compiled_with(name), self._rivals(name)):
+        are_known = all(self._compiled_with(one) or self.may_be_passed(one) for one in others)
+        rivals = self._rivals(name) if are_known else ()
+        for count, dotted in enumerate(chain(self._compiled_with(name), rivals)):
             members = self.members(dotted)
-            if others <= members.names or not members.is_complete:
+            if others <= members.names or not members.is_complete or count >= _MAX_RIVALS:
                 return dotted
         return ""
 
@@ -212,10 +215,10 @@ class Library(LibraryReader):
             )
         return self._sources[top]
 
-    def _rivals(self, name: str) -> Iterator[str]:
+    def _rivals(self, name: str, keyword: str = "") -> Iterator[str]:
         """The libraries' classes with a member that an object of unknown type may have."""
         for top in self._imported:
-            for dotted in self._classes_with(top, name):
+            for dotted in self._classes_with(top, name, keyword):
                 if not self._is_met(top, name):
                     break
                 if not self._is_private(dotted, name):
@@ -260,12 +263,17 @@ class Library(LibraryReader):
             (module, module.rpartition(".")[2])
         )
 
-    def _classes_with(self, top: str, name: str) -> Iterator[str]:
+    def _classes_with(self, top: str, name: str, keyword: str = "") -> Iterator[str]:
         word, sources = name.encode(), self.sources(top)
         defines = re.compile(
             rb"%s(?:(?<=def %s)\b|(?<=self\.%s)\b|(?<=\s%s) *[:=]|(?<=[\"']%s))" % ((word,) * 5)
         )
-        paths = (path for path in sources.containing(name) if defines.search(sources.text(path)))
+        holding = sources.containing(name)
+        if holding and keyword:
+            holding = sorted(set(holding).intersection(sources.containing(keyword)))
+            header = rb"(?s)def +%s\b(?:#[^\n]*+|(?!\) *(?:->|:)).)*?\b%s\b"
+            defines = re.compile(header % (word, keyword.encode()))
+        paths = (path for path in holding if defines.search(sources.text(path)))
         for path in sources.loaded(paths):
             yield from (f"{sources.modules[path]}.{one}" for one in self._classes_in(path, name))
 

@@ -18,7 +18,7 @@ from migrate.workspace.cache import Cache
 
 _WORTH_CACHING = 30  # files
 _WORDS_KEPT = 100  # of one run; for more, one table of all words is quicker
-_TESTS = ("tests", "test")
+_TESTS = re.compile(r"\.(?:test|tests|testing)(?:\..*)?\Z")
 _IMPORT = re.compile(rb"import[ \t(\\]((?:\([^)]*+|\\\r?\n|[^\n#])*+)")
 _FROM = re.compile(rb"from[ \t]*+([\w.]++)[\s\\]*+\Z")
 _DOTTED = re.compile(rb"\w[\w.]*+")
@@ -48,12 +48,17 @@ class Sources:
                 continue
             start = str(place if place.is_dir() else place.parent)
             for folder, below, names in os.walk(start):
-                below[:] = sorted(name for name in below if name not in _TESTS or folder == start)
                 package = self._top + folder.removeprefix(start).replace(os.sep, ".")
+                below[:] = sorted(name for name in below if self._is_for_users(f"{package}.{name}"))
                 for name in sorted(name for name in names if name.endswith((".py", ".pyi"))):
                     module = f"{package}.{name.rpartition('.')[0]}"
                     found[f"{folder}{os.sep}{name}"] = module.removesuffix(".__init__")
         return found
+
+    def _is_for_users(self, package: str) -> bool:
+        """A package among the library's tests counts only if the project imports from it."""
+        is_test = _TESTS.search(package)
+        return not is_test or any(f"{name}.".startswith(f"{package}.") for name in self._imported)
 
     def text(self, path: str) -> bytes:
         """Nothing, if the file cannot be read."""
