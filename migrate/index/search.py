@@ -6,7 +6,7 @@ Each answer may hold too much, and the facts of the files then settle it.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
@@ -83,6 +83,10 @@ class Search:
     def is_large(self) -> bool:
         """Whether a second process is worth starting. No answer may depend on it."""
         return len(self._tree.python_paths()) > _LARGE_TREE
+
+    def expected_words(self) -> Set[bytes]:
+        """All of the project's words if very many are being asked about, else none."""
+        return self._index.tabulated
 
     def expect_every_word(self) -> None:
         self._index.tabulate()

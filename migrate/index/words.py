@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import Generic, TypeVar
 
 from stringzilla import contains, find
@@ -36,6 +36,11 @@ class WordIndex(Generic[_Label]):
             else:
                 self.tabulate()
         return self._found.get(key, [])
+
+    @property
+    def tabulated(self) -> Set[bytes]:
+        """Every word, once there is a table of them."""
+        return self._found.keys() if self._is_complete else frozenset()
 
     def with_part(self, part: str) -> list[_Label]:
         """Those in which a word holds some letters."""

@@ -211,7 +211,7 @@ class Library(LibraryReader):
         if top not in self._sources:
             imported = [top, *self._imported_from.get(top, ())]
             self._sources[top] = Sources(
-                top, self._locate(top), imported, self._model.project.cache
+                top, self._locate(top), imported, self._model.project.cache, self._model.search
             )
         return self._sources[top]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -13,7 +13,8 @@ from pathlib import Path
 
 from stringzilla import contains
 
-from migrate.index.words import WordIndex
+from migrate.index.search import Search
+from migrate.index.words import WordIndex, words_in
 from migrate.workspace.cache import Cache
 
 _WORTH_CACHING = 30  # files
@@ -28,11 +29,13 @@ _LOADERS = (b"import_module(", b"__import__(", b"iter_modules(", b"walk_packages
 class Sources:
     """A file is known by its path. `modules` has them all, apart from the library's tests."""
 
-    def __init__(self, top: str, places: list[Path], imported: Iterable[str], cache: Cache) -> None:
+    def __init__(
+        self, top: str, places: list[Path], imported: Iterable[str], cache: Cache, search: Search
+    ) -> None:
         """`imported` are the dotted names that the project takes from the library."""
         self._top, self._places, self._imported = top, places, sorted(imported)
         self._quoted = re.compile(rb"%s(?<=[\"']%s)\.[\w.]++" % (top.encode(), top.encode()))
-        self._cache = cache
+        self._cache, self._search = cache, search
         self._texts: dict[str, bytes] = {}
         self._containing: dict[str, list[str]] = {}
         self._loaded: set[str] = set()
@@ -63,13 +66,11 @@ class Sources:
     def text(self, path: str) -> bytes:
         """Nothing, if the file cannot be read."""
         if path not in self._texts:
-            self._texts[path] = b""
-            with suppress(OSError), open(path, "rb", buffering=0) as file:
-                self._texts[path] = file.read()
+            self._texts[path] = _read(path)
         return self._texts[path]
 
     def texts(self) -> Iterator[bytes]:
-        return map(self.text, self.modules)
+        return (self._texts.get(path) or _read(path) for path in self.modules)
 
     @cached_property
     def named(self) -> list[str]:
@@ -78,6 +79,8 @@ class Sources:
 
     def containing(self, word: str) -> list[str]:
         """The files that hold a word. Where they are many, the answer is kept between runs."""
+        if word.encode() in self._search.expected_words():
+            return self._shared_words.get(word.encode(), [])
         if word not in self._containing:
             is_kept = self._cache.folder is not None and len(self.modules) > _WORTH_CACHING
             if not is_kept or len(self._containing) > _WORDS_KEPT:
@@ -144,6 +147,15 @@ class Sources:
         return WordIndex((path, self.text(path)) for path in self.modules)
 
     @cached_property
+    def _shared_words(self) -> dict[bytes, list[str]]:
+        """The files by each word that the project has too. It takes little room."""
+        found, expected = defaultdict(list), self._search.expected_words()
+        for path, data in zip(self.modules, self.texts(), strict=True):
+            for word in filter(expected.__contains__, words_in(data)):
+                found[word].append(path)
+        return found
+
+    @cached_property
     def _version(self) -> str:
         """Changes when any file does."""
         digest = hashlib.sha256()
@@ -152,3 +164,9 @@ class Sources:
                 status = os.stat(path)
                 digest.update(os.fsencode(f"{path} {status.st_size} {status.st_ctime_ns}"))
         return digest.hexdigest()
+
+
+def _read(path: str) -> bytes:
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        return file.read()
+    return b""
