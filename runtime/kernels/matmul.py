@@ -29,14 +29,8 @@ class _Tile(NamedTuple):
 
 # For up to so many rows, the tiles from small to large. Tuned on an H100 with Llama's matrices.
 _TILES = {
-    16: (
-        _Tile(16, 64, 256, 4, 5, flipped=True),
-        _Tile(16, 64, 256, 4, 4, flipped=True, persistent=True),
-    ),
-    32: (
-        _Tile(32, 64, 128, 4, 8, flipped=True),
-        _Tile(32, 64, 256, 4, 4, flipped=True, persistent=True),
-    ),
+    16: (_Tile(16, 64, 256, 4, 5, flipped=True),),
+    32: (_Tile(32, 64, 128, 4, 8, flipped=True), _Tile(32, 64, 256, 4, 4, flipped=True)),
     64: (_Tile(64, 32, 128, 4, 8), _Tile(64, 64, 128, 4, 6), _Tile(64, 128, 128, 4, 4)),
 }
 _TALL_TILES = (
@@ -47,11 +41,14 @@ _TALL_TILES = (
 )
 _FLOAT32_TILE = _Tile(16, 32, 32, 4, 2)  # it gets no tensor cores, and large tiles would spill
 _GROUP_M = 8
+_LINE = tl.constexpr(64)  # 16-bit numbers in a line of the cache
+_PREFETCHED_LINES = tl.constexpr(8)  # of each row of the weights
 
 
 @triton.jit(do_not_specialize=["M"])
 def _matmul_kernel(
-    x,
+    x_tiles,
+    weight_tiles,
     weight,
     bias,
     residual,
@@ -66,10 +63,14 @@ def _matmul_kernel(
     GROUP_M: tl.constexpr,
     FLIPPED: tl.constexpr,
     PERSISTENT: tl.constexpr,
+    MULTIPROCESSORS: tl.constexpr,
     TMA: tl.constexpr,
     OVERLAP: tl.constexpr,
 ):
     tiles_m, tiles_n = tl.cdiv(M, BLOCK_M), tl.cdiv(N, BLOCK_N)
+    if OVERLAP and FLIPPED:
+        if tl.program_id(0) < MULTIPROCESSORS:  # the later programs start too late to gain
+            _prefetch(weight, tl.program_id(0) * BLOCK_N + tl.arange(0, BLOCK_N), N, K)
     await_inputs(OVERLAP)
     end = tiles_m * tiles_n if PERSISTENT else tl.program_id(0) + 1
     step = tl.num_programs(0) if PERSISTENT else 1
@@ -80,8 +81,8 @@ def _matmul_kernel(
         row, column = (top + in_group % height) * BLOCK_M, in_group // height * BLOCK_N
         total = tl.zeros((BLOCK_N, BLOCK_M) if FLIPPED else (BLOCK_M, BLOCK_N), tl.float32)
         for start in range(0, K, BLOCK_K):
-            a = load_tile(x, row, start, M, K, BLOCK_M, BLOCK_K, TMA)
-            b = load_tile(weight, column, start, N, K, BLOCK_N, BLOCK_K, TMA)
+            a = load_tile(x_tiles, row, start, M, K, BLOCK_M, BLOCK_K, TMA)
+            b = load_tile(weight_tiles, column, start, N, K, BLOCK_N, BLOCK_K, TMA)
             if FLIPPED:
                 total = tl.dot(b, tl.trans(a), total, input_precision="ieee")
             else:
@@ -89,6 +90,20 @@ def _matmul_kernel(
         _finish(
             tl.trans(total) if FLIPPED else total, bias, residual, out, row, column, M, N, SWIGLU
         )
+
+
+@triton.jit
+def _prefetch(weight, rows, N, K):
+    """Start these rows on their way to L2, while the kernel before this one leaves memory idle."""
+    rows, starts = rows[:, None], tl.arange(0, _PREFETCHED_LINES)[None, :] * _LINE
+    tl.inline_asm_elementwise(
+        "{ .reg .pred inside; setp.ne.b32 inside, $2, 0; @inside prefetch.global.L2 [$1]; }",
+        "=r,l,r",
+        [weight + rows.to(tl.int64) * K + starts, ((rows < N) & (starts < K)).to(tl.int32)],
+        dtype=tl.int32,
+        is_pure=False,
+        pack=1,
+    )
 
 
 @triton.jit
@@ -131,6 +146,7 @@ def _matmul(
     _matmul_kernel[(min(num_tiles, multiprocessors(device)) if tile.persistent else num_tiles,)](
         tile_source(x.contiguous(), tile.m, tile.k, tma),
         tile_source(weight, tile.n, tile.k, tma),
+        weight,
         bias,
         residual,
         out,
@@ -144,6 +160,7 @@ def _matmul(
         GROUP_M=_GROUP_M,
         FLIPPED=tile.flipped,
         PERSISTENT=tile.persistent,
+        MULTIPROCESSORS=multiprocessors(device),
         TMA=tma,
         num_warps=tile.warps,
         num_stages=tile.stages,

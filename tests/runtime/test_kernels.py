@@ -82,11 +82,11 @@ def test_matmul(m, n, k, dtype):
 
 
 @gpu_only
-@pytest.mark.parametrize("n", [2048, 3072, 6144, 16384])
-def test_matmul_gives_a_row_the_same_bits_with_every_tile(n):
+@pytest.mark.parametrize(("n", "k"), [(2048, 2048), (6144, 2048), (16384, 2048), (3072, 300)])
+def test_matmul_gives_a_row_the_same_bits_with_every_tile(n, k):
     dtype = torch.bfloat16
-    x, residual = randn(2048, 2048, dtype=dtype), randn(2048, n, dtype=dtype)
-    weight = randn(n, 2048, dtype=dtype) * 0.02
+    x, residual = randn(2048, k, dtype=dtype), randn(2048, n, dtype=dtype)
+    weight = randn(n, k, dtype=dtype) * 0.02
 
     def products(m):
         plain, gated = kernels.linear(x[-m:], weight), kernels.linear_swiglu(x[-m:], weight)
@@ -199,7 +199,7 @@ def test_prefill_attention_across_a_split_and_two_requests(dtype):
 
 @gpu_only
 @every_dtype
-@pytest.mark.parametrize(("group", "head_dim"), [(4, 64), (7, 128), (1, 24)])
+@pytest.mark.parametrize(("group", "head_dim"), [(4, 64), (7, 128), (1, 24), (2, 20)])
 def test_prefill_attention_has_the_bits_of_decode(group, head_dim, dtype):
     rows, cache = prefill_rows((301, 5000), (0, 700)), filled_cache(dtype, head_dim, 5120)
     queries = 3 * randn(len(rows.slots), 2 * group, head_dim, dtype=dtype)
