@@ -18,7 +18,7 @@ from migrate.index.words import WordIndex, words_in
 from migrate.workspace.cache import Cache
 
 _WORTH_CACHING = 30  # files
-_WORDS_KEPT = 100  # of one run; for more, one table of all words is quicker
+_WORDS_KEPT = 400  # of one run; for more, one table of all words is quicker
 _TESTS = re.compile(r"\.(?:test|tests|testing)(?:\..*)?\Z")
 _IMPORT = re.compile(rb"import[ \t(\\]((?:\([^)]*+|\\\r?\n|[^\n#])*+)")
 _FROM = re.compile(rb"from[ \t]*+([\w.]++)[\s\\]*+\Z")
@@ -79,17 +79,20 @@ class Sources:
 
     def containing(self, word: str) -> list[str]:
         """The files that hold a word. Where they are many, the answer is kept between runs."""
-        if word.encode() in self._search.expected_words():
-            return self._shared_words.get(word.encode(), [])
         if word not in self._containing:
             is_kept = self._cache.folder is not None and len(self.modules) > _WORTH_CACHING
             if not is_kept or len(self._containing) > _WORDS_KEPT:
-                return self._words.containing(word)
+                return self._find(word)
             if (stored := self._cache.get("libraries", key := f"{self._version} {word}")) is None:
-                stored = os.fsencode("\0".join(self._words.containing(word)))
+                stored = os.fsencode("\0".join(self._find(word)))
                 self._cache.put("libraries", key, stored)
             self._containing[word] = os.fsdecode(stored).split("\0") if stored else []
         return self._containing[word]
+
+    def _find(self, word: str) -> list[str]:
+        if word.encode() in self._search.expected_words():
+            return self._shared_words.get(word.encode(), [])
+        return self._words.containing(word)
 
     def loaded(self, paths: Iterable[str]) -> Iterator[str]:
         """Those that the project's imports lead to, the ones that they name first."""
@@ -151,7 +154,7 @@ class Sources:
         """The files by each word that the project has too. It takes little room."""
         found, expected = defaultdict(list), self._search.expected_words()
         for path, data in zip(self.modules, self.texts(), strict=True):
-            for word in filter(expected.__contains__, words_in(data)):
+            for word in expected & words_in(data):
                 found[word].append(path)
         return found
 
