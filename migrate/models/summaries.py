@@ -103,8 +103,10 @@ _FUNCTIONS = {
     },
     "random": {"choice": "0.element -> result", "sample choices": _ELEMENTS, "shuffle": ""},
     "re": {
-        "compile escape": "",
-        "match fullmatch search split findall finditer": "1 -> escape",
+        "escape": "",
+        # The names of a pattern's groups come back as the keys of `groupdict()`.
+        "compile match fullmatch search finditer": "0 -> escape; 1 -> escape",
+        "split findall": "1 -> escape",
         "sub": "1 -> escape; 2 -> escape",
     },
     "sys": {"intern": "0 -> result", "exit stdout.write stderr.write": ""},
