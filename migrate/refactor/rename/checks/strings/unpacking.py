@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
+from itertools import islice
 
 from migrate.findings import Finding, Place
-from migrate.flow.nodes import Node, Slice
+from migrate.flow.nodes import Escape, Node, Slice
 from migrate.index.facts import Attribute, Call, Mapping, Subscript
 from migrate.index.file import File
 from migrate.index.symbols import Data, Symbol
@@ -22,6 +23,7 @@ from migrate.infer.values import (
     Keywords,
     Value,
 )
+from migrate.models import CALL_METHODS
 from migrate.models.stdlib import DATA_LOADERS
 from migrate.refactor.rename.checks.proposal import Proposal, Related
 from migrate.refactor.rename.checks.strings.fragments import Fragments
@@ -29,6 +31,7 @@ from migrate.refactor.rename.checks.strings.mentions import StringMentions
 from migrate.refactor.rename.hints import MAP_KEY
 from migrate.references.keys import in_namespace
 
+_Unpacked = tuple[File, int, int]  # a call, and a dict that it is given with `**`
 _Cause = tuple[str, list[Related]]
 
 
@@ -36,7 +39,8 @@ class Unpacking:
     def __init__(self, proposal: Proposal, mentions: StringMentions, fragments: Fragments) -> None:
         self._proposal, self._model = proposal, proposal.model
         self._mentions, self._fragments = mentions, fragments
-        self._is_closed, self._callers = cache(self._has_written_keys), cache(self._files_calling)
+        self._is_closed, self._callers = cache(self._has_written_keys), cache(self._find_callers)
+        self._direct_callers = cache(self._find_direct_callers)
 
     def of_name(self, name: str) -> Iterator[Finding]:
         model, symbols = (
@@ -46,19 +50,18 @@ class Unpacking:
         if not symbols:
             return
         is_kept = any(symbol not in self._proposal.renames for symbol in model.members_named(name))
-        if is_kept or self._mentions.tie(name, True):
-            paths = set(model.search.matching(r"\*\*(?<![\w)\]]\*\*)(?<![\w)\]] \*\*)"))
-        else:
-            paths = {path for symbol in symbols for path in self._callers(symbol)}
-        for file in model.files.load(sorted(paths)):
-            for index, unpacked in unpackings(file):
-                yield from self._of_call(file, index, unpacked, symbols)
+        is_tied = is_kept or self._mentions.tie(name, True) is not None
+        for symbol in symbols:
+            yield from islice(self._of_symbol(symbol, is_tied), 1)
         for built, sink in self._fragments.sinks(name):
-            if sink.how == "unpacked" and (reach := self._reach(sink.file, sink.by, symbols)):
+            target = (
+                model.keywords.target(sink.file, sink.by, name) if sink.how == "unpacked" else None
+            )
+            if target and (reached := self._proposal.reached(target, name)):
                 message = f"`**` passes a computed key, which may be `{name}`"
                 related = built, "a part of the name stands here"
                 yield self._proposal.refusal(
-                    "data-key", sink.place, message, MAP_KEY, reach[0], related
+                    "data-key", sink.place, message, MAP_KEY, reached, related
                 )
 
     def filled(self, file: File, unpacked: int, symbol: Symbol, is_sure: bool) -> _Cause | None:
@@ -67,25 +70,102 @@ class Unpacking:
         causes = (self._of_dict(value, symbol, is_sure) for value in sorted(values, key=repr))
         return next(filter(None, causes), None)
 
-    def _of_call(
-        self, file: File, call: int, unpacked: int, symbols: list[Symbol]
-    ) -> Iterator[Finding]:
-        if not self._may_be_filled(file, unpacked, symbols[0]):
-            return
-        if (reach := self._reach(file, call, symbols)) and (
-            found := self.filled(file, unpacked, *reach)
-        ):
-            place, message = (
-                Place(file.path, file.line(call)),
-                f"`**` passes {found[0]} `{reach[0].name}`",
-            )
-            yield self._proposal.refusal("data-key", place, message, MAP_KEY, reach[0], *found[1])
+    def _of_symbol(self, symbol: Symbol, is_tied: bool) -> Iterator[Finding]:
+        """Without a tie only loaded data can hold the name, and then only direct calls are read."""
+        model = self._model
+        callee = Function(model.files[symbol.path], symbol.scope)
+        calls, escapes = self._callers(callee) if is_tied else (self._direct_callers(callee), ())
+        for file, call, unpacked in calls:
+            if cause := self.filled(file, unpacked, symbol, True):
+                target = model.keywords.target(file, call, symbol.name)
+                if symbol in target.symbols or target.any_parameter:
+                    yield self._refusal(Place(file.path, file.line(call)), symbol, cause)
+        for escape in escapes[:1] if self._mentions.tie(symbol.name, False) else ():
+            for file, call, unpacked in self._with_unknown_callee:
+                if cause := self.filled(file, unpacked, symbol, False):
+                    way = escape.place, f"its function goes to {escape.reason}"
+                    yield self._refusal(
+                        Place(file.path, file.line(call)), symbol, (cause[0], [way, *cause[1]])
+                    )
 
-    def _may_be_filled(self, file: File, unpacked: int, symbol: Symbol) -> bool:
-        """The keys of a `**kwargs` come from callers, which are looked at in their turn."""
-        if all(isinstance(one, Keywords) for one in self._model.types.value(file, unpacked)):
+    def _refusal(self, place: Place, symbol: Symbol, cause: _Cause) -> Finding:
+        message = f"`**` passes {cause[0]} `{symbol.name}`"
+        return self._proposal.refusal("data-key", place, message, MAP_KEY, symbol, *cause[1])
+
+    def _find_callers(self, first: Function) -> tuple[list[_Unpacked], list[Escape]]:
+        """The calls with `**` of a function, and of those that pass their `**kwargs` on to it."""
+        functions, escapes = [first], list[Escape]()
+        calls: dict[_Unpacked, None] = {}
+        for function in functions:
+            found = self._as_callee(function)
+            escapes += found.escapes
+            reaching = ((s.file, s.by) for s in found.sinks if s.how in ("called", "argument"))
+            given = [one for file, call in reaching for one in _unpacked_into(file, call)]
+            for file, call, unpacked in (*self._direct_callers(function), *given):
+                calls[file, call, unpacked] = None
+                values = self._model.types.value(file, unpacked)
+                wrappers = {value.function for value in values if isinstance(value, Keywords)}
+                functions += sorted(
+                    wrappers.difference(functions), key=lambda one: (one.file.path, one.scope)
+                )
+        return list(calls), escapes
+
+    def _as_callee(self, function: Function) -> Slice:
+        """The slice of whatever is called to run a function. A class stands for its fields."""
+        file, body, slices = function.file, function.body, self._model.slices
+        owner = Class(
+            file, function.scope if body.kind == "class" else file.enclosing(function.scope)
+        )
+        if owner.body.kind == "class":
+            if body.kind == "class" or body.name in ("__init__", "__new__"):
+                return slices.class_object(owner)
+            if body.name in ("__call__", *CALL_METHODS.values()):
+                return slices.objects(owner)
+        return slices.function(function)
+
+    def _find_direct_callers(self, function: Function) -> list[_Unpacked]:
+        """Those that name a function or its class, or that a class makes of itself or its base."""
+        model, file = self._model, function.file
+        names = [part for part in file.owner(function.scope) if not part.startswith("__")][-1:]
+        owner, paths = file.around(function.scope, "class"), set()
+        if owner and names == [file.scopes[owner].name]:
+            below = model.search.descendants(names[0])
+            names += [child for _, child in below]
+            paths = {cls.file.path for cls in model.hierarchy.ancestry(Class(file, owner)).classes}
+            paths.update(
+                model.search.matching(r"__init__\([^()]*\*\*", [path for path, _ in below])
+            )
+        for name in names:
+            pattern = rf"{re.escape(name)}(?:\[[^\n]*\])?\((?:[^()]|\([^()]*\))*\*\*"
+            paths.update(model.search.matching(pattern, model.search.files_containing(name)))
+        called = {*names, "cls", "type", "__class__", "__init__"}
+        return [
+            one
+            for caller in model.files.load(sorted(paths))
+            for call in dict.fromkeys(caller.facts.keywords.get("**", ()))
+            if caller.last_name(call) in called
+            for one in _unpacked_into(caller, call)
+        ]
+
+    @cached_property
+    def _with_unknown_callee(self) -> list[_Unpacked]:
+        """The calls with `**` of a variable, which may hold any function that has escaped."""
+        model, found = self._model, []
+        for file in model.files.load(
+            model.search.matching(r"\*\*(?<![\w)\]]\*\*)(?<![\w)\]] \*\*)")
+        ):
+            for call in dict.fromkeys(file.facts.keywords.get("**", ())):
+                func = getattr(file.exprs[call], "func", call)
+                if model.types.value(file, func) & UNKNOWN and not self._is_method(file, func):
+                    found += _unpacked_into(file, call)
+        return found
+
+    def _is_method(self, file: File, func: int) -> bool:
+        """Whether a callee is an attribute that the project never stores a value in."""
+        model, expr = self._model, file.expr(func)
+        if type(expr) is not Attribute:
             return False
-        return self.filled(file, unpacked, symbol, True) is not None
+        return all(model.kind(s) in ("method", "function") for s in model.members_named(expr.name))
 
     def _of_dict(self, value: Value, symbol: Symbol, is_sure: bool) -> _Cause | None:
         proposal, model, name = self._proposal, self._model, symbol.name
@@ -117,49 +197,9 @@ class Unpacking:
             return None
         return "a dict whose keys are not known, and data spells", tie.related()
 
-    def _reach(self, file: File, call: int, symbols: list[Symbol]) -> tuple[Symbol, bool] | None:
-        """The renamed parameter that a keyword of the call may go to, and whether that is sure."""
-        target = self._model.keywords.target(file, call, symbols[0].name)
-        if sure := next((symbol for symbol in symbols if symbol in target.symbols), None):
-            return sure, True
-        for symbol in symbols if target.any_parameter else ():
-            found = self._as_callee(symbol)
-            calls = {(sink.file, sink.by) for sink in found.sinks if sink.how == "called"}
-            if found.escapes or (file, call) in calls or self._is_forwarded(calls):
-                return symbol, (file, call) in calls
-        return None
-
-    def _as_callee(self, symbol: Symbol) -> Slice:
-        file, slices = self._model.files[symbol.path], self._model.slices
-        scope = file.scopes[symbol.scope]
-        if scope.kind == "class":
-            return slices.class_object(Class(file, symbol.scope))
-        if scope.name in ("__init__", "__new__") and (owner := file.around(symbol.scope, "class")):
-            return slices.class_object(Class(file, owner))
-        return slices.function(Function(file, symbol.scope))
-
-    def _is_forwarded(self, calls: set[tuple[File, int]]) -> bool:
-        """Whether one of the calls passes on a `**kwargs`, whose callers are then callers too."""
-        given = ((f, one) for f, call in calls for index, one in unpackings(f) if index == call)
-        return any(Keywords in map(type, self._model.types.value(*where)) for where in given)
-
     def _takes_keyword(self, symbol: Symbol) -> bool:
         parameters = self._model.files[symbol.path].scopes[symbol.scope].parameters
         return all(p.kind in ("either", "keyword") for p in parameters if p.name == symbol.name)
-
-    def _files_calling(self, symbol: Symbol) -> set[str]:
-        """Those that may call its function or class, by name and with `**`."""
-        model, file = self._model, self._model.files[symbol.path]
-        names = [part for part in file.owner(symbol.scope) if not part.startswith("__")][-1:]
-        paths = {symbol.path}
-        owner = file.around(symbol.scope, "class")
-        if owner and names == [file.scopes[owner].name]:
-            names += [child for _, child in model.search.descendants(names[0])]
-            paths.update(c.file.path for c in model.hierarchy.ancestry(Class(file, owner)).classes)
-        for name in names:
-            call = rf"{re.escape(name)}(?:\[[^\n]*\])?\((?:[^()]|\([^()]*\))*\*\*"
-            paths.update(model.search.matching(call, model.search.files_containing(name)))
-        return paths
 
     def _has_written_keys(self, value: Value) -> bool:
         """Whether all keys of a dict stand in the code, from where each has been followed."""
@@ -188,9 +228,6 @@ class Unpacking:
         return True
 
 
-def unpackings(file: File) -> Iterator[tuple[int, int]]:
-    """Each call with `**`, and the dict."""
-    for index in dict.fromkeys(file.facts.keywords.get("**", ())):
-        call = file.exprs[index]
-        assert type(call) is Call
-        yield from ((index, keyword.value) for keyword in call.keywords if keyword.name is None)
+def _unpacked_into(file: File, call: int) -> list[_Unpacked]:
+    keywords = getattr(file.exprs[call], "keywords", ())
+    return [(file, call, keyword.value) for keyword in keywords if keyword.name is None]
