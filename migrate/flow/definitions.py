@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from migrate.flow.graph import FlowGraph
 from migrate.flow.modules import module_values
 from migrate.flow.nodes import (
     CALLABLE,
@@ -18,7 +19,6 @@ from migrate.flow.nodes import (
     parameter_nodes,
     to_library,
 )
-from migrate.flow.slicing import FlowGraph
 from migrate.index.facts import Attribute, Definition
 from migrate.infer.calls import calls_of
 from migrate.infer.program import Program

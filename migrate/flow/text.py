@@ -31,7 +31,15 @@ def marked(text: str, name: str, offset: int = 0) -> Spelling:
 
 def fits(pattern: str, name: str) -> bool:
     """Whether a string with holes can be a name."""
-    return bool(_compiled(pattern).fullmatch(name)) if HOLE in pattern else pattern == name
+    return holes_filled(pattern, name) is not None
+
+
+def holes_filled(pattern: str, name: str) -> tuple[str, ...] | None:
+    """What the holes of a string would be, if it can be a name."""
+    if HOLE not in pattern:
+        return () if pattern == name else None
+    found = _compiled(pattern).fullmatch(name)
+    return found.groups() if found else None
 
 
 def patterns(values: Values) -> list[str]:
@@ -142,4 +150,4 @@ def _choices(parts: list[list[str]]) -> list[str]:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(".*".join(map(re.escape, pattern.split(HOLE))), re.DOTALL)
+    return re.compile("(.*)".join(map(re.escape, pattern.split(HOLE))), re.DOTALL)

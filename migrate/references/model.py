@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from migrate.flow.definitions import Definitions
+from migrate.flow.graph import FlowGraph
 from migrate.flow.sites import Sites
-from migrate.flow.slicing import FlowGraph
 from migrate.index.index import Index
 from migrate.index.search import Search
 from migrate.index.symbols import Occurrence

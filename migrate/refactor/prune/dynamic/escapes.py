@@ -7,8 +7,8 @@ from functools import cache
 from typing import NamedTuple
 
 from migrate.flow.definitions import Definitions
+from migrate.flow.graph import FlowGraph
 from migrate.flow.nodes import RETURN, Sink
-from migrate.flow.slicing import FlowGraph
 from migrate.index.facts import Attribute, Call
 from migrate.index.file import File
 from migrate.index.symbols import Symbol

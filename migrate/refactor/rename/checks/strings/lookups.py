@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from migrate.findings import Finding, Place
 from migrate.flow.nodes import Sink
 from migrate.flow.sites import Site
-from migrate.flow.text import HOLE, patterns
+from migrate.flow.text import HOLE, holes_filled, patterns
 from migrate.index.facts import (
     OPAQUE,
     Attribute,
@@ -113,7 +112,7 @@ class Lookups:
             )
             lookup = Lookup(sink.file, sink.by, use.key if use else OPAQUE)
             for pattern in self._patterns(lookup) if use else ():
-                if HOLE in pattern and _parts(pattern, member.name) is not None:
+                if HOLE in pattern and holes_filled(pattern, member.name) is not None:
                     yield self._refusal(
                         lookup, Reach(member, True), f"a name from data may pick `{member.name}`"
                     )
@@ -141,7 +140,10 @@ class Lookups:
                 yield from self._by_listed_name(lookup, listed, reach.symbol)
         for pattern in self._patterns(lookup):
             if _fixed(pattern):
-                if _parts(pattern, name) is not None or _parts(pattern, new) is not None:
+                if (
+                    holes_filled(pattern, name) is not None
+                    or holes_filled(pattern, new) is not None
+                ):
                     if reach := owners.known(site, symbols) or self._any_member(site, name):
                         yield from self._by_pattern(lookup, pattern, name, new, reach)
             elif self._is_open(lookup) and (self._may_matter(symbols) or _is_by_title(lookup)):
@@ -181,9 +183,13 @@ class Lookups:
     def _by_pattern(
         self, lookup: Lookup, pattern: str, old: str, new: str, reach: Reach
     ) -> Iterator[Finding]:
-        respell, parts = self._proposal.respell, _parts(pattern, old)
+        respell, parts = self._proposal.respell, holes_filled(pattern, old)
         if parts is None:
-            if reach.is_sure and _parts(pattern, new) is not None and _tolerates_absence(lookup):
+            if (
+                reach.is_sure
+                and holes_filled(pattern, new) is not None
+                and _tolerates_absence(lookup)
+            ):
                 yield self._refusal(
                     lookup, reach, f"as `{new}`, this computed name may come to find `{old}`"
                 )
@@ -197,7 +203,7 @@ class Lookups:
                 yield self._refusal(lookup, reach, f"this computed name is `{old}`")
             return
         after = HOLE.join(map(respell, pattern.split(HOLE))) if respell else pattern
-        if (new_parts := _parts(after, new)) is None:
+        if (new_parts := holes_filled(after, new)) is None:
             yield self._refusal(lookup, reach, f"this computed name may be `{old}`")
             return
         # Both names fit, so the part that varies changes: whatever supplies it must follow.
@@ -307,12 +313,6 @@ def _listed(names: Values) -> Values:
 
 def _fixed(pattern: str) -> bool:
     return bool(pattern.strip(f"{HOLE}_."))
-
-
-def _parts(pattern: str, name: str) -> tuple[str, ...] | None:
-    """What the holes of a pattern would be, if it can spell the name."""
-    found = re.fullmatch("(.*)".join(map(re.escape, pattern.split(HOLE))), name)
-    return found and found.groups()
 
 
 def _is_by_title(lookup: Lookup) -> bool:
