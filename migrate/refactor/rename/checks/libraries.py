@@ -197,7 +197,7 @@ class Libraries:
             dotted = escape.library
             if not dotted or dotted.rpartition(".")[2] in models.RELAYING_CALLS:
                 continue
-            if library.passes(dotted, name):
+            if _top(dotted) not in _TAKE_TYPES and library.passes(dotted, name):
                 yield self._refusal(escape, symbol, f"may pass `{name}=` to it")
             if self._reads_signature(
                 dotted, name, is_flag, is_called=any(s.how == "called" for s in found.sinks)

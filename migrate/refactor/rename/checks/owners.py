@@ -54,6 +54,8 @@ class Owners:
         for owner in sorted(owners, key=repr):
             if not isinstance(owner, Unknown | ExternalValue):
                 for symbol in symbols:
+                    if isinstance(owner, Instance) and owner.cls in self._metaclasses(symbol):
+                        return Reach(symbol, True)
                     if symbol in in_namespace(self._model, just(owner), symbol.name).symbols:
                         return Reach(
                             symbol, not isinstance(owner, SomeModule) or bool(owner.name.fixed)
@@ -93,6 +95,10 @@ class Owners:
             store.file.last_name(store.by)
         ]
         return any(self._mentions.tie(name, False) for name in names)
+
+    def _metaclasses(self, symbol: Symbol) -> list[Class]:
+        cls = Class(self._model.files[symbol.path], symbol.scope) if symbol.scope > 0 else None
+        return self._model.hierarchy.metaclasses(cls) if cls and cls.body.kind == "class" else []
 
     def _may_be_any(self, value: Value) -> bool:
         if isinstance(value, Instance | ClassObject):
