@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from migrate.flow.definitions import Definitions
 from migrate.flow.graph import FlowGraph
-from migrate.flow.nodes import RETURN, Sink
+from migrate.flow.nodes import RETURN, Node, Sink
 from migrate.index.facts import Attribute, Call
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
@@ -202,7 +202,19 @@ class ObjectEscapes:
         related = hierarchy.related(cls)
         if any(one in related or cls in hierarchy.ancestry(one).classes for one in declared):
             return
-        for other in declared:
+        for other in (one for one in declared if not self._is_downcast(sink, cls, one)):
             for member in sorted(hierarchy.member(other, name).symbols):
                 reason = f"may be called, as its class stands in for `{other.body.name}` here"
                 yield ReachEdge(member, Level.UNPROVEN, file.path, file.line(sink.by), reason)
+
+    def _is_downcast(self, sink: Sink, cls: Class, declared: Class) -> bool:
+        """Whether a value of a common base goes to a sibling's method that takes its own class.
+
+        In `one.merge(other)`, that method runs only when both are of the sibling's class.
+        """
+        if Class(sink.file, sink.file.scope_of(sink.by)) != declared:
+            return False
+        node, ancestry = sink.trail and sink.trail.vertex, self._model.hierarchy.ancestry
+        values = self._model.types.value(node.file, node.expr) if type(node) is Node else ()
+        shared = set(ancestry(cls).classes).intersection(ancestry(declared).classes)
+        return any(isinstance(value, Instance) and value.cls in shared for value in values)
