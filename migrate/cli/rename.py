@@ -9,6 +9,8 @@ from migrate.cli import options
 from migrate.cli.session import Session
 from migrate.errors import MigrateError
 
+_ADDED = ("keep", "follow", "leave")  # to those of a recorded rename; the other options replace
+
 
 def rename(
     old: Annotated[
@@ -28,6 +30,18 @@ def rename(
             metavar="PATH",
             help="Rename only what is defined here; its uses follow everywhere. Repeatable.",
         ),
+    ] = None,
+    follow: Annotated[
+        list[str] | None,
+        Option(
+            "--follow",
+            metavar="PATH:LINE",
+            help="Rename the undecided use or string there. Takes a path or a glob; repeatable.",
+        ),
+    ] = None,
+    leave: Annotated[
+        list[str] | None,
+        Option("--leave", metavar="PATH:LINE", help="Leave it as it is. The same forms."),
     ] = None,
     strings: Annotated[
         bool, Option("--strings", help="Also rename data: dict keys, messages, flags.")
@@ -86,6 +100,8 @@ def rename(
             "exact": exact,
             "keep": tuple(keep or ()),
             "only": tuple(map(session.from_root, only or ())),
+            "follow": tuple(map(session.from_root, follow or ())),
+            "leave": tuple(map(session.from_root, leave or ())),
             "strings": strings,
             "alias": alias,
             "alias_only": tuple(alias_only or ()),
@@ -101,7 +117,7 @@ def rename(
             plan = api.plan_rename(project, [entry], record=record)
         else:
             entries = tuple(
-                replace(entry, **given | {"keep": entry.keep + flags["keep"]})
+                replace(entry, **given | {key: getattr(entry, key) + flags[key] for key in _ADDED})
                 for entry in project.settings.rename
             )
             settings = replace(project.settings, rename=entries)

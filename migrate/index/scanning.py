@@ -35,7 +35,6 @@ _BEFORE_IMPORT = re.compile(
 )
 _IMPORTED = re.compile(rb"(?:^|,)[\s\\(]*+([\w.\x80-\xff]++)")
 _COMMENT = re.compile(rb"#[^\n]*")
-_BY_VARIABLE = re.compile(rb"attr(?<=(?:get|set|has|del)attr)\([\w.]+, *\w+[,)]")
 _PIECE = re.compile(
     rb"""["'}%](?=\w)(?:(?<=[}%])|(?<=\+.)|(?<=\+ .)|(?=_)"""  # after a field, a `+` or a separator
     rb"""|(?=\w++(?:[{%]|["'] *\+|(?<=_)["'])))"""  # or before one
@@ -54,7 +53,6 @@ class Summary(Struct, array_like=True, gc=False):
     imports: list[str]  # the dotted names in absolute imports, and `a.b` for `from a import b`
     flags: list[str]  # each string such as "--max-bs"
     parsed: list[str]  # the attributes that a command-line parser may set
-    lookups: list[int]  # the lines on which a variable seems to pick an attribute
     pieces: list[str]  # if it makes classes with `type`: what may be fixed parts of their names
     words: bytes = b""  # each once, between spaces; made only for a summary that is kept
 
@@ -71,9 +69,7 @@ def summarise(path: str, data: bytes) -> Summary:
         given = (_text(f[1]) for start in _DECLARING for f in _matches(_DESTINATION, start, data))
         parsed = {word.replace("-", "_") for word in flags.union(given)}
     quoted = [f"--{flag}" for flag in sorted(flags)]
-    sites = _matches(_BY_VARIABLE, b"attr(", data)
-    lookups = [data.count(b"\n", 0, site.start()) + 1 for site in sites]
-    return Summary(classes, aliases, _imports(data), quoted, sorted(parsed), lookups, _pieces(data))
+    return Summary(classes, aliases, _imports(data), quoted, sorted(parsed), _pieces(data))
 
 
 def searched_words(path: str, data: bytes) -> bytes:

@@ -35,6 +35,8 @@ class RenameEntry:
     alias_only: tuple[str, ...] = ()
     remove_in: str | None = None
     force: bool = False
+    follow: tuple[str, ...] = ()
+    leave: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from migrate.findings import Finding, Level
+from migrate.findings import Finding, Level, Place
 from migrate.index.facts import Text, line_of
 from migrate.index.symbols import MODULE_ITSELF, Occurrence
 from migrate.refactor.rename.examples import EXAMPLE, HISTORY, Examples, may_hold_examples
@@ -65,11 +66,16 @@ class Decisions:
 
 class Decider:
     def __init__(
-        self, model: Model, request: Request, selection: Selection, retired: Retired
+        self,
+        model: Model,
+        request: Request,
+        selection: Selection,
+        retired: Retired,
+        followed: Container[Place],
     ) -> None:
         self._model, self._request = model, request
         self._entry, self._respell = request.entry, request.respell
-        self._selection, self._retired = selection, retired
+        self._selection, self._retired, self._followed = selection, retired, followed
         self._prose = Prose(model, selection, by_symbol=request.by_symbol)
         self._texts: dict[str, list[Text]] = {}
         self._examples: dict[Document, Examples] = {}
@@ -80,6 +86,8 @@ class Decider:
             for mention in document.mentions:
                 met.add((document.path, mention.at))
                 decision = self._decision(document, mention)
+                if isinstance(decision, Skip) and self._is_followed(document, mention, decision):
+                    decision = self._respell(mention.name)
                 if isinstance(decision, str):
                     decisions.edits[document].append((mention, decision))
                 elif decision.rule:
@@ -128,6 +136,12 @@ class Decider:
         if self._is_in_alias_warning(document, mention):
             return self._respell(name)
         return Skip("data", "a flag" if mention.is_flag else "text in a string")
+
+    def _is_followed(self, document: Document, mention: Mention, skip: Skip) -> bool:
+        """Whether `--follow` has said that this data means the renamed name."""
+        if not self._followed or skip.rule not in ("data", "other-file"):
+            return False
+        return Place(document.path, document.place(mention).line) in self._followed
 
     def _is_code_in_prose(self, document: Document, mention: Mention) -> bool:
         """A type comment, or a document's doctest, that uses a renamed name of a module."""

@@ -1,5 +1,7 @@
 """What a refusal tells the user to do next."""
 
+OLD_NAME_STAYS = "the old name stays here"  # the part that a related place plays
+
 CHECK_READERS = "Check whatever reads that output."
 FORCE = "Go ahead with --force if you know that it is safe."
 KEEP = "Spare the name with --keep NAME, or go ahead with --force."

@@ -9,7 +9,13 @@ from functools import partial
 
 from migrate.findings import Finding, Place
 from migrate.index.symbols import MODULE_ITSELF, Symbol
-from migrate.refactor.rename.checks.preconditions import prefetch, unparsed, violations
+from migrate.refactor.rename.checks.preconditions import (
+    check,
+    folded,
+    prefetch,
+    unparsed,
+)
+from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.decisions import Decider
 from migrate.refactor.rename.editor import Editor
 from migrate.refactor.rename.edits import Edits, broken_links, module_moves
@@ -22,8 +28,10 @@ from migrate.refactor.rename.request import Request
 from migrate.refactor.rename.retired import Retired
 from migrate.refactor.rename.select.assigned_globals import in_use
 from migrate.refactor.rename.select.selector import Selection, Selector
+from migrate.refactor.rename.settlements import Settlements
 from migrate.references.lookup import UnknownSymbolError, find_symbols
 from migrate.references.model import Model
+from migrate.resolve.namespaces import module_symbol
 from migrate.workspace.changes import FileChange
 from migrate.workspace.memory import without_collection
 
@@ -43,40 +51,51 @@ def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
             model = Model(replace(project, tree=project.tree.with_changes(moved.changes)), model)
             documents = _documents(model, request)
             retired = Retired(model, request, documents)
-        selection = _select(model, request, retired, documents)
-        is_cold = model.files.parse_count > _MANY_PARSES
-        ahead = partial(prefetch, model, selection.renames)
-        with model.prefetching(ahead) if is_cold else nullcontext():
-            return [moved, _rename(model, request, retired, documents, selection, editor)]
+        return [moved, _rename(model, request, retired, documents, editor)]
 
 
-def _rename(
+def _checked(
     model: Model,
     request: Request,
     retired: Retired,
     documents: list[Document],
-    selection: Selection,
-    editor: Editor,
+    settled: Settlements,
+) -> tuple[Selection, list[Finding]]:
+    """Settling one place may change the selection, and so bring the next refusal to light."""
+    respell = request.respell.in_text if request.entry.strings else None
+    while True:
+        selection = _select(model, request, retired, documents, settled)
+        is_cold = model.files.parse_count > _MANY_PARSES
+        ahead = partial(prefetch, model, selection.renames)
+        with model.prefetching(ahead) if is_cold else nullcontext():
+            proposal = Proposal(model, selection.renames, respell, settled)
+            findings = [*selection.findings, *check(proposal)]
+        if not settled.take(findings):
+            findings = list(map(settled.with_flags, folded(settled.remaining(findings))))
+            return selection, findings + sorted(
+                () if request.recorded else settled.idle_flags(), key=str
+            )
+
+
+def _rename(
+    model: Model, request: Request, retired: Retired, documents: list[Document], editor: Editor
 ) -> Outcome:
     entry = request.entry
+    settled = Settlements(entry, _lines_spelling(documents))
+    selection, findings = _checked(model, request, retired, documents, settled)
     readable = [document for document in documents if document.path not in model.files.failures]
-    decisions = Decider(model, request, selection, retired).decide(readable)
+    decisions = Decider(model, request, selection, retired, settled.followed).decide(readable)
     moves = module_moves(model, selection.renames)
     renamed = describe(model, selection.renames, moves)
     edited = Edits(decisions.edits, editor)
-    findings = [
-        *selection.findings,
-        *decisions.findings,
-        *broken_links(model, moves),
-        *notices(model, entry, renamed, decisions),
-    ]
-    respell = request.respell.in_text if entry.strings else None
-    findings += violations(model, selection.renames, respell)
+    findings += [*decisions.findings, *broken_links(model, moves)]
+    findings += notices(model, entry, renamed, decisions)
     findings += _unread(model, request, documents, findings)
     is_safe = entry.force or all(finding.level != "error" for finding in findings)
     changes = edited.file_changes(model, moves) if is_safe else []
     if is_safe and renamed and (retired.aliases or entry.alias or entry.alias_only):
         changes = _with_aliases(model, request, renamed, changes, findings)
+    findings += _modules_meant(model, request)
     if request.respell.exact:
         findings = [replace(one, way_out=without_keep(one.way_out)) for one in findings]
     edits = [
@@ -96,14 +115,36 @@ def _documents(model: Model, request: Request) -> list[Document]:
     ]
 
 
+def _lines_spelling(documents: list[Document]) -> set[Place]:
+    return {Place(d.path, d.place(mention).line) for d in documents for mention in d.mentions}
+
+
+def _modules_meant(model: Model, request: Request) -> Iterator[Finding]:
+    """Words leave the names of files alone, though a module may be all that was meant."""
+    old, new = request.entry.old, request.entry.new
+    modules = (module_symbol(path) for path in model.tree.python_paths() if old in path)
+    for module in () if request.by_symbol or request.recorded else modules:
+        if module.name == old and not module.path.endswith(".pyi"):
+            dotted = model.modules.name(module.path)
+            command = f"migrate rename {dotted if '.' in dotted else module.path} {new}"
+            message = f"`{old}` is a module, and a rename by words leaves file names"
+            yield Finding(
+                "note", "file-name", Place(module.path), message, f"`{command}` renames it."
+            )
+
+
 def _names_in_code(documents: list[Document]) -> list[str]:
     return sorted({m.name for d in documents for m in d.mentions if m.at and not m.is_flag})
 
 
 def _select(
-    model: Model, request: Request, retired: Retired, documents: list[Document]
+    model: Model,
+    request: Request,
+    retired: Retired,
+    documents: list[Document],
+    settled: Settlements,
 ) -> Selection:
-    selector, respell = Selector(model, request.entry, retired), request.respell
+    selector, respell = Selector(model, request.entry, retired, settled), request.respell
     names = _names_in_code(documents)
     if request.by_symbol:
         _select_symbol(model, request, selector, retired)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from migrate.findings import Finding, Place
@@ -28,12 +28,16 @@ def violations(
     reworded: Container[Place] = (),
 ) -> list[Finding]:
     """Errors make the rename unsafe. See `Proposal` for the arguments."""
-    # One name that is not known often shows at dozens of places. A few are enough to act on.
+    return folded(check(Proposal(model, renames, respell, reworded)))
+
+
+def folded(findings: Iterable[Finding]) -> list[Finding]:
+    """One name that is not known often shows at dozens of places. A few are enough to act on."""
     alike: defaultdict[object, list[Finding]] = defaultdict(list)
-    for finding in dict.fromkeys(_violations(Proposal(model, renames, respell, reworded))):
+    for finding in dict.fromkeys(findings):
         is_repetitive = finding.rule in ("computed-name", "data-key", "output")
         alike[(finding.level, finding.message) if is_repetitive else finding].append(finding)
-    return [_folded(*group) for group in alike.values()]
+    return [_as_one(*group) for group in alike.values()]
 
 
 def prefetch(model: Model, renames: Mapping[Symbol, str]) -> None:
@@ -55,7 +59,7 @@ def unparsed(model: Model, path: str, name: str) -> Finding:
     )
 
 
-def _violations(proposal: Proposal) -> Iterator[Finding]:
+def check(proposal: Proposal) -> Iterator[Finding]:
     model, renames, mentions = proposal.model, proposal.renames, StringMentions(proposal)
     collisions, conventions = Collisions(model, renames), Conventions(model, mentions)
     strings, libraries = StringRule(proposal, mentions), Libraries(proposal, mentions)
@@ -87,7 +91,7 @@ def _violations(proposal: Proposal) -> Iterator[Finding]:
     yield from strings.untied_lookups()
 
 
-def _folded(first: Finding, *rest: Finding) -> Finding:
+def _as_one(first: Finding, *rest: Finding) -> Finding:
     others = dict.fromkeys((one.place, "here too") for one in rest if one.place != first.place)
     return replace(first, related=(*first.related, *others))
 

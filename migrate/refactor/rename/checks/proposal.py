@@ -20,7 +20,7 @@ _SHOWN_STEPS = 6  # of a path through the flow graph
 
 
 class Proposal:
-    """`respell` says how strings change, if they do. Those at `reworded` are known to follow."""
+    """`respell` says how strings change, if they do. Those at `reworded` are accounted for."""
 
     def __init__(
         self,
@@ -70,7 +70,11 @@ class Proposal:
     def refusal(
         self, rule: str, place: Place, message: str, hint: str, symbol: Symbol, *related: Related
     ) -> Finding:
-        definition = self.model.place_of(symbol), "the definition to be renamed"
+        # An attribute of no known class is defined where it is first set.
+        stores = (one for one in self.model.references(symbol.name) if symbol in one.target.symbols)
+        first = None if symbol.path else next(stores, None)
+        defined = self.model.place(first.path, first.at) if first else self.model.place_of(symbol)
+        definition = defined, "the definition to be renamed"
         others = dict.fromkeys(one for one in related if one[0] != place)
         return Finding("error", rule, place, message, hint, (definition, *others))
 

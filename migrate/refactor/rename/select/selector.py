@@ -21,6 +21,7 @@ from migrate.refactor.rename.retired import Retired
 from migrate.refactor.rename.select import assigned_globals, stale
 from migrate.refactor.rename.select.duck_typing import settled
 from migrate.refactor.rename.select.substitutes import with_stand_ins
+from migrate.refactor.rename.settlements import Settlements
 from migrate.references.model import Model
 from migrate.references.uses import RenameGroups
 from migrate.workspace.globs import path_matcher
@@ -53,8 +54,11 @@ class Selection:
 
 
 class Selector:
-    def __init__(self, model: Model, entry: RenameEntry, retired: Retired) -> None:
+    def __init__(
+        self, model: Model, entry: RenameEntry, retired: Retired, settled: Settlements
+    ) -> None:
         self._model, self._entry, self._retired = model, entry, retired
+        self._settled = settled
         self._is_vendored = path_matcher(model.project.settings.vendored)
         self._is_inside = path_matcher(f"/{path}" for path in entry.only if path not in (".", ""))
         self.selection = Selection()
@@ -75,8 +79,9 @@ class Selector:
             if not any(symbol in one.target.symbols for one in family for symbol in symbols):
                 self._settle(family, new, Skip("namesake", "another definition of this name"))
                 continue
-            if pin := next((one for one in family if self._is_pin(one)), None):
-                self.selection.findings.append(self._pinned(symbols[0], pin))
+            self.selection.findings += (
+                self._pinned(symbols[0], o) for o in family if self._is_pin(o)
+            )
             self._settle(family, new, None)
         self.selection.renames.update(dict.fromkeys(symbols, new))
 
@@ -102,6 +107,7 @@ class Selector:
     def _families(self, name: str, wanted: Iterable[Symbol] = ()) -> list[list[Occurrence]]:
         model = self._model
         found = [settled(model, o) for o in model.references(name) if not self._retired.covers(o)]
+        found = [one for one in map(self._as_settled, found) if one]
         if wanted or self._may_part(found):
             found = with_stand_ins(model, name, found)
         families = RenameGroups(found)
@@ -111,6 +117,17 @@ class Selector:
             symbols = one.target.symbols
             groups[families.leader(next(iter(symbols))) if symbols else one].append(one)
         return list(groups.values())
+
+    def _as_settled(self, one: Occurrence) -> Occurrence | None:
+        """A use that the user has left joins no group. One that is to follow is the project's."""
+        place, target = self._model.place(one.path, one.at), one.target
+        is_undecided = one.doubt or one.role == "text" or (target.outside and target.symbols)
+        if place not in self._settled or one.role == "definition" or not is_undecided:
+            return one
+        if place in self._settled.left:
+            self.selection.leave(one, Skip("kept", "--leave spares it"))
+            return None
+        return one._replace(target=target._replace(outside=""), doubt="") if target.symbols else one
 
     def _may_part(self, found: list[Occurrence]) -> bool:
         """Whether some uses of a name may stay while others change. If not, twins do not matter."""

@@ -28,7 +28,7 @@ from migrate.refactor.rename.checks.strings.operations import (
 )
 from migrate.refactor.rename.checks.strings.sources import Source
 from migrate.refactor.rename.checks.strings.unpacking import Unpacking
-from migrate.refactor.rename.hints import CHECK_READERS, MAP_KEY, SPELL_OUT
+from migrate.refactor.rename.hints import CHECK_READERS, MAP_KEY, OLD_NAME_STAYS, SPELL_OUT
 from migrate.references import keys
 from migrate.references.sinks import as_key, key_use
 
@@ -116,7 +116,7 @@ class ChangingStrings:
         if not is_firm and old == source.reach.symbol.name:
             return []  # some other object's listing most likely gets there
         if kept := proposal.keeping(target, old, new):
-            return [(model.place_of(kept), "the old name stays here")]
+            return [(model.place_of(kept), OLD_NAME_STAYS)]
         if target.outside and not isinstance(target.outside, Data) and sink.how == "unpacked":
             return [(sink.place, f"{target.outside} gets it")]
         if sink.how == "argument" and (target.unknown or target.outside) and is_firm:
@@ -126,13 +126,13 @@ class ChangingStrings:
                 if one.is_input and (target.outside or one.file)
             ]
             if inputs:
-                return [(inputs[0].place, "the old name stays here")]
+                return [(inputs[0].place, OLD_NAME_STAYS)]
         reads = model.references(old) if model.strings.named_at(sink, old).is_store else ()
         for one in (
             one for one in reads if one.role == "attribute" and not proposal.renamed_by(one)
         ):
             if not any(map(model.exists, one.target.symbols)):  # so it reads what is set here
-                return [(model.place(one.path, one.at), "the old name stays here")]
+                return [(model.place(one.path, one.at), OLD_NAME_STAYS)]
         return []
 
     def _meets_what_stays(self, sink: Sink, text: Spelling) -> list[Related]:
@@ -142,7 +142,7 @@ class ChangingStrings:
             if (other.held != sink.held or other.how != sink.how) and can_meet(
                 sink, other, text.before
             ):
-                return [(mention.place, "the old name stays here")]
+                return [(mention.place, OLD_NAME_STAYS)]
         return []
 
     def _misses(
@@ -196,17 +196,13 @@ class ChangingStrings:
             if source.origin not in ("literal", "keyword") or file.last_name(container).endswith(
                 _STORED_KEYWORDS
             ):
-                return "may be looked up by a string that stays", [
-                    (mention.place, "the old name stays here")
-                ]
+                return "may be looked up by a string that stays", [(mention.place, OLD_NAME_STAYS)]
         if source.origin == "keyword":
             return None
         library = escape.library.partition(".")[0]
         is_filling = is_key and _FILLING.fullmatch(escape.file.last_name(escape.expr))
         if is_filling and (place := self._placeholder(name)):
-            return "may fill a placeholder that keeps the old name", [
-                (place, "the old name stays here")
-            ]
+            return "may fill a placeholder that keeps the old name", [(place, OLD_NAME_STAYS)]
         for mention in self._mentions.of(name) if library and source.origin != "literal" else ():
             if any(
                 one.library.partition(".")[0] == library
@@ -214,7 +210,7 @@ class ChangingStrings:
             ):
                 if escape.library not in liveness.NON_REFLECTIVE or library in ("csv", "operator"):
                     return "goes to a library that gets the old name too", [
-                        (mention.place, "the old name stays here")
+                        (mention.place, OLD_NAME_STAYS)
                     ]
         return None
 

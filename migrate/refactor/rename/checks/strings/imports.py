@@ -10,7 +10,7 @@ from migrate.flow.text import HOLE, fits, patterns
 from migrate.index.symbols import Symbol
 from migrate.refactor.rename.checks.proposal import Proposal, Related
 from migrate.refactor.rename.checks.strings.mentions import StringMentions
-from migrate.refactor.rename.hints import SPELL_OUT
+from migrate.refactor.rename.hints import OLD_NAME_STAYS, SPELL_OUT
 
 
 def computed_imports(
@@ -44,7 +44,7 @@ def _may_load(
     for mention in mentions.within(name):
         for sink in mentions.slice(mention).sinks:
             if (sink.file, sink.by) == (site.file, site.expr):
-                return [(mention.place, "the old name stays here")]
+                return [(mention.place, OLD_NAME_STAYS)]
     tie = mentions.tie(name, bool(pattern.strip(f"{HOLE}.")))
     return tie and tie.related()
 

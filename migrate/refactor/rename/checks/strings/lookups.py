@@ -30,7 +30,7 @@ from migrate.refactor.rename.checks.proposal import Proposal, Related
 from migrate.refactor.rename.checks.strings.fragments import Fragments
 from migrate.refactor.rename.checks.strings.mentions import StringMentions
 from migrate.refactor.rename.checks.undeclared import catches_absence
-from migrate.refactor.rename.hints import SPELL_OUT
+from migrate.refactor.rename.hints import OLD_NAME_STAYS, SPELL_OUT
 from migrate.references.sinks import key_use
 
 _CUTTING = ("removeprefix", "removesuffix", "replace", "split", "partition", "rpartition")
@@ -54,6 +54,7 @@ class Lookups:
         self._proposal, self._model = proposal, proposal.model
         self._mentions, self._owners = mentions, owners
         self.fragments = Fragments(proposal, mentions)
+        self.untied: set[Place] = set()
         self._names = cache(self._backward)
 
     def of_name(self, name: str) -> Iterator[Finding]:
@@ -133,6 +134,9 @@ class Lookups:
             or _listed(names)
             or any(map(_fixed, patterns(names)))
         ):
+            if HOLE in patterns(names) and self._is_open(lookup):
+                if owners.known(site, symbols, interprocedural=False):
+                    self.untied.add(lookup.place)
             return  # what callers build of a fragment is followed from there
         names = self._names(lookup.file, lookup.name)
         for listed in _listed(names):
@@ -255,7 +259,7 @@ class Lookups:
                 f"another object keeps the old name, and is matched here by name with `{name}`"
             )
             found = self._refusal(lookup, Reach(symbol, True), message)
-            yield _with(found, (place, "the old name stays here"))
+            yield _with(found, (place, OLD_NAME_STAYS))
 
     def _backward(self, file: File, index: int) -> Values:
         """What a name may be: literals, patterns, some object's fields, or anything."""

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from migrate.findings import Place
 from migrate.flow.nodes import Escape, KeywordName, Node, Slice, Spelling
 from migrate.flow.text import HOLE, MARK, marked
-from migrate.index.facts import Text
+from migrate.index.facts import Text, line_of, position
 from migrate.index.file import File
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Data
 from migrate.refactor.rename.checks.proposal import Proposal, Related, route
+from migrate.refactor.rename.hints import OLD_NAME_STAYS
 from migrate.workspace.text import decode
 
 CONFIGURATION = (
@@ -51,7 +52,7 @@ class Tie(NamedTuple):
     escape: Escape | None = None
 
     def related(self) -> list[Related]:
-        found = [(self.mention.place, "the old name stays here")]
+        found = [(self.mention.place, OLD_NAME_STAYS)]
         if self.escape:
             found += route(self.escape.trail)
             found.append((self.escape.place, f"it goes to {self.escape.reason}"))
@@ -77,10 +78,10 @@ class StringMentions:
         tree = self._model.tree
         for path in tree.files_containing(name.encode(), self._files(endings)):
             text = "" if tree.is_oversized(path) else decode(tree.read(path), python=False).text
-            if found := (re.compile(pattern) if pattern else word_pattern(name)).search(text):
-                yield StringMention(
-                    Place(path, text.count("\n", 0, found.end()) + 1), is_input=True
-                )
+            every = (re.compile(pattern) if pattern else word_pattern(name)).finditer(text)
+            places = (Place(path, text.count("\n", 0, found.end()) + 1) for found in every)
+            if place := next((one for one in places if one not in self._proposal.reworded), None):
+                yield StringMention(place, is_input=True)
 
     def in_strings(self, name: str, pattern: str) -> list[Place]:
         """The strings in code that fit a pattern, and keep the name."""
@@ -110,20 +111,20 @@ class StringMentions:
                 if not proposal.renamed_by(one):
                     place, file = model.place(one.path, one.at), model.files[one.path]
                     mentions.append(StringMention(place, file, one.expr, marked(name, name)))
-        return mentions
+        return [one for one in mentions if one.place not in proposal.reworded]
 
     def _in_string(
         self, file: File, index: int, text: Text, name: str, refers: bool
     ) -> Iterator[StringMention]:
-        place = self._model.place(file.path, text.at)
+        model, reworded = self._model, self._proposal.reworded
         is_input = text.role == "data" and bool(_embedded(name).search(text.value))
-        for word in (
-            () if place in self._proposal.reworded else word_pattern(name).finditer(text.value)
-        ):
-            if (
-                not refers
-                or self._model.strings.meaning(file, index, name, word.start()).target.is_empty
-            ):
+        first, last = line_of(text.at), line_of(text.end)
+        for word in word_pattern(name).finditer(text.value):
+            line = min(first + text.value.count("\n", 0, word.start()), last)
+            place = model.place(file.path, position(line, 0))
+            if model.place(file.path, text.at) in reworded:
+                continue
+            if not refers or model.strings.meaning(file, index, name, word.start()).target.is_empty:
                 yield StringMention(
                     place, file, index, marked(text.value, name, word.start()), is_input
                 )
@@ -150,7 +151,8 @@ class StringMentions:
             for index in (index for index in file.facts.texts if file.text(index) == flag):
                 place = Place(file.path, file.line(index))
                 found.append(StringMention(place, file, index, marked(flag, flag), True))
-        return [*found, *self.in_other_files(name, CONFIGURATION)]
+        found += self.in_other_files(name, CONFIGURATION)
+        return [one for one in found if one.place not in self._proposal.reworded]
 
     def _tie(self, name: str, is_sure: bool) -> Tie | None:
         """A mention that may be at any lookup whose name is not known.

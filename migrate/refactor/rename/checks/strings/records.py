@@ -10,7 +10,7 @@ from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.checks.strings.mentions import StringMentions
-from migrate.refactor.rename.hints import MAP_KEY
+from migrate.refactor.rename.hints import MAP_KEY, OLD_NAME_STAYS
 
 _OF_CALLS = ("call_args", "call_args_list", "await_args", "await_args_list", "mock_calls")
 _OF_PARAMETERS = ("__kwdefaults__", "co_varnames", "getfullargspec", "getargspec", "getcallargs")
@@ -87,7 +87,7 @@ class Records:
                         f"{cause} `{name}`",
                         MAP_KEY,
                         symbol,
-                        (format_at, "the old name stays here"),
+                        (format_at, OLD_NAME_STAYS),
                     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from migrate.findings import Finding, Place
+from migrate.findings import Finding, counted
 from migrate.index.symbols import MODULE_ITSELF
 from migrate.refactor.rename.checks.owners import Owners
 from migrate.refactor.rename.checks.proposal import Proposal
@@ -24,7 +24,7 @@ from migrate.refactor.rename.checks.strings.unpacking import Unpacking
 class StringRule:
     def __init__(self, proposal: Proposal, mentions: StringMentions) -> None:
         self._proposal, self._mentions, owners = proposal, mentions, Owners(proposal, mentions)
-        lookups = Lookups(proposal, mentions, owners)
+        lookups = self._lookups = Lookups(proposal, mentions, owners)
         unpacking = Unpacking(proposal, mentions, lookups.fragments)
         self._sources = Sources(proposal, mentions, owners, lookups)
         self._changing = ChangingStrings(proposal, mentions, lookups, unpacking)
@@ -54,13 +54,10 @@ class StringRule:
             yield from self._changing.of_source(source)
 
     def untied_lookups(self) -> Iterator[Finding]:
-        """Those that nothing ties to a renamed name are only counted, and so found by looks."""
-        model = self._proposal.model
-        if all(model.kind(symbol) in ("local", "parameter") for symbol in self._proposal.renames):
-            return
-        summaries = model.search.summaries.by_path
-        places = [Place(path, line) for path in summaries for line in summaries[path].lookups]
-        if places:
-            where = f"here and at {len(places) - 1:,} other places" if places[1:] else "here"
-            message = f"a variable picks an attribute {where}; nothing ties it to an old name"
+        """Those into an owner that nothing ties to its renamed member are only counted."""
+        if places := sorted(self._lookups.untied):
+            where = (
+                f"here and at {counted(len(places) - 1, 'other place')}" if places[1:] else "here"
+            )
+            message = f"a computed name looks into an owner {where}; nothing ties it to an old name"
             yield Finding("note", "dynamic", places[0], message)

@@ -28,7 +28,7 @@ from migrate.models.stdlib import DATA_LOADERS
 from migrate.refactor.rename.checks.proposal import Proposal, Related
 from migrate.refactor.rename.checks.strings.fragments import Fragments
 from migrate.refactor.rename.checks.strings.mentions import StringMentions
-from migrate.refactor.rename.hints import MAP_KEY
+from migrate.refactor.rename.hints import MAP_KEY, OLD_NAME_STAYS
 from migrate.references.keys import in_namespace
 
 _Unpacked = tuple[File, int, int]  # a call, and a dict that it is given with `**`
@@ -181,7 +181,7 @@ class Unpacking:
                 else source.outside or source.unknown
             ):
                 places += [one.place for one in self._mentions.of(name)]
-            related = [(place, "the old name stays here") for place in places[:1]]
+            related = [(place, OLD_NAME_STAYS) for place in places[:1]]
             return ("an attribute that keeps its name as", related) if places else None
         tie = self._mentions.tie(name, False)
         if is_sure and isinstance(value, ExternalValue) and DATA_LOADERS.search(value.dotted):
