@@ -1,6 +1,7 @@
 """Runs the cases in tests/cases/. The README there gives their format."""
 
 import functools
+import importlib.util
 import os
 import re
 import shutil
@@ -13,7 +14,7 @@ import pytest
 
 KEYS = {
     "name", "about", "files", "outside", "run", "exit", "solution", "exact", "has", "lacks",
-    "says", "warns", "change", "encoding", "newline", "python", "pad", "pad_text",
+    "says", "warns", "change", "encoding", "newline", "python", "pad", "pad_text", "needs",
 }  # fmt: skip
 FOLDER = Path(__file__).with_name("cases")
 PADDING = "zpad/"
@@ -33,6 +34,14 @@ def interpreter(version):
         if subprocess.run([path, "-c", ""], capture_output=True).returncode == 0:
             return str(path)
     return None
+
+
+def skip_without(modules):
+    """CI installs every library that a case needs, so there a missing one is a failure."""
+    for module in modules:
+        if not importlib.util.find_spec(module):
+            stop = pytest.fail if os.environ.get("MIGRATE_TEST_LIBRARIES") else pytest.skip
+            stop(f"needs {module}: pip install -e '.[libraries]'")
 
 
 def edited(files, replacements):
@@ -98,6 +107,7 @@ def check_files(case, files):
 @pytest.mark.parametrize("case", CASES)
 def test_case(case, folder, cli, commit, snapshot, monkeypatch):
     assert case.keys() <= KEYS
+    skip_without(case.get("needs", ()))
     case = padded(case)
     root = folder(saved(case, case["files"]))
     outside = root.with_name("outside")

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from migrate.models import orm, pydantic, pytest, stdlib, torch, triton, web
+from migrate.models import click, orm, pydantic, pytest, stdlib, torch, triton, web
 from migrate.models.library import LibraryModel
 
-_ALL = [one.MODEL for one in (stdlib, orm, pydantic, pytest, torch, triton, web)]
+_ALL = [one.MODEL for one in (stdlib, click, orm, pydantic, pytest, torch, triton, web)]
 
 
 def _words(pick: Callable[[LibraryModel], str]) -> frozenset[str]:
@@ -25,9 +25,17 @@ DUMPING_METHODS = _words(lambda m: m.dumping_methods)
 RECORD_CLASSES = _words(lambda m: m.record_classes)
 CALL_ASSERTIONS = _words(lambda m: m.call_assertions)
 DUCK_METHODS = _words(lambda m: m.duck_methods)
-DECLARING = tuple(sorted(_words(lambda m: m.declaring)))
 KNOWN_MEMBERS = {
     base: frozenset(names.split()) for m in _ALL for base, names in m.known_members.items()
 }
 RELAYING_CALLS = {call: position for m in _ALL for call, position in m.relaying_calls.items()}
 CALL_METHODS = {base: method for m in _ALL for base, method in m.call_methods.items()}
+_READS = {dotted: tuple(aspects.split()) for m in _ALL for dotted, aspects in m.reads.items()}
+
+
+def names_read(dotted: str) -> tuple[str, ...] | None:
+    """The aspects that a library's class or function reads, if a model knows."""
+    dotted = dotted.replace("()", "")
+    while dotted and dotted not in _READS:
+        dotted = dotted.rpartition(".")[0]
+    return _READS.get(dotted)

@@ -2,6 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
+
+# The names that a library may read off a class, a function or an object that it is given.
+Aspect = Literal[
+    "class",  # its own name
+    "function",  # its own name
+    "parameters",  # also those of a class's constructor
+    "fields",  # what a class's body declares or assigns
+    "attributes",  # of an instance
+    "methods",
+    "enums",  # the members of an enumeration
+    "annotations",  # it goes on into the classes that annotations name
+    "lookups",  # it finds a member by a string that it is given
+]
 
 
 @dataclass(frozen=True)
@@ -21,7 +35,9 @@ class LibraryModel:
     record_classes: str = ""  # their keywords become attributes
     call_assertions: str = ""  # methods whose keywords are those of the function that was mocked
     duck_methods: str = ""  # called, from compiled code, on objects of any class
-    declaring: str = ""  # how the names start of which `stored_key` knows whether they are fields
+    # For a name and all below it, the aspects that it reads and that no rename can follow. The
+    # longest name counts. What has no entry is judged by the library's source.
+    reads: Mapping[str, str] = field(default_factory=dict)
     known_members: Mapping[str, str] = field(default_factory=dict)  # spares reading the class
     call_methods: Mapping[str, str] = field(default_factory=dict)  # what calling an instance runs
     # These pass their keywords to the callable at a position. Each is known by its last name.

@@ -7,5 +7,5 @@ LIBRARIES = ("django.db.", "sqlalchemy.", "flask_sqlalchemy.", "sqlmodel.", "pee
 MODEL = LibraryModel(
     field_bases="""django.db.models.Model sqlalchemy.orm.DeclarativeBase
         sqlalchemy.orm.declarative_base() sqlalchemy.ext.declarative.declarative_base()""",
-    declaring=" ".join(LIBRARIES),
+    reads={"sqlalchemy": ""},
 )

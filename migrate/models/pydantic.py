@@ -16,5 +16,5 @@ MODEL = LibraryModel(
     self_methods="model_copy model_construct model_validate model_validate_json parse_obj",
     dumping_methods="model_dump",
     known_members={"pydantic.BaseModel": _MEMBERS},
-    declaring="pydantic.",
+    reads={"pydantic": ""},
 )

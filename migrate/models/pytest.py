@@ -19,4 +19,5 @@ _MEMBERS = {
 
 MODEL = LibraryModel(
     known_members=_MEMBERS,
+    reads=dict.fromkeys(("pytest", "_pytest", "pytest_asyncio", "pytest_mock"), ""),
 )

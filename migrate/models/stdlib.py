@@ -1,6 +1,7 @@
 """The standard library, and attrs, which works as dataclasses do."""
 
 import re
+import sys
 
 from migrate.models.library import LibraryModel
 
@@ -67,6 +68,11 @@ MODEL = LibraryModel(
         **dict.fromkeys(("submit", "to_thread", "addCleanup", "addClassCleanup"), 0),
         **dict.fromkeys(("assertRaises", "assertWarns", "raises", "warns"), 1),
         **dict.fromkeys(("assertRaisesRegex", "assertWarnsRegex"), 2),
+    },
+    reads={
+        **dict.fromkeys((*sys.stdlib_module_names, "typing_extensions", "mock", "six"), ""),
+        **dict.fromkeys(("attr", "attrs"), ""),
+        "xmlrpc": "function methods",
     },
     known_members={
         **dict.fromkeys(("enum.Enum", "enum.Flag"), _ENUM),

@@ -22,5 +22,5 @@ MODEL = LibraryModel(
     transparent_decorators="torch.no_grad torch.inference_mode torch.compile torch.enable_grad",
     known_members=dict.fromkeys(MODULES, _MEMBERS),
     call_methods=dict.fromkeys(MODULES, "forward"),
-    declaring="torch.",
+    reads=dict.fromkeys(("torch", "numpy", "einops"), ""),
 )

@@ -4,4 +4,5 @@ from migrate.models.library import LibraryModel
 
 MODEL = LibraryModel(
     transparent_decorators="triton.jit triton.autotune triton.heuristics",
+    reads={"triton": ""},
 )

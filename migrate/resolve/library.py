@@ -11,7 +11,7 @@ import re
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
@@ -25,6 +25,7 @@ from migrate.index.file import File
 from migrate.models import liveness
 from migrate.models.stdlib import HANDED_OUT, PLAIN_RESULTS
 from migrate.resolve.library_reader import COMPILED, LibraryReader
+from migrate.resolve.library_reflection import LibraryReflection
 from migrate.resolve.library_sources import Sources
 
 if TYPE_CHECKING:
@@ -34,13 +35,13 @@ _MAX_RIVALS = 60  # classes looked into for their other members; the next may ha
 _BUILD_SCRIPT = re.compile(r"(?:^|/)(?:setup|noxfile|docs?/(?:source/)?conf)\.py$")
 _NAME_START = re.compile(rb"""_(?<=["']_)[a-z]\w*_(?=["'{%])""")  # as in `"_print_" + kind`
 _NAME_END = re.compile(rb"""_(?:(?<=%s_)|(?<=\}_)|(?<=\+ ["']_))[a-z]\w*(?=["'])""")
-READS_SIGNATURES = ("signature(", "argspec(", "co_varnames", ".from_func(", ".from_callable(")
 _COMPILED_MODULES = {module.__name__: module for module in (math, os, sys, time)}
 
 
 class Library(LibraryReader):
     def __init__(self, model: Resolver, folders: tuple[Path, ...]) -> None:
         super().__init__(model, folders)
+        self.reflection = LibraryReflection(self)
         self._sources: dict[str, Sources] = {}
         self._owners: dict[tuple[str, str], str] = {}
         self._askers: dict[tuple[str, str], str] = {}
@@ -175,14 +176,11 @@ class Library(LibraryReader):
                 return f"{top}.{callee}"
         return ""
 
-    def inspecting_sources(self, dotted: str) -> list[bytes]:
-        """The sources of a library that looks at functions' parameters; none for another."""
-        if dotted in liveness.NON_REFLECTIVE or dotted in models.TRANSPARENT_DECORATORS:
-            return []
+    def files_with(self, dotted: str, words: Iterable[str]) -> Iterator[File]:
+        """A library's files that the project's imports load, and that hold one of the words."""
         sources = self.sources(dotted)
-        texts = [sources.text(path) for path in sources.loaded(sources.modules)]
-        is_reading = any(contains(data, sign) for data in texts for sign in READS_SIGNATURES)
-        return texts if is_reading else []
+        paths = dict.fromkeys(path for word in words for path in sources.containing(word))
+        return filter(None, (self._file(Path(path)) for path in sources.loaded(paths)))
 
     def may_be_passed(self, keyword: str) -> bool:
         """A quick test that is true if `passes` is for any library."""

@@ -158,6 +158,47 @@ class LibraryReader:
             for file, _, scope in self._ancestry(dotted)[0]
         )
 
+    def classes_above(self, dotted: str) -> list[Found]:
+        """A class and its bases, as far as they have source."""
+        return self._ancestry(dotted)[0]
+
+    def class_hooks(self, dotted: str) -> list[Found]:
+        """The functions that run when a subclass of a class is made."""
+        hooks = []
+        for above in self.classes_above(dotted):
+            file, module, scope = above
+            hooks += self._bound(above, "__init_subclass__", 0)
+            for keyword in file.scopes[scope].keywords:
+                named = self._follow(Found(file, module, 0), file.path_of(keyword.value), 0)
+                for meta in self._classes(named):
+                    name = f"{meta.module}.{meta.file.scopes[meta.scope].name}"
+                    for one in self.classes_above(name):
+                        hooks += self._bound(one, "__new__", 0) + self._bound(one, "__init__", 0)
+        return hooks
+
+    def called(self, code: Found, call: Call) -> list[Found]:
+        """The functions that a call in a library's code names by way of its module."""
+        path = code.file.path_of(call.func)
+        found = self._follow(Found(code.file, code.module, 0), path, 0) if path else []
+        return [one for one in found if one.file.scopes[one.scope].kind == "function"]
+
+    def nearest_definitions(self, dotted: str) -> list[Found]:
+        """Of a name, or else of the class or function that it comes from."""
+        name = dotted.partition("(")[0]
+        while "." in name and not (found := self._find(name)):
+            owner, _, last = name.rpartition(".")
+            if self.is_module(owner):  # a variable, or a name that compiled code defines
+                files = self._read(owner, last)
+                kinds = {b.kind for f in files for b in f.scopes[0].bindings.get(last, ())}
+                is_made = "assign" in kinds or ("import" in kinds and not self._has_compiled(owner))
+                return [Found(file, owner, 0) for file in files if is_made]
+            name = owner
+        return found if "." in name else self._find(name)
+
+    def _has_compiled(self, dotted: str) -> bool:
+        folders = (path.parent for path in self._locate(dotted) if path.stem == "__init__")
+        return any(any(folder.glob("*.so")) for folder in folders)
+
     def holds(self, module: str, pattern: re.Pattern[bytes]) -> bool:
         """Whether the text of one module fits a pattern."""
         return any(pattern.search(self._text(path) or b"") for path in self._locate(module))

@@ -6,15 +6,17 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from itertools import chain, islice
 
 from migrate import models
 from migrate.findings import Finding, Place
 from migrate.flow.nodes import Escape, Slice
 from migrate.index.facts import OPAQUE, Attribute, Call
 from migrate.index.symbols import Symbol
-from migrate.infer.values import Class, External, ExternalInstance, ExternalValue, Function
+from migrate.infer.values import Class, External, ExternalValue, Function
 from migrate.models import liveness
 from migrate.refactor.rename.checks.proposal import Proposal, route
+from migrate.refactor.rename.checks.reflection import Reflection
 from migrate.refactor.rename.checks.stored_keys import stored_key
 from migrate.refactor.rename.checks.strings.mentions import StringMentions
 from migrate.refactor.rename.hints import KEEP, KEEP_OR_FORCE, STRINGS
@@ -29,14 +31,13 @@ _TAKE_TYPES = frozenset(
 _ASK_NOTHING = ("collections.", "heapq.", "itertools.", "queue.", "re.", "typing.", "weakref.")
 _TOOLS = re.compile(r"(?:^|/)(?:setup|conf|noxfile|versioneer)\.py$")
 _SET_FLAGS = ("argparse", "optparse")  # on an object that they are given
-_MAKES_FLAGS = re.compile(rb"""["']--["'{%]""")
 
 
 class Libraries:
     def __init__(self, proposal: Proposal, mentions: StringMentions) -> None:
         self._proposal, self._model, self._mentions = proposal, proposal.model, mentions
         self._library, self._senders = proposal.model.library, cache(self._find_senders)
-        self._read = cache(self._find_read)
+        self._read, self._reflection = cache(self._find_read), Reflection(proposal, mentions)
 
     def of_definition(self, symbol: Symbol) -> Iterator[Finding]:
         file = self._model.files[symbol.path]
@@ -50,8 +51,10 @@ class Libraries:
         ):
             found = self._of_parameter(Function(file, symbol.scope), symbol)
         else:
-            return
-        yield from filter(None, [next(found, None)])
+            found = iter(())
+        if not stored_key(self._model, file, symbol):  # which says more
+            found = chain(found, self._reflection.of_definition(symbol))
+        yield from islice(found, 1)
 
     def _of_member(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
         model, library, name = self._model, self._library, symbol.name
@@ -63,7 +66,6 @@ class Libraries:
                 hint = f"Install it, or name its environment with --python. {KEEP_OR_FORCE}"
                 yield Finding("error", "external", model.place_of(symbol), message, hint)
         yield from self._borrowed(cls, symbol)
-        yield from self._declared_to_base(cls, symbol)
         is_asked = not name.startswith("_") and (not is_read or library.may_be_asked_for(name))
         escaping = [e for one in self._mentions.of(name) for e in self._mentions.slice(one).escapes]
         escapes = model.slices.objects(cls).escapes if is_asked or escaping else ()
@@ -136,27 +138,6 @@ class Libraries:
                         )
                         yield self._proposal.refusal("external", place, message, KEEP, symbol)
 
-    def _declared_to_base(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
-        """`size = lib.Field()` under a base from the same library, which then knows the name."""
-        model = self._model
-        bases = {_top(base): base for base in model.hierarchy.ancestry(cls).external}
-        bindings = (
-            b for b in cls.body.bindings.get(symbol.name, ()) if b.kind == "assign" and bases
-        )
-        for value in (
-            v for binding in bindings for v in model.types.value(cls.file, binding.value)
-        ):
-            dotted = value.dotted if isinstance(value, ExternalInstance | ExternalValue) else ""
-            is_known = _top(dotted) in sys.stdlib_module_names or dotted.startswith(
-                models.DECLARING
-            )
-            if _top(dotted) in bases and not is_known and not stored_key(model, cls.file, symbol):
-                message = (
-                    f"{bases[_top(dotted)]} may make a key or a label of the name `{symbol.name}`"
-                )
-                hint = f"Give the field its old name explicitly. {KEEP_OR_FORCE}"
-                yield Finding("error", "stored-key", model.place_of(symbol), message, hint)
-
     def _of_global(self, symbol: Symbol) -> Iterator[Finding]:
         """A library may look a name up in a module that it is given, as it does in settings."""
         library, model = self._library, self._model
@@ -199,10 +180,6 @@ class Libraries:
                 continue
             if _top(dotted) not in _TAKE_TYPES and library.passes(dotted, name):
                 yield self._refusal(escape, symbol, f"may pass `{name}=` to it")
-            if self._reads_signature(
-                dotted, name, is_flag, is_called=any(s.how == "called" for s in found.sinks)
-            ):
-                yield self._refusal(escape, symbol, f"may look for its `{name}`")
             if is_flag and _top(dotted) in self._declarers(function, flag):
                 yield self._refusal(escape, symbol, f"may fill it from {flag}")
         for escape in found.escapes if senders else ():
@@ -230,17 +207,6 @@ class Libraries:
             bases = self._model.hierarchy.ancestry(owner).external
             return found._replace(escapes=tuple(e for e in found.escapes if e.library not in bases))
         return self._model.slices.function(function)
-
-    def _reads_signature(self, dotted: str, name: str, is_flag: bool, *, is_called: bool) -> bool:
-        """Whether a library that looks at parameters demands, supplies or makes a flag of one."""
-        sources, quoted = self._library.inspecting_sources(dotted), rf"""["']{name}["']"""
-        signs = [
-            re.compile(
-                rf"(?m)^[A-Z_]+ = {quoted}|{quoted} (?:not )?in [\w.()]*(?:param|arg|sig)".encode()
-            )
-        ]
-        signs += [_MAKES_FLAGS] * is_flag + [re.compile(f"{quoted}:".encode())] * (not is_called)
-        return any(sign.search(data) for sign in signs for data in sources)
 
     def _declarers(self, function: Function, flag: str) -> set[str]:
         """The libraries without a model that the function's file tells of a flag."""
