@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any, cast
 
-from migrate.errors import MigrateError, RefusedError
+from migrate.errors import FailedTestError, MigrateError, RefusedError
 from migrate.findings import Finding, Place, Report
-from migrate.workspace.changes import FileChange, Plan, Undone
+from migrate.workspace.changes import FileChange, Parts, Plan, Undone
 from migrate.workspace.git import repository_prefix
 from migrate.workspace.project import Project, open_project
 from migrate.workspace.settings import ApiLevel, RenameEntry, record_rename
 
 __all__ = [
+    "FailedTestError",
     "FileChange",
     "Finding",
     "MigrateError",
@@ -63,15 +66,22 @@ def plan_rename(
     project: Project, entries: Sequence[RenameEntry] | None = None, *, record: bool = False
 ) -> Plan:
     """Plan these renames, or else those in the settings. `record` adds them to the settings."""
+    if entries is None and not project.settings.rename:
+        headline = "No rename is recorded. `migrate rename OLD NEW --record` records one."
+        return Plan(Report("rename", headline, data={"renames": [], "edits": []}))
     from migrate.refactor.rename import plan_rename as planner
 
-    if entries is None:
-        if not project.settings.rename:
-            headline = "No rename is recorded. `migrate rename OLD NEW --record` records one."
-            return Plan(Report("rename", headline, data={"renames": [], "edits": []}))
-        return planner(project, project.settings.rename, recorded=True)
-    plan = planner(project, entries)
-    if not record or plan.refusals:
+    def without(names: Sequence[str]) -> Plan:
+        given = project.settings.rename if entries is None else entries
+        spared = [replace(entry, keep=(*entry.keep, *names)) for entry in given]
+        return planner(project, spared, recorded=entries is None)
+
+    plan = without(())
+    places: dict[str, Place] = {}
+    for row in sorted(_rows(plan, "edits"), key=lambda row: not row["path"].endswith(".py")):
+        places.setdefault(row["old"], Place(row["path"], row["line"]))
+    plan = replace(plan, parts=Parts(places, without))
+    if entries is None or not record or plan.refusals:
         return plan
     changes = {change.path: change for change in plan.changes}
     for entry in entries:
@@ -96,15 +106,39 @@ def plan_prune(
     *,
     api: ApiLevel | None = None,
     since: str | None = None,
+    keep: Sequence[str] = (),
     edits: bool = True,
 ) -> Plan:
     """Plan the removal of these symbols, or else of all dead code.
 
+    `keep` adds to the setting of that name.
     Without `edits`, the plan has only its report, which is much faster to make.
     """
     from migrate.refactor.prune.plan import plan_prune as planner
 
-    return planner(project, symbols, api=api, since=since, edits=edits)
+    def without(names: Sequence[str]) -> Plan:
+        kept = (*project.settings.keep, *keep, *map(glob.escape, names))
+        view = replace(project, settings=replace(project.settings, keep=kept))
+        return planner(view, symbols, api=api, since=since, edits=edits)
+
+    plan = without(())
+    return plan if symbols else replace(plan, parts=Parts(_users_first(plan), without))
+
+
+def _users_first(plan: Plan) -> dict[str, Place]:
+    """What a sweep removes. Keeping a definition keeps what it uses, so it is tried before that."""
+    left = {row["symbol"]: row for row in _rows(plan, "removed")}
+    places: dict[str, Place] = {}
+    while left:
+        free = [s for s in left if all(by["symbol"] not in left for by in left[s]["referrers"])]
+        for symbol in free or [next(iter(left))]:
+            row = left.pop(symbol)
+            places[symbol] = Place(row["path"], row["line"])
+    return places
+
+
+def _rows(plan: Plan, key: str) -> list[dict[str, Any]]:
+    return cast("list[dict[str, Any]]", plan.report.data.get(key, []))
 
 
 @_restoring_recursion_limit()
@@ -123,14 +157,25 @@ def diff(project: Project, plan: Plan) -> bytes:
 
 
 @_restoring_recursion_limit()
-def apply(project: Project, plan: Plan, formatter: str | None = None) -> tuple[str, ...]:
+def apply(
+    project: Project, plan: Plan, formatter: str | None = None, *, test: str | None = None
+) -> tuple[str, ...]:
     """Write a plan, and return the paths that changed.
 
-    `formatter` runs on the changed Python files. `None` stands for the setting, `""` for none.
+    `formatter` runs on the changed Python files. The shell command `test` must pass before the
+    write and after it, or `FailedTestError` is raised. For both, `None` stands for the setting,
+    and `""` for none.
     """
-    from migrate.workspace import write
+    test = project.settings.test if test is None else test
+    if test and test.strip() and plan.paths:
+        from migrate.workspace.testing import apply_tested
 
-    return write.apply(project, plan, formatter)
+        apply_tested(project, plan, formatter, test)
+    else:
+        from migrate.workspace import write
+
+        write.apply(project, plan, formatter)
+    return plan.paths
 
 
 def undo(root: str | os.PathLike[str] | None = None, *, force: bool = False) -> Undone | None:

@@ -32,7 +32,7 @@ class Finding:
     message: str  # the cause
     way_out: str = ""
     related: tuple[tuple[Place, str], ...] = ()  # the other places involved, each with its part
-    diff: str = ""  # a few lines of unified diff, where that says it best
+    diff: str = ""  # a few lines of unified diff, or of output with a space before each
 
 
 @dataclass(frozen=True)

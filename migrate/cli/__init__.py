@@ -15,6 +15,11 @@ def main() -> int:
     # An analysis is short and most objects live to its end: collecting, even at exit, frees little.
     if "runtime" not in sys.argv[1:2]:
         gc.disable()
+        try:
+            import fcntl  # noqa: F401
+        except ImportError:
+            print("error: migrate needs Linux or macOS. On Windows, use WSL.", file=sys.stderr)
+            return 2
     try:
         from migrate.cli.app import run
     except KeyboardInterrupt:

@@ -24,6 +24,7 @@ def aliases(
     check: options.Check = False,
     diff: options.Diff = False,
     formatter: options.Formatter = None,
+    test: options.Test = None,
     root: options.Root = None,
     python: options.Python = None,
     no_cache: options.NoCache = False,
@@ -50,5 +51,11 @@ def aliases(
         project = session.open(python, no_cache, writes=expire is not None and not (check or diff))
         plan = api.plan_aliases(project, expire=expire, force=force)
         session.finish(
-            project, plan, check=check, diff=diff, formatter=formatter, edit_rule="alias-due"
+            project,
+            plan,
+            check=check,
+            diff=diff,
+            formatter=formatter,
+            test=test,
+            edit_rule="alias-due",
         )

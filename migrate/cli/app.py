@@ -14,6 +14,7 @@ from migrate.cli.console import emit, emit_error
 from migrate.cli.prune import prune_dead
 from migrate.cli.rename import rename
 from migrate.cli.runtime import runtime
+from migrate.cli.session import ARGUMENTS
 from migrate.cli.undo import undo
 from migrate.cli.verify import verify
 from migrate.cli.why import why
@@ -72,6 +73,7 @@ def _migrate(
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
+    ARGUMENTS.set(arguments)
     try:
         typer.main.get_command(app).main(list(arguments), prog_name="migrate")
     except SystemExit as stop:

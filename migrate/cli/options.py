@@ -53,3 +53,11 @@ Formatter = Annotated[
         help="Run CMD on the changed Python files, as part of the same write.",
     ),
 ]
+Test = Annotated[
+    str | None,
+    Option(
+        "--test",
+        metavar="CMD",
+        help="Run CMD before and after the write. If it then fails, take the write back.",
+    ),
+]

@@ -17,9 +17,14 @@ def prune_dead(
     since: Annotated[
         str | None, Option("--since", metavar="REV", help="Only what became dead since REV.")
     ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option("--keep", metavar="NAME", help="Take this symbol for live. Globs; repeatable."),
+    ] = None,
     check: options.Check = False,
     diff: options.Diff = False,
     formatter: options.Formatter = None,
+    test: options.Test = None,
     root: options.Root = None,
     python: options.Python = None,
     no_cache: options.NoCache = False,
@@ -40,7 +45,14 @@ def prune_dead(
     with Session("prune-dead", root, output, verbose) as session:
         project = session.open(python, no_cache, writes=not (check or diff))
         plan = api.plan_prune(
-            project, symbols or (), api=api_level, since=since, edits=diff or not check
+            project,
+            symbols or (),
+            api=api_level,
+            since=since,
+            keep=keep or (),
+            edits=diff or not check,
         )
         rule = "dead" if check else None
-        session.finish(project, plan, check=check, diff=diff, formatter=formatter, edit_rule=rule)
+        session.finish(
+            project, plan, check=check, diff=diff, formatter=formatter, test=test, edit_rule=rule
+        )

@@ -69,6 +69,7 @@ def rename(
     check: options.Check = False,
     diff: options.Diff = False,
     formatter: options.Formatter = None,
+    test: options.Test = None,
     root: options.Root = None,
     python: options.Python = None,
     no_cache: options.NoCache = False,
@@ -123,5 +124,11 @@ def rename(
             settings = replace(project.settings, rename=entries)
             plan = api.plan_rename(replace(project, settings=settings))
         session.finish(
-            project, plan, check=check, diff=diff, formatter=formatter, edit_rule="rename"
+            project,
+            plan,
+            check=check,
+            diff=diff,
+            formatter=formatter,
+            test=test,
+            edit_rule="rename",
         )

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import shlex
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import TracebackType
@@ -15,15 +17,17 @@ from typing import TYPE_CHECKING, NoReturn, TextIO
 
 import typer
 
-from migrate.cli.console import ProgressBar, emit, is_terminal, wants_colour
+from migrate.cli.console import ProgressBar, emit, emit_error, is_terminal, wants_colour
 from migrate.cli.options import ReportFormat
-from migrate.errors import MigrateError, RefusedError
+from migrate.errors import FailedTestError, MigrateError, RefusedError
 from migrate.findings import Report, counted
 from migrate.report.terminal import diff_lines
 from migrate.report.text import as_text
 
 if TYPE_CHECKING:
     from migrate.api import Plan, Project
+
+ARGUMENTS: ContextVar[Sequence[str]] = ContextVar("ARGUMENTS")  # the command line, as typed
 
 
 @dataclass
@@ -50,6 +54,11 @@ class Session:
     ) -> None:
         self.progress.close()
         self._held.close()
+        if isinstance(
+            error, KeyboardInterrupt
+        ):  # which says nothing, unless files are left changed
+            for note in getattr(error, "__notes__", ()):
+                emit_error(note)
         # The message itself goes to standard error; a program that reads the report gets it too.
         if isinstance(error, MigrateError) and self.output == ReportFormat.json:
             self.show(Report(self.command, str(error), data={"error": str(error)}))
@@ -91,6 +100,7 @@ class Session:
         check: bool = False,
         diff: bool = False,
         formatter: str | None = None,
+        test: str | None = None,
         edit_rule: str | None = None,
     ) -> NoReturn:
         """Check, print or write the plan; report; and exit.
@@ -110,9 +120,14 @@ class Session:
         elif check or diff:
             outcome, status = f"{files} would change. Nothing was written.", int(check)
         else:
-            with _stopping_like_ctrl_c():
-                api.apply(project, plan, formatter)
-            outcome, written = f"Changed {files}. `migrate undo` takes it back.", True
+            try:
+                with _stopping_like_ctrl_c():
+                    api.apply(project, plan, formatter, test=test)
+            except FailedTestError as failure:
+                plan, outcome = _with_failure(plan, failure)
+                status = failure.exit_status
+            else:
+                outcome, written = f"Changed {files}. `migrate undo` takes it back.", True
         self.progress.close()
         if diff and not plan.refusals:
             _emit_patch(api.diff(project, plan))
@@ -165,8 +180,22 @@ class Session:
 def _changed_paths(plan: Plan, check: bool) -> list[str]:
     """A plan that was made without its edits, for `--check`, names them in its report."""
     named = plan.report.data.get("changed_files")
-    changed = (change.path for change in plan.changes if change.before != change.after)
-    return sorted(changed) or (named if check and isinstance(named, list) else [])
+    return sorted(plan.paths) or (named if check and isinstance(named, list) else [])
+
+
+def _with_failure(plan: Plan, failure: FailedTestError) -> tuple[Plan, str]:
+    """The plan as a refused one, and the report's last line."""
+    outcome, retry = "The test failed, so the write was taken back.", None
+    if failure.options:
+        retry = shlex.join(["migrate", *ARGUMENTS.get(), *failure.options])
+        outcome += f" To leave out what is to blame: {retry}"
+    test = {"command": failure.command, "blamed": failure.blamed, "retry": retry}
+    report = replace(
+        plan.report,
+        findings=(*failure.findings, *plan.report.findings),
+        data={**plan.report.data, "failed_test": test},
+    )
+    return replace(plan, report=report), outcome
 
 
 def _emit_patch(patch: bytes) -> None:

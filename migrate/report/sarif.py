@@ -40,9 +40,9 @@ def as_sarif(report: Report, *, prefix: str = "") -> str:
         "semanticVersion": __version__,
         "rules": [_rule(report.command, gravest[rule]) for rule in rules],
     }
+    # It has no `automationDetails`, which would override the `category` of the upload.
     run = {
         "tool": {"driver": driver},
-        "automationDetails": {"id": f"migrate/{report.command}/"},
         "columnKind": "unicodeCodePoints",
         "results": results,
         "properties": {"headline": report.headline, "omitted": len(findings) - len(results)},

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from migrate.findings import Finding, Report
+from migrate.findings import Finding, Place, Report
 
 
 @dataclass(frozen=True)
@@ -18,11 +19,25 @@ class FileChange:
 
 
 @dataclass(frozen=True)
+class Parts:
+    """What a plan can do without, each part by the name that `--keep` takes."""
+
+    places: Mapping[str, Place]  # a part comes before those that can only go with it
+    without: Callable[[Sequence[str]], Plan]
+
+
+@dataclass(frozen=True)
 class Plan:
     """The edits that a command would make, and what it has to say about them."""
 
     report: Report
     changes: tuple[FileChange, ...] = ()
+    parts: Parts | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The files that a write would change."""
+        return tuple(change.path for change in self.changes if change.before != change.after)
 
     @property
     def refusals(self) -> tuple[Finding, ...]:

@@ -53,6 +53,7 @@ class Settings:
     python: str | None = None
     ignore: tuple[str, ...] = ()
     rename: tuple[RenameEntry, ...] = ()
+    test: str | None = None
 
 
 def load_settings(tree: Tree) -> Settings:

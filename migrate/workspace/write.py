@@ -11,6 +11,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
@@ -31,19 +32,39 @@ from migrate.workspace.state import (
     state_folder,
 )
 
+_NAMED_FILES = 10
 _FORMATTER_GRACE_SECONDS = 0.3  # a change this soon after the last beat is still the formatter's
 
 
-def apply(project: Project, plan: Plan, formatter: str | None = None) -> tuple[str, ...]:
+@dataclass
+class Write:
+    """A write whose files are in place, and which can still be taken back."""
+
+    is_kept: bool = True
+    saved: tuple[tuple[str, str], ...] = ()  # files edited before it was taken back, with a copy
+
+
+def check_plan(project: Project, plan: Plan, formatter: str | None) -> list[str]:
+    """Stop at what is known to bar the write. Returns the formatter's command, if any."""
     if plan.refusals:
         first = plan.refusals[0]
         raise RefusedError(f"{first.place}: {first.message} {first.way_out}".rstrip())
-    root = project.tree.root
-    changes = [change for change in plan.changes if change.before != change.after]
-    if not changes:
-        return ()
     formatter = project.settings.formatter if formatter is None else formatter
-    command = formatter_command(root, formatter) if formatter else []
+    return formatter_command(project.tree.root, formatter) if formatter and plan.paths else []
+
+
+def apply(project: Project, plan: Plan, formatter: str | None = None) -> None:
+    check_plan(project, plan, formatter)
+    if plan.paths:
+        with writing(project, plan, formatter):
+            pass
+
+
+@contextmanager
+def writing(project: Project, plan: Plan, formatter: str | None) -> Iterator[Write]:
+    """The body sees the new files. If they do not stay, the last write's journal does."""
+    root, command = project.tree.root, check_plan(project, plan, formatter)
+    changes = [change for change in plan.changes if change.before != change.after]
     with _explained(root, "Nothing was changed."), locked(root):
         require_whole(root)
         record = _prepare(root, plan.report.command, changes)
@@ -55,14 +76,20 @@ def apply(project: Project, plan: Plan, formatter: str | None = None) -> tuple[s
             _remove_folders(root, _parents(e.path for e in record.files if e.after is None))
             if sources:
                 record = replace(record, formatting=sources)
-                _format(root, record, command, unfinished)
-            os.replace(unfinished, unfinished.with_name(FINISHED))
+                record = _format(root, record, command, unfinished)
+            record = replace(record, formatting=plan.paths)  # the body's commands may edit any
+            yield (write := Write())
+            if write.is_kept:
+                os.replace(unfinished, unfinished.with_name(FINISHED))
         except BaseException as error:
             if unfinished.exists():
-                _roll_back(root, record, unfinished, error)
+                _roll_back(root, record, unfinished, _cause(root, error))
+                if isinstance(error, MigrateError) and record.formatting:
+                    raise MigrateError(f"{error}\nEvery file was restored.") from None
             raise
+        if not write.is_kept:
+            write.saved = _roll_back(root, record, unfinished, "The write had to be taken back.")
         disk.sync_folders([unfinished])
-    return tuple(change.path for change in changes)
 
 
 def undo(root: str | os.PathLike[str] | None = None, *, force: bool = False) -> Undone | None:
@@ -143,7 +170,7 @@ def _sources(project: Project, changes: Sequence[FileChange]) -> tuple[str, ...]
     return tuple(c.path for c in changes if c.path in python and not c.path.endswith(".ipynb"))
 
 
-def _format(root: Path, record: Journal, command: Sequence[str], file: Path) -> None:
+def _format(root: Path, record: Journal, command: Sequence[str], file: Path) -> Journal:
     journal.save(file, record)
     run_formatter(root, command, record.formatting, beat=file.touch)
     entries = []
@@ -154,23 +181,24 @@ def _format(root: Path, record: Journal, command: Sequence[str], file: Path) -> 
                 raise MigrateError(f"{entry.path}: the formatter deleted or emptied it.")
             entry = replace(entry, after=formatted)
         entries.append(entry)
-    journal.save(file, replace(record, files=tuple(entries), formatting=()))
+    record = replace(record, files=tuple(entries), formatting=())
+    journal.save(file, record)
+    return record
 
 
-def _roll_back(root: Path, record: Journal, file: Path, cause: BaseException) -> None:
+def _roll_back(root: Path, record: Journal, file: Path, cause: str) -> tuple[tuple[str, str], ...]:
     """Restore the tree after a failure. Someone's edit in the meantime stays where it is."""
     try:
         steps, edited = _way_back(root, record)
-        _save_copies(root, [step for step in edited if step.path in record.formatting])
+        saved = _save_copies(root, [step for step in edited if step.path in record.formatting])
         foreign = {step.path for step in edited} - {*record.formatting}
         _restore(root, record, [step for step in steps if step.path not in foreign], file)
     except (OSError, MigrateError) as error:
         raise MigrateError(
-            f"{_cause(root, cause)}\nRestoring the files failed too: {_cause(root, error)}\n"
+            f"{cause}\nRestoring the files failed too: {_cause(root, error)}\n"
             "Mend that, then run `migrate undo`."
         ) from None
-    if isinstance(cause, MigrateError) and record.formatting:
-        raise MigrateError(f"{cause}\nEvery file was restored.") from None
+    return saved
 
 
 def _way_back(root: Path, record: Journal) -> tuple[list[Entry], list[Entry]]:
@@ -227,6 +255,23 @@ def _explained(root: Path, outcome: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise MigrateError(f"{_cause(root, error)} {outcome}") from None
+    except KeyboardInterrupt as stop:
+        if (file := root / STATE_FOLDER / UNFINISHED).exists():
+            stop.add_note(_left_over(root, file))
+        raise
+
+
+def _left_over(root: Path, file: Path) -> str:
+    """What an interrupted roll-back or undo has not restored."""
+    try:
+        record = journal.load(file)
+        paths = [step.path for step in _way_back(root, record)[0]]
+        more = ", ..." * (len(paths) > _NAMED_FILES)
+        left = f"{len(paths)} of {len(record.files)} files not yet restored"
+        left += f": {', '.join(paths[:_NAMED_FILES])}{more}" if paths else ""
+    except (OSError, MigrateError, KeyboardInterrupt):
+        left = "files not yet restored"
+    return f"Interrupted with {left}. Run `migrate undo` to finish."
 
 
 def _cause(root: Path, error: BaseException) -> str:

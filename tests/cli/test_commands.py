@@ -156,3 +156,27 @@ def test_a_second_run_waits_with_a_bar_and_a_stopped_write_is_taken_back(folder,
     assert (first.wait(), second.wait()) == (130, 0)
     os.close(screen)
     assert snapshot() == RENAMED
+
+
+def test_an_interrupted_roll_back_says_what_is_left(folder, cli, snapshot, monkeypatch):
+    folder(FILES)
+    real, calls = os.replace, []
+
+    def replace(source, target):
+        calls.extend([target] if str(target).endswith(".py") else [])
+        if len(calls) > 1:
+            raise KeyboardInterrupt
+        real(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", replace)
+        done = cli("rename bs req")
+    assert done.status == 130
+    assert "1 of 2 files not yet restored: lib.py. Run `migrate undo`" in done.err
+    assert (cli("undo").status, snapshot()) == (0, FILES)
+
+
+def test_windows_is_told_to_use_wsl(folder):
+    code = "import sys; sys.modules['fcntl'] = None; from migrate.cli import main; sys.exit(main())"
+    done = subprocess.run([sys.executable, "-c", code, "undo"], capture_output=True, text=True)
+    assert (done.returncode, "use WSL" in done.stderr) == (2, True)

@@ -143,3 +143,8 @@ def test_text_cannot_become_markup():
 @pytest.mark.parametrize("render", [as_text, as_json, as_github, as_sarif, as_markdown])
 def test_no_control_character_is_printed(render):
     assert not re.search("[\x1b\r\u202e\udcff]", render(ODD_REPORT))
+
+
+def test_sarif_leaves_the_category_to_the_upload(folder, cli):
+    (run,) = cli("rename --check --format sarif").json["runs"]
+    assert "automationDetails" not in run

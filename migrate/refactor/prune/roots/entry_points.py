@@ -45,12 +45,21 @@ class EntryPoints:
         for one in (symbol, *inner):
             if not marked.isdisjoint(outline.made.get(one, ())):
                 yield ReachEdge(None, Level.LIVE, symbol.path, line, "is marked `# migrate: keep`")
-            for pattern in patterns:
+            for pattern in (*self._patterns.get(one.name, ()), *self._patterns.get("", ())):
                 if self._fits(one, pattern) and (
                     one is symbol or "." in pattern.rpartition(":")[2]
                 ):
                     reason = f"is kept by `{pattern}` in the settings"
                     yield ReachEdge(None, Level.LIVE, symbol.path, line, reason)
+
+    @cached_property
+    def _patterns(self) -> dict[str, list[str]]:
+        """Those that spell one definition by its name, since halving gives thousands; then ""."""
+        found: dict[str, list[str]] = {}
+        for pattern in self._model.project.settings.keep:
+            exact = re.fullmatch(r"[\w./-]+:(?:\w+\.)*(\w+)", pattern)
+            found.setdefault(exact[1] if exact else "", []).append(pattern)
+        return found
 
     def tests(self, symbol: Symbol, line: int) -> Iterator[ReachEdge]:
         if self._is_for_runner(symbol):
