@@ -68,14 +68,17 @@ class FlowGraph:
         text: Spelling | None = None,
         *,
         until_escape: bool = False,
+        is_definite: bool = False,
     ) -> Slice:
         """All that may happen to a value: an object, or a string if its `text` is given.
 
-        With `until_escape`, the search ends at the first escape.
+        With `until_escape`, the search ends at the first escape. With `is_definite`, it
+        follows no guess.
         """
-        key = tuple(starts), text, until_escape
+        key = tuple(starts), text, until_escape, is_definite
         if key not in self._slices:
-            self._slices[key] = _Search(self, self._max_vertices, until_escape).run(key[0], text)
+            search = _Search(self, self._max_vertices, until_escape)
+            self._slices[key] = search.run(key[0], text, is_definite)
         return self._slices[key]
 
     def outcomes(self, vertex: Vertex, is_text: bool) -> list[Outcome]:
@@ -110,7 +113,9 @@ class _Search:
         self._sinks: dict[tuple[Sink, Spelling | None], Sink] = {}
         self._escapes: dict[tuple[Escape, Spelling | None], Escape] = {}
 
-    def run(self, starts: Iterable[Vertex | Outcome], text: Spelling | None) -> Slice:
+    def run(
+        self, starts: Iterable[Vertex | Outcome], text: Spelling | None, is_definite: bool
+    ) -> Slice:
         for start in starts:
             if isinstance(start, Escape):
                 self._escapes[start, text] = start._replace(text=text)
@@ -120,7 +125,7 @@ class _Search:
             elif not isinstance(start, Sink):
                 self._push(_State(Trail(start, None), text=text))
         while queue := self._near or self._far or self._guessed:
-            if self._until_escape and self._escapes:
+            if (self._until_escape and self._escapes) or (is_definite and queue is self._guessed):
                 break
             if queue is self._guessed and text and any(one == text for _, one in self._escapes):
                 break  # a string that has escaped as it is may be anywhere already

@@ -209,7 +209,7 @@ class Variables:
             paths = program.may_read(name, set(symbols), paths)
         elif not any(symbol.scope == MODULE_ITSELF for symbol in symbols):
             paths = sorted({*declaring, *program.narrowed(paths, rf"""[."']\s*{name}\b""")})
-        is_all = not program.is_common(
+        is_all = self._max_reads > 0 and not program.is_common(
             paths, self._max_reads, lambda f: f.facts.attributes.get(name, ())
         )
         paths = paths if is_all else declaring

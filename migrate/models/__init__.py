@@ -39,3 +39,9 @@ def names_read(dotted: str) -> tuple[str, ...] | None:
     while dotted and dotted not in _READS:
         dotted = dotted.rpartition(".")[0]
     return _READS.get(dotted)
+
+
+def reads_nothing(library: str) -> bool:
+    """Whether models say of a whole library that a rename follows all that it reads."""
+    parts = (aspects for dotted, aspects in _READS.items() if dotted.startswith(f"{library}."))
+    return _READS.get(library) == () and not any(parts)

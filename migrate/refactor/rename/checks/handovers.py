@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from migrate import models
 from migrate.findings import Place
-from migrate.flow.nodes import Slice, Trail
+from migrate.flow.graph import FlowGraph
+from migrate.flow.nodes import CALLABLE, Edge, Node, Outcome, Trail, parameter_nodes
 from migrate.index.facts import OPAQUE, Call
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
+from migrate.infer.calls import calls_of
 from migrate.infer.values import (
     Class,
     External,
@@ -19,10 +22,21 @@ from migrate.infer.values import (
     ExternalValue,
     Function,
     Inherited,
+    Instance,
 )
 from migrate.models.library import Aspect
 from migrate.references.model import Model
 from migrate.resolve.library_reflection import Reading
+
+_MAX_VERTICES = 200  # from one mention; a library that is further off is not asked
+# Supersets, in the text, of the ways to name a definition. They spare parsing the other files.
+_AS_VALUE = (
+    r"""(?:[(,={{]|\W\[|["'\d]:|\b(?:return|yield|or|else|lambda.*:))(?:\s|#.*)*+(?:[\w.()]+\.)?"""
+    r"{0}\b(?![.(=])|\b{0} as "
+)
+_CALLED = r"{0}\("
+_AS_FIELD = r"(?m)^[ \t]*\w+ *(?::[^=\n]*(?:\[\s[^=]*?)?|=.*)\b{0}\b.*(?<!,)$"
+_DECORATOR = r"(?m)^[ \t]*@(?!(?:{0})\b)\w+\."
 
 
 class Handover(NamedTuple):
@@ -36,6 +50,9 @@ class Handover(NamedTuple):
 class Handovers:
     def __init__(self, model: Model) -> None:
         self._model = model
+        # It follows a value into calls, but a variable only within the file that declares it.
+        self._graph = FlowGraph(model, model.sites, _MAX_VERTICES, max_reads=0)
+        self._as_values = cache(self._find_as_values)
         self._direct, self.of_objects = cache(self._find_direct), cache(self._of_objects)
 
     def reading(self, handover: Handover, aspect: Aspect) -> Reading | None:
@@ -49,15 +66,20 @@ class Handovers:
 
     def of_function(self, function: Function) -> Iterator[Handover]:
         yield from self._decorating(function.file, function.scope)
-        yield from self._arguments(self._model.slices.function(function))
+        yield from self._arguments(self._as_values(function))
 
     def of_class(self, cls: Class) -> Iterator[Handover]:
-        """Of a class, its subclasses, and whatever names one of them in an annotation."""
+        """Of a class and its subclasses."""
         yield from self._direct(cls)
+        yield from self._as_setting(cls)
+
+    def of_type(self, cls: Class) -> Iterator[Handover]:
+        """Also of whatever names one of them in an annotation, and so on."""
+        yield from self.of_class(cls)
         pending = [one.file.symbol(one.scope) for one in self._with_subclasses(cls)]
         seen: set[Symbol | Class | Function] = set(pending)
         while pending:
-            for place, holder in self._holders(pending.pop()):
+            for place, holder in self._holders(pending.pop(), _AS_FIELD, self._with_libraries):
                 if holder in seen:
                     continue
                 seen.add(holder)
@@ -70,7 +92,6 @@ class Handovers:
                 else:
                     given = list(self.of_function(holder))
                 yield from (h._replace(how="annotation", place=place, trail=None) for h in given)
-        yield from self._as_setting(cls)
 
     def _find_direct(self, cls: Class) -> list[Handover]:
         model, found = self._model, []
@@ -82,10 +103,58 @@ class Handovers:
                 names = (name for meta in metas for name in self._libraries(above.file, meta))
                 found += [Handover("base", name, place) for name in names]
             found += self._decorating(one.file, one.scope)
-        return [*found, *self._arguments(model.slices.class_object(cls))]
+            found += self._arguments(self._as_values(one))
+        return found
 
     def _of_objects(self, cls: Class) -> list[Handover]:
-        return list(self._arguments(self._model.slices.objects(cls)))
+        """From where one is made, is `self`, or is declared to be in a file with a library."""
+        starts: list[Node] = []
+        for one in self._with_subclasses(cls):
+            symbol = one.file.symbol(one.scope)
+            for file, read in self._reads(symbol, _CALLED):
+                starts += (Node(file, call) for call in calls_of(file, read))
+            for _, holder in self._holders(symbol, self._with_libraries):
+                if isinstance(holder, Function):
+                    starts += self._declared(holder, one)
+            methods = (b for bs in one.body.bindings.values() for b in bs if b.kind == "function")
+            for method in methods:
+                starts += self._declared(Function(one.file, method.value), one)
+        return list(self._arguments(map(Edge, starts)))
+
+    def _declared(self, function: Function, cls: Class) -> Iterator[Node]:
+        """Where a parameter that holds an object of a class is passed on."""
+        file = function.file
+        for parameter in function.body.parameters:
+            for node in parameter_nodes(function, parameter.name):
+                if any(type(file.exprs[user]) is Call for user in file.parents(node.expr)):
+                    values = self._model.types.value(file, node.expr)
+                    if any(isinstance(one, Instance) and one.cls == cls for one in values):
+                        yield node
+
+    def _find_as_values(self, defined: Class | Function) -> list[Outcome]:
+        file, path = defined.file, (CALLABLE,)
+        starts = list(self._graph.variables.of_definition(defined, path))
+        for user, read in self._reads(file.symbol(defined.scope), _AS_VALUE):
+            if not any(calls_of(user, read)):
+                starts.append(Edge(Node(user, read, path)))
+        return starts
+
+    def _reads(self, symbol: Symbol, form: str) -> Iterator[tuple[File, int]]:
+        return self._model.reads(symbol.name, {symbol}, self._paths(symbol, form))
+
+    def _paths(self, symbol: Symbol, form: str) -> list[str]:
+        search = self._model.search
+        return search.matching(form.format(symbol.name), search.files_containing(symbol.name))
+
+    @cached_property
+    def _with_libraries(self) -> str:
+        """The sign of a file that names a library which may read names, or an object of one."""
+        model = self._model
+        tops = {dotted.partition(".")[0] for dotted in model.search.imported}
+        quiet = sorted(filter(models.reads_nothing, tops))
+        others = sorted(t for t in tops.difference(quiet) if not model.modules.resolve("", t))
+        importing = rf"|^[ \t]*(?:from|import) (?:{'|'.join(map(re.escape, others))})\b"
+        return _DECORATOR.format("|".join(["self", *quiet])) + importing * bool(others)
 
     def _with_subclasses(self, cls: Class) -> list[Class]:
         hierarchy = self._model.hierarchy
@@ -112,29 +181,30 @@ class Handovers:
                 found.update(f"{base}.{value.name}" for base in self._bases(value.cls))
         return sorted(found)
 
-    def _arguments(self, found: Slice) -> Iterator[Handover]:
+    def _arguments(self, starts: Iterable[Outcome]) -> Iterator[Handover]:
         """The calls that are known to be a library's, and to get the value."""
-        calls = {(s.file, s.by) for s in found.sinks if s.how == "argument" and s.is_definite}
-        for escape in found.escapes:
-            if escape.library and (escape.file, escape.expr) in calls:
-                func = getattr(escape.file.expr(escape.expr), "func", OPAQUE)
-                if self._libraries(escape.file, func) or escape.library.endswith(".__init__"):
-                    yield Handover("argument", escape.library, escape.place, escape.trail)
+        for start in starts:
+            found = self._graph.forward([start], is_definite=True)
+            for escape in (one for one in found.escapes if one.library):
+                if any(s.how == "argument" and s[1:3] == escape[1:3] for s in found.sinks):
+                    func = getattr(escape.file.expr(escape.expr), "func", OPAQUE)
+                    if self._libraries(escape.file, func) or escape.library.endswith(".__init__"):
+                        yield Handover("argument", escape.library, escape.place, escape.trail)
 
-    def _mentions(self, symbol: Symbol) -> Iterator[tuple[File, int]]:
+    def _mentions(self, symbol: Symbol, *forms: str) -> Iterator[tuple[File, int]]:
         """The whole expressions, other than calls of it, in which a class or an alias is named."""
-        model = self._model
-        paths = model.search.files_containing(symbol.name)
-        for file, index in model.reads(symbol.name, {symbol}, paths):
-            users = file.parents(index)
-            if not any(getattr(file.exprs[user], "func", None) == index for user in users):
+        paths = {symbol.path}.union(*(self._paths(symbol, form) for form in forms))
+        for file, index in self._model.reads(symbol.name, {symbol}, sorted(paths)):
+            if not any(calls_of(file, index)):
                 while file.parents(index):
                     index = file.parents(index)[0]
                 yield file, index
 
-    def _holders(self, symbol: Symbol) -> Iterator[tuple[Place, Symbol | Class | Function]]:
+    def _holders(
+        self, symbol: Symbol, *forms: str
+    ) -> Iterator[tuple[Place, Symbol | Class | Function]]:
         """The classes and functions with an annotation that names a type, and its aliases."""
-        for file, index in self._mentions(symbol):
+        for file, index in self._mentions(symbol, *forms):
             place = Place(file.path, file.line(index))
             for scope in {file.scope_of(index), file.next_function(index) or 0}:
                 body = file.scopes[scope]
@@ -150,7 +220,7 @@ class Handovers:
 
     def _as_setting(self, cls: Class) -> Iterator[Handover]:
         """`model = Book`, in a library's subclass or in a class of options inside one."""
-        for file, index in self._mentions(cls.file.symbol(cls.scope)):
+        for file, index in self._mentions(cls.file.symbol(cls.scope), _AS_VALUE):
             for scope, _, _ in file.bound_to(index) if file.path_of(index) else ():
                 while file.scopes[scope].kind == "class":
                     for base in self._bases(Class(file, scope)):

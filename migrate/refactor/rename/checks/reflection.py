@@ -60,14 +60,14 @@ class Reflection:
         if parameter.kind in ("*", "**") or (is_method and parameter.name in ("self", "cls")):
             return
         if is_method and body.name in ("__init__", "__new__"):
-            given = (h for h in self._handovers.of_class(owner) if h.how != "annotation")
-            yield from self._read(symbol, given, "parameters")
+            yield from self._read(symbol, self._handovers.of_class(owner), "parameters")
         elif body.kind == "function":
             yield from self._read(symbol, self._handovers.of_function(function), "parameters")
 
     def _of_member(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
         model, handovers, kind = self._model, self._handovers, self._model.kind(symbol)
-        given = list(handovers.of_class(cls))
+        is_declared = symbol.name in cls.body.bindings and kind not in ("method", "property")
+        given = list((handovers.of_type if is_declared else handovers.of_class)(cls))
         if kind in ("method", "property", "class"):
             if symbol.name.startswith("_"):
                 return
