@@ -47,7 +47,7 @@ from migrate.infer.values import (
     just,
 )
 from migrate.models import liveness
-from migrate.models.summaries import FUNCTIONS, METHODS, Summary
+from migrate.models.summaries import FUNCTIONS, METHODS, RAISED, Summary
 
 _MAKE_DICTS = ("dict", "OrderedDict", "defaultdict")
 
@@ -230,8 +230,8 @@ class Arguments:
                 for base in program.hierarchy.ancestry(cls).external:
                     is_own_container = base.startswith(("builtins.", "collections.", "typing."))
                     if base.endswith(("Error", "Exception", "Warning")):
-                        continue
-                    if name in METHODS and not is_own_container:
+                        found.summaries.append(FUNCTIONS[RAISED])
+                    elif name in METHODS and not is_own_container:
                         _add_external(found, f"{base}.{name}", name)
                     elif METHODS.get(name) != ():
                         found.libraries.append(f"{base}.{name}")

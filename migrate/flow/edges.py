@@ -57,6 +57,7 @@ from migrate.infer.values import (
     Function,
     Instance,
     StringPattern,
+    Values,
 )
 from migrate.models import liveness
 from migrate.models.reflection import ATTRIBUTE_SINKS, NAME_HOLDERS
@@ -199,6 +200,8 @@ class Edges:
         if not self._is_text:
             others = (types.value(file, one) for one in expr.operands if one != node.expr)
             yield from to_external_objects(node, parent, union(others))
+        elif node.expr != left and self._overloads(types.value(file, left), expr.op):
+            yield escape_at(node, "an operator", by=parent)
         if expr.op in ("==", "in"):
             if expr.op == "in" and node.expr == left:
                 yield from self._to_special(node, parent, expr.operands[1], "__contains__", 0)
@@ -206,7 +209,11 @@ class Edges:
         edge: Edge | None = None
         if expr.op == "%" and node.expr != left:
             if self._is_text:
-                derive = text.IN_PROSE if path[1:] else text.filled(types, file, left)
+                derive = (
+                    text.IN_PROSE
+                    if path[1:]
+                    else text.filled(types, file, left, text.PERCENT_FIELD)
+                )
                 edge = Edge(Node(file, parent), derive=derive)
         elif path:
             if path[0] not in (RETURN, CALLABLE):  # else it is a type, as in `A | None`
@@ -228,6 +235,15 @@ class Edges:
             ):
                 yield edge._replace(to=Mutation(file, left, edge.to.path))
 
+    def _overloads(self, values: Values, op: str) -> bool:
+        """Whether an operator may run a method of the project's. `in` is followed into one."""
+        classes = [value.cls for value in values if isinstance(value, Instance)]
+        if op in ("==", "in"):
+            return op == "==" and any(
+                self._program.hierarchy.member(cls, "__eq__").symbols for cls in classes
+            )
+        return bool(classes)
+
     def _subscript(self, node: Node, parent: int, expr: Subscript) -> Iterator[Outcome]:
         program, file, path = self._program, node.file, node.path
         if node.expr == expr.value:
@@ -244,6 +260,8 @@ class Edges:
             return
         is_key = node.expr == expr.index
         yield sink_at(node, "index" if is_key else "stored", parent)
+        if self._is_text and file.last_name(expr.value) == "Literal":
+            yield escape_at(node, "a type, which says that input may be this string", by=parent)
         special = "__getitem__" if expr.stored is None else "__setitem__"
         yield from self._to_special(node, parent, expr.value, special, int(not is_key))
         if expr.stored is None:

@@ -94,9 +94,9 @@ class FlowGraph:
             case Mutation():
                 return self.variables.of_mutation(vertex)
             case Variable():
-                return self.variables.of_variable(vertex)
+                return self.variables.of_variable(vertex, is_text=is_text)
             case Return():
-                return self.variables.of_return(vertex)
+                return self.variables.of_return(vertex, is_text=is_text)
             case KeywordName():
                 return self.arguments.of_keyword_name(vertex)
 

@@ -21,7 +21,7 @@ from migrate.flow.nodes import (
 from migrate.index.facts import OPAQUE, Call, ContainerLiteral
 from migrate.infer.program import Program
 from migrate.infer.values import External, Function
-from migrate.models.summaries import FUNCTIONS, End, Summary
+from migrate.models.summaries import FUNCTIONS, RAISED, End, Summary
 
 _LEVELS = {kind: Level(kind) for kind in ("item", "key", "value", "return")}
 
@@ -104,6 +104,9 @@ def _put(
         if is_text:
             derive = text.IN_PROSE if path else _as_part(program, given)
             yield Edge(Node(file, given.call), derive=derive)
+    elif place == "raised":
+        if is_text:
+            yield escape_at(given.node, "an exception", RAISED, given.call)
     elif place == "escape":
         yield escape_at(given.node, f"`{file.last_name(call.func)}`", by=given.call)
     else:
@@ -122,7 +125,11 @@ def _as_part(program: Program, given: Given) -> Derivation | None:
         return None
     if called in ("format", "format_map"):
         is_template = given.position is None and given.keyword is None
-        return text.with_fields_filled if is_template else text.filled(types, file, receiver)
+        return (
+            text.with_fields_filled
+            if is_template
+            else text.filled(types, file, receiver, text.BRACE_FIELD)
+        )
     joint = text.literal(types, file, receiver) if called == "join" else None
     if not isinstance(joint, str) or given.position is None:
         return text.IN_PROSE

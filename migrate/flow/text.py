@@ -20,7 +20,9 @@ MARK: Final = "\1"  # ends a name that stands in for any new one
 _MAX_CHOICES = 8  # for one part of a string; past that, the part is a hole
 _PROSE, _CONTEXT = f"{HOLE} {HOLE}", 12
 _HOLES = re.compile(f"{HOLE}+")
-_FIELD = re.compile(r"%(?:\(\w+\))?[-#0 +]*\d*(?:\.\d+)?[a-z]|\{[^{}]*\}")
+PERCENT_FIELD: Final = re.compile(r"%(?:\(\w+\))?[-#0 +]*\d*(?:\.\d+)?[a-z]")
+BRACE_FIELD: Final = re.compile(r"\{[^{}]*\}")
+_FIELD = re.compile(f"{PERCENT_FIELD.pattern}|{BRACE_FIELD.pattern}")
 
 
 def marked(text: str, name: str, offset: int = 0) -> Spelling:
@@ -73,11 +75,11 @@ def joined(types: Inference, file: File, parts: Sequence[int], held: int) -> Der
     return between(list(product(lefts, rights)))
 
 
-def filled(types: Inference, file: File, template: int) -> Derivation:
+def filled(types: Inference, file: File, template: int, field: re.Pattern[str]) -> Derivation:
     """For an argument of `%` or `format`, which may go to any field."""
     sides = []
     for pattern in patterns(types.value(file, template)):
-        fixed = _FIELD.split(pattern)
+        fixed = field.split(pattern)
         sides += [(HOLE.join(fixed[:n]), HOLE.join(fixed[n:])) for n in range(1, len(fixed))]
     return between(sides or [(HOLE, HOLE)])
 

@@ -26,20 +26,41 @@ from migrate.flow.nodes import (
 )
 from migrate.flow.sites import Site, Sites
 from migrate.flow.text import fits, patterns
-from migrate.index.facts import Attribute, Call, Derived, Name, Operation, Subscript
+from migrate.index.facts import (
+    Attribute,
+    Call,
+    Derived,
+    Mapping,
+    Name,
+    Operation,
+    Subscript,
+    Template,
+)
 from migrate.index.file import File
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.infer.program import Program
-from migrate.infer.values import Class, ClassObject, External, Function
+from migrate.infer.values import (
+    Class,
+    ClassObject,
+    External,
+    Function,
+    Instance,
+    Module,
+    Values,
+)
 from migrate.models import liveness
+from migrate.models.reflection import Kind
 from migrate.models.stdlib import KEYED_METHODS
 from migrate.models.summaries import FUNCTIONS
+from migrate.resolve.namespaces import module_symbol
 
-# The graph has the results of these already: they are the object itself, or they are output.
-_MODELLED_RESULTS = frozenset(
-    {"__new__", "__enter__", "__aenter__", "__copy__", "__deepcopy__", "__eq__", "__hash__"}
-    | {"__repr__", "__str__", "__format__"}
-)
+_HANDED_OUT: dict[Kind, AccessPath] = {  # how the result of a site holds a member's value
+    "get": (),
+    "values": (ITEM,),
+    "pairs": (ITEM, Level("item", 1, 2, True)),
+}
+_OUTPUT = ("__repr__", "__eq__", "__hash__")
+_MAKING = ("__new__", "__copy__", "__deepcopy__")  # what these give is followed from the class
 
 Read = tuple[File, int, bool]  # an expression, and whether it definitely reads the variable
 
@@ -48,23 +69,28 @@ class Variables:
     def __init__(self, program: Program, sites: Sites, max_reads: int) -> None:
         self._program, self._sites, self._max_reads = program, sites, max_reads
         self._reads, self._dumps = cache(self._find_reads), cache(self._find_dumps)
-        self._picks = cache(self._find_picks)
+        self._spelling, self._looking_into = cache(self._find_spelling), cache(self._find_sites)
 
-    def of_variable(self, variable: Variable) -> Iterator[Outcome]:
+    def of_variable(self, variable: Variable, *, is_text: bool) -> Iterator[Outcome]:
         name, symbols, path = variable.name, variable.symbols, variable.path
         reads, aliases, is_all = self._reads(name, symbols)
         for file, read, is_definite in reads:
             yield Edge(Node(file, read, path), is_definite)
         yield from (Edge(Variable(alias.name, frozenset([alias]), path)) for alias in aliases)
         for symbol in sorted(symbols):
-            for file, table in self._dumps(symbol):
-                yield Edge(Node(file, table, (Level("value", name), *path)))
+            for site in self._dumps(symbol):
+                inner = (Level("value", name),) if site.kind == "table" else _HANDED_OUT[site.kind]
+                yield Edge(Node(site.file, site.expr, (*inner, *path)), site.kind == "table")
+        for file, index in (
+            self._spelling(name)[:1] if is_text and any(s.scope > 0 for s in symbols) else ()
+        ):
+            yield Escape(f"`{name}`, which this string may name", file, index, path)
         if not is_all:
             yield Escape(
                 f"`{name}`, which too much code reads", *self.somewhere(name, symbols), path
             )
 
-    def of_return(self, result: Return) -> Iterator[Outcome]:
+    def of_return(self, result: Return, *, is_text: bool) -> Iterator[Outcome]:
         """To all callers, since the one that is waiting is not known."""
         function = result.function
         file, body = function.file, function.body
@@ -73,7 +99,12 @@ class Variables:
         is_special = body.name.startswith("__") and body.name.endswith("__")
         node = Node(file, body.first, result.path)
         if is_special:
-            if body.name not in _MODELLED_RESULTS and (result.path or body.name != "__iter__"):
+            first = body.parameters[0].name if body.parameters else None
+            is_itself = not body.yielded and all(
+                file.path_of(one) == first for one in body.returned
+            )
+            is_modelled = body.name in _OUTPUT or (body.name in _MAKING and not is_text)
+            if not (is_itself or is_modelled):
                 yield escape_at(node, f"whatever runs `{body.name}`")
             return
         yield from self.of_definition(
@@ -108,10 +139,6 @@ class Variables:
             owner = Class(file, symbol.scope)
             if caller := program.hierarchy.library_owner(owner, body.name):
                 yield to_library(Node(file, body.first, path), caller)
-            for site in self._picks(owner):
-                names = patterns(program.types.value(site.file, site.names[0]))
-                if any(fits(name, body.name) for name in names):
-                    yield Edge(Node(site.file, site.expr, path), False)
 
     def of_mutation(self, mutation: Mutation) -> Iterator[Outcome]:
         """Back to where a container comes from, and on from there to all that share it."""
@@ -213,13 +240,20 @@ class Variables:
             paths, self._max_reads, lambda f: f.facts.attributes.get(name, ())
         )
         paths = paths if is_all else declaring
-        reads = [
-            (file, read, is_definite)
-            for file, read in program.reads(name, set(symbols), paths)
-            if (is_definite := self._is_read(file, read, symbols)) is not None
-        ]
+        found = program.reads(name, set(symbols), paths)
+        reads = [(file, read, self._is_definite(file, read, symbols)) for file, read in found]
         files = program.files.load(paths)
         reads += (read for file in files for read in self._by_getattr(file, name, symbols))
+        if symbols and all(
+            symbol.scope == 0 for symbol in symbols
+        ):  # on a module that is passed on
+            reads += (
+                (file, read, False)
+                for file in files
+                for read in file.facts.attributes.get(name, ())
+                if program.types.members.of_attribute(file, read).unknown
+                and not program.members_named(name)
+            )
         aliases = [
             Symbol(file.path, 0, entry.bound)
             for file in files
@@ -229,15 +263,24 @@ class Variables:
         ]
         return reads, aliases, is_all
 
-    def _is_read(self, file: File, read: int, symbols: frozenset[Symbol]) -> bool | None:
-        """Whether a possible read is a definite one. None if a closer look rules it out."""
+    def _is_definite(self, file: File, read: int, symbols: frozenset[Symbol]) -> bool:
+        """A read of an unknown object is, if no other class has such a member."""
         program, expr = self._program, file.exprs[read]
-        if (
-            type(expr) is not Attribute
-            or not program.types.members.of_attribute(file, read).unknown
-        ):
-            return True
-        return symbols.issuperset(program.members_named(expr.name))
+        if type(expr) is Attribute and program.types.members.of_attribute(file, read).unknown:
+            return symbols.issuperset(program.members_named(expr.name))
+        return True
+
+    def _find_spelling(self, name: str) -> list[tuple[File, int]]:
+        """The strings that spell an attribute's name, other than as a key or for `getattr`."""
+        program = self._program
+        paths = program.narrowed(program.search.files_containing(name), rf"""["']{name}["']""")
+        for file in program.smallest_first(paths):
+            for index in file.facts.texts:
+                if file.text(index) == name and not any(
+                    _is_direct(file, p) for p in file.parents(index)
+                ):
+                    return [(file, index)]
+        return []
 
     def _by_getattr(self, file: File, name: str, symbols: frozenset[Symbol]) -> Iterator[Read]:
         for mention in file.facts.names.get("getattr", ()):
@@ -249,34 +292,42 @@ class Variables:
                     if found.unknown or not symbols.isdisjoint(found.symbols):
                         yield file, index, not found.unknown
 
-    def _find_picks(self, cls: Class) -> list[Site]:
-        """Where a class, or one above it, picks its own members by a computed name."""
-        above = self._program.hierarchy.ancestry(cls).classes
-        return [
-            site
-            for site in self._sites.of(["get"], {one.file.path for one in above})
-            if any(
-                getattr(one, "cls", None) in above
-                for one in self._sites.owners(site, interprocedural=False)
+    def _find_dumps(self, symbol: Symbol) -> list[Site]:
+        """Where `vars`, a computed name or the like is known to get at a member or a global."""
+        program, found = self._program, []
+        for site, owners in (
+            self._looking_into(symbol.path, symbol.scope) if symbol.scope >= 0 else ()
+        ):
+            names = (patterns(program.types.value(site.file, index)) for index in site.names)
+            if not all(any(fits(one, symbol.name) for one in some) for some in names):
+                continue
+            is_own_table = site.kind in ("table", "values") and all(
+                isinstance(o, Instance) for o in owners
             )
-        ]
+            if not is_own_table or program.kind(symbol) in ("field", "attribute"):
+                if symbol in program.types.members.target(owners, symbol.name).symbols:
+                    found.append(site)
+        return found
 
-    def _find_dumps(self, symbol: Symbol) -> list[tuple[File, int]]:
-        """Where `vars`, `asdict` or the like is known to get the object that has an attribute."""
-        program = self._program
-        if symbol.scope <= 0 or program.kind(symbol) not in ("field", "attribute"):
-            return []
-        cls = Class(program.files[symbol.path], symbol.scope)
-        paths = {above.file.path for above in program.hierarchy.ancestry(cls).classes}
-        paths.update(program.search.files_containing(cls.body.name))
-        return [
-            (site.file, site.expr)
-            for site in self._sites.of(["table"], paths)
-            if symbol
-            in program.types.members.target(
-                self._sites.owners(site, interprocedural=False), symbol.name
-            ).symbols
-        ]
+    def _find_sites(self, path: str, scope: int) -> list[tuple[Site, Values]]:
+        """Those near a class or module, each with the objects that it looks into."""
+        program, paths = self._program, {path}
+        if scope:
+            above = program.hierarchy.ancestry(cls := Class(program.files[path], scope)).classes
+            paths.update(one.file.path for one in above)
+            paths.update(program.search.files_containing(cls.body.name))
+        else:
+            module = module_symbol(path).name
+            looking = rf"{module}(?:(?<=\({module})[,)]|\.__dict__)"
+            paths.update(program.narrowed(program.search.files_containing(module), looking))
+        found = []
+        for site in self._sites.of(["table", *_HANDED_OUT], paths):
+            owners = self._sites.owners(site, interprocedural=False)
+            if known := frozenset(
+                one for one in owners if isinstance(one, Instance | ClassObject | Module)
+            ):
+                found.append((site, known))
+        return found
 
     def somewhere(self, name: str, symbols: frozenset[Symbol]) -> tuple[File, int]:
         """A place to show for a variable."""
@@ -287,3 +338,11 @@ class Variables:
             ):
                 return file, next(iter(file.facts.attributes.get(name, ())), 0)
         raise AssertionError(name)
+
+
+def _is_direct(file: File, user: int) -> bool:
+    """Whether an expression uses a string on the spot."""
+    expr = file.exprs[user]
+    called = file.last_name(user) if type(expr) is Call else ""
+    is_lookup = called in KEYED_METHODS or called.endswith("attr")
+    return is_lookup or isinstance(expr, Subscript | Mapping | Operation | Template)

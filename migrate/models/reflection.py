@@ -21,6 +21,7 @@ Kind = Literal[
     "list",  # the names of all the owner's members
     "pairs",  # the same, each with its value
     "fields",  # objects whose `name` is a field's
+    "values",  # a tuple of the values of the owner's fields
     "signature",  # an object that knows a function's parameters
     "title",  # the name of a function or class
     "modules",  # the names of the modules in a folder
@@ -93,6 +94,7 @@ CALLS: Final = {
         typing.get_type_hints inspect.get_annotations""",
         Entry("table", 0),
     ),
+    **_each("dataclasses.astuple attr.astuple attrs.astuple", Entry("values", 0)),
     "builtins.dir": Entry("list", 0),
     **_each(
         "inspect.getmembers inspect.getmembers_static inspect.classify_class_attrs",

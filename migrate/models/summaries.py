@@ -12,6 +12,7 @@ keeps and hands on nothing but what its flows say. Each end is a place, then the
 | `0()`, `key()`   | the parameters of the callable that is given as that argument |
 | `text`           | the result, as a part of a longer string                      |
 | `escape`         | somewhere out of sight                                        |
+| `raised`         | whatever catches the exception, if it is a string             |
 
 The way in is made of `.item`, `.key`, `.value`, `.element` (what iterating gives), `.0` (of a
 tuple), `.return` (what calling gives) and `.value[0]` (under the key that argument 0 is).
@@ -28,6 +29,8 @@ class End(NamedTuple):
 
 
 Summary = tuple[tuple[End, End], ...]
+
+RAISED = "builtins.BaseException"  # what a string in an exception escapes to
 
 _ELEMENTS = "0.element -> result.item"
 _ENTRIES = "*.key -> {0}.key; *.value -> {0}.value; *.item.0 -> {0}.key; *.item.1 -> {0}.value"
@@ -60,7 +63,7 @@ _FUNCTIONS = {
         """hasattr delattr object.__getattribute__ object.__delattr__ object.__new__ dir vars type
         super isinstance issubclass callable len id hash bool int float complex round abs ord any
         all range print input open __import__""": "",
-        _EXCEPTIONS: "",
+        _EXCEPTIONS: "* -> raised",
     },
     "collections": {
         "deque": _ELEMENTS,
@@ -73,7 +76,7 @@ _FUNCTIONS = {
     "dataclasses": {
         "field": "default -> result; default_factory.return -> result; metadata -> escape",
         "replace": "0 -> result; ** -> escape",
-        "asdict fields is_dataclass": "",
+        "asdict astuple fields is_dataclass": "",
     },
     "functools": {"wraps": "", "update_wrapper cache lru_cache": "0 -> result"},
     "importlib": {"import_module util.find_spec reload": ""},

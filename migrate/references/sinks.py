@@ -86,6 +86,8 @@ class Sinks:
             return Meaning(Resolution.union(keys.of_table(model, value, name) for value in held))
         if sink.how == "unpacked" and path == (KEY,):
             return Meaning(model.direct_keywords.target(file, sink.by, name))
+        if sink.how == "stored" and path == (KEY,) and file.last_name(sink.by) == "__dict__":
+            return Meaning(keys.in_table(model, file, sink.by, name), True)
         if sink.how == "stored" and path:
             for scope, bound, _ in file.bound_to(sink.by):
                 if bound in ("__slots__", "__match_args__"):

@@ -192,6 +192,8 @@ def _constant(b: Builder, node: ast.Constant) -> int:
         return _text(b, value, node)
     if type(value) is int:
         return integer(value)
+    if type(value) is bytes and value.isascii() and value.decode().isidentifier():
+        return _text(b, value.decode(), node)  # `decode` makes a name of it
     if type(value) is bytes and b"import " in value:  # it may be a script
         _text(b, value.decode(errors="replace"), node)
     return NONE if value is None else SCALAR

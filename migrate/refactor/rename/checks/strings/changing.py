@@ -16,6 +16,7 @@ from migrate.index.symbols import Data
 from migrate.infer.calls import calls_of
 from migrate.infer.values import Allocation
 from migrate.models import liveness
+from migrate.models.summaries import RAISED
 from migrate.refactor.rename.checks.proposal import Proposal, Related, route
 from migrate.refactor.rename.checks.strings.lookups import Lookup, Lookups
 from migrate.refactor.rename.checks.strings.mentions import TEMPLATES, StringMention, StringMentions
@@ -186,7 +187,7 @@ class ChangingStrings:
     def _after_escape(self, source: Source, escape: Escape, text: Spelling) -> _Conflict | None:
         """It may come back in any dict of unknown origin, or meet a string out there."""
         name, is_key = text.before, escape.path[-1:] == (KEY,)
-        if not name.isidentifier():
+        if not name.isidentifier() or escape.library == RAISED:
             return None
         if source.origin == "hook":
             return "is also made into something by a `__getattr__`", []

@@ -8,23 +8,21 @@ from functools import cache
 from typing import NamedTuple
 
 from migrate.findings import Finding, Place
+from migrate.flow.backward import Names, backward
 from migrate.flow.nodes import Sink
 from migrate.flow.sites import Site
-from migrate.flow.text import HOLE, holes_filled, patterns
+from migrate.flow.text import HOLE, fits, holes_filled
 from migrate.index.facts import (
-    OPAQUE,
     Attribute,
     Call,
-    Derived,
-    Name,
     Operation,
     Subscript,
     Template,
 )
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
-from migrate.infer.values import UNKNOWN, Class, FieldName, StringPattern, Values
-from migrate.models.reflection import ATTRIBUTE_SINKS, HOOKS
+from migrate.infer.values import Class, Values
+from migrate.models.reflection import ATTRIBUTE_SINKS
 from migrate.refactor.rename.checks.owners import Owners, Reach
 from migrate.refactor.rename.checks.proposal import Proposal, Related
 from migrate.refactor.rename.checks.strings.fragments import Fragments
@@ -64,13 +62,16 @@ class Lookups:
         if not symbols:
             return
         # Only a tie lets a lookup in some other file be about this name.
-        is_tied = self._mentions.tie(name, True) or self.fragments.may_join_into(name)
+        is_tied = bool(self._mentions.tie(name, True)) or self.fragments.may_join_into(name)
         paths = None if is_tied else self.files_near(name) | self.fragments.files(name)
         for site in model.sites.of(ATTRIBUTE_SINKS, paths):
             for index in site.names:
                 if site.file.text(index) is None:
                     yield from self._of_site(
-                        site, Lookup(site.file, site.expr, index, site.kind == "get"), symbols
+                        site,
+                        Lookup(site.file, site.expr, index, site.kind == "get"),
+                        symbols,
+                        is_tied,
                     )
         yield from self._of_built(name)
         for symbol in (s for s in symbols if model.kind(s) == "class attribute"):
@@ -96,74 +97,53 @@ class Lookups:
 
     def of_key(self, lookup: Lookup, old: str, new: str, reach: Reach) -> Iterator[Finding]:
         """A lookup in a table whose key `old` becomes `new`."""
-        for pattern in self._patterns(lookup):
-            if _fixed(pattern):
-                yield from self._by_pattern(lookup, pattern, old, new, reach)
-            elif self._is_open(lookup):
-                yield from self._by_any_name(lookup, old, reach)
+        names = self._names(lookup)
+        for pattern in names.patterns:
+            yield from self._by_pattern(lookup, pattern, old, new, reach)
+        if names.is_open:
+            yield from self._by_any_name(lookup, old, reach)
 
     def _of_enumeration(self, member: Symbol) -> Iterator[Finding]:
         """`Color[name]` takes the names of all members for input."""
         model = self._model
         for sink in model.slices.class_object(Class(model.files[member.path], member.scope)).sinks:
-            use = (
-                key_use(sink.file, sink.by)
-                if sink.how == "indexed" and len(sink.path) == 1
-                else None
-            )
-            lookup = Lookup(sink.file, sink.by, use.key if use else OPAQUE)
-            for pattern in self._patterns(lookup) if use else ():
-                if HOLE in pattern and holes_filled(pattern, member.name) is not None:
-                    yield self._refusal(
-                        lookup, Reach(member, True), f"a name from data may pick `{member.name}`"
-                    )
-
-    def _patterns(self, lookup: Lookup) -> list[str]:
-        names = self._names(lookup.file, lookup.name)
-        return patterns(spelled) if (spelled := names - _listed(names)) else []
-
-    def _of_site(self, site: Site, lookup: Lookup, symbols: list[Symbol]) -> Iterator[Finding]:
-        name, owners = symbols[0].name, self._owners
-        new, names = (
-            self._proposal.renames[symbols[0]],
-            self._model.types.value(lookup.file, lookup.name),
-        )
-        if not (
-            self._may_matter(symbols)
-            or _is_by_title(lookup)
-            or _listed(names)
-            or any(map(_fixed, patterns(names)))
-        ):
-            if HOLE in patterns(names) and self._is_open(lookup):
-                if owners.known(site, symbols, interprocedural=False):
-                    self.untied.add(lookup.place)
-            return  # what callers build of a fragment is followed from there
-        names = self._names(lookup.file, lookup.name)
-        for listed in _listed(names):
-            if isinstance(listed, FieldName) and (reach := owners.known(site, symbols)):
-                yield from self._by_listed_name(lookup, listed, reach.symbol)
-        for pattern in self._patterns(lookup):
-            if _fixed(pattern):
-                if (
-                    holes_filled(pattern, name) is not None
-                    or holes_filled(pattern, new) is not None
+            if (
+                sink.how == "indexed"
+                and len(sink.path) == 1
+                and (use := key_use(sink.file, sink.by))
+            ):
+                names = self._names(lookup := Lookup(sink.file, sink.by, use.key))
+                if names.is_open or any(
+                    HOLE in one and fits(one, member.name) for one in names.patterns
                 ):
-                    if reach := owners.known(site, symbols) or self._any_member(site, name):
-                        yield from self._by_pattern(lookup, pattern, name, new, reach)
-            elif self._is_open(lookup) and (self._may_matter(symbols) or _is_by_title(lookup)):
-                reach = owners.known(site, symbols)
-                if not reach and self._mentions.tie(name, False):
-                    reach = owners.possible(site, name)
-                    reach = reach and reach._replace(is_sure=False)
-                yield from self._by_any_name(lookup, name, reach) if reach else ()
+                    message = f"a name from data may pick `{member.name}`"
+                    yield self._refusal(lookup, Reach(member, True), message)
 
-    def _may_matter(self, symbols: list[Symbol]) -> bool:
-        is_tied = self._mentions.tie(symbols[0].name, True)
-        return (
-            bool(is_tied)
-            or self.fragments.may_join_into(symbols[0].name)
-            or any(map(self._proposal.is_uncalled, symbols))
-        )
+    def _of_site(
+        self, site: Site, lookup: Lookup, symbols: list[Symbol], is_tied: bool
+    ) -> Iterator[Finding]:
+        name, new, owners = symbols[0].name, self._proposal.renames[symbols[0]], self._owners
+        # What callers build of a fragment is followed from there, so they are asked only for a tie.
+        is_needed = is_tied or any(map(self._proposal.is_uncalled, symbols))
+        names = self._names(lookup, interprocedural=is_needed)
+        fitting = [one for one in names.patterns if fits(one, name) or fits(one, new)]
+        if not (fitting or names.listed or names.is_open):
+            return
+        known = owners.known(site, symbols, interprocedural=is_needed or not names.is_open)
+        if known and names.listed:
+            yield from self._by_listed_name(lookup, names.listed, known.symbol)
+        for pattern in fitting:
+            if reach := known or self._any_member(site, name):
+                yield from self._by_pattern(lookup, pattern, name, new, reach)
+        if names.is_open and known:
+            self.untied.add(lookup.place)
+            yield from self._by_any_name(lookup, name, known)
+        elif (
+            names.is_open
+            and self._mentions.tie(name, False)
+            and (reach := owners.possible(site, name))
+        ):
+            yield from self._by_any_name(lookup, name, reach._replace(is_sure=False))
 
     def _any_member(self, site: Site, name: str) -> Reach | None:
         members = self._proposal.members(name) if self._owners.is_open(site) else []
@@ -227,29 +207,33 @@ class Lookups:
         return (
             reach.is_sure
             or bool(self._mentions.of(part))
-            or _is_by_title(lookup)
+            or self._names(lookup).is_title
             or _is_cut(lookup)
         )
 
     def _by_any_name(self, lookup: Lookup, name: str, reach: Reach) -> Iterator[Finding]:
-        if tie := self._mentions.tie(name, reach.is_sure):
+        tie = self._mentions.tie(name, reach.is_sure)
+        if not tie and reach.is_sure:
+            tie = self._mentions.cut_to(name, lookup.file, lookup.name)
+        if tie:
             message = f"this name is not known, and may be the `{name}` that data spells"
             yield _with(self._refusal(lookup, reach, message), *tie.related())
-        elif reach.is_sure and lookup.is_read and self._proposal.is_uncalled(reach.symbol):
-            yield self._refusal(lookup, reach, f"only a computed name like this reaches `{name}`")
-        elif reach.is_sure and lookup.is_read and _is_by_title(lookup) and not name.startswith("_"):
-            yield self._refusal(
-                lookup, reach, f"the `__name__` of some class may pick `{name}` here"
-            )
+        elif reach.is_sure and lookup.is_read:
+            if self._proposal.is_uncalled(reach.symbol):
+                yield self._refusal(
+                    lookup, reach, f"only a computed name like this reaches `{name}`"
+                )
+            elif self._names(lookup).is_title and not name.startswith("_"):
+                yield self._refusal(lookup, reach, f"some `__name__` may pick `{name}` here")
 
-    def _by_listed_name(
-        self, lookup: Lookup, listed: FieldName, symbol: Symbol
-    ) -> Iterator[Finding]:
+    def _by_listed_name(self, lookup: Lookup, listed: Values, symbol: Symbol) -> Iterator[Finding]:
         """The names of another object's attributes, looked up on the owner."""
         proposal, name = self._proposal, symbol.name
-        other = self._model.types.members.target(listed.of, name)
+        other = self._model.types.members.target(listed, name)
         kept = proposal.keeping(other, name, proposal.renames[symbol])
         places = [self._model.place_of(kept)] if kept else []
+        if symbol in other.symbols:  # the owner's own names, which are followed from their source
+            return
         if other.unknown or other.outside:
             places += [
                 one.place for one in self._mentions.of(name) if one.is_input or other.outside
@@ -261,36 +245,10 @@ class Lookups:
             found = self._refusal(lookup, Reach(symbol, True), message)
             yield _with(found, (place, OLD_NAME_STAYS))
 
-    def _backward(self, file: File, index: int) -> Values:
-        """What a name may be: literals, patterns, some object's fields, or anything."""
-        names = self._model.types.value(file, index)
-        is_open = any(
-            not isinstance(v, StringPattern | FieldName) or v == StringPattern((None,))
-            for v in names
-        )
-        return (self._model.interprocedural.value(file, index) if is_open else names) or UNKNOWN
-
-    def _is_open(self, lookup: Lookup) -> bool:
-        """Whether a string that has escaped may be the name. Python itself gives some names."""
-        file, name = lookup.file, lookup.file.expr(lookup.name)
-        if type(name) is Attribute:
-            return name.name != "_testMethodName"
-        if type(name) is not Name:
-            return True
-        scope = file.scopes[file.declaring_scopes(name.id, name.scope, lookup.name)[0]]
-        bindings = scope.bindings.get(name.id, ())
-        if scope.name in HOOKS and name.id in [
-            parameter.name for parameter in scope.parameters[:2]
-        ]:
-            return False
-        loops = (file.expr(binding.value) for binding in bindings)
-        return not bindings or not all(self._goes_through_members(file, loop) for loop in loops)
-
-    def _goes_through_members(self, file: File, loop: object) -> bool:
-        if type(loop) is not Derived or loop.how != "element" or loop.value < 0:
-            return False
-        site = self._model.sites.at(file, loop.value)
-        return site is not None and site.kind == "list"
+    def _backward(self, lookup: Lookup, *, interprocedural: bool = True) -> Names:
+        model = self._model
+        types = model.interprocedural if interprocedural else model.types
+        return backward(types, model.sites, lookup.file, lookup.name)
 
     def _is_a_literal(self, lookup: Lookup, name: str) -> bool:
         """Whether the name comes whole from strings, which the flow graph has followed in full."""
@@ -309,22 +267,6 @@ class Lookups:
 
 def _with(finding: Finding, *related: Related) -> Finding:
     return replace(finding, related=(*finding.related, *dict.fromkeys(related)))
-
-
-def _listed(names: Values) -> Values:
-    return frozenset(name for name in names if isinstance(name, FieldName))
-
-
-def _fixed(pattern: str) -> bool:
-    return bool(pattern.strip(f"{HOLE}_."))
-
-
-def _is_by_title(lookup: Lookup) -> bool:
-    """Whether the function around a lookup has read a `__name__` before it, as a visitor does."""
-    file = lookup.file
-    function = file.around(file.scope_of(lookup.expr), "function") or 0
-    titles = file.inside(function, file.facts.attributes.get("__name__", []))
-    return bool(function and titles and titles[0] < lookup.expr)
 
 
 def _is_cut(lookup: Lookup) -> bool:

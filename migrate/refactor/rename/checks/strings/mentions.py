@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from migrate.findings import Place
@@ -14,7 +15,8 @@ from migrate.flow.text import HOLE, MARK, marked
 from migrate.index.facts import Text, line_of, position
 from migrate.index.file import File
 from migrate.index.search import word_pattern
-from migrate.index.symbols import Data
+from migrate.index.symbols import Data, Symbol
+from migrate.models.summaries import RAISED
 from migrate.refactor.rename.checks.proposal import Proposal, Related, route
 from migrate.refactor.rename.hints import OLD_NAME_STAYS
 from migrate.workspace.text import decode
@@ -30,6 +32,7 @@ _OWN_SETTINGS = ("pyproject.toml", "migrate.toml")
 _OF_TOOLS = re.compile(
     r"(?:^|/)(?:\.(?!env)|docs?/|(?:tox\.ini|setup\.cfg|mkdocs\.yml|pyproject\.toml)$)"
 )
+_NOT_DATA = re.compile(r"(?i)\.(?:pyi?|ipynb|md|rst)$|(?:^|/)(?:readme|change|licen[cs]e)[^/]*$")
 _NAMES = re.compile(rf"[\w.:,=+{HOLE}{MARK}-]+")  # such as "-size", "a.size" or "size,count"
 
 
@@ -170,11 +173,43 @@ class StringMentions:
             is_name = one.is_input or bool(one.text and _NAMES.fullmatch(one.text.before))
             for escape in self.slice(one).escapes if is_name or (is_sure and _is_data(one)) else ():
                 text = escape.text.before if escape.text else ""
-                if word_pattern(name).search(text):
-                    if is_sure or one.is_input or _NAMES.fullmatch(text):
-                        return Tie(one, escape)
+                is_prose = (is_sure or one.is_input) and escape.library != RAISED
+                if word_pattern(name).search(text) and (is_prose or _NAMES.fullmatch(text)):
+                    return Tie(one, escape)
+        if member := self._in_enumeration(name):
+            return Tie(StringMention(self._model.place_of(member)))
+        if not is_sure:
+            return None
         flags = (one for one in self.of(name) if one.text and one.text.before.startswith("--"))
-        return next(map(Tie, flags), None) if is_sure else None
+        others = (one for one in self.in_other_files(name, ("",)) if self._is_read(one.place.path))
+        return next(map(Tie, chain(flags, others)), None)
+
+    def cut_to(self, name: str, file: File, expr: int) -> Tie | None:
+        """A longer name in a string, such as `"do_run"`, that is cut to this one on the way."""
+        model, longer = self._model, re.compile(rf"\w*_{name}|{name}_\w*")
+        quoted = rf"""{name}(?:(?<=_{name})["']|(?<=["']{name})_)"""
+        for holder in model.files.load(
+            model.search.matching(quoted, model.search.files_with_text(name))
+        ):
+            for index in holder.facts.texts:
+                text, place = holder.text(index) or "", Place(holder.path, holder.line(index))
+                if longer.fullmatch(text) and place not in self._proposal.reworded:
+                    one = StringMention(place, holder, index, marked(text, name, text.rfind(name)))
+                    sinks = (s for s in self.slice(one).sinks if (s.file, s.held) == (file, expr))
+                    if any(sink.text and sink.text.before == name for sink in sinks):
+                        return Tie(one)
+        return None
+
+    def _in_enumeration(self, name: str) -> Symbol | None:
+        """A member that keeps its name, which `.name` makes a string of."""
+        model = self._model
+        for form in dict.fromkeys((name, name.upper())):
+            for cls in model.classes_defining(form) if model.search.files_containing(form) else ():
+                member = cls.member(form)
+                if member not in self._proposal.renames and model.types.members.is_enum(cls):
+                    if model.place_of(member) not in self._proposal.reworded:
+                        return member
+        return None
 
     def _is_read(self, path: str) -> bool:
         """Whether a string in the code names a file, its folder or all files of its kind."""
@@ -200,7 +235,11 @@ class StringMentions:
         return any(map(named.search, texts))
 
     def _files_ending_in(self, endings: tuple[str, ...]) -> list[str]:
-        paths = (path for path in self._model.tree.text_paths() if path not in _OWN_SETTINGS)
+        paths = (
+            path
+            for path in self._model.tree.text_paths()
+            if path not in _OWN_SETTINGS and not _NOT_DATA.search(path)
+        )
         return [path for path in paths if path.lower().endswith(endings)]
 
 

@@ -182,7 +182,7 @@ class Sources:
         )
 
     def _titles(self, symbol: Symbol, scope: int) -> Iterator[Source]:
-        """The reads of `__name__` that a function or class gets to, or may after an escape."""
+        """The reads of `__name__` that a function or class gets to, or may."""
         model, file = self._model, self._model.files[symbol.path]
         if file.scopes[scope].kind == "class":
             cls = Class(file, scope)
@@ -209,10 +209,11 @@ class Sources:
                 ):
                     reached.add(site)
                     yield _at("title", site, Reach(symbol, sink.is_definite, sink))
-        if found.escapes and self._is_spelled(symbol.name):
+        # An unknown `__name__` that meets this very name is evidence enough of whose it is.
+        if self._is_spelled(symbol.name):
             for site in model.sites.of(["title"]):
                 if site not in reached and model.sites.owners(site) & UNKNOWN:
-                    yield _at("title", site, Reach(symbol, False, found.escapes[0]))
+                    yield _at("title", site, Reach(symbol, False, next(iter(found.escapes), None)))
 
     def _signatures(self, symbol: Symbol) -> Iterator[Source]:
         model, file = self._model, self._model.files[symbol.path]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from migrate.findings import Finding, Place
@@ -52,6 +53,9 @@ def _looked_up(proposal: Proposal, sink: Sink, name: str) -> Symbol | None:
     is_name = sink.text is not None and word_pattern(name).search(sink.text.before)
     if not is_name:
         return None
+    if sink.how == "receiver" and sink.file.last_name(sink.by) in ("format", "format_map"):
+        is_field = sink.text and re.search(rf"\{{[^{{}}]*\.{name}\b", sink.text.before)
+        return next(iter(proposal.members(name)), None) if is_field else None
     if site and site.kind == "declare" and sink.held in site.names:
         # A class gets a field of this name, which a renamed read of an unknown object may mean.
         reads = (one for one in model.references(name) if one.target.unknown and not one.is_store)
