@@ -320,7 +320,7 @@ class Variables:
             module = module_symbol(path).name
             looking = rf"{module}(?:(?<=\({module})[,)]|\.__dict__)"
             paths.update(program.narrowed(program.search.files_containing(module), looking))
-        found = []
+        found: list[tuple[Site, Values]] = []
         for site in self._sites.of(["table", *_HANDED_OUT], paths):
             owners = self._sites.owners(site, interprocedural=False)
             if known := frozenset(
