@@ -23,16 +23,20 @@ class Names(NamedTuple):
 
 def backward(types: Inference, sites: Sites, file: File, index: int) -> Names:
     if listed := _members_gone_through(sites, file, index):
-        return Names([], listed, False)
+        return Names(_fixed(patterns(types.model.types.value(file, index))), listed, False)
     values = types.value(file, index)
     if types is not types.model.types:  # callers are asked only about what is left open
         local = types.model.types.value(file, index)
         values = values if HOLE in "".join(patterns(local)) else local
     fields = [value for value in values if isinstance(value, FieldName)]
     found = patterns(values.difference(fields)) if len(fields) < len(values or UNKNOWN) else []
-    fixed = [pattern for pattern in found if pattern.strip(f"{HOLE}_.")]
+    fixed = _fixed(found)
     is_open = len(fixed) < len(found) and not _is_given_by_python(file, index)
     return Names(fixed, union(field.of for field in fields), is_open, _follows_title(file, index))
+
+
+def _fixed(found: list[str]) -> list[str]:
+    return [pattern for pattern in found if pattern.strip(f"{HOLE}_.")]
 
 
 def _members_gone_through(sites: Sites, file: File, index: int) -> Values:

@@ -106,6 +106,8 @@ def _slots(program: Program, file: File, key: int) -> list[str | Symbol] | None:
         return [text]
     types = program.types
     if type(file.expr(key)) is Attribute:
+        if not file.last_name(key)[:1].isupper():  # no constant, and dear to work out
+            return None
         found = types.members.of_attribute(file, key)
         if len(found.symbols) == 1 and not (found.unknown or found.outside):
             (member,) = found.symbols

@@ -6,14 +6,18 @@ from pathlib import Path
 import pytest
 
 PAGE = (Path(__file__).parents[2] / "docs/rename.md").read_text("utf-8")
-EXAMPLES = re.findall(r"(?s)```python\n(.*?)```\n\n```console\n\$ migrate (.*?)\n(.*?)```(.*?)\n#", PAGE)
+EXAMPLES = re.findall(
+    r"(?s)```python\n(.*?)```\n\n```console\n\$ migrate (.*?)\n(.*?)```(.*?)\n#", PAGE
+)
 
 
 def test_every_program_is_an_example():
     assert len(EXAMPLES) == PAGE.count("```python")
 
 
-@pytest.mark.parametrize(("source", "command", "shown", "advice"), EXAMPLES, ids=[e[1] for e in EXAMPLES])
+@pytest.mark.parametrize(
+    ("source", "command", "shown", "advice"), EXAMPLES, ids=[e[1] for e in EXAMPLES]
+)
 def test_example(source, command, shown, advice, folder, cli):
     folder({"main.py": source})
     done = cli(f"{command} --diff")
