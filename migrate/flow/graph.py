@@ -145,7 +145,7 @@ class _Search:
                 if (one, text) not in self._sinks:
                     self._sinks[one, text] = Sink(*one[:5], is_definite, text, trail)
             elif type(one) is Escape and (one, text) not in self._escapes:
-                self._escapes[one, text] = Escape(*one[:5], text, trail)
+                self._escapes[one, text] = Escape(*one[:5], text, trail, one.is_past_bound)
 
     def _follow(self, state: _State, edge: Edge) -> None:
         trail, calls, is_definite, text, derivations = state
@@ -203,5 +203,5 @@ class _Search:
             file, expr = vertex.function.file, vertex.function.body.first
         else:
             file, expr = vertex.file, vertex.expr
-        escape = Escape(reason, file, expr, getattr(vertex, "path", ()))
+        escape = Escape(reason, file, expr, getattr(vertex, "path", ()), is_past_bound=True)
         self._escapes[escape, state.text] = escape._replace(text=state.text, trail=trail)

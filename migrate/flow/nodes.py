@@ -157,6 +157,7 @@ class Escape(NamedTuple):
     library: str = ""  # the dotted name of the external code that gets it, if that is known
     text: Spelling | None = None
     trail: Trail | None = None
+    is_past_bound: bool = False  # the search gave up, in the project's own code
 
     @property
     def place(self) -> Place:

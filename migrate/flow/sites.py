@@ -22,12 +22,15 @@ from migrate.models.reflection import (
     Kind,
 )
 
+_ARGUMENT = r"""(?:[\w\s.]|\[[\w\s.-]*\]|\((?:[\w\s.,]|"\w*")*\))++"""
+_LITERAL = r"""\s*(?:"\w+"|'\w+')\s*[,)]"""
 # Most files have only calls such as `getattr(x, "size")`, or `type(x)`. These pass over them.
 _COMPUTING = {
     **dict.fromkeys(
         ("getattr", "setattr", "hasattr", "delattr"),
-        r"""%s\b(?!\([\w.]+, *(?:"\w+"|'\w+') *[,)])""",
+        rf"%s\b(?!\({_ARGUMENT},{_LITERAL})",
     ),
+    **dict.fromkeys(("register_buffer", "register_parameter"), rf"%s\b(?!\({_LITERAL})"),
     "type": r"%s\((?<![\w.]type\()(?:[^(),]|\([^()]*\))*+(?:,|\([^()]*\()",
     "object": r"patch\.%s\(",
     "compile": r"%s(?<![\w.]compile)(?<!def compile)\(",
@@ -164,7 +167,7 @@ class Sites:
                 paths = search.files_containing(word)
             else:
                 paths = [path for path in sorted(among) if search.contains(path, word)]
-            pattern = _COMPUTING.get(word, r"%s\b") % word
+            pattern = _COMPUTING.get(word, rf"%s\b(?<!\w{word})(?<!def {word})") % word
             found.update(search.matching(pattern, paths))
         return sorted(found)
 

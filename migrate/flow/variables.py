@@ -86,9 +86,8 @@ class Variables:
         ):
             yield Escape(f"`{name}`, which this string may name", file, index, path)
         if not is_all:
-            yield Escape(
-                f"`{name}`, which too much code reads", *self.somewhere(name, symbols), path
-            )
+            reason = f"`{name}`, which too much code reads"
+            yield Escape(reason, *self.somewhere(name, symbols), path, is_past_bound=True)
 
     def of_return(self, result: Return, *, is_text: bool) -> Iterator[Outcome]:
         """To all callers, since the one that is waiting is not known."""

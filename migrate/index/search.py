@@ -44,6 +44,7 @@ class Search:
         """`like` searches another version of the tree, and answers for the files that both have."""
         self._tree, self._like = project.tree, like
         self.summaries: Summaries = Summaries(project, like.summaries if like else None)
+        self._expects_all = False
         self._with_word: dict[str, list[str]] = {}
         self._containing: dict[str, list[str]] = {}
         self._found: dict[tuple[str, tuple[str, ...]], bool] = {}
@@ -85,10 +86,11 @@ class Search:
         return len(self._tree.python_paths()) > _LARGE_TREE
 
     def expected_words(self) -> Set[bytes]:
-        """All of the project's words if very many are being asked about, else none."""
-        return self._index.tabulated
+        """All of the project's words if nearly each will be asked about, else none."""
+        return self._index.tabulated if self._expects_all else frozenset()
 
     def expect_every_word(self) -> None:
+        self._expects_all = True
         self._index.tabulate()
 
     @contextmanager

@@ -158,6 +158,7 @@ def _swept(liveness: Liveness, cache: SweepCache, slot: Slot) -> tuple[PruneResu
         unreached_modules=tuple(
             proof.judged(liveness, module, "nothing imports or runs it") for module in unreached
         ),
+        blind_sites=tuple(site.place for site in liveness.graph.computed_names.blind_sites()),
         dead=frozenset(map(liveness.qualified, found.dead)),
         removable=tuple(map(liveness.qualified, going)),
     )

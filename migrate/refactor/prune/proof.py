@@ -52,12 +52,8 @@ def with_assumptions(
     liveness: Liveness, result: PruneResult, paths: Collection[str]
 ) -> PruneResult:
     """Adds what the proofs about some files take for granted."""
-    graph = liveness.graph
-    return replace(
-        result,
-        api_levels=result.api_levels | {graph.api_reach.api_of(path) for path in paths},
-        blind_sites=tuple(site.place for site in graph.computed_names.blind_sites),
-    )
+    levels = {liveness.graph.api_reach.api_of(path) for path in paths}
+    return replace(result, api_levels=result.api_levels | levels)
 
 
 def _namesakes(liveness: Liveness, symbol: Symbol) -> Iterator[tuple[Place, str]]:

@@ -79,7 +79,7 @@ class PruneResult(Struct, frozen=True):
     unparsed: Remarks = ()  # each with its fault
     changed_files: tuple[str, ...] = ()
     api_levels: frozenset[str] = frozenset()  # of the files with dead code
-    blind_sites: tuple[Place, ...] = ()
+    blind_sites: tuple[Place, ...] | None = None  # only a sweep counts them
     dead: frozenset[Qualified] = frozenset()  # of a sweep; a class stands for its members
     removable: tuple[Qualified, ...] = ()  # of a sweep
 
@@ -91,7 +91,7 @@ class PruneResult(Struct, frozen=True):
             unproven=tuple(one.moved(move) for one in self.unproven),
             only_tested=tuple(one.moved(move) for one in self.only_tested),
             kept_imports=_moved(self.kept_imports, move),
-            blind_sites=tuple(map(move, self.blind_sites)),
+            blind_sites=self.blind_sites and tuple(map(move, self.blind_sites)),
         )
 
     def report(self, notes: Sequence[Finding] = ()) -> Report:
@@ -118,10 +118,10 @@ class PruneResult(Struct, frozen=True):
             "on an object that cannot be followed, libraries use only the members "
             "that their source names",
         ]
-        if blind := self.blind_sites:
+        if (blind := self.blind_sites) != ():
+            places = f" ({counted(len(blind), 'place')}, such as {min(blind)})" if blind else ""
             found.append(
-                f"where neither an object nor the name looked up on it is known "
-                f"({counted(len(blind), 'place')}, such as {min(blind)}), "
+                f"where neither an object nor the name looked up on it is known{places}, "
                 "the name is spelled in a string or a configuration file"
             )
         return found

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ from migrate.infer.values import (
 )
 from migrate.models.reflection import ATTRIBUTE_SINKS
 from migrate.refactor.prune.dynamic.listings import keys_of, listed_names, sought_affixes
+from migrate.refactor.prune.dynamic.ties import Ties
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.reach.edges import ReachEdge
 
@@ -52,38 +54,52 @@ class _Names(NamedTuple):
         return self.is_open or self.fits(name)
 
 
-class _Tables(NamedTuple):
-    by_owner: defaultdict[object, list[Site]]
-    by_name: defaultdict[str, list[Site]]
-    patterned: list[tuple[Site, _Names]]
-    blind: list[Site]
+@dataclass
+class _Tables:
+    """Of the sites in the files that have been read."""
+
+    by_owner: defaultdict[object, list[Site]] = field(default_factory=lambda: defaultdict(list))
+    by_name: defaultdict[str, list[Site]] = field(default_factory=lambda: defaultdict(list))
+    patterned: list[tuple[Site, _Names]] = field(default_factory=list)
+    blind: list[Site] = field(default_factory=list)
+    unread: set[str] = field(default_factory=set)
 
 
 class ComputedNames:
-    def __init__(self, code: Code, may_be_value: Callable[[str], bool]) -> None:
+    def __init__(self, code: Code, ties: Ties, may_be_value: Callable[[str], bool]) -> None:
         self._code, self._model, self._may_be_value = code, code.model, may_be_value
+        self._ties = ties
         self._names, self._owners = cache(self._find_names), cache(self._find_owners)
         self._near_names, self._keys = cache(self._find_near_names), cache(self._find_keys)
-        self._tables, self._fitting = cache(self._tabulate), cache(self._find_fitting)
+        # By whether they are of the sites that set an attribute.
+        self._tables = cache(lambda _: _Tables(unread={*code.model.tree.python_paths()}))
 
     @cached_property
-    def sites(self) -> list[Site]:
-        kinds = (*ATTRIBUTE_SINKS, "table", "list", "pairs", "evaluate")
-        found = self._model.sites.of(kinds)
-        for file in self._model.files.load(self._model.search.files_containing("__annotations__")):
-            found += (Site("list", file, i) for i in file.facts.names.get("__annotations__", ()))
-        return found
+    def has_sites(self) -> bool:
+        paths = sorted(self._model.tree.python_paths(), key=self._model.tree.size)
+        return any(self._sites(stores, [path]) for path in paths for stores in (False, True))
 
     @cached_property
     def runs_strings(self) -> bool:
         return bool(self._model.sites.of(["evaluate"]))
 
-    @cached_property
+    def read_all(self) -> None:
+        """Get ready for questions about nearly every definition."""
+        for stores in (False, True):
+            self._read(stores, None)
+
     def blind_sites(self) -> list[Site]:
-        """Those of which neither the owner nor the name is known."""
-        return self._tables(False).blind
+        """Those of which neither the owner nor the name is known. This reads all files."""
+        return self._read(False, None).blind
 
     def edges(self, symbol: Symbol) -> Iterator[ReachEdge]:
+        sites = dict.fromkeys(self._picking(symbol))
+        for site in sorted(sites, key=lambda site: (site.file.path, site.expr)):
+            if self._ties.holds(site.file, symbol):
+                yield from self._edges_from(site)
+
+    def _picking(self, symbol: Symbol) -> Iterator[Site]:
+        """The sites whose owners and names allow a definition, at least in the files tied to it."""
         model, name = self._model, symbol.name
         if symbol.scope:
             cls = Class(model.files[symbol.path], symbol.scope)
@@ -94,24 +110,27 @@ class ComputedNames:
         else:
             keys = [symbol.path, *(file.path for file in self._code.starring(symbol))]
         for stores in (False, True) if self._is_property(symbol) else (False,):
-            by_owner = self._tables(stores).by_owner
-            for site in [site for key in keys for site in by_owner.get(key, ())]:
+            if (tables := self._tables(stores)).unread:
+                self._read(stores, self._ties.paths(symbol))
+            for site in [site for key in keys for site in tables.by_owner.get(key, ())]:
                 if self._names(site).allows(name):
-                    yield from self._edges_from(site)
-            for site in self._fitting(name, stores):
+                    yield site
+            patterned = (site for site, names in tables.patterned if names.fits(name))
+            for site in [*tables.by_name.get(name, ()), *patterned]:
                 if not self._keys(site).isdisjoint(keys) or self._may_be_in(site, symbol):
-                    yield from self._edges_from(site)
+                    yield site
         # A file that lists a module's classes may go on to list their members.
-        for site in self._tables(False).by_owner.get(symbol.path, ()) if symbol.scope else ():
+        tables = self._tables(False)
+        for site in tables.by_owner.get(symbol.path, ()) if symbol.scope else ():
             if self.may_pick_any(site):
-                for other in self.blind_sites:
+                for other in tables.blind:
                     if other.file is site.file and other.kind not in ATTRIBUTE_SINKS:
-                        yield from self._edges_from(other)
+                        yield other
 
     def on_any_self(self, name: str) -> Iterator[ReachEdge]:
         """The computed names by which any class may pick a member of one that it is mixed with."""
-        for site in self.sites:
-            if site.kind != "set" and site.file.path_of(site.owner) in ("self", "cls"):
+        for site in self._sites(False):
+            if site.file.path_of(site.owner) in ("self", "cls"):
                 if site.kind != "table" and self._names(site).allows(name):
                     yield from self._edges_from(site)
 
@@ -155,15 +174,26 @@ class ComputedNames:
     def _has_open_owner(self, site: Site) -> bool:
         return any(isinstance(o, Unknown | ExternalValue | SomeModule) for o in self._owners(site))
 
-    def _find_fitting(self, name: str, stores: bool) -> list[Site]:
-        tables = self._tables(stores)
-        patterned = (site for site, names in tables.patterned if names.fits(name))
-        return [*tables.by_name.get(name, ()), *patterned]
+    def _sites(self, stores: bool, paths: Collection[str] | None = None) -> list[Site]:
+        model = self._model
+        if stores:
+            return model.sites.of(["set"], paths)
+        found = model.sites.of(["get", "test", "table", "list", "pairs", "evaluate"], paths)
+        annotating = model.search.files_containing("__annotations__")
+        for file in model.files.load(p for p in annotating if paths is None or p in paths):
+            found += (Site("list", file, i) for i in file.facts.names.get("__annotations__", ()))
+        return found
 
-    def _tabulate(self, stores: bool) -> _Tables:
-        """An owner is costly to infer, so a site whose names are plain is filed by those."""
-        tables = _Tables(defaultdict(list), defaultdict(list), [], [])
-        for site in (site for site in self.sites if (site.kind == "set") == stores):
+    def _read(self, stores: bool, paths: set[str] | None) -> _Tables:
+        """Add the sites of some files, or of all, to the tables.
+
+        An owner is costly to infer, so a site whose names are plain is filed by those.
+        """
+        tables = self._tables(stores)
+        fresh = tables.unread if paths is None else tables.unread & paths
+        is_all = len(fresh) == len(self._model.tree.python_paths())
+        tables.unread = tables.unread - fresh
+        for site in self._sites(stores, None if is_all else fresh) if fresh else ():
             if (names := self._near_names(site)).is_open:
                 for key in self._keys(site):
                     tables.by_owner[key].append(site)

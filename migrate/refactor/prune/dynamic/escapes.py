@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from migrate.flow.definitions import Definitions
-from migrate.flow.graph import FlowGraph
 from migrate.flow.nodes import RETURN, Node, Sink
 from migrate.index.facts import Attribute, Call
 from migrate.index.file import File
@@ -26,8 +24,6 @@ from migrate.refactor.prune.reach.edges import Level, ReachEdge, doubt_at
 from migrate.refactor.prune.uses.inheritance import Inheritance
 from migrate.refactor.prune.uses.names import NameUses
 
-# A sweep follows hundreds of classes. Past these bounds an object escapes to unknown code.
-_MAX_VERTICES, _MAX_READS = 600, 100
 _MAX_OWNERS = 10  # classes that store an object, or store those; with more, it escapes
 
 
@@ -45,8 +41,6 @@ class ObjectEscapes:
     ) -> None:
         self._code, self._model, self._uses = code, code.model, uses
         self._inheritance, self._computed = inheritance, computed
-        graph = FlowGraph(code.model, code.model.sites, _MAX_VERTICES, _MAX_READS)
-        self._slices = Definitions(code.model, graph)
         self._objects, self._is_substitute = cache(self._follow), cache(self._may_substitute)
 
     def edges(self, symbol: Symbol) -> Iterator[ReachEdge]:
@@ -91,7 +85,7 @@ class ObjectEscapes:
                     yield file.symbol(file.returners[call])
 
     def _follow(self, cls: Class) -> _Objects:
-        found = self._slices.objects(cls)
+        found = self._code.slices.objects(cls)
         return _Objects(
             [
                 sink

@@ -15,6 +15,7 @@ from migrate.refactor.prune.dynamic.implicit_access import ImplicitAccess
 from migrate.refactor.prune.dynamic.loaders import ModuleLoader, find_loaders
 from migrate.refactor.prune.dynamic.recipients import recipients
 from migrate.refactor.prune.dynamic.search_path import SearchPath
+from migrate.refactor.prune.dynamic.ties import Ties
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.reach.edges import ReachEdge, doubt_at
 from migrate.refactor.prune.uses.documents import Documents
@@ -30,7 +31,7 @@ class ModuleLoads:
     def __init__(self, code: Code, uses: NameUses, documents: Documents) -> None:
         self._code, self._model, self._documents = code, code.model, documents
         self.implicit_access = ImplicitAccess(code, uses)
-        self.computed_names = ComputedNames(code, self.may_be_value)
+        self.computed_names = ComputedNames(code, Ties(code, self._reached), self.may_be_value)
         self._search_path = SearchPath(code, uses)
         self.opened, self.named = cache(self._opened), cache(self._named)
         self._as_value, self._is_spelled = cache(code.model.slices.module), cache(self._spelled)
@@ -58,6 +59,14 @@ class ModuleLoads:
         if any(loader.may_load is None for loader in self.loaders) or any(self.loaded(module)):
             return True
         return any(self._as_value(module)) or bool(self.named(module))
+
+    def _reached(self, module: str) -> Iterator[str]:
+        """The files that a module gets to as a value."""
+        yield from (sink.file.path for sink in self._as_value(module).sinks)
+        for loader in self.loaders:
+            if loader.may_load and loader.may_load(module):
+                yield loader.file.path
+                yield from (s.file.path for s in self._model.graph.forward(loader.results).sinks)
 
     def _named(self, module: str) -> list[ReachEdge]:
         """The strings and settings that spell a module's name or path."""

@@ -8,6 +8,8 @@ from functools import cache, cached_property
 
 from migrate.effects.imports import ImportEffects
 from migrate.effects.purity import Effects
+from migrate.flow.definitions import Definitions
+from migrate.flow.graph import FlowGraph
 from migrate.index.facts import Import, line_of
 from migrate.index.file import File
 from migrate.index.outline import ASSIGNMENTS, DEFINITIONS, IMPORTS, Outline
@@ -18,6 +20,8 @@ from migrate.refactor.prune.uses.texts import Texts
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
 
+# A sweep follows hundreds of classes. Past these bounds an object escapes to unknown code.
+_MAX_VERTICES, _MAX_READS = 600, 100
 _TYPE_COMMENT = re.compile(r"# type:(?! *ignore)([^#]*)")
 
 
@@ -38,6 +42,8 @@ class Code:
         self.paths = Paths(model.project)
         self.effects = Effects(model)
         self.texts = Texts(model)
+        self.graph = FlowGraph(model, model.sites, _MAX_VERTICES, _MAX_READS)
+        self.slices = Definitions(model, self.graph)
         self.import_effects = ImportEffects(model, self.effects)
         self.outline, self.effect_of = self.effects.outline, self.effects.of_statement
         self._doomed = doomed_modules

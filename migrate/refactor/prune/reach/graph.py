@@ -75,7 +75,8 @@ class ReachGraph:
 
     def prefetch(self) -> object:
         """Work out what the doubts about nearly any definition will need."""
-        return self.computed_names.blind_sites, self.module_loads.loaders
+        self.computed_names.read_all()
+        return self.module_loads.loaders
 
     def by_variable(self, symbol: Symbol) -> Iterator[ReachEdge]:
         """The edges that come first, and take no search of the project."""

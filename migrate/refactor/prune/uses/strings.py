@@ -151,7 +151,7 @@ class StringUses:
 
     def _is_only_data(self, file: File, index: int, name: str) -> bool:
         """Whether a string can be followed to its ends, in a project that computes no name."""
-        if self._computed_names.sites:
+        if self._computed_names.has_sites:
             return False
         if not self._model.strings.meaning(file, index, name, 0).target.is_empty:
             return False
