@@ -56,7 +56,9 @@ class Definitions:
         below = hierarchy.subclasses(cls)
         if len(below) > _MAX_SUBCLASSES:
             below = []
-            yield escape_at(header, "more subclasses than a search follows")._replace(is_past_bound=True)
+            yield escape_at(header, "more subclasses than a search follows")._replace(
+                is_past_bound=True
+            )
         for one in (cls, *below):
             yield from self._by_name(one, path)
             yield from self._listed(one, path)

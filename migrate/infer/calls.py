@@ -48,8 +48,12 @@ class Calls:
 
     def _find_sites(self, symbol: Symbol) -> tuple[list[Site], bool]:
         sites, is_all = [], True
-        paths = self._model.search.files_containing(symbol.name)
-        for file, read in self._model.reads(symbol.name, {symbol}, paths):
+        model, name = self._model, symbol.name
+        paths = model.search.files_containing(name)
+        if symbol.scope > 0:  # other files get at it only as an attribute
+            dotted = model.narrowed(paths, rf"\.(?:[\s\\]|#.*+)*+{name}(?!\w)(?![ \t]+import\b)")
+            paths = sorted({symbol.path, *dotted})
+        for file, read in model.reads(name, {symbol}, model.may_read(name, {symbol}, paths)):
             calls = list(calls_of(file, read))
             sites += [(file, call) for call in calls]
             is_value = file.parents(read) or file.bound_to(read) or read in file.returners

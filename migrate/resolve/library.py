@@ -149,6 +149,11 @@ class Library(LibraryReader):
         )
         return tuple(starts), tuple(ends)
 
+    def tabulate(self) -> None:
+        """Index the imported libraries now, so that processes which are forked later share that."""
+        for top in self._imported:
+            self.sources(top).tabulate()
+
     def consulted(self) -> set[Path]:
         """The files and folders that the answers so far rest on."""
         read = (Path(path) for sources in self._sources.values() for path in sources.modules)

@@ -66,6 +66,8 @@ class Sources:
     def text(self, path: str) -> bytes:
         """Nothing, if the file cannot be read."""
         if path not in self._texts:
+            if self._search.expected_words() and path not in self._named:
+                return _read(path)  # a sweep would come to hold nearly all
             self._texts[path] = _read(path)
         return self._texts[path]
 
@@ -96,8 +98,11 @@ class Sources:
 
     def loaded(self, paths: Iterable[str]) -> Iterator[str]:
         """Those that the project's imports lead to, the ones that they name first."""
-        named = set(self.named)
-        return filter(self._is_loaded, sorted(paths, key=lambda path: path not in named))
+        return filter(self._is_loaded, sorted(paths, key=lambda path: path not in self._named))
+
+    def tabulate(self) -> object:
+        """Get ready for questions about each of the project's words."""
+        return self._shared_words
 
     def _is_loaded(self, path: str) -> bool:
         if not self._loaded:
@@ -137,6 +142,10 @@ class Sources:
         while dotted.startswith(self._top):
             yield from self._files.get(dotted, ())
             dotted = dotted.rpartition(".")[0]
+
+    @cached_property
+    def _named(self) -> frozenset[str]:
+        return frozenset(self.named)
 
     @cached_property
     def _files(self) -> dict[str, list[str]]:

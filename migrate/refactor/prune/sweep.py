@@ -43,6 +43,8 @@ def read_everything(liveness: Liveness) -> list[File]:
     paths = model.tree.python_paths()
     with model.files.loading_ahead(paths), model.search.looking_ahead():
         model.search.expect_every_word()
+        if model.search.is_large:
+            model.library.tabulate()
         files = model.files.load(paths)
         graph.code.texts.read_all(files)
         graph.prefetch()
