@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -43,7 +44,9 @@ class File:
         self.facts = facts
         self.exprs = facts.exprs
         self.scopes = facts.scopes
-        self._parents: dict[int, list[int]] = {}
+        # Nearly each expression has one parent, and a list for each would take much room.
+        self._first_parents = array("i", [OPAQUE]) * len(facts.exprs)
+        self._more_parents: dict[int, list[int]] = {}
         self._linked: set[int] = set()
         self._places: dict[str, dict[int, int]] = {}
 
@@ -232,11 +235,13 @@ class File:
 
     def parents(self, index: int) -> list[int]:
         """The expressions made from this one."""
-        if index >= 0 and index not in self._parents:
+        if not 0 <= index < len(first := self._first_parents):
+            return []
+        if first[index] < 0:
             function = self.around(self.scope_of(index), "function") or 0
             if function not in self._linked:
                 self._link(function)
-        return self._parents.get(index, [])
+        return [first[index], *self._more_parents.get(index, ())] if first[index] >= 0 else []
 
     def bound_to(self, index: int) -> list[tuple[int, str, Binding]]:
         """The scope, name and binding of each variable that is assigned this expression."""
@@ -245,12 +250,14 @@ class File:
     def _link(self, function: int) -> None:
         """Note the parents in one function, or outside all. Few functions are ever asked about."""
         self._linked.add(function)
-        body = self.scopes[function]
+        body, first = self.scopes[function], self._first_parents
         for index in self.outside_of(("function",), range(body.first, body.last), function):
             if type(expr := self.exprs[index]) is not Name:
                 for child in children(expr):
-                    if child >= 0:
-                        self._parents.setdefault(child, []).append(index)
+                    if child >= 0 and first[child] < 0:
+                        first[child] = index
+                    elif child >= 0:
+                        self._more_parents.setdefault(child, []).append(index)
 
     @cached_property
     def _scope_starts(self) -> list[int]:

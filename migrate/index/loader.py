@@ -28,6 +28,7 @@ from migrate.workspace.worker import Worker
 
 _PARALLEL_BYTES = 120_000  # beside the largest file; less is parsed before a fork has paid off
 _DECODER = msgspec.msgpack.Decoder(Facts)
+_INDEXES: list[int] = []  # each number at its own place
 _RECURSION_LIMIT = 20_000
 
 
@@ -205,15 +206,23 @@ def _facts(job: _Job, tree: ast.Module | None) -> Facts | ParseFailure:
 
 
 def _unpacked(packed: bytes) -> Facts:
-    """Decoding makes a string for each use of a name. Sharing them saves a tenth of the room."""
+    """Decoding makes an object for each use of a name or an index. Sharing them saves room."""
     facts = _DECODER.decode(packed)
     exprs: list[Any] = facts.exprs
+    _INDEXES.extend(range(len(_INDEXES), len(exprs)))
+    shared = _INDEXES.__getitem__
+    for table in (facts.names, facts.attributes, facts.keywords):
+        for indexes in table.values():
+            indexes[:] = map(shared, indexes)
     for name, indexes in facts.names.items():
         for index in indexes:
             exprs[index].id = name
     for name, indexes in facts.attributes.items():
         for index in indexes:
-            exprs[index].name = name
+            expr = exprs[index]
+            expr.name = name
+            if expr.value > 0:
+                expr.value = shared(expr.value)
     return facts
 
 
