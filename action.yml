@@ -9,7 +9,7 @@ inputs:
     description: "`verify`, `rename` (has a retired name come back?) or `prune-dead` (is there new dead code?)."
     default: verify
   base:
-    description: The revision to compare with. Defaults to the pull request's base.
+    description: The revision to compare with. Defaults to the base of the pull request, merge group or push.
     default: ""
   args:
     description: More options for the command, quoted as in a shell but never expanded.
@@ -22,7 +22,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v6
+      uses: actions/setup-python@v7
       with:
         python-version: "3.13"
         update-environment: false
@@ -34,14 +34,18 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        source "$GITHUB_ACTION_PATH/scripts/libpython.sh"
         "$PYTHON" -I -m venv migrate-action
         migrate-action/bin/python -I -m pip install --quiet "$GITHUB_ACTION_PATH"
 
     - name: Run migrate
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         MIGRATE_COMMAND: ${{ inputs.command }}
         MIGRATE_BASE: ${{ inputs.base }}
         MIGRATE_ARGS: ${{ inputs.args }}
         MIGRATE_ROOT: ${{ inputs.root }}
-      run: bash "$GITHUB_ACTION_PATH/scripts/action.sh" "$RUNNER_TEMP/migrate-action/bin"
+      run: |
+        source "$GITHUB_ACTION_PATH/scripts/libpython.sh"
+        bash "$GITHUB_ACTION_PATH/scripts/action.sh" "$RUNNER_TEMP/migrate-action/bin"

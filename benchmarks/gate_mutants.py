@@ -19,6 +19,7 @@ from pathlib import Path
 
 from migrate import api
 from migrate.syntax.positions import Positions
+from migrate.verify.history import Origin
 from migrate.verify.pipeline import Comparison, Options, verify
 from migrate.verify.verdict import is_mechanical
 
@@ -106,7 +107,7 @@ def mutated(code: str, kind: str, rng: random.Random) -> tuple[str, int] | None:
 
 def passes(project: api.Project, changes: list[api.FileChange]) -> bool:
     paths = tuple(sorted({change.path for change in changes}))
-    comparison = Comparison(project, project.tree.with_changes(changes), paths)
+    comparison = Comparison(project, project.tree.with_changes(changes), Origin("", "", paths))
     return is_mechanical(verify(comparison, Options(strings=True, allow_api_break=True)))
 
 

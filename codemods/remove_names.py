@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
 from typing import TypeVar
 
@@ -9,12 +10,15 @@ import libcst as cst
 
 from codemods.remove_lines import LINE_LENGTH
 
+_LAZY = re.compile(r"lazy[\s\\]+")  # a keyword that libcst does not know
 _Item = TypeVar("_Item", bound=cst.CSTNode)
 _Gap = cst.BaseParenthesizableWhitespace
 
 
 def without_items(statement: str, positions: Collection[int], indent: str) -> str:
     """An import without the names at these positions. At least one name must be left."""
+    if lazy := _LAZY.match(statement):
+        return lazy[0] + without_items(statement[lazy.end() :], positions, indent + lazy[0])
     module, node = _parse(statement)
     if isinstance(node, cst.ImportFrom) and node.lpar and node.rpar:
         assert not isinstance(node.names, cst.ImportStar)
@@ -70,6 +74,8 @@ def without_strings(display: str, strings: Collection[str], indent: str) -> str:
 
 def exploded(statement: str, indent: str, step: str, newline: str) -> str:
     """A one-line `from` import with a name on each line, so that each has room for a comment."""
+    if lazy := _LAZY.match(statement):
+        return lazy[0] + exploded(statement[lazy.end() :], indent, step, newline)
     module, node = _parse(statement)
     assert isinstance(node, cst.ImportFrom) and not isinstance(node.names, cst.ImportStar)
     source = "." * len(node.relative) + (module.code_for_node(node.module) if node.module else "")

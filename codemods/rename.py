@@ -57,6 +57,6 @@ def rename_in_line(line: str, wanted: Mapping[tuple[str, int], str]) -> str | No
     try:
         module = cst.parse_module(f"{before}{line}{after}\n")
         code = module.visit(_Respell(wanted)).code
-    except (cst.ParserSyntaxError, cst.CSTValidationError, RecursionError):
+    except (cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError, RecursionError):
         return None
     return code.removeprefix(before).removesuffix("\n").removesuffix(after)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, cast
@@ -15,7 +16,7 @@ from migrate.errors import FailedTestError, MigrateError, RefusedError
 from migrate.findings import Finding, Place, Report
 from migrate.workspace.changes import FileChange, Parts, Plan, Undone
 from migrate.workspace.git import repository_prefix
-from migrate.workspace.project import Project, open_project
+from migrate.workspace.project import Project, open_project, root_warning
 from migrate.workspace.settings import ApiLevel, RenameEntry, record_rename
 
 __all__ = [
@@ -76,7 +77,7 @@ def plan_rename(
         spared = [replace(entry, keep=(*entry.keep, *names)) for entry in given]
         return planner(project, spared, recorded=entries is None)
 
-    plan = without(())
+    plan = _with_findings(without(()), root_warning(project))
     places: dict[str, Place] = {}
     for row in sorted(_rows(plan, "edits"), key=lambda row: not row["path"].endswith(".py")):
         places.setdefault(row["old"], Place(row["path"], row["line"]))
@@ -96,7 +97,7 @@ def plan_aliases(project: Project, *, expire: str | None = None, force: bool = F
     """List the deprecated aliases, or plan to remove those due by a version (or "all")."""
     from migrate.refactor.aliases.plan import plan_aliases as planner
 
-    return planner(project, expire=expire, force=force)
+    return _with_findings(planner(project, expire=expire, force=force), root_warning(project))
 
 
 @_restoring_recursion_limit()
@@ -122,7 +123,34 @@ def plan_prune(
         return planner(view, symbols, api=api, since=since, edits=edits)
 
     plan = without(())
+    needed, findings = _needed_out_of_view(project, plan)
+    if needed and not symbols:
+        keep = (*keep, *map(glob.escape, needed))
+        stays = "It stays. If the file means another name, add it to `exclude`."
+        plan = without(())
+        findings = [
+            replace(one, level="warning", way_out=stays) if one.place.line else one
+            for one in findings
+        ]
+    plan = _with_findings(plan, (*findings, *root_warning(project)))
     return plan if symbols else replace(plan, parts=Parts(_users_first(plan), without))
+
+
+def _needed_out_of_view(project: Project, plan: Plan) -> tuple[list[str], list[Finding]]:
+    """The removed symbols that code out of view may use, and the places."""
+    if not (removed := _rows(plan, "removed")):
+        return [], []
+    from migrate.workspace.unseen import Unseen
+
+    unseen = Unseen(project)
+    names = {row["symbol"]: re.split("[.:]", row["symbol"].rstrip(":"))[-1] for row in removed}
+    uses = unseen.uses({*names.values()}, {row["path"] for row in removed})
+    findings = [*unseen.unsearched(), *(one for found in uses.values() for one in found)]
+    return [symbol for symbol, name in names.items() if name in uses], findings
+
+
+def _with_findings(plan: Plan, more: Iterable[Finding]) -> Plan:
+    return replace(plan, report=replace(plan.report, findings=(*plan.report.findings, *more)))
 
 
 def _users_first(plan: Plan) -> dict[str, Place]:

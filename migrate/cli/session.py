@@ -78,7 +78,13 @@ class Session:
 
         self.root = find_root(self.root)
         self._held.enter_context(locked(self.root, shared=not writes, waiting=waiting))
-        return open_project(self.root, python=python, cache=not no_cache, progress=self.progress)
+        return open_project(
+            self.root,
+            python=python,
+            cache=not no_cache,
+            progress=self.progress,
+            untracked=writes or not is_commit_hook(),
+        )
 
     def from_root(self, argument: str) -> str:
         """A path or `path.py:Symbol` from the root, if it was typed from the current folder."""
@@ -175,6 +181,11 @@ class Session:
         if self.verbose or self.output == ReportFormat.json:
             return report
         return replace(report, findings=tuple(others))
+
+
+def is_commit_hook() -> bool:
+    """pre-commit hides unstaged edits from a hook, and leaves untracked files in place."""
+    return os.environ.get("PRE_COMMIT") == "1"
 
 
 def _changed_paths(plan: Plan, check: bool) -> list[str]:

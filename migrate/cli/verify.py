@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from migrate.cli import options
-from migrate.cli.session import Session
+from migrate.cli.session import Session, is_commit_hook
 
 
 def verify(
@@ -64,7 +64,7 @@ def verify(
       migrate verify --strings --ignore '*.lock'
       migrate verify --run 'python demo.py'    also the same output in both trees
     """
-    from migrate.verify import pipeline, verdict
+    from migrate.verify import history, pipeline, verdict
     from migrate.workspace.project import find_root
 
     if python is not None and os.path.exists(python):
@@ -77,6 +77,7 @@ def verify(
             python=python,
             cache=not no_cache,
             progress=session.progress,
+            untracked=not is_commit_hook(),
         )
         asked = pipeline.Options(strings, allow_api_break, api, tuple(ignore or ()))
         report = pipeline.verify(comparison, asked)
@@ -84,8 +85,7 @@ def verify(
             from migrate.verify.behaviour import compare_behaviour
 
             behaviour = compare_behaviour(
-                comparison.base.tree,
-                comparison.head,
+                *history.as_checked_out(comparison.base.tree, comparison.head, comparison.origin),
                 run=run or (),
                 trace=trace or (),
                 runtime=runtime,

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from migrate.errors import RefusedError
+from migrate.errors import MigrateError, RefusedError
 from migrate.index.extract import extract, own_aliases
 from migrate.index.facts import Facts
 from migrate.index.file import File
@@ -203,6 +203,11 @@ def _facts(job: _Job, tree: ast.Module | None) -> Facts | ParseFailure:
         return failure
     except RecursionError:
         return ParseFailure(1, "the code is nested too deeply")
+    except MemoryError:
+        raise MigrateError(
+            f"{job.path}: memory ran out while it was read. Nothing was written. "
+            "Give migrate more, or narrow the project with --root or `exclude`."
+        ) from None
 
 
 def _unpacked(packed: bytes) -> Facts:

@@ -5,6 +5,7 @@ Each answer may hold too much, and the facts of the files then settle it.
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
@@ -63,7 +64,7 @@ class Search:
             large = [path for path in self._oversized if self.contains(path, name)]
             return found + large if large else found
         if name not in self._with_word:
-            word = re.escape(name.encode())
+            word = re.escape(os.fsencode(name))
             # In a notebook, `\n` or `\t` may stand right before the word.
             whole = re.compile(rb"%s(?:(?<!\w%s)|(?<=\\[nt]%s))(?!\w)" % (word, word, word))
             near = self.files_with_text(name)
@@ -77,7 +78,7 @@ class Search:
                 self._containing[text] = self._index.with_part(text)
             else:
                 paths = self._tree.python_paths()
-                self._containing[text] = self._tree.files_containing(text.encode(), paths)
+                self._containing[text] = self._tree.files_containing(os.fsencode(text), paths)
         return list(self._containing[text])
 
     @property
@@ -115,8 +116,8 @@ class Search:
     def _is_held(self, path: str, needles: tuple[str, ...]) -> bool:
         if path.endswith(".py") and not self._tree.is_oversized(path):
             data = self._tree.searchable(path)
-            return any(contains(data, needle.encode()) for needle in needles)
-        return any(self._tree.files_containing(needle.encode(), [path]) for needle in needles)
+            return any(contains(data, os.fsencode(needle)) for needle in needles)
+        return any(self._tree.files_containing(os.fsencode(needle), [path]) for needle in needles)
 
     def may_bind(self, path: str, name: str) -> bool:
         """Whether a file may bind a name, or set an attribute of that name."""
@@ -136,8 +137,10 @@ class Search:
         key = pattern, tuple(among)  # each definition of a common name asks the same again
         if key not in self._matching:
             if "|" not in pattern and (start := _LITERAL_START.match(pattern)):
-                among = self._tree.files_containing(start[0].replace("\\", "").encode(), among)
-            self._matching[key] = self._tree.files_containing(re.compile(pattern.encode()), among)
+                among = self._tree.files_containing(os.fsencode(start[0].replace("\\", "")), among)
+            self._matching[key] = self._tree.files_containing(
+                re.compile(os.fsencode(pattern)), among
+            )
         return list(self._matching[key])
 
     def descendants(self, name: str) -> list[ClassName]:

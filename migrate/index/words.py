@@ -29,7 +29,7 @@ class WordIndex(Generic[_Label]):
 
     def containing(self, word: str) -> list[_Label]:
         """The labels of the texts, in their order."""
-        key = word.encode()
+        key = word.encode(errors="surrogateescape")  # a module is named as its file is
         if not self._is_complete and key not in self._found:
             if len(self._found) < _SCANS_WORTH_A_TABLE:
                 self._found[key] = self._scan(key)
@@ -44,7 +44,7 @@ class WordIndex(Generic[_Label]):
 
     def with_part(self, part: str) -> list[_Label]:
         """Those in which a word holds some letters."""
-        return [label for label, _ in self._with_part(part.encode())]
+        return [label for label, _ in self._with_part(part.encode(errors="surrogateescape"))]
 
     def tabulate(self) -> None:
         """Get ready for very many questions."""

@@ -101,7 +101,7 @@ class Library(LibraryReader):
 
     def may_use(self, dotted: str, name: str) -> bool:
         """Whether the library that holds `dotted` may use a member of an object handed to it."""
-        if not self.is_installed(dotted):
+        if not self.has_code(dotted):
             return True
         if name in dir(io.TextIOWrapper) or name in models.DUCK_METHODS:
             return not dotted.startswith("builtins.") or dotted in (
@@ -214,7 +214,7 @@ class Library(LibraryReader):
         if top not in self._sources:
             imported = [top, *self._imported_from.get(top, ())]
             self._sources[top] = Sources(
-                top, self._locate(top), imported, self._model.project.cache, self._model.search
+                top, self._places(top), imported, self._model.project.cache, self._model.search
             )
         return self._sources[top]
 

@@ -10,7 +10,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,6 +18,7 @@ from migrate import models
 from migrate.index.facts import OPAQUE, Attribute, Call, Import, Name, Subscript, Text
 from migrate.index.file import File
 from migrate.syntax.excerpts import Excerpts
+from migrate.workspace.editable import hooked_modules
 
 if TYPE_CHECKING:
     from migrate.resolve.resolver import Resolver
@@ -348,16 +349,48 @@ class LibraryReader:
         if not all(part.isidentifier() for part in parts):
             return []
         others: list[Path] = []
-        for folder in self._folders:
-            if parts[0] not in self._top_names(folder):
-                continue
-            stem = os.path.join(folder, *parts)
+        for stem in self._stems(parts):
             endings = ("/__init__.py", "/__init__.pyi", ".py", ".pyi")
             if sources := [Path(stem + end) for end in endings if os.path.isfile(stem + end)]:
                 return sources
             if os.path.isdir(stem):
                 others.append(Path(stem))
-        return others
+        return others or [path for name, path in self._hooked.items() if _is_in(name, module)]
+
+    def _stems(self, parts: list[str]) -> Iterator[str]:
+        """Where a module may be: as Python searches, and last in a package of stubs."""
+        for folder in self._folders:
+            if parts[0] in self._top_names(folder):
+                yield os.path.join(folder, *parts)
+        for count in range(len(parts), 0, -1):
+            if path := self._hooked.get(".".join(parts[:count])):
+                yield os.path.join(path, *parts[count:])
+        for folder in self._folders:
+            if (stubs := f"{parts[0]}-stubs") in self._top_names(folder):
+                yield os.path.join(folder, stubs, *parts[1:])
+
+    def _places(self, top: str) -> dict[Path, str]:
+        """The files and folders of a library, each with its dotted name."""
+        inner = [name for name in self._hooked if _is_in(name, top)]
+        inner = [name for name in inner if not any(_is_in(name, other) for other in inner)]
+        hooked = {self._hooked[name] for name in inner}
+        places = {path: top for path in self._locate(top) if path not in hooked}
+        outside = (name for name in inner if top not in self._hooked)
+        return places | {path: name for name in outside for path in self._locate(name)}
+
+    def has_code(self, dotted: str) -> bool:
+        """Whether a library is installed as more than stubs, which show nothing that it does."""
+        top = dotted.partition(".")[0]
+        is_stub = any(f"{top}-stubs" in path.parts for path in self._locate(top))
+        return self.is_installed(dotted) and not is_stub
+
+    @cached_property
+    def _hooked(self) -> dict[str, Path]:
+        return hooked_modules(self._folders, self._model.project.tree.root)
+
+
+def _is_in(module: str, package: str) -> bool:
+    return module.startswith(f"{package}.")
 
 
 def _top_names(folder: Path) -> set[str]:

@@ -30,7 +30,12 @@ class Sources:
     """A file is known by its path. `modules` has them all, apart from the library's tests."""
 
     def __init__(
-        self, top: str, places: list[Path], imported: Iterable[str], cache: Cache, search: Search
+        self,
+        top: str,
+        places: dict[Path, str],
+        imported: Iterable[str],
+        cache: Cache,
+        search: Search,
     ) -> None:
         """`imported` are the dotted names that the project takes from the library."""
         self._top, self._places, self._imported = top, places, sorted(imported)
@@ -45,13 +50,13 @@ class Sources:
     def modules(self) -> dict[str, str]:
         """The dotted name of each file."""
         found = {}
-        for place in self._places:
+        for place, dotted in self._places.items():
             if place.stem != "__init__" and not place.is_dir():
-                found[str(place)] = self._top
+                found[str(place)] = dotted
                 continue
             start = str(place if place.is_dir() else place.parent)
             for folder, below, names in os.walk(start):
-                package = self._top + folder.removeprefix(start).replace(os.sep, ".")
+                package = dotted + folder.removeprefix(start).replace(os.sep, ".")
                 below[:] = sorted(name for name in below if self._is_for_users(f"{package}.{name}"))
                 for name in sorted(name for name in names if name.endswith((".py", ".pyi"))):
                     module = f"{package}.{name.rpartition('.')[0]}"

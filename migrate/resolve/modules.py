@@ -175,7 +175,11 @@ class Modules:
 
     def _sees_neighbour(self, path: str, name: str) -> bool:
         def holds(pattern: str) -> bool:
-            return bool(self._tree.files_containing(re.compile(pattern.encode()), [path]))
+            return bool(
+                self._tree.files_containing(
+                    re.compile(pattern.encode(errors="surrogateescape")), [path]
+                )
+            )
 
         if holds(r"sys\.path"):
             return True

@@ -20,6 +20,10 @@ _GAP = r"(?:[ \t\f]|\\\r?\n)"
 _GENERIC = re.compile(rf"\b(?:def|class){_GAP}+\w+{_GAP}*(?=\[)")
 _ALIAS = re.compile(rf"(?<![^\r\n;:])[ \t\f]*(type){_GAP}+(?!i[ns]\b)(\w+){_GAP}*(?=\[|=(?!=))")
 _EXCEPT = re.compile(rf"\bexcept\b{_GAP}*\*?")
+_LAZY = re.compile(rf"(?<![^\r\n;:])[ \t\f]*(lazy){_GAP}+(?=(?:import|from)\b)")
+_UNPACKING = re.compile(r"[\[({]\s*(\*\*?)")
+_FOR_OR_MARK = re.compile(r"[][(){},]|\bfor\b")
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _PARAMETER = re.compile(r"(\*{0,2})\s*([^\W\d]\w*)\s*")
 _PUNCTUATION = re.compile(r"[][(){},:]|(?<![=!<>])=(?!=)")
 _LINE_END = re.compile(r"(\r\n?|\n)")
@@ -32,6 +36,7 @@ def _node_class(name: str, base: type[ast.AST], *fields: str) -> Any:
 
 
 TYPE_ALIAS = _node_class("TypeAlias", ast.stmt, "name", "type_params", "value")
+_TEMPLATE = _node_class("TemplateStr", ast.expr, "values")
 _PARAMETER_CLASSES = {
     "": _node_class("TypeVar", ast.AST, "name", "bound", "default_value"),
     "*": _node_class("TypeVarTuple", ast.AST, "name", "default_value"),
@@ -50,6 +55,13 @@ def rebuild_multiline_fstrings(tree: ast.Module, code: str) -> None:
     starts = [s for s, f in layout.formatted.items() if _LINE_END.search(code, s, f.end)]
     if starts:
         grafter.graft_strings(tree, sorted(starts))
+
+
+def rebuild_templates(tree: ast.Module, code: str) -> None:
+    """Give t-strings the form that `parse_newer` does, where the running Python has its own."""
+    grafter = _Grafter(code)
+    formatted = grafter.layout.formatted
+    grafter.graft_strings(tree, sorted(at for at, one in formatted.items() if "t" in one.prefix))
 
 
 def _put(node: ast.AST, name: str, value: object) -> None:
@@ -95,8 +107,11 @@ class _Grafter:
             if (comma := self._find(",", match.end(), colon)) < colon:
                 handlers[match.start()] = (match.end(), colon)
                 masks.append((comma, colon, _blank(self.code[comma:colon])))
-        tree = ast.parse(self._masked(0, len(self.code), masks))
-        self.graft_strings(tree, sorted(self.layout.formatted))
+        lazy = {match.end(): match.start(1) for match in _LAZY.finditer(bare)}
+        masks += [(start, start + 4, "000;") for start in lazy.values()]
+        tree: ast.Module = self._parsed(masks, "exec")
+        if lazy:
+            self._graft_lazy(tree, lazy)
 
         def graft(node: Any) -> Any:
             start = self._span(node)[0]
@@ -118,11 +133,53 @@ class _Grafter:
             raise self._error(misplaced)
         return tree
 
+    def _parsed(self, masks: Sequence[tuple[int, int, str]], mode: str) -> Any:
+        """With the constructs that may stand in any expression: strings, and `[*x for ...]`."""
+        stars = {m.start(): m.span(1) for m in _UNPACKING.finditer(self.layout.bare)}
+        stars = {bracket: star for bracket, star in stars.items() if self._loops(star[1])}
+        masks = [*masks, *((a, b, " " if b - a == 1 else "0:") for a, b in stars.values())]
+        tree = ast.parse(self._masked(0, len(self.code), masks), mode=mode)
+        self.graft_strings(tree, sorted(self.layout.formatted))
+
+        def graft(node: Any) -> Any:
+            if isinstance(node, _COMPREHENSIONS) and (star := stars.get(self._span(node)[0])):
+                if isinstance(node, ast.DictComp):
+                    node.key = node.value
+                    _put(node, "value", None)
+                else:
+                    starred = ast.Starred(node.elt, ast.Load())
+                    node.elt = self._at(starred, star[0], self._span(node.elt)[1])
+            return node
+
+        self._transform(tree, sorted(stars), graft)
+        return tree
+
+    def _loops(self, start: int) -> bool:
+        """Whether the item that starts here is the element of a comprehension."""
+        depth = 0
+        for match in _FOR_OR_MARK.finditer(self.layout.bare, start):
+            if not depth and match[0] not in "([{":
+                return match[0] == "for"
+            depth += (match[0] in "([{") - (match[0] in ")]}")
+        return False
+
+    def _graft_lazy(self, tree: ast.AST, lazy: dict[int, int]) -> None:
+        """Each `lazy` was masked as a statement of its own, which goes."""
+        masked = set(lazy.values())
+        for node in ast.walk(tree):
+            for block in (getattr(node, name, None) for name in ("body", "orelse", "finalbody")):
+                if isinstance(block, list):
+                    block[:] = (one for one in block if self._span(one)[0] not in masked)
+                    for one in block:
+                        start, end = self._span(one)
+                        if isinstance(one, ast.Import | ast.ImportFrom) and start in lazy:
+                            _put(self._at(one, lazy[start], end), "is_lazy", 1)
+
     def graft_strings(self, tree: ast.AST, starts: Sequence[int]) -> None:
         """Build afresh each string, with its neighbours, that begins at one of the offsets."""
 
         def graft(node: Any) -> Any:
-            is_string = isinstance(node, ast.Constant | ast.JoinedStr)
+            is_string = isinstance(node, ast.Constant | ast.JoinedStr | _TEMPLATE)
             return self._joined(*self._span(node)) if is_string else node
 
         self._transform(tree, starts, graft)
@@ -180,11 +237,10 @@ class _Grafter:
         opening, closing = "[]" if self.code[start] == "*" else "()"
         inner = _Grafter(f"{opening}{self.code[start:end]}{closing}")
         try:
-            wrapper = ast.parse(inner._masked(0, len(inner.code)), mode="eval")
-            inner.graft_strings(wrapper, sorted(inner.layout.formatted))
+            wrapper = inner._parsed((), "eval")
         except SyntaxError as error:
             raise self._error(start, error.msg) from None
-        result = wrapper.body
+        result: ast.expr = wrapper.body
         takes_our_brackets = inner._span(result)[0] == 0
         node: Any
         for node in ast.walk(result):

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import ast
+import mmap
 import re
 import sys
 import warnings
 from types import FrameType
 
-from migrate.syntax.newer import parse_newer, rebuild_multiline_fstrings
+from migrate.syntax.newer import parse_newer, rebuild_multiline_fstrings, rebuild_templates
 
 _MAX_TREE_DEPTH = 5000
 _FRAMES_PER_LEVEL = 4  # what a recursive visitor of the deepest tree may use
+_TREE_BYTES = 1000  # for each character, at the worst, while it is parsed
+_TEMPLATE = re.compile(r"""[tT](?<!\w\w\w)[rR]?["']""")
 # Before 3.12, `ast` misplaces the fields of an f-string that spans lines.
 _MAY_SPAN_LINES = [
     re.compile(pattern)
@@ -47,7 +50,9 @@ def parse(code: str) -> ast.Module:
             return _parse(code)
     except SyntaxError as error:
         raise ParseFailure(error.lineno or 1, error.msg) from None
-    except (RecursionError, MemoryError):
+    except (RecursionError, MemoryError) as error:
+        if isinstance(error, MemoryError) and not _has_room_for(code):
+            raise
         raise ParseFailure(1, "the code is nested too deeply") from None
     except ValueError:
         raise ParseFailure(1, "the code holds a null byte or an undecodable one") from None
@@ -62,7 +67,18 @@ def _parse(code: str) -> ast.Module:
         return parse_newer(code)
     if sys.version_info < (3, 12) and any(hint.search(code) for hint in _MAY_SPAN_LINES):
         rebuild_multiline_fstrings(tree, code)
+    if sys.version_info >= (3, 14) and _TEMPLATE.search(code):
+        rebuild_templates(tree, code)
     return tree
+
+
+def _has_room_for(code: str) -> bool:
+    """The parser also raises MemoryError when its own stack overflows."""
+    try:
+        mmap.mmap(-1, max(len(code) * _TREE_BYTES, 1 << 24), mmap.MAP_PRIVATE).close()
+    except OSError:
+        return False
+    return True
 
 
 def _stack_depth() -> int:

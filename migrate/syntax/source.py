@@ -9,7 +9,7 @@ from migrate.syntax.lexer import Span
 from migrate.syntax.notebook import Notebook, read_notebook
 from migrate.syntax.parse import ParseFailure
 from migrate.syntax.positions import Positions
-from migrate.workspace.text import Text, decode
+from migrate.workspace.text import Text, decode, decoding_fault
 
 
 class Source:
@@ -59,5 +59,6 @@ def read_source(path: str, data: bytes) -> Source:
             text.text.encode()
         except UnicodeEncodeError as error:
             line = Positions(text.text).line(error.start)
-            raise ParseFailure(line, f"the file is not valid {text.encoding}") from None
+            fault = "the file is not valid utf-8" if is_notebook else decoding_fault(data, text)
+            raise ParseFailure(line, fault) from None
     return Source(text, read_notebook(text.text) if is_notebook else None)

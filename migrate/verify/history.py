@@ -4,14 +4,28 @@ from __future__ import annotations
 
 import hashlib
 import os
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
 
 from migrate.errors import MigrateError
-from migrate.workspace.git import GitError, NoRepositoryError, git, resolve_commit
+from migrate.workspace.changes import FileChange
+from migrate.workspace.events import current_event
+from migrate.workspace.git import (
+    Entries,
+    GitError,
+    NoRepositoryError,
+    UnknownRevisionError,
+    entries,
+    git,
+    parents_to_be,
+    resolve_commit,
+)
+from migrate.workspace.stored import Staging, checked_out, filtered_paths
+from migrate.workspace.stores import SUBMODULE, is_blob
 from migrate.workspace.tree import Tree
 
 _DEEPEN = (
@@ -19,6 +33,16 @@ _DEEPEN = (
     "and on GitLab set `GIT_DEPTH: 0`."
 )
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\noid sha256:(\w+)\n")
+_POINTER_BYTES = 1024
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where the two trees of a change come from."""
+
+    base: str  # a commit
+    head: str | Tree  # a commit, or the files on disk
+    paths: tuple[str, ...]  # those that differ
 
 
 def merge_base(root: Path, base: str | None, head: str | None) -> str:
@@ -28,8 +52,7 @@ def merge_base(root: Path, base: str | None, head: str | None) -> str:
     except NoRepositoryError as error:
         raise MigrateError(f"`verify` compares with a commit, so it needs git. {error}") from None
     if head is None:
-        with suppress(GitError):  # a merge in progress already holds the other side's commits
-            tips.append(resolve_commit(root, "MERGE_HEAD"))
+        tips = parents_to_be(root)  # a merge in progress already holds the other side's commits
     base = base or _default_base(root)
     target = resolve_commit(root, base)
     try:
@@ -51,17 +74,16 @@ def merge_base(root: Path, base: str | None, head: str | None) -> str:
 
 
 def _default_base(root: Path) -> str:
-    # The branch, and not the event's commit: GitHub tests a merge with the branch's newest tip.
-    if branch := os.environ.get("GITHUB_BASE_REF"):
+    event = current_event()
+    if branch := event.base_branch:
         if _exists(root, reference := f"refs/remotes/origin/{branch}"):
             return reference
         raise MigrateError(
-            f"The pull request's base, origin/{branch}, has not been fetched. Check out with "
+            f"The change's base, origin/{branch}, has not been fetched. Check out with "
             f"`fetch-depth: 0`, or run `git fetch --unshallow origin {branch}:{reference}`."
         )
-    for name in ("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", "CI_MERGE_REQUEST_DIFF_BASE_SHA"):
-        if commit := os.environ.get(name):
-            return commit
+    if event.base_commit:
+        return event.base_commit
     for reference in _default_branches(root):
         if _exists(root, reference):
             return reference
@@ -80,58 +102,120 @@ def _default_branches(root: Path) -> Iterator[str]:
 def _exists(root: Path, revision: str) -> bool:
     try:
         resolve_commit(root, revision)
-    except GitError:
+    except UnknownRevisionError:
         return False
     return True
 
 
-def changed_paths(base: Tree, head: Tree, commit: str, revision: str | None) -> list[str]:
-    """Every entry whose bytes or mode differ. Attributes and diff drivers have no say."""
-    before = _entries(base.root, "ls-tree", "-r", "-z", commit)
-    if revision is not None:
-        after = _entries(base.root, "ls-tree", "-r", "-z", resolve_commit(base.root, revision))
-        return sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p))
-    staged = _entries(base.root, "ls-files", "--stage", "-z")
-    trusts_modes = _setting(base.root, "core.filemode") != "false"
-
-    def differs(path: str) -> bool:
-        if path not in before or path not in head.modes:
-            return True
-        mode = head.modes[path] if trusts_modes else staged.get(path, before[path])[0]
-        if mode != before[path][0]:
-            return True
-        unstaged = staged.get(path) == before[path]
-        if head.modes[path].startswith("100") and head.is_oversized(path):
-            return not unstaged or bool(_entries(base.root, "ls-files", "-smz", "--", path))
-        old, new = base.read(path), head.read(path)
-        return old != new and not (unstaged and _is_checkout_of(base.root, path, old, new))
-
-    return sorted(filter(differs, before.keys() | head.modes.keys()))
-
-
-def _entries(root: Path, *command: str) -> dict[str, tuple[str, str]]:
-    """Each path's mode and object."""
-    entries = {}
-    for line in os.fsdecode(git(root, "--literal-pathspecs", *command)).split("\0")[:-1]:
-        head, path = line.split("\t", 1)
-        mode, *rest = head.split()
-        entries[path] = mode, max(rest, key=len)
-    return entries
-
-
-def _is_checkout_of(root: Path, path: str, blob: bytes, on_disk: bytes) -> bool:
-    """Whether the file differs from its blob only by what git did when it checked it out."""
-    if pointer := _LFS_POINTER.match(blob):
-        return hashlib.sha256(on_disk).hexdigest() == pointer[1].decode()
-    if on_disk.replace(b"\r\n", b"\n") != blob:
-        return False
-    return (
-        _setting(root, "core.autocrlf") == "true"
-        or _setting(root, "core.eol") == "crlf"
-        or git(root, "check-attr", "eol", "--", path).endswith(b": crlf\n")
+def require_change(root: Path, origin: Origin) -> None:
+    """In a pull request's CI run, stop if the checkout is not the pull request."""
+    event = current_event()
+    if not event.is_pull_request:
+        return
+    is_commit = isinstance(origin.head, str)
+    tip = origin.head if isinstance(origin.head, str) else resolve_commit(root, "HEAD")
+    if event.head_commit and not is_commit:
+        with suppress(GitError):
+            git(root, "merge-base", "--is-ancestor", event.head_commit, tip)
+            if tip != origin.base:
+                return
+    elif tip != origin.base or _edits_code(root, origin):
+        return
+    raise MigrateError(
+        f"The gate has not seen the pull request: the head, {tip[:12]}, "
+        f"{'is also the base' if tip == origin.base else 'does not hold it'}. Under "
+        "pull_request_target, fetch the pull request's head and name it with --head."
     )
 
 
-@cache
-def _setting(root: Path, key: str) -> str:
-    return git(root, "config", "--default", "", "--get", key).decode().strip()
+def _edits_code(root: Path, origin: Origin) -> bool:
+    """An earlier step of the job may have made the change. Stray files are none."""
+    tracked = entries(root, "ls-tree", "-r", "-z", origin.base)
+    return any(path.endswith(".py") and path in tracked for path in origin.paths)
+
+
+def paths_between(root: Path, base: str, head: str) -> list[str]:
+    """Every entry whose bytes or mode differ in two commits. Diff drivers have no say."""
+    before, after = (entries(root, "ls-tree", "-r", "-z", commit) for commit in (base, head))
+    return sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p))
+
+
+def as_committed(work: Tree, base: Tree, commit: str) -> tuple[Tree, list[str]]:
+    """The work tree as a commit of it would be, and the paths that differ from the base."""
+    root = work.root
+    before = entries(root, "ls-tree", "-r", "-z", commit)
+    staged = entries(root, "ls-files", "--stage", "-z")
+    differing = [p for p in work.modes if p not in work.sparse and _differs(p, work, base)]
+    files = [path for path in differing if work.modes[path] != SUBMODULE]
+    # Filters are the user's own programs, but a change must not pick the files that they get.
+    picks = any(_changes_attributes(path, work, base) for path in differing)
+    staging = Staging(root, staged, filters=not picks)
+    after: Entries = {path: staged[path] for path in work.sparse} | staging.entries(files)
+    same = {path for path in after if after[path] == before.get(path)}
+    paths = sorted({*differing, *work.sparse, *(before.keys() - work.modes.keys())} - same)
+    converted = [
+        path
+        for path in files
+        if path not in same
+        and not (work.modes[path].startswith("100") and work.is_oversized(path))
+        and not is_blob(work.read(path), after[path][1])
+    ]
+    contents = staging.contents(converted)
+    for path in work.sparse - same:
+        mode, blob = after[path]
+        contents[path] = blob.encode() if mode == SUBMODULE else git(root, "cat-file", "blob", blob)
+    for path in files:
+        if path not in contents and after[path][0] != work.modes[path]:
+            contents[path] = work.read(path)
+    changes = (FileChange(path, None, data, mode=after[path][0]) for path, data in contents.items())
+    return work.with_changes(changes) if contents else work, paths
+
+
+def _differs(path: str, work: Tree, base: Tree) -> bool:
+    """Whether a file may differ. git has the last word."""
+    if base.modes.get(path) != work.modes[path]:
+        return True
+    if not work.modes[path].startswith("100"):
+        return base.read(path) != work.read(path)
+    if base.size(path) != work.size(path) and 0 < base.size(path) < _POINTER_BYTES:
+        if pointer := _LFS_POINTER.match(base.read(path)):
+            return _sha256(work.stream(path)) != pointer[1].decode()
+    if base.size(path) != work.size(path) or work.is_oversized(path):
+        return True
+    return base.read(path) != work.read(path)
+
+
+def _sha256(pieces: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.hexdigest()
+
+
+def _changes_attributes(path: str, work: Tree, base: Tree) -> bool:
+    return posixpath.basename(path) == ".gitattributes" and (
+        path not in base.modes or base.read(path).splitlines() != work.read(path).splitlines()
+    )
+
+
+def as_checked_out(base: Tree, head: Tree, origin: Origin) -> tuple[Tree, Tree]:
+    """Both trees as a program needs them: with real files for LFS pointers, for example."""
+    root, changed = base.root, set(origin.paths)
+    if isinstance(work := origin.head, Tree):
+        absent = [FileChange(path, None, None) for path in work.sparse]
+
+        def of_base(path: str) -> Iterable[bytes]:
+            return checked_out(root, origin.base, path) if path in changed else work.stream(path)
+
+        return (
+            base.with_changes(absent).streaming_from(of_base),
+            head.with_changes(absent).streaming_from(work.stream),
+        )
+    filtered = filtered_paths(root, {*base.modes, *head.modes})
+
+    def smudged(tree: Tree, commit: str) -> Tree:
+        return tree.streaming_from(
+            lambda path: checked_out(root, commit, path) if path in filtered else None
+        )
+
+    return smudged(base, origin.base), smudged(head, work)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from migrate.errors import MigrateError
 from migrate.findings import Finding, Place, Report
 from migrate.references.model import Model
 from migrate.syntax.parse import ParseFailure
@@ -33,18 +36,20 @@ from migrate.verify.checks.names.preconditions import check_safety
 from migrate.verify.checks.names.renames import Replay
 from migrate.verify.checks.other_files import check_notebook, check_other_files
 from migrate.verify.checks.removals import check_removals
-from migrate.verify.history import changed_paths, merge_base
+from migrate.verify.history import Origin, as_committed, merge_base, paths_between, require_change
 from migrate.verify.normalised_base import normalised_bases
 from migrate.verify.prefetch import prefetch_for_renames
 from migrate.verify.side import ParsedFiles, Side
 from migrate.verify.verdict import Refactorings, as_report, is_mechanical
 from migrate.workspace.changes import FileChange
+from migrate.workspace.git import resolve_commit
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.memory import without_collection
-from migrate.workspace.project import Progress, Project, no_progress, project_of
-from migrate.workspace.settings import ApiLevel
+from migrate.workspace.project import Progress, Project, no_progress, project_of, root_warning
+from migrate.workspace.settings import ApiLevel, load_settings
 from migrate.workspace.stores import SUBMODULE, SYMLINK
 from migrate.workspace.tree import Tree, revision_tree, work_tree
+from migrate.workspace.unseen import Unseen
 
 FilePair = tuple[ParsedFile | None, ParsedFile | None]
 _BEYOND_NORMALISING = ("added", "removed", "syntax")  # rules that no other spelling would satisfy
@@ -60,12 +65,11 @@ class Options:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A change: the project at its base, the tree that it became, and the paths that differ."""
+    """A change: the project at its base, the tree that it became, and where both come from."""
 
     base: Project
     head: Tree
-    paths: tuple[str, ...]
-    commit: str = ""
+    origin: Origin
 
 
 def open_comparison(
@@ -76,13 +80,25 @@ def open_comparison(
     python: str | None = None,
     cache: bool = True,
     progress: Progress = no_progress,
+    untracked: bool = True,
 ) -> Comparison:
     """Compare the work tree, or `head`, with its merge base. All settings are the base's."""
     commit = merge_base(root, base, head)
-    after = work_tree(root) if head is None else revision_tree(root, head)
-    before = revision_tree(root, commit, like=after)
+    tip = head and resolve_commit(root, head)
+    after = revision_tree(root, tip) if tip else work_tree(root, untracked=untracked)
+    unneeded: tuple[str, ...] = ()
+    with suppress(MigrateError):  # only a hint of what a partial clone need not fetch
+        unneeded = load_settings(after).exclude
+    before = revision_tree(root, commit, like=after, unneeded=unneeded)
     project = project_of(before, python=python, cache=cache, progress=progress)
-    return Comparison(project, after, tuple(changed_paths(before, after, commit, head)), commit)
+    after.require_listed(project.settings.exclude)
+    if tip:
+        written, paths = after, paths_between(root, commit, tip)
+    else:
+        written, paths = as_committed(after, before, commit)
+    origin = Origin(commit, tip or after, tuple(paths))
+    require_change(root, origin)
+    return Comparison(project, written, origin)
 
 
 def verify(comparison: Comparison, options: Options | None = None) -> Report:
@@ -91,7 +107,7 @@ def verify(comparison: Comparison, options: Options | None = None) -> Report:
     report = _judge(comparison, options)
     if is_mechanical(report) or any(f.rule in _BEYOND_NORMALISING for f in report.findings):
         return report
-    for base, step in normalised_bases(comparison.base, comparison.head, comparison.paths):
+    for base, step in normalised_bases(comparison.base, comparison.head, comparison.origin.paths):
         gc.collect()  # the models of the last try, should the caller have turned that off
         if is_mechanical(other := _judge(replace(comparison, base=base), options)):
             return replace(other, summary=(step, *other.summary))
@@ -103,9 +119,11 @@ def _judge(comparison: Comparison, options: Options) -> Report:
     if options.api:
         project = replace(project, settings=replace(project.settings, api=options.api))
     with without_collection():
-        head = _seen_as_the_base_is(project, written, comparison.paths)
+        head = _seen_as_the_base_is(project, written, comparison.origin.paths)
         links = {path for path, mode in written.modes.items() if mode in (SYMLINK, SUBMODULE)}
-        python = _python_paths(project.tree, head, [p for p in comparison.paths if p not in links])
+        python = _python_paths(
+            project.tree, head, [p for p in comparison.origin.paths if p not in links]
+        )
         deprecations = set_aliases_aside(project, head, python)
         model = Model(replace(project, tree=deprecations.base))
         base = Side(model, ParsedFiles(model.files))
@@ -116,13 +134,25 @@ def _judge(comparison: Comparison, options: Options) -> Report:
         with model.prefetching(partial(prefetch_for_renames, model, deprecations.head, python)):
             steps = _check_python(change, deprecations, options)
         _check_python_files(change, project.tree, written)
-        others = [path for path in comparison.paths if path not in python]
+        others = [path for path in comparison.origin.paths if path not in python]
         ignored = [path for path in others if change.is_ignored(path)]
         check_other_files(change, project.tree, written, [p for p in others if p not in ignored])
         failures += deprecations.findings
         failures += check_aliases(change, deprecations, steps.replay.renames)
+        failures += _out_of_view(replace(project, tree=written), steps, python)
         steps = replace(steps, ignored=ignored)
-        return as_report(change, steps, failures, comparison.paths, comparison.commit)
+        return as_report(change, steps, failures, comparison.origin.paths, comparison.origin.base)
+
+
+def _out_of_view(head: Project, steps: Refactorings, paths: Sequence[str]) -> Iterator[Finding]:
+    yield from root_warning(head)
+    names = {rename.old for rename in steps.replay.renames}
+    names |= {re.split("[.:]", removal.symbol)[-1] for removal in steps.removals}
+    if names := names - {alias.old for alias in steps.deprecations.added}:
+        unseen = Unseen(head)
+        yield from unseen.unsearched()
+        for found in unseen.uses(names, paths).values():
+            yield from found
 
 
 def _check_python(change: Change, deprecations: Deprecations, options: Options) -> Refactorings:
@@ -151,14 +181,18 @@ def _seen_as_the_base_is(base: Project, head: Tree, paths: Sequence[str]) -> Tre
     """The head, with no file of the change able to take another out of view."""
     is_excluded = path_matcher(base.settings.exclude)
 
-    def content(path: str) -> bytes | None:
-        is_file = head.modes.get(path, "").startswith("100")
-        return head.read(path) if is_file and not head.is_oversized(path) else None
+    def change(path: str) -> FileChange:
+        if head.modes.get(path) == SYMLINK and path not in base.tree:
+            return FileChange(path, None, head.read(path), mode=SYMLINK)
+        is_file = head.modes.get(path, "").startswith("100") and not head.is_oversized(path)
+        return FileChange(path, None, head.read(path) if is_file else None)
 
     return base.tree.with_changes(
-        FileChange(path, None, content(path))
+        change(path)
         for path in paths
-        if path in base.tree or not (path in base.tree.modes or is_excluded(path))
+        if path in base.tree
+        or (path in base.tree.links and path not in head.modes)
+        or not (path in base.tree.modes or is_excluded(path))
     )
 
 

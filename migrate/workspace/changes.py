@@ -16,6 +16,7 @@ class FileChange:
     before: bytes | None
     after: bytes | None
     moved_from: str | None = None  # a new file keeps the mode of the one that it replaces
+    mode: str | None = None  # git's, if it is not that: for a link, the bytes are its target
 
 
 @dataclass(frozen=True)

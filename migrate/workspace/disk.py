@@ -21,14 +21,16 @@ def is_inside_project(path: str) -> bool:
     return "\0" not in path and parts[0] != STATE_FOLDER and not {"", ".", "..", ".git"} & {*parts}
 
 
-def locate(root: Path, path: str) -> Path:
-    """The file at `path`, if writing there changes a regular file of the project."""
+def locate(root: Path, path: str, link: bool = False) -> Path:
+    """The file at `path`, if writing there changes a regular file of the project, or a `link`."""
     if not is_inside_project(path):
         raise RefusedError(f"{path}: is not a path inside the project, so nothing was written.")
     file = root
     for part in path.split("/"):
         file /= part
         if file.is_symlink():
+            if link and file == root / path:
+                return file
             raise RefusedError(
                 f"{path}: {file.relative_to(root)} is a symlink, which may lead out of the "
                 "project. Nothing was written. Put a real file or folder in its place."
@@ -40,7 +42,7 @@ def locate(root: Path, path: str) -> Path:
 
 def contents(file: Path) -> bytes | None:
     try:
-        return file.read_bytes()
+        return os.fsencode(os.readlink(file)) if file.is_symlink() else file.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
 
@@ -51,11 +53,14 @@ def draft_of(file: Path) -> Path:
     return file.with_name(f".migrate-{digest}.tmp")
 
 
-def write_draft(file: Path, data: bytes, mode: int | None) -> None:
+def write_draft(file: Path, data: bytes, mode: int | None, link: bool = False) -> None:
     """Put `data` safely on disk beside `file`. `mode` is for a file that does not exist yet."""
     file.parent.mkdir(parents=True, exist_ok=True)
     draft = draft_of(file)
     draft.unlink(missing_ok=True)
+    if link:
+        draft.symlink_to(os.fsdecode(data))
+        return
     old = file.lstat() if file.is_file() and not file.is_symlink() else None
     if old:
         mode = stat.S_IMODE(old.st_mode)

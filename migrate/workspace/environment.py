@@ -12,13 +12,19 @@ from migrate.errors import MigrateError
 
 _OWN_STDLIB = Path(os.__file__).parent
 _OWN_VERSION = f"python{sys.version_info.major}.{sys.version_info.minor}"
+# pre-commit, prek, pipx and uv leave these in an environment that has none of the user's libraries.
+_TOOL_MARKS = (
+    ".install_state_v1", ".install_state_v2", ".prek-hook.json", "pipx_metadata.json",
+    "uv-receipt.toml",
+)  # fmt: skip
 
 
 def library_paths(root: Path, python: str | None) -> tuple[Path, ...]:
     """The folders that imports of external code search, in Python's order.
 
     `python` is an interpreter or an environment's folder. Without one: the active environment,
-    else `.venv` or `venv` in the root, else the one that runs this program.
+    else `.venv` or `venv` in the root, else the one that runs this program. If that is this
+    program's alone, the first on PATH.
     """
     prefix, version = _environment(root, python)
     config = dict(re.findall(r"(?m)^([\w-]+) *= *(.*?)\s*$", _text(prefix / "pyvenv.cfg")))
@@ -51,31 +57,63 @@ def library_paths(root: Path, python: str | None) -> tuple[Path, ...]:
 def _environment(root: Path, python: str | None) -> tuple[Path, str]:
     """The environment's prefix, and its `python3.X` if that is known."""
     if python is not None:
-        import shutil
-
-        path = Path(os.path.abspath(root / os.path.expanduser(python)))
-        if not os.path.exists(path):
-            found = shutil.which(python)
-            if found is None:
-                raise MigrateError(
-                    f"There is no Python at {python}. Give `--python`, or the `python` setting, "
-                    "an interpreter or the folder of an environment."
-                )
-            path = Path(found)
-        if path.is_dir():
-            return path, ""
-        prefix, real = _prefix_of(path.parent), _real(path)
-        if os.path.isfile(prefix / "pyvenv.cfg"):
-            return prefix, ""
-        return _prefix_of(real.parent), real.name
-    candidates = (os.environ.get("VIRTUAL_ENV"), root / ".venv", root / "venv")
+        return _named(root, python)
+    active = os.environ.get("VIRTUAL_ENV")
+    candidates = (None if _is_for_one_tool(active) else active, root / ".venv", root / "venv")
     for candidate in candidates:
         if candidate and os.path.isfile(Path(candidate, "pyvenv.cfg")):
             return Path(candidate), ""
-    for candidate in (*candidates[:2], os.environ.get("CONDA_PREFIX")):
-        if candidate and _libs(Path(candidate), ""):
+    # `pythonLocation` is where GitHub's setup-python put the job's Python.
+    for candidate in (*candidates[:2], *map(os.environ.get, ("CONDA_PREFIX", "pythonLocation"))):
+        if candidate and _libs(Path(candidate), "") and not _is_for_one_tool(candidate):
             return Path(candidate), ""
+    if _is_for_one_tool(sys.prefix):
+        for folder in filter(os.path.isabs, os.get_exec_path()):
+            program = Path(folder, "python3")
+            if os.path.isfile(program) and not _is_for_one_tool(program.parent.parent):
+                if found := _of_interpreter(program, root):
+                    return found
     return Path(sys.prefix), _OWN_VERSION
+
+
+def _is_for_one_tool(prefix: str | Path | None) -> bool:
+    return bool(prefix) and any(os.path.exists(f"{prefix}/{mark}") for mark in _TOOL_MARKS)
+
+
+def _named(root: Path, python: str) -> tuple[Path, str]:
+    import shutil
+
+    path = Path(os.path.abspath(root / os.path.expanduser(python)))
+    if not os.path.exists(path):
+        if (found := shutil.which(python)) is None:
+            raise MigrateError(
+                f"There is no Python at {python}. Give `--python`, or the `python` setting, "
+                "an interpreter or the folder of an environment."
+            )
+        path = Path(found)
+    if environment := _of_prefix(path, "") if path.is_dir() else _of_interpreter(path, root):
+        return environment
+    raise MigrateError(
+        f"The libraries of {python} cannot be found without running it. Give `--python`, or the "
+        "`python` setting, the folder that `python -c 'import sys; print(sys.prefix)'` prints."
+    )
+
+
+def _of_interpreter(path: Path, root: Path) -> tuple[Path, str] | None:
+    from migrate.workspace.interpreters import real_interpreter
+
+    if not os.path.isfile(_prefix_of(path.parent) / "pyvenv.cfg"):
+        if (real := real_interpreter(path, root)) is None:
+            return None
+        path = real
+    if os.path.isfile(_prefix_of(path.parent) / "pyvenv.cfg"):
+        return _prefix_of(path.parent), ""
+    return _of_prefix(_prefix_of(_real(path).parent), _real(path).name)
+
+
+def _of_prefix(prefix: Path, version: str) -> tuple[Path, str] | None:
+    is_environment = os.path.isfile(prefix / "pyvenv.cfg") or _libs(prefix, version)
+    return (prefix, version) if is_environment else None
 
 
 def _prefix_of(scripts: Path) -> Path:
@@ -89,16 +127,12 @@ def _libs(prefix: Path, version: str) -> list[Path]:
 
 
 def _linked_folders(site: Path) -> Iterator[Path]:
-    """What `.pth` files and setuptools' editable installs add to the search path."""
+    """What `.pth` files add to the search path."""
     for name in sorted(os.listdir(site)) if os.access(site, os.R_OK) else ():
         if name.endswith(".pth"):
             for line in _text(site / name).splitlines():
                 if line.strip() and not line.startswith(("#", "import ", "import\t")):
                     yield site / line.strip()
-        elif name.startswith("__editable__") and name.endswith("_finder.py"):
-            for mapping in re.findall(r"(?m)^MAPPING\b.*", _text(site / name)):
-                for _package, folder in re.findall(r"'(\w+)': '([^']+)'", mapping):
-                    yield Path(folder).parent
 
 
 def _real(path: str | Path) -> Path:

@@ -15,13 +15,14 @@ from migrate.workspace.listing import STATE_FOLDER
 JOURNAL_VERSION = 1
 
 
-class Entry(msgspec.Struct, frozen=True):
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     """One file. `None` means that it is absent."""
 
     path: str
     before: bytes | None
     after: bytes | None
     mode: int | None  # for making the file where there is none
+    link: bool = False  # a symbolic link, whose bytes are its target
 
 
 class Journal(msgspec.Struct, frozen=True):

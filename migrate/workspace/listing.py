@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from migrate.errors import RefusedError
-from migrate.workspace.git import NoRepositoryError, find_top, git
+from migrate.workspace.git import (
+    NoRepositoryError,
+    find_top,
+    git,
+    git_with_warnings,
+    repository_prefix,
+)
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -22,6 +28,7 @@ _TOOL_FOLDERS = frozenset({
     "__pycache__", "__pypackages__", "node_modules", "site-packages", STATE_FOLDER,
 })  # fmt: skip
 _OUTPUT_FOLDERS = frozenset({"build", "_build", "dist", "htmlcov"})
+_UNLISTED = re.compile(r"(?m)^warning: could not open directory '(.*)': (.*)$")
 _ENVIRONMENT_MARKS = ("/pyvenv.cfg", "/conda-meta/history")
 _ENVIRONMENT_PARTS = ("bin/", "Scripts/", "lib/python", "lib64/python", "Lib/site-packages/")
 
@@ -33,15 +40,19 @@ class Listing:
     tracked: dict[str, tuple[str, str]] = field(default_factory=dict)  # path: git's mode and id
     untracked: list[str] = field(default_factory=list)
     sparse: set[str] = field(default_factory=set)  # tracked, and perhaps not checked out
+    unlisted: dict[str, str] = field(default_factory=dict)  # folders that cannot be read, and why
 
 
-def list_folder(root: Path) -> Listing:
-    """Every tracked path, and every other that is not ignored."""
+def list_folder(root: Path, *, untracked: bool = True) -> Listing:
+    """Every tracked path, and with `untracked` or outside git every other that is not ignored."""
     listing = Listing()
-    output = b""
+    output = warnings = b""
+    others = ("--others", "--exclude-standard") if untracked else ()
     if find_top(root):
         with suppress(NoRepositoryError):
-            output = git(root, "ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard")
+            output, warnings = git_with_warnings(root, "ls-files", "-z", "-t", "--stage", *others)
+    for folder, cause in _UNLISTED.findall(os.fsdecode(warnings)):  # git names it from the top
+        listing.unlisted[folder.removeprefix(repository_prefix(root))] = cause
     for line in os.fsdecode(output).split("\0")[:-1]:
         if line[0] == "?":
             listing.untracked.append(line[2:])
@@ -53,8 +64,17 @@ def list_folder(root: Path) -> Listing:
             listing.sparse.add(path)
     # git also lists nothing for a root that lies in an ignored folder.
     if not output or listing.untracked == ["./"]:
-        listing.untracked = list(_walk(root))
+        listing.untracked = list(_walk(root, listing.unlisted))
     return listing
+
+
+def ignored_files(root: Path) -> list[str]:
+    """Those that git ignores, apart from the contents of folders that hold nothing else."""
+    with suppress(NoRepositoryError):
+        if find_top(root):
+            options = ("--others", "--ignored", "--exclude-standard", "--directory")
+            return os.fsdecode(git(root, "ls-files", "-z", *options)).split("\0")[:-1]
+    return []
 
 
 def foreign_paths(tracked: Collection[str], untracked: Collection[str]) -> set[str]:
@@ -95,7 +115,7 @@ def _folders(folder: str) -> Iterator[str]:
         folder = _parent(folder)
 
 
-def _walk(root: Path) -> Iterator[str]:
+def _walk(root: Path, unlisted: dict[str, str]) -> Iterator[str]:
     # Each folder comes with the ignore files above it, the nearest first.
     pending: list[tuple[str, tuple[tuple[str, GitIgnoreSpec], ...]]] = [("", ())]
     while pending:
@@ -108,10 +128,8 @@ def _walk(root: Path) -> Iterator[str]:
             if ".gitignore" in entries and entries[".gitignore"].is_file():
                 rules = ((prefix, _ignore_rules(root / prefix / ".gitignore")), *rules)
         except OSError as error:
-            raise RefusedError(
-                f"{prefix or root}: cannot be listed ({error.strerror}). "
-                "Make it readable, or name it in .gitignore."
-            ) from None
+            unlisted[prefix or "./"] = error.strerror or "unknown cause"
+            continue
         for name, entry in entries.items():
             is_folder = entry.is_dir(follow_symlinks=False)
             path = f"{prefix}{name}/" if is_folder else prefix + name

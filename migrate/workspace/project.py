@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from migrate.errors import MigrateError
+from migrate.findings import Finding, Place
 from migrate.workspace.cache import Cache, user_cache
 from migrate.workspace.environment import library_paths
 from migrate.workspace.git import find_top
@@ -15,6 +16,7 @@ from migrate.workspace.settings import Settings, load_settings
 from migrate.workspace.state import require_whole
 from migrate.workspace.tree import Tree, work_tree
 
+OUT_OF_VIEW = "out-of-view"
 Progress = Callable[[str, int, int], None]  # label, done, total
 
 
@@ -42,19 +44,37 @@ def find_root(root: str | os.PathLike[str] | None = None) -> Path:
     return Path(root).resolve()
 
 
+def is_inside_package(root: Path) -> bool:
+    above = (root,) if find_top(root) == root else (root, root.parent)
+    return any(os.path.isfile(folder / "__init__.py") for folder in above)
+
+
+def root_warning(project: Project) -> Iterator[Finding]:
+    root = project.tree.root
+    if is_inside_package(root) and find_top(root) != root:
+        message = "the root is inside a package, so code above it that uses this one is not seen"
+        way_out = "Run from the project's top folder, or name it with --root."
+        yield Finding("warning", OUT_OF_VIEW, Place("."), message, way_out)
+
+
 def open_project(
     root: str | os.PathLike[str] | None = None,
     *,
     python: str | None = None,
     cache: bool = True,
     progress: Progress | None = None,
+    untracked: bool = True,
 ) -> Project:
-    """List a project's files and read its settings. Other files are read when first needed."""
+    """List a project's files and read its settings. Other files are read when first needed.
+
+    Without `untracked`, only what git tracks is in view, as in the next commit.
+    """
     top = find_root(root)
     require_whole(top)
     if python is not None and os.path.exists(python):
         python = os.path.abspath(python)  # an argument is from here, a setting from the root
-    return project_of(work_tree(top), python=python, cache=cache, progress=progress)
+    tree = work_tree(top, untracked=untracked)
+    return project_of(tree, python=python, cache=cache, progress=progress)
 
 
 def project_of(
@@ -62,6 +82,9 @@ def project_of(
 ) -> Project:
     """A tree under its own settings."""
     settings = load_settings(tree)
+    tree.require_listed(settings.exclude)
+    if settings.api is None and is_inside_package(tree.root):  # its users are out of view
+        settings = replace(settings, api="public")
     return Project(
         tree.without(settings.exclude) if settings.exclude else tree,
         settings,

@@ -60,6 +60,7 @@ class GitStore:
         sizes: Mapping[str, int],
         borrow: Callable[[str, int], bytes | None],
     ) -> None:
+        """A file that `sizes` lacks is one that a partial clone fetches if it is read."""
         self._root, self._blobs, self._sizes, self._borrow = root, blobs, sizes, borrow
         self._small = {path: None for path in reversed(list(sizes)) if sizes[path] <= CHUNK_BYTES}
         self._ready: dict[str, bytes] = {}
@@ -70,12 +71,7 @@ class GitStore:
         if path in self._ready:
             yield self._ready.pop(path)
             return
-        with git.start(self._root, "cat-file", "blob", self._blobs[path]) as process:
-            assert process.stdout is not None
-            while chunk := process.stdout.read(CHUNK_BYTES):
-                yield chunk
-        if process.returncode:
-            raise OSError(0, "git does not have its contents")
+        yield from git.output_of(self._root, "cat-file", "blob", self._blobs[path])
 
     def link(self, path: str, mode: str) -> bytes:
         if mode == SUBMODULE:
@@ -87,7 +83,7 @@ class GitStore:
         wanted, total = [], 0
         for path in self._queue(first):
             data = self._borrow(path, self._sizes[path])
-            if data is not None and _is_blob(data, self._blobs[path]):
+            if data is not None and is_blob(data, self._blobs[path]):
                 self._ready[path] = data
                 if path == first:
                     return
@@ -113,7 +109,7 @@ class GitStore:
             yield self._small.popitem()[0]
 
 
-def _is_blob(data: bytes, blob: str) -> bool:
+def is_blob(data: bytes, blob: str) -> bool:
     import hashlib
 
     digest = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %d\0" % len(data))

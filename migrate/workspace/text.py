@@ -56,6 +56,18 @@ def decode(data: bytes, *, python: bool) -> Text:
     return Text(data.decode("utf-8", "surrogateescape"), "utf-8")
 
 
+def decoding_fault(data: bytes, text: Text) -> str:
+    """Why `decode` could not read all of a Python file."""
+    declared = "utf-8" if text.mark else _declared_encoding(data)
+    try:
+        data.decode(declared)
+    except (LookupError, ValueError):
+        if declared == "utf-8" and not text.mark:
+            return "the file is not valid utf-8, and declares no other encoding that Python knows"
+        return f"the file is not valid {declared if not text.mark else text.encoding}"
+    return f"saving it as {declared} again would change other bytes; convert it to utf-8"
+
+
 def is_binary(head: bytes) -> bool:
     """Whether a file that starts like this is no text. The test is git's, plus UTF-16 and 32."""
     return head.find(b"\0", 0, 8000) >= 0 and not head.startswith(WIDE_MARKS)

@@ -17,7 +17,7 @@ from stringzilla import contains
 from migrate.errors import MigrateError, RefusedError
 from migrate.workspace import limits
 from migrate.workspace.changes import FileChange
-from migrate.workspace.git import GitError, git, resolve_commit
+from migrate.workspace.git import GitError, entries, fetch_missing, git, resolve_commit
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.listing import foreign_paths, list_folder
 from migrate.workspace.parallel import Background
@@ -40,6 +40,8 @@ _OVERLAP = 4096  # a match may lie across two pieces of a large file
 _MAX_LINKS = 40  # on the way to one file, as on Linux
 _WAY_OUT = "or leave it out with `exclude` in the settings."
 
+Source = Callable[[str], Iterable[bytes] | None]
+
 
 class Tree:
     """Files by their path from the root, with `/`.
@@ -60,6 +62,10 @@ class Tree:
         self._bytes: dict[str, bytes] = {}  # shared with every tree derived from this one
         self._heads: dict[str, bytes] = {}  # the start of files that are not worth keeping
         self._edits: dict[str, bytes] = {}
+        self._lost: frozenset[str] = frozenset()  # what the edits delete
+        self._source: Source | None = None
+        self.sparse: frozenset[str] = frozenset()  # tracked, and not checked out
+        self.unlisted: Mapping[str, str] = {}  # folders that cannot be read, and why
         self._text_paths: tuple[str, ...] | None = None
         self._python_paths: tuple[str, ...] | None = None
         self._show(path for path in sizes if path not in hidden)
@@ -97,8 +103,20 @@ class Tree:
 
     def stream(self, path: str) -> Iterable[bytes]:
         """A regular file of any size, in pieces that are not kept."""
+        if self._source and (pieces := self._source(path)) is not None:
+            return pieces
         is_held = path in self._edits or path in self._bytes
         return [self.read(path)] if is_held else self._chunks(path)
+
+    def streaming_from(self, source: Source) -> Tree:
+        """This tree, with the files that `source` has taken from there by `stream`."""
+        tree = copy.copy(self)
+        tree._source = source
+        return tree
+
+    def has_lost(self, path: str) -> bool:
+        """Whether the changes on top of this tree delete a path, which may still be on disk."""
+        return path in self._lost and path not in self._modes
 
     def size(self, path: str) -> int:
         return self._sizes[path]
@@ -197,17 +215,20 @@ class Tree:
         """This tree as it would be after a write."""
         tree, view = copy.copy(self), set(self._view)
         tree._edits, tree._modes, tree._sizes = {**self._edits}, {**self._modes}, {**self._sizes}
+        lost = set(self._lost)
         for change in changes:
+            view.discard(change.path)
+            for table in (tree._edits, tree._modes, tree._sizes):
+                table.pop(change.path, None)
             if change.after is None:
-                view.discard(change.path)
-                for table in (tree._edits, tree._modes, tree._sizes):
-                    table.pop(change.path, None)
-            else:
+                lost.add(change.path)
+                continue
+            mode = change.mode or self._modes.get(change.moved_from or change.path, REGULAR)
+            tree._edits[change.path], tree._modes[change.path] = change.after, mode
+            if change.mode not in (SYMLINK, SUBMODULE):
                 view.add(change.path)
-                tree._edits[change.path], tree._sizes[change.path] = change.after, len(change.after)
-                tree._modes[change.path] = self._modes.get(
-                    change.moved_from or change.path, REGULAR
-                )
+                tree._sizes[change.path] = len(change.after)
+        tree._lost = frozenset(lost)
         tree._show(view)
         return tree
 
@@ -216,6 +237,15 @@ class Tree:
         tree, excluded = copy.copy(self), path_matcher(patterns)
         tree._show(path for path in self._paths if not excluded(path))
         return tree
+
+    def require_listed(self, exclude: Iterable[str]) -> None:
+        """Stop at a folder that may hold any code, unless the patterns cover it."""
+        for folder, cause in self.unlisted.items():
+            if not path_matcher(exclude)(folder):
+                raise RefusedError(
+                    f"{folder}: cannot be listed ({cause}). Make it readable, name it in "
+                    f".gitignore, {_WAY_OUT}"
+                )
 
     def _show(self, paths: Iterable[str]) -> None:
         self._paths = tuple(sorted(paths))
@@ -248,13 +278,14 @@ class Tree:
             ) from None
 
 
-def work_tree(root: Path) -> Tree:
+def work_tree(root: Path, *, untracked: bool = True) -> Tree:
     """The files on disk under `root`."""
-    listing = list_folder(root)
+    listing = list_folder(root, untracked=untracked)
     hidden = foreign_paths(listing.tracked, listing.untracked)
     prefix = os.path.join(root, "")
     modes: dict[str, str] = {}
     sizes: dict[str, int] = {}
+    sparse = set()
 
     @cache
     def is_linked(folder: str) -> bool:
@@ -271,6 +302,8 @@ def work_tree(root: Path) -> Tree:
             deleted = isinstance(error, FileNotFoundError | NotADirectoryError)
             if path in listing.sparse or not deleted:  # reading it will say what is wrong
                 modes[path], sizes[path] = REGULAR, 0
+            if path in listing.sparse and deleted:
+                sparse.add(path)
             continue
         if stat.S_ISREG(status.st_mode):
             modes[path] = EXECUTABLE if status.st_mode & stat.S_IXUSR else REGULAR
@@ -279,11 +312,21 @@ def work_tree(root: Path) -> Tree:
             modes[path] = SYMLINK
         elif path.endswith("/") or listing.tracked.get(path, ("", ""))[0] == SUBMODULE:
             modes[path.rstrip("/")] = SUBMODULE
-    return Tree(root, DiskStore(root, listing.tracked), modes, sizes, hidden)
+    tree = Tree(root, DiskStore(root, listing.tracked), modes, sizes, hidden)
+    tree.sparse = frozenset(sparse)
+    if listing.unlisted:
+        foreign = foreign_paths(listing.tracked, [*listing.untracked, *listing.unlisted])
+        tree.unlisted = {path: why for path, why in listing.unlisted.items() if path not in foreign}
+    return tree
 
 
-def revision_tree(root: Path, rev: str, *, like: Tree | None = None) -> Tree:
-    """The files under `root` in a commit. Files that are the same in `like` share its bytes."""
+def revision_tree(
+    root: Path, rev: str, *, like: Tree | None = None, unneeded: Iterable[str] = ()
+) -> Tree:
+    """The files under `root` in a commit. Files that are the same in `like` share its bytes.
+
+    A partial clone fetches a file that fits the patterns `unneeded` only if it is read.
+    """
     modes: dict[str, str] = {}
     blobs: dict[str, str] = {}
     sizes: dict[str, int] = {}
@@ -293,22 +336,35 @@ def revision_tree(root: Path, rev: str, *, like: Tree | None = None) -> Tree:
             return None
         return like._head(path)  # all of a small text file; anything less fails the hash
 
-    query = partial(git, root, "ls-tree", "-r", "-z", "--long", resolve_commit(root, rev))
+    commit, is_unneeded = resolve_commit(root, rev), path_matcher(unneeded)
+    missing = fetch_missing(root, commit, lambda path: not is_unneeded(path))
+    query = partial(_sized_entries, root, commit, missing)
     # git looks each size up, which takes as long as reading the files of `like` does.
     with closing(Background(query, worthwhile=like is not None)) as listing:
         with suppress(RefusedError):  # it is raised again if the file is needed
             for entry in like._sizes.items() if like else ():
                 borrow(*entry)
         listed = listing.result()
-    for line in os.fsdecode(listed).split("\0")[:-1]:
-        head, path = line.split("\t", 1)
-        modes[path], _kind, blobs[path], size = head.split()
+    for path, (mode, blob, size) in listed.items():
+        modes[path], blobs[path] = mode, blob
         if modes[path] not in (SYMLINK, SUBMODULE):
             if not size.isdigit():
                 raise GitError(f"{path}: git does not have its contents at {rev}. Run `git fetch`.")
             sizes[path] = int(size)
+    present = {path: size for path, size in sizes.items() if blobs[path] not in missing}
+    store = GitStore(root, blobs, present, borrow)
+    return Tree(root, store, modes, sizes, foreign_paths(sizes, ()))
 
-    return Tree(root, GitStore(root, blobs, sizes, borrow), modes, sizes, foreign_paths(sizes, ()))
+
+def _sized_entries(root: Path, commit: str, missing: set[str]) -> dict[str, tuple[str, str, str]]:
+    """Each path's mode, id and size. To ask for the size of a missing blob would fetch it."""
+    listed = entries(root, "ls-tree", "-r", "-z", commit)
+    present = {blob for mode, blob in listed.values() if mode != SUBMODULE} - missing
+    request = "".join(f"{blob}\n" for blob in present).encode()
+    query = ("cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)")
+    words = git(root, *query, stdin=request).decode().split()
+    sizes = dict(zip(words[::2], words[1::2], strict=True))
+    return {path: (mode, blob, sizes.get(blob, "0")) for path, (mode, blob) in listed.items()}
 
 
 def _limit(path: str) -> int:

@@ -31,6 +31,7 @@ from migrate.workspace.state import (
     require_whole,
     state_folder,
 )
+from migrate.workspace.stores import SYMLINK
 
 _NAMED_FILES = 10
 _FORMATTER_GRACE_SECONDS = 0.3  # a change this soon after the last beat is still the formatter's
@@ -129,8 +130,11 @@ def _prepare(root: Path, command: str, changes: Sequence[FileChange]) -> Journal
     for change in changes:
         if change.path in entries:
             raise MigrateError(f"{change.path}: the plan changes it twice. Nothing was written.")
-        file = disk.locate(root, change.path)
+        file = disk.locate(root, change.path, link := change.mode == SYMLINK)
         _require_unchanged(file, change.path, change.before)
+        if link:
+            entries[change.path] = Entry(change.path, change.before, change.after, None, link)
+            continue
         if file.exists() and not (file.stat().st_mode & 0o222 and os.access(file, os.W_OK)):
             raise MigrateError(
                 f"{change.path}: is read-only. Nothing was changed. Make it writable and run again."
@@ -144,16 +148,16 @@ def _prepare(root: Path, command: str, changes: Sequence[FileChange]) -> Journal
 
 def _switch(root: Path, steps: Sequence[Entry]) -> None:
     """Take each file from `before` to `after`."""
-    files = [disk.locate(root, step.path) for step in steps]
+    files = [disk.locate(root, step.path, step.link) for step in steps]
     try:
         for step, file in zip(steps, files, strict=True):
             if step.after is not None:
                 with disk.naming(file):
-                    disk.write_draft(file, step.after, step.mode)
+                    disk.write_draft(file, step.after, step.mode, step.link)
         # Deletions come last, so the bytes of a moved file are always in the tree.
         for step, file in sorted(zip(steps, files, strict=True), key=lambda s: s[0].after is None):
             with disk.naming(file):
-                _require_unchanged(disk.locate(root, step.path), step.path, step.before)
+                _require_unchanged(disk.locate(root, step.path, step.link), step.path, step.before)
                 if step.after is None:
                     file.unlink()
                 else:
@@ -167,7 +171,8 @@ def _switch(root: Path, steps: Sequence[Entry]) -> None:
 
 def _sources(project: Project, changes: Sequence[FileChange]) -> tuple[str, ...]:
     python = set(project.tree.with_changes(changes).python_paths())
-    return tuple(c.path for c in changes if c.path in python and not c.path.endswith(".ipynb"))
+    seen = (c for c in changes if c.moved_from is None or c.moved_from in project.tree)
+    return tuple(c.path for c in seen if c.path in python and not c.path.endswith(".ipynb"))
 
 
 def _format(root: Path, record: Journal, command: Sequence[str], file: Path) -> Journal:
@@ -205,9 +210,9 @@ def _way_back(root: Path, record: Journal) -> tuple[list[Entry], list[Entry]]:
     """The steps that restore the tree, and those of them that would replace unknown bytes."""
     steps, edited = [], []
     for entry in record.files:
-        now = disk.contents(disk.locate(root, entry.path))
+        now = disk.contents(disk.locate(root, entry.path, entry.link))
         if now != entry.before:
-            steps.append(Entry(entry.path, now, entry.before, entry.mode))
+            steps.append(replace(entry, before=now, after=entry.before))
             if now != entry.after:
                 edited.append(steps[-1])
     return steps, edited

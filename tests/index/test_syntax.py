@@ -139,3 +139,39 @@ def test_unreadable_files_fail_at_their_line(path, data):
     with pytest.raises(ParseFailure) as failure:
         read_source(path, data)
     assert failure.value.line == 2
+
+
+def test_lazy_imports_and_unpacking_have_the_newest_form():
+    code = (
+        "lazy import a\nif a: lazy  from b import c\n[*d for d in e]; {**(f) for f in g}\nlazy = 1"
+    )
+    first, block, starred, merged, _ = parse(code).body
+    (second,) = block.body
+    assert [(one.is_lazy, one.col_offset) for one in (first, second)] == [(1, 0), (1, 6)]
+    assert (starred.value.elt.value.id, starred.value.elt.col_offset) == ("d", 1)
+    assert (merged.value.key.id, merged.value.value) == ("f", None)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"# coding: cp932\nx = '\x87\x90'\n", "saving it as cp932 again would change"),
+        (b"# coding: cp1252\nx = '\x81'\n", "not valid cp1252"),
+        (b"# coding: nothing\nx = '\xe9'\n", "no other encoding that Python knows"),
+    ],
+)
+def test_an_encoding_fault_gives_its_cause(data, cause):
+    with pytest.raises(ParseFailure, match=cause):
+        read_source("a.py", data)
+
+
+def test_lack_of_memory_is_no_fault_of_the_file(folder, cli, monkeypatch):
+    def exhausted(*args, **kwargs):
+        raise MemoryError
+
+    folder({"a.py": "max_bs = 1\n"})
+    with monkeypatch.context() as patch:
+        patch.setattr("migrate.syntax.parse._parse", exhausted)
+        patch.setattr("migrate.syntax.parse._TREE_BYTES", 1 << 55)
+        done = cli("rename bs req")
+    assert (done.status, "a.py: memory ran out" in done.err) == (2, True)

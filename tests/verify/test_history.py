@@ -1,8 +1,7 @@
 """Which commits the gate compares, in the states that git and CI leave a checkout in."""
 
-import os
+import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -68,7 +67,9 @@ def test_the_default_base_is_the_remotes_default_branch(clone, cli):
 def test_the_default_base_in_ci(clone, cli, run_git, monkeypatch):
     clone()
     monkeypatch.setenv("CI_MERGE_REQUEST_DIFF_BASE_SHA", run_git("rev-parse", "HEAD"))
-    assert cli("verify --format json").json["changed_files"] == []
+    assert "is also the base" in cli("verify").err
+    monkeypatch.setenv("CI_MERGE_REQUEST_DIFF_BASE_SHA", run_git("rev-parse", "HEAD~1"))
+    assert cli("verify --format json").json["changed_files"] == ["app.py"]
     monkeypatch.setenv("GITHUB_BASE_REF", "main")
     assert cli("verify --format json").json["changed_files"] == ["app.py"]
 
@@ -155,16 +156,110 @@ def test_the_diff_shows_only_what_the_rename_does_not_explain(folder, commit, cl
     assert finding["diff"] == "     count,\n-    count + 1,\n+    count + 2,\n )"
 
 
-@pytest.mark.parametrize(("command", "status"), [("verify", 0), ("prune-dead", 0), ("other", 2)])
-def test_the_action_deepens_a_shallow_checkout(clone, command, status):
-    clone("--depth=1")
-    script = Path(__file__).parents[2] / "scripts" / "action.sh"
-    inputs = {"COMMAND": command, "BASE": "", "ROOT": ".", "ARGS": "--no-cache"}
-    env = os.environ | {f"MIGRATE_{name}": value for name, value in inputs.items()}
-    done = subprocess.run(
-        ["bash", script, Path(sys.executable).parent],
-        env=env | {"GITHUB_BASE_REF": "main"},
-        capture_output=True,
-        text=True,
+CHECKOUTS = {
+    "autocrlf": "git config core.autocrlf True; commit; rm notes.cfg; git checkout -q .",
+    "autocrlf=input": "git config core.autocrlf input; printf 'size\\r\\n' > notes.cfg; commit",
+    "text=auto": "echo '* text=auto' > .gitattributes; printf 'size\\r\\n' > notes.cfg; commit",
+    "committed CRLF": "printf 'size\\r\\n' > notes.cfg; commit; git config core.autocrlf true",
+    "modes": "commit; git config core.filemode off; chmod +x app.py notes.cfg",
+    "ident": "echo '*.py ident' > .gitattributes; echo 'print(\"$Id$\")' >> app.py; commit;"
+    "rm app.py; git checkout -q .",
+    "links": "ln -s app.py l; commit; git config core.symlinks false; rm l; git checkout -q .",
+    "filter": "git config filter.x.clean 'tr a-z A-Z'; git config filter.x.smudge 'tr A-Z a-z';"
+    "echo '*.cfg filter=x' > .gitattributes; commit",
+    "encoding": "echo '*.cfg working-tree-encoding=UTF-16LE' > .gitattributes;"
+    "printf 'a\\0' > notes.cfg; commit",
+    "sparse": "mkdir far; echo 'print(1)' > far/b.py; commit; git sparse-checkout set near",
+    "odd name": "echo 'x = 1' > $'\\xe9.py'; commit; echo 'y = 1' > $'\\xe9.py'",
+}
+
+
+def shell(script):
+    commit = "commit() { git add -A; git -c user.name=t -c user.email=t@example.com commit -qm c; }"
+    subprocess.run(["bash", "-ec", f"{commit}\n{script}"], check=True)
+
+
+@pytest.mark.parametrize("setup", CHECKOUTS)
+@pytest.mark.parametrize("root", [".", "inner"])
+def test_what_git_does_on_checkout_is_no_change(folder, cli, run_git, monkeypatch, setup, root):
+    folder({f"{root}/app.py": OLD, f"{root}/notes.cfg": "a\n"})
+    run_git("init", "-qb", "main")
+    monkeypatch.chdir(root)
+    shell(CHECKOUTS[setup])
+    app, verify = Path("app.py"), "verify main --root . --format json"
+    objects = run_git("count-objects")
+    app.write_bytes(app.read_bytes().replace(b"size", b"count"))
+    done = cli([*verify.split(), "--run", "cat notes.cfg"])
+    assert (done.status, "notes.cfg" in done.json["changed_files"]) == (0, False), done.out
+    Path("notes.cfg").write_bytes(b"b\0")
+    assert [left["path"] for left in cli(verify).json["residual"]] == ["notes.cfg"]
+    assert run_git("count-objects") == objects
+
+
+def test_a_change_outside_a_sparse_checkout_is_judged(branch, folder, cli, commit, run_git):
+    folder({"far/b.py": "print(1)\n"})
+    commit("start")
+    folder({"far/b.py": "print(2)\n"})
+    commit()
+    run_git("sparse-checkout", "set", "near")
+    residual = cli("verify start --format json").json["residual"]
+    assert [left["path"] for left in residual] == ["far/b.py"]
+
+
+@pytest.mark.parametrize("head", ["", "--head HEAD"])
+@pytest.mark.parametrize("driver", ["lfs", "x"])
+def test_runs_get_real_files_for_filtered_ones(folder, cli, commit, run_git, head, driver):
+    if driver == "lfs" and not shutil.which("git-lfs"):
+        pytest.skip("needs git-lfs")
+    folder({"app.py": OLD, "w.bin": "weights", ".gitattributes": f"*.bin filter={driver}\n"})
+    shell(
+        "git init -qb main; git config filter.x.clean 'tr w W'; git config filter.x.smudge 'tr W w'"
     )
-    assert done.returncode == status, done.stdout + done.stderr
+    if driver == "lfs":
+        run_git("lfs", "install", "--local")
+    commit("base")
+    folder({"app.py": RENAMED})
+    commit()
+    done = cli(f"verify base {head} --run 'grep -x weights w.bin'")
+    assert done.status == 0, done.out + done.err
+
+
+def test_a_partial_clone_fetches_once_and_not_what_is_excluded(
+    folder, cli, commit, run_git, monkeypatch, tmp_path
+):
+    modules = {f"m{i}.py": f"print({i})\n" for i in range(9)}
+    root = folder(modules | {"big/data": "x", "migrate.toml": 'exclude = ["big/"]\n'})
+    commit()
+    folder({path: f"\n{text}" for path, text in modules.items()})
+    commit()
+    run_git("config", "uploadpack.allowFilter", "true")
+    run_git("clone", "-q", "--sparse", "--filter=blob:none", root.as_uri(), "../clone")
+    monkeypatch.chdir("../clone")
+    monkeypatch.setenv("GIT_TRACE", str(tmp_path / "trace"))
+    assert cli("verify HEAD~1").status == 0
+    assert (tmp_path / "trace").read_text().count("built-in: git fetch") == 1
+    assert run_git("rev-list", "--objects", "--missing=print", "HEAD").count("?") == 1
+
+
+def test_a_repository_that_git_distrusts_gets_gits_advice(branch, cli, monkeypatch):
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    for command in ("verify main", "rename count size", "prune-dead --since main"):
+        done = cli(command)
+        assert (done.status, "safe.directory" in done.err) == (2, True)
+
+
+def test_a_branch_that_only_the_remote_has(clone, cli):
+    clone()
+    assert cli("verify main --format json").json["changed_files"] == ["app.py"]
+
+
+def test_a_pull_requests_run_must_hold_the_change(clone, cli, run_git, folder, monkeypatch):
+    clone()
+    run_git("switch", "-q", "main")
+    monkeypatch.setenv("GITHUB_BASE_REF", "main")
+    Path("README.md").write_text("stray\n")
+    done = cli("verify")
+    assert (done.status, "has not seen the pull request" in done.err) == (2, True)
+    assert cli("verify --head topic").status == 0
+    Path("app.py").write_text(RENAMED)
+    assert cli("verify").status == 0

@@ -71,3 +71,83 @@ def test_libraries_are_found_without_running_anything(folder, monkeypatch, pytho
 def test_a_missing_python_is_an_error(folder):
     with pytest.raises(MigrateError, match="no Python at nowhere/python"):
         open_project(python="nowhere/python")
+
+
+SITE = "lib/python3.12/site-packages"
+BASE = "class Base:\n    def get_bs(self):\n        return 1\n"
+OVERRIDE = "from {} import Base\nclass Mine(Base):\n    def get_bs(self):\n        return 2\n"
+
+
+@pytest.fixture
+def no_environment(monkeypatch):
+    names = "VIRTUAL_ENV CONDA_PREFIX pythonLocation PYENV_VERSION ASDF_PYTHON_VERSION PYTHONPATH"
+    for name in names.split():
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.mark.parametrize(
+    ("files", "home"),
+    [
+        ({"../t/run/python": '#!/bin/sh\nexec {up}/env/bin/python "$@"\n'}, "env"),
+        ({"../t/shims/python": "#!/bin/sh\n", "../t/version": "3.12.1\n"}, "t/versions/3.12.1"),
+        ({"../t/shims/python": "#!/bin/sh\n", ".python-version": "3.12\r\n"}, "t/versions/3.12.10"),
+        (
+            {"../t/shims/python": "#!/bin/sh\n", ".tool-versions": "go 1\npython 3.12.1\n"},
+            "t/installs/python/3.12.1",
+        ),
+        ({"../t/shims/python": '#!/bin/sh\nexec {up}/env/bin/python "$@"\n'}, "env"),
+    ],
+)
+def test_an_interpreter_behind_a_script(folder, no_environment, files, home):
+    up = folder({}).parent
+    folder({path: text.format(up=up) for path, text in files.items()})
+    for one in (home, home.replace("3.12.10", "3.12.9")):
+        root = folder({f"../{one}/bin/python": "", f"../{one}/{SITE}/a.py": ""})
+    assert up / home / SITE in library_paths(root, next(iter(files)))
+
+
+@pytest.mark.parametrize("python", ["../bin/python", "../bin"])
+def test_a_python_that_cannot_be_worked_out_is_an_error(folder, python):
+    folder({"../bin/python": '#!/bin/sh\nexec "$(pick)" "$@"\n'})
+    with pytest.raises(MigrateError, match="cannot be found without running it"):
+        open_project(python=python)
+
+
+@pytest.mark.parametrize("mine", [".venv", "../active"])
+def test_a_hooks_own_environment_does_not_hide_the_users(folder, no_environment, monkeypatch, mine):
+    for env in (mine, "../hook"):
+        root = folder({f"{env}/{p}": "" for p in ("pyvenv.cfg", "bin/python3", f"{SITE}/a.py")})
+    folder({"../hook/.install_state_v2": ""})
+    monkeypatch.setenv("VIRTUAL_ENV", str(root.parent / "hook"))
+    monkeypatch.setenv("PATH", f"{root.parent}/hook/bin:{root.parent}/active/bin")
+    monkeypatch.setattr("sys.prefix", str(root.parent / "hook"))
+    assert (root / mine / SITE).resolve() in library_paths(root, None)
+
+
+@pytest.mark.parametrize(
+    ("module", "file", "hook", "text"),
+    [
+        ("lc", "c/lib/__init__.py", "__editable___c_finder.py", "MAPPING = {'lc': '@/c/lib'}"),
+        ("ns.ld", "d/x/__init__.py", "__editable___d_finder.py", "MAPPING = {'ns.ld': '@/d/x'}"),
+        ("lc", "c/one.py", "__editable___c_finder.py", "MAPPING = {'lc': '@/c/one'}"),
+        (
+            "lc",
+            "c/lc/__init__.py",
+            "_editable_impl_c.py",
+            "F.map_module('lc', '@/c/lc/__init__.py')",
+        ),
+        (
+            "lc",
+            "c/src/lc/__init__.py",
+            "lc-1.dist-info/direct_url.json",
+            '{"dir_info": {"editable": true}, "url": "file://@/c"}',
+        ),
+        ("le", f"env/{SITE}/le-stubs/__init__.pyi", "other.py", ""),
+    ],
+)
+def test_every_kind_of_install_is_read(folder, cli, no_environment, module, file, hook, text):
+    up = folder({"main.py": OVERRIDE.format(module) + "max_bs = 1\n", f"../{file}": BASE}).parent
+    folder({"../env/pyvenv.cfg": "", f"../env/{SITE}/{hook}": text.replace("@", str(up))})
+    done = cli("rename bs req --python ../env --format json")
+    assert (done.status, [one["old"] for one in done.json["renames"]]) == (0, ["max_bs"])
+    assert "not installed" not in done.out

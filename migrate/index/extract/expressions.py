@@ -302,7 +302,9 @@ def _comprehension(b: Builder, node: Any) -> int:
         for test in clause.ifs:
             b.guard(condition(b, test)[0])
     made: Mapping | ContainerLiteral
-    if type(node) is ast.DictComp:
+    if type(node) is ast.DictComp and node.value is None:  # `{**d for ...}`
+        made = Mapping([None], [visit(b, node.key)])
+    elif type(node) is ast.DictComp:
         made = Mapping([visit(b, node.key)], [visit(b, node.value)])
     else:
         element = visit(b, node.elt)
@@ -433,7 +435,6 @@ _VISITORS |= {
     ast.Call: _call,
     ast.Constant: _constant,
     ast.JoinedStr: _template,
-    getattr(ast, "TemplateStr", ast.JoinedStr): _template,
     ast.Subscript: _subscript,
     ast.Slice: _slice,
     ast.BinOp: _binary,

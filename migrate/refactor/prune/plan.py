@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from msgspec import structs
 
@@ -19,14 +20,14 @@ from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.removal.cascade import Cascade, with_contents
 from migrate.refactor.prune.removal.cuts import Cut, cuts, worth_removing
-from migrate.refactor.prune.result import COMMAND, PruneResult
+from migrate.refactor.prune.result import COMMAND, PruneResult, Qualified
 from migrate.refactor.prune.sweep import sweep
 from migrate.refactor.prune.sweep_cache import Slot, SweepCache
 from migrate.references.lookup import find_symbols
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
 from migrate.workspace.changes import FileChange, Plan
-from migrate.workspace.git import GitError, git, resolve_commit
+from migrate.workspace.git import GitError, git, parents_to_be, resolve_commit
 from migrate.workspace.memory import collecting_the_new, without_collection
 from migrate.workspace.parallel import Background
 from migrate.workspace.project import Project
@@ -169,17 +170,11 @@ def _swept(liveness: Liveness, cache: SweepCache, slot: Slot) -> tuple[PruneResu
 def _since(
     liveness: Liveness, cache: SweepCache, revision: str, api: ApiLevel | None, edits: bool
 ) -> Plan:
-    before = Liveness(_base_model(liveness.model, revision), api)
-    now, tree = _sweep_apart(liveness, cache, "work"), before.model.tree
-    was = _sweep_apart(before, SweepCache(before, api), "base").dead if now.removable else ()
-    # Code in a moved file is the same code.
-    vanished = [path for path in tree.python_paths() if path not in liveness.model.tree]
-
-    def was_dead(path: str, *names: str) -> bool:
-        paths = [path] if path in tree else vanished
-        return any((old, *names[: n + 1]) in was for old in paths for n in range(len(names)))
-
-    fresh = {name for name in now.removable if not was_dead(*name)}
+    commits = _base_commits(liveness.model.tree.root, revision)
+    fresh = set(_sweep_apart(liveness, cache, "work").removable)
+    for commit in commits:
+        if fresh:
+            fresh -= _dead_at(commit, liveness.model, fresh, api)
     outlines = map(liveness.code.outline, sorted({name[0] for name in fresh}))
     dead = [s for outline in outlines for s in outline.made if liveness.qualified(s) in fresh]
     going = list(Cascade(liveness, dead).going)
@@ -198,14 +193,34 @@ def _sweep_apart(liveness: Liveness, cache: SweepCache, slot: Slot) -> PruneResu
     return sweeping.result()
 
 
-def _base_model(model: Model, revision: str) -> Model:
-    """The project where the work tree's history leaves the revision's."""
-    project = model.project
-    commit = resolve_commit(project.tree.root, revision)
+def _base_commits(root: Path, revision: str) -> list[str]:
+    """Where the work tree's history leaves the revision's. The next commit may be the first."""
+    parents = parents_to_be(root)
+    if revision == "HEAD":
+        return parents
+    commit = resolve_commit(root, revision)
     with suppress(GitError):  # a shallow clone may hold both commits and not their ancestor
-        commit = git(project.tree.root, "merge-base", commit, "HEAD").decode().strip()
-    tree = revision_tree(project.tree.root, commit, like=project.tree)
-    return Model(replace(project, tree=tree.without(project.settings.exclude)), like=model)
+        commit = git(root, "merge-base", commit, *parents).decode().strip()
+    return [commit]
+
+
+def _dead_at(
+    commit: str, model: Model, names: set[Qualified], api: ApiLevel | None
+) -> set[Qualified]:
+    project, exclude = model.project, model.project.settings.exclude
+    tree = revision_tree(model.tree.root, commit, like=model.tree, unneeded=exclude).without(
+        exclude
+    )
+    before = Liveness(Model(replace(project, tree=tree), like=model), api)
+    was = _sweep_apart(before, SweepCache(before, api), "base").dead
+    # Code in a moved file is the same code.
+    vanished = [path for path in tree.python_paths() if path not in model.tree]
+
+    def was_dead(path: str, *names: str) -> bool:
+        paths = [path] if path in tree else vanished
+        return any((old, *names[: n + 1]) in was for old in paths for n in range(len(names)))
+
+    return {name for name in names if was_dead(*name)}
 
 
 def _removing(liveness: Liveness, going: list[Symbol]) -> tuple[PruneResult, dict[str, Cut]]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import posixpath
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,6 +16,7 @@ from migrate.refactor.rename.mentions import Document, Mention
 from migrate.references.model import Model
 from migrate.resolve.modules import stem_of
 from migrate.workspace.changes import FileChange
+from migrate.workspace.unseen import carried_along
 
 _MANY_LINES = 300  # fewer are rewritten while the checks run; more wait for them, and use all cores
 
@@ -79,13 +82,22 @@ def module_moves(model: Model, renames: Mapping[Symbol, str]) -> dict[str, str]:
     return moves
 
 
+def carried_moves(model: Model, moves: Mapping[str, str]) -> Iterator[FileChange]:
+    """A package also takes the files that are out of view, and its links."""
+    for old, new in sorted({(_parting(*move), _parting(*move[::-1])) for move in moves.items()}):
+        yield from carried_along(model.tree, old, new)
+
+
 def broken_links(model: Model, moves: Mapping[str, str]) -> Iterator[Finding]:
-    """Links stay as they are, so none may lead to what moves, or stand in a package that does."""
-    stems = (_parting(old, new) for old, new in moves.items())
-    starts = tuple({f"{stem}/" for stem in stems})
-    for link in model.tree.links if moves else ():
-        if any(f"{step}/".startswith(starts) for step in model.tree.route(link)):
-            message = "this symbolic link would no longer lead to the module, or stand in it"
+    """A link's text stays, so it may not spell the way to what moves."""
+    tree, stems = model.tree, {_parting(old, new) for old, new in moves.items()}
+    starts = tuple(f"{stem}/" for stem in stems)
+    names = {posixpath.basename(stem) for stem in stems}
+    for link in tree.links if moves else ():
+        if link.startswith(starts) and names.isdisjoint(os.fsdecode(tree.read(link)).split("/")):
+            continue
+        if any(f"{step}/".startswith(starts) for step in tree.route(link)[1:]):
+            message = "this symbolic link would no longer lead to the module"
             way_out = "Go ahead with --force, then make the link anew."
             yield Finding("error", "file-name", Place(link), message, way_out)
 

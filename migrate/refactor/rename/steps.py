@@ -18,7 +18,7 @@ from migrate.refactor.rename.checks.preconditions import (
 from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.decisions import Decider
 from migrate.refactor.rename.editor import Editor
-from migrate.refactor.rename.edits import Edits, broken_links, module_moves
+from migrate.refactor.rename.edits import Edits, broken_links, carried_moves, module_moves
 from migrate.refactor.rename.hints import without_keep
 from migrate.refactor.rename.mentions import Document
 from migrate.refactor.rename.notices import notices
@@ -34,6 +34,7 @@ from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
 from migrate.workspace.changes import FileChange
 from migrate.workspace.memory import without_collection
+from migrate.workspace.unseen import Unseen
 
 _MANY_PARSES = 5  # more than an edit accounts for, so the checks will have to parse too
 
@@ -91,11 +92,14 @@ def _rename(
     findings += [*decisions.findings, *broken_links(model, moves)]
     findings += notices(model, entry, renamed, decisions)
     findings += _unread(model, request, documents, findings)
+    findings += _out_of_view(model, request, renamed)
     is_safe = entry.force or all(finding.level != "error" for finding in findings)
     changes = edited.file_changes(model, moves) if is_safe else []
     if is_safe and renamed and (retired.aliases or entry.alias or entry.alias_only):
         changes = _with_aliases(model, request, renamed, changes, findings)
     findings += _modules_meant(model, request)
+    if is_safe:
+        changes += carried_moves(model, moves)
     if request.respell.exact:
         findings = [replace(one, way_out=without_keep(one.way_out)) for one in findings]
     edits = [
@@ -103,6 +107,16 @@ def _rename(
     ]
     edits += [(Place(one.symbol.path), one.old, one.new) for one in renamed if one.kind == "module"]
     return Outcome(entry, changes, findings, edits)
+
+
+def _out_of_view(model: Model, request: Request, renamed: list[Renamed]) -> Iterator[Finding]:
+    entry = request.entry
+    names = {one.old for one in renamed if one.kind != "local"} - {*entry.alias_only}
+    if names := {n for n in names if n.startswith("_") or not entry.alias or entry.alias_only}:
+        unseen = Unseen(model.project)
+        yield from unseen.unsearched()
+        for found in unseen.uses(names, {one.symbol.path for one in renamed}).values():
+            yield from found
 
 
 def _documents(model: Model, request: Request) -> list[Document]:

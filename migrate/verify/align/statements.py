@@ -227,7 +227,12 @@ class ImportNode:
             f" as {self.alias.asname}" if self.alias.asname else ""
         )
         is_plain = isinstance(self.node, ast.Import)
-        return tail if is_plain else f"from {'.' * self.level}{self.module} {tail}"
+        text = tail if is_plain else f"from {'.' * self.level}{self.module} {tail}"
+        return f"lazy {text}" if self.is_lazy else text
+
+    @property
+    def is_lazy(self) -> bool:
+        return bool(getattr(self.node, "is_lazy", False))
 
 
 class StatementNode:

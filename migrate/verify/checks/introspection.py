@@ -248,7 +248,7 @@ class Introspection:
         if name.partition(".")[0] in sys.stdlib_module_names:
             return False  # its readers are known by name
         library = self._model.library
-        return not library.is_installed(callee) or library.matches(callee, metadata.in_libraries)
+        return not library.has_code(callee) or library.matches(callee, metadata.in_libraries)
 
     def _is_open(self, site: Site) -> bool:
         """Whether it looks into something unknown, or into what a library hands back."""

@@ -87,7 +87,12 @@ def _carried_along(change: Change, base: Tree, head: Tree, paths: Sequence[str])
         for old, new in folders.items():
             target = new + path.removeprefix(old)
             is_move = path.startswith(old) and path not in head.modes and target not in base.modes
-            is_plain = base.modes.get(path) == head.modes.get(target) != SYMLINK
+            is_plain = base.modes.get(path) == head.modes.get(target)
+            if is_plain and base.modes.get(path) == SYMLINK:  # it must lead where it did
+                was = base.route(path)[-1]
+                is_plain = head.route(target)[-1] == (
+                    new + was.removeprefix(old) if was.startswith(old) else was
+                )
             if is_move and is_plain and base.read(path) == head.read(target):
                 carried |= {path, target}
     return carried

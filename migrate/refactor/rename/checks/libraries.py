@@ -90,7 +90,7 @@ class Libraries:
                 return False
         if dotted.startswith(_ASK_NOTHING) and name != "keys":
             return False
-        return library.may_use(dotted, name) if library.is_installed(dotted) else not is_read
+        return library.may_use(dotted, name) if library.has_code(dotted) else not is_read
 
     @cached_property
     def _reflective(self) -> list[str]:
@@ -148,7 +148,7 @@ class Libraries:
         for escape in model.slices.module(symbol.path).escapes:
             dotted = escape.library
             if _top(dotted) not in ("", "pytest", "mock", *sys.stdlib_module_names):
-                if library.is_installed(dotted) and library.may_use(dotted, symbol.name):
+                if library.has_code(dotted) and library.may_use(dotted, symbol.name):
                     yield self._refusal(escape, symbol, f"may use its `{symbol.name}`")
 
     def _read_from_frame(self, symbol: Symbol) -> Iterator[Finding]:

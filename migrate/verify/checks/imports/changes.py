@@ -81,11 +81,26 @@ class _Imports:
             self.rearranged.add(new.file)
         if old is None or new.file.path.endswith(".pyi") or old is new:
             return
+        self._check_laziness(old, new)
         self._check_places(old, new)
         self._check_submodules(old, new)
         if new.parent is not None:
             self._check_nested(old, new)
             check_class_imports(self._change, old, new)
+
+    def _check_laziness(self, old: Block, new: Block) -> None:
+        """Whether a module is loaded on import, or only at its first use, must stay."""
+        if not any(entry.is_lazy for entry in (*old.imports, *new.imports)):
+            return
+        was, now = (
+            {load for e in block.imports if not e.is_lazy for load in _loads(side, [e])}
+            for side, block in ((self._base, old), (self._head, new))
+        )
+        for side, block, other in ((self._base, old, now - was), (self._head, new, was - now)):
+            for entry in (entry for entry in block.imports if entry.is_lazy):
+                if not other.isdisjoint(_loads(side, [entry])):
+                    message = f"`{entry}`: the module is loaded at another time"
+                    self._change.flag("import", Place(new.file.path), message, KEEP_IMPORT)
 
     def of_file(self, old: ParsedFile | None, new: ParsedFile) -> None:
         before, after = _eager(old), _eager(new)
