@@ -163,6 +163,10 @@ class Search:
         return frozenset().union(*(one.imports for one in self.summaries.by_path.values()))
 
     @cached_property
+    def imported_packages(self) -> frozenset[str]:
+        return frozenset(dotted.partition(".")[0] for dotted in self.imported)
+
+    @cached_property
     def making_classes(self) -> dict[str, list[str]]:
         return {path: one.pieces for path, one in self.summaries.by_path.items() if one.pieces}
 

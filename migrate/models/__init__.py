@@ -2,10 +2,25 @@
 
 from collections.abc import Callable
 
-from migrate.models import click, orm, pydantic, pytest, stdlib, torch, triton, web
+from migrate.models import (
+    celery,
+    click,
+    django,
+    fastapi,
+    flask,
+    pydantic,
+    pytest,
+    sqlalchemy,
+    stdlib,
+    torch,
+    triton,
+)
 from migrate.models.library import LibraryModel
 
-_ALL = [one.MODEL for one in (stdlib, click, orm, pydantic, pytest, torch, triton, web)]
+_LIBRARIES = (
+    celery, click, django, fastapi, flask, pydantic, pytest, sqlalchemy, stdlib, torch, triton,
+)  # fmt: skip
+_ALL = [one.MODEL for one in _LIBRARIES]
 
 
 def _words(pick: Callable[[LibraryModel], str]) -> frozenset[str]:
@@ -20,10 +35,12 @@ COPYING_CALLS = _words(lambda m: m.copying_calls) | REPLACING_CALLS
 DUMPING_CALLS = _words(lambda m: m.dumping_calls)
 FIELD_LISTERS = _words(lambda m: m.field_listers)
 SELF_METHODS = _words(lambda m: m.self_methods)
+SETTING_BASES = _words(lambda m: m.setting_bases)
 SETTING_METHODS = _words(lambda m: m.setting_methods)
 DUMPING_METHODS = _words(lambda m: m.dumping_methods)
 RECORD_CLASSES = _words(lambda m: m.record_classes)
 CALL_ASSERTIONS = _words(lambda m: m.call_assertions)
+HOLDERS = tuple(sorted(_words(lambda m: m.holders)))
 DUCK_METHODS = _words(lambda m: m.duck_methods)
 KNOWN_MEMBERS = {
     base: frozenset(names.split()) for m in _ALL for base, names in m.known_members.items()

@@ -18,6 +18,15 @@ Aspect = Literal[
 ]
 
 
+def slots(callees: str, places: str) -> frozenset[str]:
+    """The arguments of some callables, each known by its last name: `f(0)`, `f(keyword)`.
+
+    Other slots are written out: `=x` is the value of a class's attribute, `.x` is stored in an
+    object's, `==x` is compared with one, and `[x]` is a key of one.
+    """
+    return frozenset(f"{name}({place})" for name in callees.split() for place in places.split())
+
+
 @dataclass(frozen=True)
 class LibraryModel:
     """Dotted names are as users import them. Each text is names divided by white space."""
@@ -30,10 +39,12 @@ class LibraryModel:
     dumping_calls: str = ""  # return their first argument's attributes as a dict
     field_listers: str = ""
     self_methods: str = ""  # return an instance, and take its fields as keywords
+    setting_bases: str = ""  # their constructor sets any member that a keyword names
     setting_methods: str = ""  # of a class; their keywords override its attributes
     dumping_methods: str = ""
     record_classes: str = ""  # their keywords become attributes
     call_assertions: str = ""  # methods whose keywords are those of the function that was mocked
+    holders: str = ""  # how the names start that use only what their own base classes define
     duck_methods: str = ""  # called, from compiled code, on objects of any class
     # For a name and all below it, the aspects that it reads and that no rename can follow. The
     # longest name counts. What has no entry is judged by the library's source.

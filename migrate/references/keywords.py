@@ -60,7 +60,8 @@ class KeywordTargets:
             call = file.exprs[index]
             assert type(call) is Call
             callees = self._types.value(file, call.func) or UNKNOWN
-            self._targets[key] = self._of_callees(file, index, callees, name)
+            known = frameworks.keyword_target(self._model, file, index, name)
+            self._targets[key] = known or self._of_callees(file, index, callees, name)
         return self._targets[key]
 
     def accepted(self, function: Function, name: str) -> Resolution:
@@ -233,8 +234,11 @@ class KeywordTargets:
         )
 
     def _field(self, cls: Class, name: str) -> Resolution:
-        classes = self._model.hierarchy.ancestry(cls).classes
-        return Resolution.of(*(c.member(name) for c in classes if self._model.is_field(c, name)))
+        model = self._model
+        owners = [c for c in model.hierarchy.ancestry(cls).classes if name in c.body.bindings]
+        if not (owners and model.hierarchy.derives_from(cls, models.SETTING_BASES)):
+            owners = [owner for owner in owners if model.is_field(owner, name)]
+        return Resolution.of(*(owner.member(name) for owner in owners))
 
     def _of_external(self, file: File, index: int, dotted: str, name: str) -> Resolution:
         call = file.exprs[index]

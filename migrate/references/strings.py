@@ -12,7 +12,9 @@ from migrate.flow.text import MARK, marked
 from migrate.index.facts import Attribute, Call, Definition, Mapping, Operation, Template, Text
 from migrate.index.file import File
 from migrate.index.symbols import ANYWHERE, Data, Resolution, Symbol
+from migrate.infer import frameworks
 from migrate.infer.calls import calls_of
+from migrate.infer.frameworks.framework import Word
 from migrate.infer.values import Class, Function, Module, just
 from migrate.references import keys
 from migrate.references.dotted import DOTTED, dotted_parts, path_target
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 _NAME_LIST = re.compile(r"[\w,\s]+")
 _MOCKED = re.compile(r"\w+(?:\.\w+)*\.(?:return_value|side_effect)")
 _TITLED = frozenset({"TypeVar", "NewType", "ParamSpec", "TypeVarTuple", "TypeAliasType"})
+_TO_SLOTS = ("argument", "index", "operand", "stored")
 _FILLING = ("format", "format_map", "substitute", "safe_substitute")
 
 
@@ -45,6 +48,11 @@ class Strings:
             return Meaning(field)
         if text.role == "message":
             return Meaning()
+        if frameworks.is_title(self._model, file, index):
+            return Meaning()
+        word = Word(file, index, value[:offset], name, value[offset + len(name) :])
+        if text.role == "data" and (known := frameworks.string_target(self._model, word)):
+            return Meaning(known)
         is_listed = value == name or index in (file.exports or {}).get(name, ())
         if is_listed and (own := self._declared(file, index, name)):
             return Meaning(own)
@@ -123,6 +131,11 @@ class Strings:
     def named_at(self, sink: Sink, name: str) -> Meaning:
         """What a word of the string that is followed names at a sink, if it stands there alone."""
         before, after = sink.text or ("", "")
+        if sink.how in _TO_SLOTS and sink.held >= 0 and KEY not in sink.path:
+            head, is_marked, tail = after.partition(name + MARK)
+            word = Word(sink.file, sink.held, head, name, tail)
+            if is_marked and (known := frameworks.string_target(self._model, word)):
+                return Meaning(known)
         if before == name:
             return self.at_sink(Sink(*sink[:5]), name)
         if sink.how != "argument" or sink.path or name + MARK not in after:

@@ -6,8 +6,18 @@ from typing import TYPE_CHECKING
 
 from migrate import models
 from migrate.index.symbols import Resolution
-from migrate.infer.frameworks import commands, pydantic, pytest, triton, web
-from migrate.infer.frameworks.framework import Argument, Framework
+from migrate.infer.frameworks import (
+    celery,
+    commands,
+    django,
+    endpoints,
+    pydantic,
+    pytest,
+    routes,
+    sqlalchemy,
+    triton,
+)
+from migrate.infer.frameworks.framework import Argument, Framework, Word
 
 if TYPE_CHECKING:
     from migrate.index.file import File
@@ -15,7 +25,10 @@ if TYPE_CHECKING:
     from migrate.infer.program import Program
     from migrate.infer.values import Class, Function, Values
 
-_ALL: list[Framework] = [m.FRAMEWORK for m in (commands, pydantic, pytest, triton, web)]
+_ALL: list[Framework] = [
+    m.FRAMEWORK
+    for m in (celery, commands, django, endpoints, pydantic, pytest, routes, sqlalchemy, triton)
+]
 
 
 METHOD_RESULTS = {method: result for f in _ALL for method, result in f.method_results.items()}
@@ -34,6 +47,27 @@ def attribute_target(model: Program, dotted: str, name: str) -> Resolution | Non
 def argument_target(model: Program, given: Argument, name: str) -> Resolution | None:
     answers = (f.argument_target(model, given, name) for f in _ALL if f.argument_target)
     return next((answer for answer in answers if answer is not None), None)
+
+
+def string_target(model: Program, word: Word) -> Resolution | None:
+    answers = (f.string_target(model, word) for f in _ALL if f.string_target)
+    return next((answer for answer in answers if answer and not answer.is_empty), None)
+
+
+def is_title(model: Program, file: File, index: int) -> bool:
+    return any(f.is_title(model, file, index) for f in _ALL if f.is_title)
+
+
+def template_target(model: Program, path: str, before: str, name: str, after: str) -> Resolution:
+    hooks = (f.template_target for f in _ALL if f.template_target)
+    return Resolution.union(
+        filter(None, (hook(model, path, before, name, after) for hook in hooks))
+    )
+
+
+def keyword_target(model: Program, file: File, call: int, name: str) -> Resolution | None:
+    answers = (f.keyword_target(model, file, call, name) for f in _ALL if f.keyword_target)
+    return next(filter(None, answers), None)
 
 
 def key_target(model: Program, file: File, container: int, name: str) -> Resolution:

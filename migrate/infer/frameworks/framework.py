@@ -22,6 +22,16 @@ class Argument(NamedTuple):
     is_key: bool  # it is a key of the dict that is given
 
 
+class Word(NamedTuple):
+    """A word of the string that an expression holds."""
+
+    file: File
+    expr: int
+    before: str
+    name: str
+    after: str
+
+
 @dataclass(frozen=True)
 class Framework:
     method_results: Mapping[str, Values] = field(default_factory=dict)
@@ -29,6 +39,14 @@ class Framework:
     attribute_target: Callable[[Program, str, str], Resolution | None] | None = None
     # What a string refers to that is given to a call.
     argument_target: Callable[[Program, Argument, str], Resolution | None] | None = None
+    # What a word of a string refers to, by the slot at which the string stands.
+    string_target: Callable[[Program, Word], Resolution | None] | None = None
+    # Whether a string is a name of the library's own, such as a table's, whatever it spells.
+    is_title: Callable[[Program, File, int], bool] | None = None
+    # What a word of a template refers to, by the file and the text before and after it.
+    template_target: Callable[[Program, str, str, str, str], Resolution | None] | None = None
+    # What a keyword refers to that a library's call takes as the name of something else.
+    keyword_target: Callable[[Program, File, int, str], Resolution | None] | None = None
     # What a key refers to that is looked up in an expression.
     key_target: Callable[[Program, File, int, str], Resolution | None] | None = None
     # What else a definition must keep its name for.

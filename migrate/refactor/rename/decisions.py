@@ -12,6 +12,7 @@ from functools import cached_property
 from migrate.findings import Finding, Level, Place
 from migrate.index.facts import Text, line_of
 from migrate.index.symbols import MODULE_ITSELF, Occurrence
+from migrate.infer import frameworks
 from migrate.refactor.rename.examples import EXAMPLE, HISTORY, Examples, may_hold_examples
 from migrate.refactor.rename.hints import FORCE
 from migrate.refactor.rename.mentions import Document, Mention
@@ -207,6 +208,12 @@ class Decider:
         if not document.path.endswith(_FOREIGN_CODE) and document.source is None:
             if (named := self._by_dotted_path(document, mention)) is not None:
                 return named
+            before, after = document.around(mention)
+            used = frameworks.template_target(
+                self._model, document.path, before, mention.name, after
+            )
+            for symbol in used.symbols & self._selection.renames.keys():
+                return self._selection.renames[symbol]
         return Skip("other-file", "it is neither Python nor prose")
 
     def _by_dotted_path(self, document: Document, mention: Mention) -> str | Skip | None:

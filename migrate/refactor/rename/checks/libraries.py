@@ -88,7 +88,7 @@ class Libraries:
         if escape.path and escape.path[-1].kind == "return":
             if dotted.partition(".")[0] in _TAKE_TYPES or self._model.kind(symbol) == "field":
                 return False
-        if dotted.startswith(_ASK_NOTHING) and name != "keys":
+        if dotted.startswith((*_ASK_NOTHING, *models.HOLDERS)) and name != "keys":
             return False
         return library.may_use(dotted, name) if library.has_code(dotted) else not is_read
 

@@ -11,6 +11,7 @@ from migrate.index.facts import Call, Operation
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.refactor.rename.checks.proposal import Proposal
+from migrate.refactor.rename.checks.stored_keys import module_key
 from migrate.refactor.rename.checks.strings.mentions import StringMentions
 from migrate.refactor.rename.hints import FORCE
 from migrate.refactor.rename.mentions import is_document
@@ -37,6 +38,10 @@ def module_file_violations(
     if finder := discoverer(model, symbol):
         message = f"{finder} finds `{symbol.name}` by its name"
         yield Finding("error", "convention", Place(symbol.path), message, FORCE)
+    elif key := module_key(model, symbol.path):
+        yield Finding(
+            "error", "stored-key", Place(symbol.path, 1), f"`{symbol.name}` is {key}", FORCE
+        )
     for place in _named_as_file(model, symbol, strings_stay=proposal.respell is None):
         message = f"this names the file `{posixpath.basename(symbol.path)}`"
         yield Finding("error", "file-name", place, message, _WAY_OUT, related)
@@ -57,7 +62,7 @@ def module_file_violations(
 def discoverer(model: Model, symbol: Symbol) -> str:
     if symbol.name in ("conftest", "__main__", "sitecustomize"):
         return "pytest" if symbol.name == "conftest" else "Python"
-    used = {dotted.partition(".")[0] for dotted in model.search.imported}
+    used = model.search.imported_packages
     for library, names in _DISCOVERED.items():
         if symbol.name in names and library in used and "." in model.modules.name(symbol.path):
             is_package = symbol.path not in model.tree or "__init__." in symbol.path

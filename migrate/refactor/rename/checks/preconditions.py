@@ -10,6 +10,7 @@ from migrate.findings import Finding, Place
 from migrate.index.symbols import MODULE_ITSELF, Occurrence, Symbol
 from migrate.refactor.rename.checks.collisions import Collisions
 from migrate.refactor.rename.checks.conventions import Conventions
+from migrate.refactor.rename.checks.endpoints import endpoint_violations
 from migrate.refactor.rename.checks.libraries import Libraries
 from migrate.refactor.rename.checks.module_files import module_file_violations
 from migrate.refactor.rename.checks.module_proxies import proxy_violations
@@ -87,6 +88,7 @@ def check(proposal: Proposal) -> Iterator[Finding]:
             elif symbol.scope >= 0 and symbol.path not in model.files.failures:
                 yield from conventions.of_definition(symbol, renames[symbol])
                 yield from libraries.of_definition(symbol)
+                yield from endpoint_violations(proposal, symbol, mentions)
         yield from strings.of_name(name)
     yield from strings.untied_lookups()
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
 from migrate.findings import Finding, Place
 from migrate.index.search import word_pattern
-from migrate.index.symbols import Occurrence
+from migrate.index.symbols import Occurrence, Symbol
 from migrate.infer.calls import calls_of
+from migrate.infer.frameworks import endpoints
+from migrate.infer.frameworks.slots import uses
 from migrate.infer.values import Super
 from migrate.refactor.aliases.find import Alias
+from migrate.refactor.rename.checks.endpoints import template_uses
 from migrate.refactor.rename.checks.preconditions import violations
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
@@ -35,6 +38,7 @@ def check_safety(
     if not renames:
         return
     model, alignment = change.base.model, change.alignment
+    _report_stale_templates(change, renames)
     reworded = _lines(text.pair.old for text in data)
     removed = _lines(alignment.removed)
     moved = {p.old.place for p in alignment.displaced if p.old.file.path != p.new.file.path}
@@ -78,6 +82,16 @@ def _report_stale_uses(change: Change, replay: Replay, deprecations: Deprecation
             message = f"`{one.name}` is now `{rename.new}`"
             message += ", and this may refer to it" if one.target.is_doubtful else ""
             change.flag("stale-use", place, message, FINISH, related=related)
+
+
+def _report_stale_templates(change: Change, renames: Mapping[Symbol, str]) -> None:
+    """The uses of routes that `migrate rename` would have rewritten."""
+    model = change.base.model
+    names = {symbol.name for symbol in renames} if uses(model, endpoints.PACKAGES) else ()
+    for name in sorted(names):
+        for place, known in template_uses(model, change.head.tree, name):
+            for symbol in known.symbols & renames.keys():
+                change.flag("stale-use", place, f"`{name}` is now `{renames[symbol]}`", FINISH)
 
 
 def _is_served(model: Model, alias: Alias, one: Occurrence) -> bool:

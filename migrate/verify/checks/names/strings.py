@@ -11,6 +11,7 @@ from migrate.index import facts
 from migrate.index.file import File
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Data
+from migrate.infer import frameworks
 from migrate.references.model import Model
 from migrate.syntax.lexer import scan
 from migrate.verify.change import Change, Swap, SwapRole, TextChange
@@ -86,7 +87,7 @@ def check_texts(
         follows = count and sum(swap in following for swap in own) >= count
         if text.is_hint or follows or change.rejected.intersection(own):
             continue
-        if _is_path(old) and change.relocations.explains(old, new):
+        if _is_path(old) and change.relocations.explains(old, new) and not _is_title(change, old):
             continue
         place = text.pair.new.file.place(text.new.node)
         if not (change.rename_map.explains(old, new) or change.relocations.explains(old, new)):
@@ -100,6 +101,12 @@ def check_texts(
             change.flag("data", place, message, "Put it back, or accept it with --strings.")
     _check_data_is_whole(change)
     return data
+
+
+def _is_title(change: Change, text: str) -> bool:
+    """Whether a library knows something by this string, as Celery does a task."""
+    found = (one for one in change.base.strings_with(text) if one[2] == text)
+    return any(frameworks.is_title(change.base.model, file, index) for file, index, _ in found)
 
 
 def _check_data_is_whole(change: Change) -> None:

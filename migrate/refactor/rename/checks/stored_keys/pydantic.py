@@ -22,5 +22,7 @@ def stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
     if not is_dataclass and not model.hierarchy.derives_from(cls, BASES.split()):
         return None
     calls = (file.expr(binding.value) for binding in cls.body.bindings[symbol.name])
+    if any(file.last_name(one.value) == "Relationship" for one in cls.body.bindings[symbol.name]):
+        return None  # SQLModel leaves it out of the data
     has_alias = any(k.name == "alias" for call in calls for k in getattr(call, "keywords", ()))
     return None if has_alias else "a key of the data that this pydantic model reads and writes"

@@ -13,7 +13,9 @@ from migrate.index.facts import Attribute
 from migrate.index.file import File
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Data
+from migrate.infer import frameworks
 from migrate.infer.calls import calls_of
+from migrate.infer.frameworks.framework import Word
 from migrate.infer.values import Allocation
 from migrate.models import liveness
 from migrate.models.summaries import RAISED
@@ -83,11 +85,19 @@ class ChangingStrings:
                 related = [*route(escape.trail), (escape.place, f"it goes to {escape.reason}")]
                 yield self._refusal(source, conflict[0], related + conflict[1])
 
+    def _meets_own_name(self, source: Source, sink: Sink) -> bool:
+        """In `request.endpoint == "home"`, the other side changes too."""
+        symbol = source.reach.symbol
+        word = Word(sink.file, sink.held, "", symbol.name, "")
+        head, _, tail = sink.text.before.rpartition(symbol.name) if sink.text else ("", "", "")
+        known = frameworks.string_target(self._model, word._replace(before=head, after=tail))
+        return known is not None and symbol in known.symbols
+
     def _at_sink(self, source: Source, sink: Sink, text: Spelling) -> _Conflict | None:
         is_firm = source.reach.is_sure and sink.is_definite
         if source.origin == "hook" and self._is_kept_by_hook(sink):
             return "is also made into something by a `__getattr__`", []
-        if changes_answer(self._model, sink, text):
+        if changes_answer(self._model, sink, text) and not self._meets_own_name(source, sink):
             return "is tested, and the new name gives another answer", []
         if is_firm and is_outside(self._model, sink) and not self._proposal.respell:
             return "also names something outside the program", []

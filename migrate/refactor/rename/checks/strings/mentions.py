@@ -16,6 +16,7 @@ from migrate.index.facts import Text, line_of, position
 from migrate.index.file import File
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Data, Symbol
+from migrate.infer import frameworks
 from migrate.models.summaries import RAISED
 from migrate.refactor.rename.checks.proposal import Proposal, Related, route
 from migrate.refactor.rename.hints import OLD_NAME_STAYS
@@ -104,6 +105,8 @@ class StringMentions:
             for index in file.facts.texts:
                 text = file.exprs[index]
                 if type(text) is not Text or name not in text.value or text.role == "docstring":
+                    continue
+                if frameworks.is_title(model, file, index):
                     continue
                 if not any(path == file.path and text.at <= at < text.end for path, at in defining):
                     mentions += self._in_string(

@@ -1,7 +1,0 @@
-"""Django's views."""
-
-from migrate.models.library import LibraryModel
-
-MODEL = LibraryModel(
-    setting_methods="as_view",
-)

@@ -1,0 +1,130 @@
+"""FastAPI: the parameters of dependencies, and the fields of what requests and responses hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from migrate.index.file import File
+from migrate.index.symbols import Symbol
+from migrate.infer.frameworks import endpoints, slots
+from migrate.infer.frameworks.fastapi import declared, injected, is_dependent, is_input
+from migrate.infer.values import UNKNOWN, Class, Function, Instance, Values
+from migrate.models import fastapi, flask
+from migrate.references.model import Model
+
+_PARAMETER = "a parameter of a web request"
+
+
+def stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
+    scope, name = file.scopes[symbol.scope], symbol.name
+    if not slots.uses(model, ["fastapi"]):
+        return None
+    if any(p.name == name and p.kind in ("either", "keyword") for p in scope.parameters):
+        function = Function(file, symbol.scope)
+        is_filled = _is_injected(model, function) and is_input(model, function, name)
+        return _PARAMETER if is_filled else None
+    if scope.kind != "class" or name.startswith("_") or model.kind(symbol) in ("method", "class"):
+        return None
+    cls = Class(file, symbol.scope)
+    if _is_pydantic(model, cls):
+        return None  # which has a check of its own
+    return _of_member(model, cls, name)
+
+
+def _is_injected(model: Model, function: Function) -> bool:
+    values = injected(model)
+    if any(one.body is function.body for one in model.calls.functions(values)):
+        return True
+    if not values & UNKNOWN:
+        return False
+    escapes = model.slices.function(function).escapes
+    return any(one.library.rpartition(".")[2] in fastapi.DEPENDING for one in escapes)
+
+
+def _is_pydantic(model: Model, cls: Class) -> bool:
+    return slots.has_base_in(model, cls, ("pydantic", "pydantic_settings", "sqlmodel"))
+
+
+def _of_member(model: Model, cls: Class, name: str) -> str | None:
+    is_field = model.is_field(cls, name)
+    twins = [c for c in model.classes_defining(name) if c != cls and model.is_field(c, name)]
+    is_near = any(
+        model.search.contains(p, "fastapi") for p in model.search.files_containing(cls.body.name)
+    )
+    if not (is_field or twins or is_near):
+        return None
+    dependencies = injected(model)
+    for one in slots.classes(dependencies) if is_field else ():
+        if cls in model.hierarchy.ancestry(one).classes:
+            if is_input(model, Function(cls.file, cls.scope), name):
+                return _PARAMETER
+    for function in model.calls.functions(dependencies):
+        if is_field and cls in _within(model, _taken(model, function)):
+            return "a key of the data that a request holds"
+    for function, route in _routes(model):
+        title = function.body.name
+        if is_field and cls in _within(model, _taken(model, function)):
+            return f"a key of the data that the route `{title}` reads"
+        promised = _within(model, _promised(model, function, route))
+        if is_field and cls in promised:
+            return f"a key of the data that the route `{title}` writes"
+        if promised.isdisjoint(twins) and (promised or model.kind(cls.member(name)) == "property"):
+            continue
+        # A response model reads its fields as attributes. Without one, `vars` gives the keys.
+        returned = _returned(model, function)
+        made = _within(model, (value.cls for value in returned if isinstance(value, Instance)))
+        if cls in made or (promised and returned & UNKNOWN):
+            return f"a key of the data that the route `{title}` writes"
+    return None
+
+
+def _routes(model: Model) -> Iterator[tuple[Function, endpoints.Route]]:
+    names = "|".join(fastapi.ROUTES)
+    for file in model.files.load(model.search.matching(rf"@[\w.]+\.(?:{names})\(")):
+        for number in sorted({n for name in fastapi.ROUTES for n in file.decorated.get(name, ())}):
+            function = Function(file, number)
+            found = endpoints.decorating(model, function)
+            yield from ((function, one) for one in found if one.package not in flask.PACKAGES)
+    for file, call in slots.calls(model, ["add_api_route"]):
+        for given in slots.given(file, call, fastapi.INJECTING):
+            for function in model.calls.functions(model.interprocedural.value(file, given)):
+                yield function, endpoints.Route(file, call, "fastapi")
+
+
+def _taken(model: Model, function: Function) -> Iterator[Class]:
+    for parameter in function.body.parameters:
+        if not is_dependent(parts := declared(model, function, parameter.name)):
+            yield from (c for where in parts for c in slots.classes(model.types.value(*where)))
+
+
+def _promised(model: Model, function: Function, route: endpoints.Route) -> Iterator[Class]:
+    given = [slots.keyword(route.file, route.call, one) for one in fastapi.RESPONSE_MODELS]
+    if given[0] is None:
+        yield from slots.classes_in(model, function.file, function.body.returns)
+    for index in given:
+        yield from slots.classes_in(model, route.file, -1 if index is None else index)
+
+
+def _returned(model: Model, function: Function) -> Values:
+    """What a route returns, and what the containers among that hold."""
+    types, containers = model.types, model.types.containers
+    found = frozenset().union(*(types.value(function.file, one) for one in function.body.returned))
+    fresh = found
+    while fresh:
+        held = frozenset(one for one in fresh if not isinstance(one, Instance)) - UNKNOWN
+        inner = containers.elements(held) | containers.looked_up(held, UNKNOWN) if held else held
+        found, fresh = found | inner, inner - found
+    return found
+
+
+def _within(model: Model, classes: Iterable[Class]) -> set[Class]:
+    """Some classes, their bases, and the classes that their annotations name, and so on."""
+    found: set[Class] = set()
+    pending = list(classes)
+    while pending:
+        if (cls := pending.pop()) not in found:
+            found.add(cls)
+            pending += model.hierarchy.ancestry(cls).classes
+            for binding in (b for bindings in cls.body.bindings.values() for b in bindings):
+                pending += slots.classes_in(model, cls.file, binding.annotation)
+    return found
