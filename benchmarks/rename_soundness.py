@@ -77,7 +77,7 @@ def planned(model, entry):
     if any(finding.level == "error" for finding in findings):
         return "refused", []
     if any(finding.level == "warning" or finding.rule == "output" for finding in findings):
-        return "warned", []
+        return "warned", outcome.edits
     return "renamed" if outcome.edits else "external", outcome.edits
 
 
@@ -94,8 +94,8 @@ def edited(original, edits):
 
 
 class Trial:
-    def __init__(self, original, suite, plans):
-        self.original, self.suite, self.plans = original, suite, plans
+    def __init__(self, original, python, suite, plans):
+        self.original, self.python, self.suite, self.plans = original, python, suite, plans
         self.baseline = self.passing([])
 
     def passing(self, names):
@@ -104,7 +104,7 @@ class Trial:
             edits = [edit for name in names for edit in self.plans[name]]
             for path, data in edited(self.original, edits).items():
                 (root / path).write_bytes(data)
-            return passed(run(root, interpreter(), *self.suite.command, check=False))
+            return passed(run(root, self.python, *self.suite.command, check=False))
 
     def culprits(self, names, *, known_to_fail=False):
         if not known_to_fail and self.passing(names) == self.baseline:
@@ -123,7 +123,8 @@ def judge(name, suite, by, seed):
     original = source(name, suite.release)
     model = Model(api.open_project(original, python=str(interpreter()), cache=False))
     results = {entry.old: planned(model, entry) for entry in requests(model, by, seed)}
-    trial = Trial(original, suite, {old: edits for old, (_, edits) in results.items() if edits})
+    plans = {old: edits for old, (fate, edits) in results.items() if fate == "renamed"}
+    trial = Trial(original, interpreter(), suite, plans)
     broke = list(islice(trial.culprits(list(trial.plans)), MAX_CULPRITS))
     fates = Counter(fate for fate, _ in results.values())
     counts = (fates[fate] for fate in ("renamed", "warned", "refused", "external"))

@@ -38,13 +38,13 @@ def run(folder, *command, check=True):
     return done
 
 
-def interpreter():
+def interpreter(name="soundness", libraries=LIBRARIES):
     """One environment with what every suite needs."""
-    folder = HOME / "soundness-venv"
+    folder = HOME / f"{name}-venv"
     if not (folder / "ready").exists():
         HOME.mkdir(parents=True, exist_ok=True)
         run(HOME, sys.executable, "-m", "venv", folder)
-        run(HOME, folder / "bin/pip", "install", "-q", *LIBRARIES)
+        run(HOME, folder / "bin/pip", "install", "-q", *libraries)
         (folder / "ready").touch()
     return folder / "bin/python"
 
