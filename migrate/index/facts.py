@@ -239,6 +239,7 @@ class Statement(_Fact):
     parent: int  # the statement that holds it, or -1
     first_line: int  # decorators included
     last_line: int
+    column: int
     first: int  # its expressions, and those of all that it holds, are [first, last)
     last: int = 0
 

@@ -7,7 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from migrate.index.facts import Binding, Call, ContainerLiteral, Derived, Import, Statement, line_of
+from migrate.index.facts import (
+    Binding,
+    Call,
+    ContainerLiteral,
+    Derived,
+    Import,
+    Statement,
+    line_of,
+    position,
+)
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 
@@ -97,6 +106,15 @@ class Outline:
         ):
             number = here.parent
         return number
+
+    def side_by_side(self, number: int) -> list[int]:
+        """A statement, and those before it that semicolons join to it."""
+        first, statements = number, self.statements
+        while first and statements[first - 1].parent == statements[first].parent:
+            if statements[first - 1].last_line != statements[first].first_line:
+                break
+            first -= 1
+        return list(range(first, number + 1))
 
     def around(self, number: int) -> Iterator[int]:
         """The `if`, `try` and like statements of the same scope that hold one, innermost first."""
@@ -193,7 +211,11 @@ class Outline:
         while number >= 0 and not _holds_line(self.statements[number], scope, line):
             number = self.statements[number].parent
         found = [n for n in (*found, number) if n >= 0 and self.statements[n].scope == scope]
-        return [n for n in found if self.statements[n].kind in kinds] or found[:1]
+        fitting = [n for n in found if self.statements[n].kind in kinds]
+        if fitting and all(self.statements[n].kind in ASSIGNMENTS for n in fitting):
+            starts = {position(self._lines[n], self.statements[n].column): n for n in fitting}
+            return [starts[max((at for at in starts if at <= binding.at), default=min(starts))]]
+        return fitting or found[:1]
 
     @cached_property
     def _children(self) -> defaultdict[int, list[int]]:

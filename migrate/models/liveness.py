@@ -15,6 +15,7 @@ class LivenessModel:
 
     harmless_decorators: str = ""  # do not keep what they wrap
     member_decorators: str = ""  # have a method called, but only through its class
+    serving_decorators: str = ""  # make a function a route, a command or a task
     pure_calls: str = ""  # change nothing
     quiet_modules: str = ""  # are imported for their names, never for an effect
     plain_bases: str = ""  # keep no list of their subclasses
@@ -120,12 +121,17 @@ _ALL = (
         harmless_decorators="""django.utils.functional.cached_property
             django.contrib.auth.decorators.* django.views.decorators.*
             django.db.transaction.atomic""",
+        serving_decorators="""django.dispatch.receiver django.template.Library.*
+            django.contrib.admin.register""",
         pure_calls="django.utils.translation.gettext_lazy django.db.models.Q",
         quiet_modules="django.*",
         read_files=r"""(\w+_)?settings(_\w+|/\w+)?\.py (\w+_)?urls(/\w+)?\.py apps\.py [aw]sgi\.py
             migrations/\w+\.py management/commands/\w+\.py templatetags/\w+\.py formats\.py""",
     ),
     LivenessModel(  # Flask, FastAPI and their servers
+        serving_decorators="""flask.Flask.* flask.Blueprint.* fastapi.FastAPI.*
+            fastapi.APIRouter.* aiohttp.web.RouteTableDef.* celery.Celery.task
+            celery.shared_task""",
         pure_calls="fastapi.Depends fastapi.Query fastapi.Path fastapi.Body fastapi.Header",
         quiet_modules="flask.* werkzeug.* fastapi.* starlette.* requests.* httpx.* aiohttp.*",
         read_files=r"gunicorn[\w.]*\.py celeryconfig\.py versions/\w+\.py lambda_function\.py",
@@ -133,6 +139,7 @@ _ALL = (
     LivenessModel(  # command lines
         harmless_decorators="""click.option click.argument click.pass_context click.pass_obj
             click.version_option click.help_option""",
+        serving_decorators="typer.Typer.command typer.Typer.callback click.Group.command",
         pure_calls="typer.Option typer.Argument click.Choice click.Path",
         quiet_modules="click.* typer.* rich.* yaml.*",
     ),
@@ -162,6 +169,7 @@ HARMLESS_DECORATORS = Names(
     *(model.harmless_decorators for model in _ALL),
 )
 MEMBER_DECORATORS = Names(*(model.member_decorators for model in _ALL))
+SERVING_DECORATORS = Names(*(model.serving_decorators for model in _ALL))
 PURE_CALLS = Names(*(model.pure_calls for model in _ALL))
 QUIET_MODULES = Names(*(model.quiet_modules for model in _ALL))
 # Exceptions to the above: importing these is done for what it does.

@@ -6,10 +6,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from migrate.findings import Place
-from migrate.index.facts import Import, position
+from migrate.index.facts import position
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.prune.reach.edges import ApiNode, Level, ReachEdge, ReachNode
 from migrate.refactor.prune.reach.graph import ReachGraph
+from migrate.refactor.prune.reach.production import ProductionGraph
 from migrate.refactor.prune.reach.solver import Solver
 from migrate.references.model import Model
 from migrate.workspace.settings import ApiLevel
@@ -49,6 +50,7 @@ class Liveness:
         self.graph = ReachGraph(model, api, named, ignored)
         self.code = self.graph.code
         self.solver = Solver(self.graph)
+        self._production = Solver(ProductionGraph(self.graph, self.solver))
 
     def level(self, symbol: Symbol) -> Level:
         return self.solver.level(symbol)
@@ -97,6 +99,18 @@ class Liveness:
                 return self.doubt(outer)
         raise AssertionError(symbol)
 
+    def doubt_beside_tests(self, symbol: Symbol) -> ChainLink | None:
+        """What else could reach a definition, if only tests surely do."""
+        node: ReachNode | None = symbol
+        if self.level(symbol) == Level.TESTED and self._production.reaches(symbol, Level.UNPROVEN):
+            while node is not None:
+                steps = [*self._production.steps(node)]
+                if weak := [step for step in steps if step[1].level == Level.UNPROVEN]:
+                    return self._links(weak[:1])[0]
+                outer = filter(None, (self.graph.container(one) for one, _ in steps))
+                node = next((one for one in outer if self.level(one) < Level.LIVE), None)
+        return None
+
     def is_api(self, symbol: Symbol) -> bool:
         """Whether outside code may name a definition, directly or as it is exported."""
         if symbol.scope == MODULE_ITSELF:
@@ -105,10 +119,6 @@ class Liveness:
             edges = self.graph.api_reach.standing(symbol, 0)
             return any(h.source and self.solver.reaches(h.source, Level.LIVE) for h in edges)
         return any(map(self.graph.api_reach.export, self.graph.uses.aliases(symbol)))
-
-    def loses_effect(self, path: str, entry: Import, staying: Collection[Import] = ()) -> bool:
-        """Whether dropping one of a file's imports loses an effect, given those that stay."""
-        return self.code.import_effects.lost(path, entry, staying, set())
 
     def edges(self, symbol: Symbol) -> list[ReachEdge]:
         """Every edge to a definition, whether or not it counts."""

@@ -77,6 +77,8 @@ def refusal(liveness: Liveness, symbol: Symbol) -> Finding:
         Level.TESTED: "Only tests reach it. Remove those first.",
         Level.UNPROVEN: "If it cannot be reached that way, delete it by hand.",
     }
+    if beside := liveness.doubt_beside_tests(symbol):
+        ways_out[Level.TESTED] = f"Tests reach it, and so could the code at {beside.place}."
     return Finding(
         "error",
         verdict.level.verdict,

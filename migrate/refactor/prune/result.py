@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 from migrate.findings import Finding, Place, Report, counted
 
 COMMAND = "prune-dead"
+_MAX_CAUSES = 8
 _EXPORTS = "what `__all__` and `__init__.py` files export"
 _API_ASSUMPTIONS = {
     ("public",): "outside code uses only public names (--api public)",
@@ -43,6 +45,14 @@ class Judged(Struct, frozen=True):
     @property
     def full_reason(self) -> str:
         return self.reason.replace(" here", f" at {self.doubt}", 1) if self.doubt else self.reason
+
+    @property
+    def cause(self) -> str:
+        """The doubt, without what is particular to this definition."""
+        if self.reason.startswith("it hangs on"):
+            return "is used by other unproven code"
+        clause = re.sub(r",? as `.*", "", self.reason.removeprefix("it "))
+        return re.sub(r"`[^`]*`", "…", clause).replace(" here", "")
 
     def data(self) -> dict[str, object]:
         where = _located(self.place, self.symbol)
@@ -106,6 +116,7 @@ class PruneResult(Struct, frozen=True):
         }
         findings = (*(one.proof() for one in self.removed), *notes, *self._kept())
         summary = tuple(f"Assumed: {assumption}." for assumption in assumed)
+        summary += tuple(self._unproven_by_cause())
         return Report(COMMAND, self._headline(), summary, findings, data)
 
     def assumptions(self) -> list[str]:
@@ -136,6 +147,16 @@ class PruneResult(Struct, frozen=True):
         ]
         files = counted(len({one.place.path for one in self.removed}), "file")
         return f"Proven dead: {', '.join(parts)}, in {files}."
+
+    def _unproven_by_cause(self) -> Iterator[str]:
+        if not self.unproven:
+            return
+        yield f"Unproven, and so kept: {len(self.unproven):,}. --format json lists them all."
+        causes = Counter(one.cause for one in self.unproven)
+        for cause, count in causes.most_common(_MAX_CAUSES):
+            yield f"  {count:>5,}  {cause}"
+        if rest := sum(count for _, count in causes.most_common()[_MAX_CAUSES:]):
+            yield f"  {rest:>5,}  other causes"
 
     def _kept(self) -> Iterator[Finding]:
         for place, module in self.kept_imports:

@@ -117,7 +117,7 @@ def _judge(liveness: Liveness, files: list[File], progress: Progress) -> Sweep:
                 dead.append(symbol)
             elif level == Level.UNPROVEN:
                 found.unproven.append(symbol)
-            elif not is_test and not any(liveness.graph.own_doubts(outline, symbol)):
+            elif not is_test and not liveness.doubt_beside_tests(symbol):
                 found.only_tested.append(symbol)
         found.dead += [*filter(liveness.is_dead, _unread(outline, imports, dead)), *dead]
         is_module = file.path.endswith(".py") and not file.path.endswith("__init__.py")

@@ -29,9 +29,10 @@ def explain(project: Project, spelled: str, *, api: ApiLevel | None = None) -> R
         liveness = Liveness(model, api)
         symbol = max(named_definitions(model, spelled), key=liveness.level)
         verdict, name = liveness.verdict(symbol, shortest=True), liveness.describe(symbol)
+        beside = liveness.doubt_beside_tests(symbol)
         data = proof.judged(liveness, symbol, "").data() | {
             "verdict": verdict.level.verdict,
-            "only_tests": verdict.level == Level.TESTED,
+            "only_tests": verdict.level == Level.TESTED and not beside,
             "chain": [
                 {
                     "symbol": link.symbol,
@@ -53,7 +54,11 @@ def explain(project: Project, spelled: str, *, api: ApiLevel | None = None) -> R
             data["reason"] = (
                 proof.of_unproven(liveness, symbol).full_reason if is_doubt else lines[-1]
             )
-        headline = f"{name} ({model.place_of(symbol)}) is {_HEADLINES[verdict.level]}."
+        words = _HEADLINES[verdict.level]
+        if beside:
+            words = "live: tests reach it, and other code could"
+            lines.append(f"{beside.place}: {beside.symbol} {beside.reason}")
+        headline = f"{name} ({model.place_of(symbol)}) is {words}."
         return Report("why", headline, tuple(lines), data=data)
 
 

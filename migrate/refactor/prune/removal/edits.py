@@ -29,7 +29,7 @@ class _FileEdit:
 
     path: str
     data: bytes
-    statements: frozenset[tuple[str, int]]  # kind and first line
+    statements: frozenset[int]  # by first line and column
     imported: frozenset[int]
     marked: frozenset[int]
     replaced: dict[int, str]
@@ -94,7 +94,7 @@ def _job(outline: Outline, cut: Cut, data: bytes) -> _FileEdit:
     return _FileEdit(
         outline.file.path,
         data,
-        frozenset((s.kind, s.first_line) for s in whole if s.kind not in IMPORTS),
+        frozenset(position(s.first_line, s.column) for s in whole if s.kind not in IMPORTS),
         frozenset(entry.at for entry in cut.imports),
         frozenset(entry.at for entry in cut.marked),
         {entry.start: _module_import(outline, entry) for entry in cut.replaced},
@@ -126,7 +126,7 @@ def _edit(job: _FileEdit) -> _Edited:
     for statement in _outer_statements(tree.body):
         decorators = getattr(statement, "decorator_list", None)
         line = decorators[0].lineno if decorators else statement.lineno
-        if (type(statement).__name__, line) in job.statements:
+        if position(line, statement.col_offset) in job.statements:
             removals.statements.add(statement)
         elif isinstance(statement, ast.Import | ast.ImportFrom):
             removals.imported.update(a for a in statement.names if _at(a) in job.imported)

@@ -125,6 +125,8 @@ class EntryPoints:
         outline = self._code.outline(path)
         is_named = paths.names_test("functions", name) or bool(_TEST_HOOK.fullmatch(name))
         if symbol.scope:
+            if _is_fixture(outline, symbol):
+                return True
             # A mixin's tests run in its subclasses, wherever those are.
             return is_named and (
                 paths.is_test(path)
@@ -149,13 +151,8 @@ class EntryPoints:
         return is_taken and (is_asked or posixpath.basename(path) == "conftest.py")
 
     def _is_fixture_or_case(self, outline: Outline, symbol: Symbol) -> bool:
-        file = outline.file
-        for body in outline.bodies(symbol):
-            if any("fixture" in file.last_name(d) for d in file.scopes[body].decorators):
-                return True
-            if file.scopes[body].kind == "class" and self._is_case(Class(file, body)):
-                return True
-        return False
+        classes = (Class(outline.file, body) for body in outline.bodies(symbol, "class"))
+        return _is_fixture(outline, symbol) or any(map(self._is_case, classes))
 
     def _is_case(self, cls: Class) -> bool:
         ancestry = self._model.hierarchy.ancestry(cls)
@@ -197,8 +194,14 @@ def marked_statements(outline: Outline, rows: list[str]) -> set[int]:
             while below < len(rows) and rows[below - 1].lstrip().startswith("#"):
                 below += 1
             if (at := below if below in starts else line) >= min(starts):
-                found.add(outline.statement_on(at))
+                found.update(outline.side_by_side(outline.statement_on(at)))
     return found
+
+
+def _is_fixture(outline: Outline, symbol: Symbol) -> bool:
+    file = outline.file
+    decorators = (d for body in outline.bodies(symbol) for d in file.scopes[body].decorators)
+    return any("fixture" in file.last_name(decorator) for decorator in decorators)
 
 
 def _imports_runner(outline: Outline) -> bool:
