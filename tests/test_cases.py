@@ -15,6 +15,7 @@ import pytest
 KEYS = {
     "name", "about", "files", "outside", "run", "exit", "solution", "exact", "has", "lacks",
     "says", "warns", "change", "encoding", "newline", "python", "pad", "pad_text", "needs",
+    "breaks",
 }  # fmt: skip
 FOLDER = Path(__file__).with_name("cases")
 PADDING = "zpad/"
@@ -77,7 +78,7 @@ def saved(case, files):
     return {path: text.replace("\n", newline).encode(encoding) for path, text in files.items()}
 
 
-def run_programs(case, root, outside):
+def run_programs(case, root, outside, check=True):
     """What the case's own programs do, by file name."""
     python = interpreter(case.get("python"))
     env = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (root, root / "src", outside)))}
@@ -86,7 +87,7 @@ def run_programs(case, root, outside):
         if python and program.exists():
             command = [python, "-B", f"-W{action}::DeprecationWarning", program]
             done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
-            assert done.returncode == 0, done.stderr
+            assert done.returncode == 0 or not check, done.stderr
             results[program.name] = done
     return results
 
@@ -132,6 +133,12 @@ def test_case(case, folder, cli, commit, snapshot, monkeypatch):
         assert text in output
     if done.status or "change" in case:
         assert snapshot() == start
+        if "breaks" in case:
+            before = run_programs(case, root, outside)["main.py"].stdout
+            commit("base")
+            folder(saved(case, edited(case["files"], case["breaks"])))
+            assert run_programs(case, root, outside, check=False)["main.py"].stdout != before
+            assert cli("verify base --api none").status == 1
         return
 
     check_files(case, snapshot())

@@ -125,6 +125,9 @@ class Results:
                 above = self._model.hierarchy.ancestry(cls).classes
                 if any("__new__" in one.body.bindings for one in above):
                     return just(Instance(cls)) | self._types.special(Instance(cls), "__new__")
+                bases = self._model.hierarchy.ancestry(cls).external
+                if any(map(self._model.library.intercepts_calls, bases)):
+                    return just(Instance(cls)) | UNKNOWN
                 return just(Instance(cls, exact))
             case Function():
                 return self.of_function(callee)

@@ -1,24 +1,33 @@
 """What Python and libraries do with names and values, as data: one file a library."""
 
 from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import cache
 
 from migrate.models import (
+    attrs,
     celery,
     click,
     django,
+    factory_boy,
     fastapi,
     flask,
+    hydra,
+    marshmallow,
+    msgspec,
     pydantic,
     pytest,
     sqlalchemy,
     stdlib,
     torch,
+    transformers,
     triton,
 )
 from migrate.models.library import LibraryModel
 
 _LIBRARIES = (
-    celery, click, django, fastapi, flask, pydantic, pytest, sqlalchemy, stdlib, torch, triton,
+    attrs, celery, click, django, factory_boy, fastapi, flask, hydra, marshmallow, msgspec,
+    pydantic, pytest, sqlalchemy, stdlib, torch, transformers, triton,
 )  # fmt: skip
 _ALL = [one.MODEL for one in _LIBRARIES]
 
@@ -30,6 +39,7 @@ def _words(pick: Callable[[LibraryModel], str]) -> frozenset[str]:
 TRANSPARENT_DECORATORS = _words(lambda m: m.transparent_decorators)
 FIELD_DECORATORS = _words(lambda m: m.field_decorators)
 FIELD_BASES = _words(lambda m: m.field_bases)
+KEYED_BASES = _words(lambda m: m.keyed_bases)
 REPLACING_CALLS = _words(lambda m: m.replacing_calls)
 COPYING_CALLS = _words(lambda m: m.copying_calls) | REPLACING_CALLS
 DUMPING_CALLS = _words(lambda m: m.dumping_calls)
@@ -47,14 +57,18 @@ KNOWN_MEMBERS = {
 }
 RELAYING_CALLS = {call: position for m in _ALL for call, position in m.relaying_calls.items()}
 CALL_METHODS = {base: method for m in _ALL for base, method in m.call_methods.items()}
+MIRRORING_BASES = {b: words.split() for m in _ALL for b, words in m.mirroring_bases.items()}
 _READS = {dotted: tuple(aspects.split()) for m in _ALL for dotted, aspects in m.reads.items()}
+_PATTERNS = [dotted for dotted in reversed(_READS) if "*" in dotted]
 
 
+@cache
 def names_read(dotted: str) -> tuple[str, ...] | None:
     """The aspects that a library's class or function reads, if a model knows."""
     dotted = dotted.replace("()", "")
     while dotted and dotted not in _READS:
-        dotted = dotted.rpartition(".")[0]
+        fitting = (pattern for pattern in _PATTERNS if fnmatchcase(dotted, pattern))
+        dotted = next(fitting, dotted.rpartition(".")[0])
     return _READS.get(dotted)
 
 

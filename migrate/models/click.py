@@ -1,7 +1,11 @@
-"""click, and typer, which stands on it."""
+"""click and typer. The flags and commands that their decorators make are pinned as data."""
 
 from migrate.models.library import LibraryModel
 
 MODEL = LibraryModel(
-    reads={"click": "", "rich_click": ""},
+    reads={
+        **dict.fromkeys(("click", "rich_click", "typer"), ""),
+        **dict.fromkeys(("click.Command", "click.Group", "typer.Typer", "typer.run"), "parameters"),
+        "click.Choice": "enums",
+    },
 )

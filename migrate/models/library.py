@@ -34,6 +34,7 @@ class LibraryModel:
     transparent_decorators: str = ""  # keep a function's arguments and result
     field_decorators: str = ""  # make a class's annotated names its constructor's keywords
     field_bases: str = ""  # the same, for base classes
+    keyed_bases: str = ""  # of those, the ones for whose fields `stored_key` has the last word
     copying_calls: str = ""  # return the like of their first argument
     replacing_calls: str = ""  # the same, with keywords that name its attributes
     dumping_calls: str = ""  # return their first argument's attributes as a dict
@@ -47,8 +48,12 @@ class LibraryModel:
     holders: str = ""  # how the names start that use only what their own base classes define
     duck_methods: str = ""  # called, from compiled code, on objects of any class
     # For a name and all below it, the aspects that it reads and that no rename can follow. The
-    # longest name counts. What has no entry is judged by the library's source.
+    # longest name counts, and of patterns with `*` the last. What has no entry is judged by the
+    # library's source.
     reads: Mapping[str, str] = field(default_factory=dict)
+    # Their subclasses read the names of their own fields off other objects; if there are words,
+    # only in a project that has one of them.
+    mirroring_bases: Mapping[str, str] = field(default_factory=dict)
     known_members: Mapping[str, str] = field(default_factory=dict)  # spares reading the class
     call_methods: Mapping[str, str] = field(default_factory=dict)  # what calling an instance runs
     # These pass their keywords to the callable at a position. Each is known by its last name.

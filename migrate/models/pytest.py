@@ -8,6 +8,10 @@ BUILT_IN = {
     "monkeypatch": "pytest.MonkeyPatch",
     "tmp_path": "pathlib.Path",
 }
+CONFIGURATION = (
+    "pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini",
+    "setup.cfg",
+)  # fmt: skip
 CAPTURED = "pytest.CaptureResult"
 _MEMBERS = {
     CAPTURED: "out err count index",

@@ -1,4 +1,4 @@
-"""The standard library, and attrs, which works as dataclasses do."""
+"""The standard library."""
 
 import re
 import sys
@@ -46,17 +46,14 @@ MODEL = LibraryModel(
         typing.overload typing.override typing.final typing.no_type_check
         typing_extensions.overload typing_extensions.override typing_extensions.final
         typing_extensions.deprecated warnings.deprecated""",
-    field_decorators="""dataclasses.dataclass attr.s attr.attrs attr.define attr.frozen
-        attr.mutable attr.dataclass attrs.define attrs.frozen attrs.mutable""",
+    field_decorators="dataclasses.dataclass",
     field_bases="""typing.NamedTuple typing.TypedDict typing_extensions.NamedTuple
-        typing_extensions.TypedDict collections.namedtuple dataclasses.make_dataclass
-        msgspec.Struct""",
+        typing_extensions.TypedDict collections.namedtuple dataclasses.make_dataclass""",
     copying_calls="copy.copy copy.deepcopy weakref.proxy",
-    replacing_calls="""dataclasses.replace copy.replace attr.evolve attrs.evolve
-        msgspec.structs.replace unittest.mock.patch.multiple mock.patch.multiple""",
-    dumping_calls="""builtins.vars dataclasses.asdict attr.asdict attrs.asdict
-        msgspec.structs.asdict""",
-    field_listers="dataclasses.fields attr.fields attrs.fields msgspec.structs.fields",
+    replacing_calls="""dataclasses.replace copy.replace unittest.mock.patch.multiple
+        mock.patch.multiple""",
+    dumping_calls="builtins.vars dataclasses.asdict",
+    field_listers="dataclasses.fields",
     self_methods="_replace _make __replace__",
     dumping_methods="_asdict",
     record_classes="""types.SimpleNamespace unittest.mock.Mock unittest.mock.MagicMock
@@ -71,7 +68,6 @@ MODEL = LibraryModel(
     },
     reads={
         **dict.fromkeys((*sys.stdlib_module_names, "typing_extensions", "mock", "six"), ""),
-        **dict.fromkeys(("attr", "attrs"), ""),
         "xmlrpc": "function methods",
     },
     known_members={
@@ -83,6 +79,5 @@ MODEL = LibraryModel(
         **dict.fromkeys(("typing.TypedDict", "typing_extensions.TypedDict", "typing.Dict"), _DICT),
         "typing.List": " ".join(dir(list)),
         "dataclasses.make_dataclass": "",
-        "msgspec.Struct": "",
     },
 )

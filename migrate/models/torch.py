@@ -16,11 +16,13 @@ _MEMBERS = """forward training extra_repr get_extra_state set_extra_state train 
     _forward_pre_hooks _backward_hooks _load_from_state_dict _save_to_state_dict
     _replicate_for_data_parallel __init__ __call__"""
 
+# A library's module has something to save if its classes have one of these names.
+STATE_MAKERS = ("Parameter", "Buffer", "UninitializedParameter", "UninitializedBuffer")
 REGISTERING = ("register_buffer", "register_parameter", "register_module", "add_module")
 
 MODEL = LibraryModel(
     transparent_decorators="torch.no_grad torch.inference_mode torch.compile torch.enable_grad",
     known_members=dict.fromkeys(MODULES, _MEMBERS),
     call_methods=dict.fromkeys(MODULES, "forward"),
-    reads=dict.fromkeys(("torch", "numpy", "einops"), ""),
+    reads=dict.fromkeys(("torch", "numpy", "einops", "safetensors", "tqdm"), ""),
 )

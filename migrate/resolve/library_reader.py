@@ -165,17 +165,34 @@ class LibraryReader:
 
     def class_hooks(self, dotted: str) -> list[Found]:
         """The functions that run when a subclass of a class is made."""
-        hooks = []
-        for above in self.classes_above(dotted):
-            file, module, scope = above
-            hooks += self._bound(above, "__init_subclass__", 0)
+        return [
+            *(
+                h
+                for one in self.classes_above(dotted)
+                for h in self._bound(one, "__init_subclass__", 0)
+            ),
+            *self._of_metaclasses(dotted, "__new__"),
+            *self._of_metaclasses(dotted, "__init__"),
+        ]
+
+    def intercepts_calls(self, dotted: str) -> bool:
+        """Whether a metaclass decides what calling a subclass gives, as a factory's does."""
+        is_known = dotted in models.KNOWN_MEMBERS or dotted in models.FIELD_BASES
+        if is_known or dotted.partition(".")[0] in sys.stdlib_module_names:
+            return False
+        return bool(self._of_metaclasses(dotted, "__call__"))
+
+    def _of_metaclasses(self, dotted: str, method: str) -> list[Found]:
+        found: list[Found] = []
+        for file, module, scope in self.classes_above(dotted):
             for keyword in file.scopes[scope].keywords:
                 named = self._follow(Found(file, module, 0), file.path_of(keyword.value), 0)
                 for meta in self._classes(named):
                     name = f"{meta.module}.{meta.file.scopes[meta.scope].name}"
-                    for one in self.classes_above(name):
-                        hooks += self._bound(one, "__new__", 0) + self._bound(one, "__init__", 0)
-        return hooks
+                    found += (
+                        m for one in self.classes_above(name) for m in self._bound(one, method, 0)
+                    )
+        return found
 
     def called(self, code: Found, call: Call) -> list[Found]:
         """The functions that a call in a library's code names by way of its module."""

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING
 from migrate import models
 from migrate.index.symbols import Resolution
 from migrate.infer.frameworks import (
+    attrs,
     celery,
     commands,
     django,
     endpoints,
+    factory_boy,
+    marshmallow,
     pydantic,
     pytest,
     routes,
@@ -25,10 +28,11 @@ if TYPE_CHECKING:
     from migrate.infer.program import Program
     from migrate.infer.values import Class, Function, Values
 
-_ALL: list[Framework] = [
-    m.FRAMEWORK
-    for m in (celery, commands, django, endpoints, pydantic, pytest, routes, sqlalchemy, triton)
-]
+_LIBRARIES = (
+    attrs, celery, commands, django, endpoints, factory_boy, marshmallow, pydantic, pytest, routes,
+    sqlalchemy, triton,
+)  # fmt: skip
+_ALL: list[Framework] = [one.FRAMEWORK for one in _LIBRARIES]
 
 
 METHOD_RESULTS = {method: result for f in _ALL for method, result in f.method_results.items()}

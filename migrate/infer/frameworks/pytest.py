@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import posixpath
 import re
+from fnmatch import fnmatchcase
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from migrate.index.facts import OPAQUE, Call, children
 from migrate.index.symbols import Data, Resolution, Symbol
 from migrate.infer.frameworks.framework import Argument, Framework
 from migrate.infer.values import NOTHING, ExternalInstance, Function, Values, just
-from migrate.models.pytest import BUILT_IN, CAPTURED
+from migrate.models.pytest import BUILT_IN, CAPTURED, CONFIGURATION
 
 if TYPE_CHECKING:
     from migrate.index.file import File
@@ -21,14 +23,28 @@ _HOOKS = frozenset(
     for stage in ("setup", "teardown")
     for level in ("module", "class", "function", "method")
 ) | {"pytestmark", "collect_ignore", "collect_ignore_glob", "setUpModule", "tearDownModule"}
+_PYTHON_FILES = re.compile(r"(?m)^python_files\s*[=:](.*(?:\n[ \t]+\S.*)*)")
 
 
 def _is_fixture(file: File, scope: int) -> bool:
     return scope in file.decorated.get("fixture", ())
 
 
-def _is_test(file: File, scope: int) -> bool:
-    return file.scopes[scope].name.startswith("test") and "test" in posixpath.basename(file.path)
+def may_hold_tests(model: Program, path: str) -> bool:
+    """By pytest's own patterns, or by `python_files` in a configuration file above."""
+    folder, base = posixpath.split(path)
+    if "test" in base:
+        return True
+    folders = accumulate(folder.split("/") if folder else (), posixpath.join, initial="")
+    paths = (posixpath.join(one, name) for one in folders for name in CONFIGURATION)
+    texts = (model.tree.read(one).decode(errors="replace") for one in paths if one in model.tree)
+    values = (found[1] for text in texts for found in _PYTHON_FILES.finditer(text))
+    patterns = (word for value in values for word in re.findall(r"[\w*?./-]+", value))
+    return any(fnmatchcase(base, posixpath.basename(pattern)) for pattern in patterns)
+
+
+def _is_test(model: Program, file: File, scope: int) -> bool:
+    return file.scopes[scope].name.startswith("test") and may_hold_tests(model, file.path)
 
 
 def _fixture_options(file: File, scope: int) -> dict[str | None, int]:
@@ -70,7 +86,7 @@ def fixture_rival(model: Program, file: File, symbol: Symbol, new: str) -> Symbo
     ):
         for number, scope in enumerate(user.scopes):
             asks = any(p.name == new and p.default is None for p in scope.parameters)
-            if asks and (_is_test(user, number) or _is_fixture(user, number)):
+            if asks and (_is_test(model, user, number) or _is_fixture(user, number)):
                 if not _is_parametrized(model, new):
                     return Symbol(user.path, number, new)
     return None
@@ -82,9 +98,11 @@ def _definition_target(model: Program, file: File, symbol: Symbol) -> Resolution
         if scope.name.startswith("pytest_"):
             return Resolution(outside="an argument of a hook of pytest")
         if name in ("self", "cls") or not (
-            _is_test(file, symbol.scope) or _is_fixture(file, symbol.scope)
+            _is_test(model, file, symbol.scope) or _is_fixture(file, symbol.scope)
         ):
             return None
+        if _is_given_directly(file, symbol.scope, name):
+            return _passed_on(model, file, symbol.scope, name)
         found = _fixtures(model, file, name)
         is_given = any(
             "mark" not in file.path_of(getattr(file.expr(d), "func", d))
@@ -106,6 +124,56 @@ def _definition_target(model: Program, file: File, symbol: Symbol) -> Resolution
     if "autouse" in options or "name" in options or _is_asked_for(model, name):
         return Resolution(_fixtures(model, file, name).symbols)
     return Resolution(outside="a fixture that only a plugin could ask for")
+
+
+def _is_given_directly(file: File, test: int, name: str) -> bool:
+    """Whether a mark on a test or its class gives the value, so that no fixture is asked."""
+    marks = (*file.scopes[test].decorators, *file.scopes[file.scopes[test].parent].decorators)
+    return any(
+        type(call := file.expr(mark)) is Call
+        and file.last_name(mark) == "parametrize"
+        and _lists(file, call, name)
+        and not call.args[2:]
+        and all(keyword.name != "indirect" for keyword in call.keywords)
+        for mark in marks
+    )
+
+
+def _passed_on(model: Program, file: File, test: int, name: str) -> Resolution:
+    """A parametrized value goes to the test's other fixtures too, if they ask for its name."""
+    paths = model.search.matching("fixture", model.search.files_containing(name))
+    has_others = "usefixtures" in file.facts.attributes or any(
+        p.name != "self" and not _is_given_directly(file, test, p.name)
+        for p in file.scopes[test].parameters
+    )
+    return Resolution.of(
+        *(
+            Symbol(one.path, number, name)
+            for one in model.files.load(paths)
+            for number in one.decorated.get("fixture", ())
+            if any(parameter.name == name for parameter in one.scopes[number].parameters)
+            and (has_others or "autouse" in _fixture_options(one, number))
+        )
+    )
+
+
+def _asking(model: Program, name: str) -> Resolution:
+    """Every test's and fixture's parameter of a name, and the fixtures that it may get."""
+    found = []
+    for file in model.files.load(model.search.files_containing(name)):
+        for number, scope in enumerate(file.scopes):
+            if any(parameter.name == name for parameter in scope.parameters):
+                if _is_fixture(file, number) or _is_test(model, file, number):
+                    found.append(Symbol(file.path, number, name))
+    return Resolution.of(*found)
+
+
+def _key_target(model: Program, file: File, container: int, name: str) -> Resolution | None:
+    """`"size" in metafunc.fixturenames`, `item.funcargs["size"]` and `callspec.params["size"]`."""
+    path = file.path_of(container)
+    if not path.endswith((".fixturenames", ".funcargs", ".callspec.params")):
+        return None
+    return Resolution.union([_asking(model, name), _fixtures(model, file, name)])
 
 
 def _is_asked_for(model: Program, name: str) -> bool:
@@ -130,27 +198,24 @@ def _argument_target(model: Program, given: Argument, name: str) -> Resolution |
     ]
     if given.expr not in naming:
         return None
-    marked = [scope for scope in file.scopes if given.call in scope.decorators]
-    # Unless it decorates something, as in `pytest_generate_tests`, it may be for any test.
-    files = [file] if marked else model.files.load(model.search.files_containing(name))
-    parameters = [
-        Symbol(one.path, number, name)
-        for one in files
-        for number, scope in enumerate(one.scopes)
-        if any(parameter.name == name for parameter in scope.parameters)
-        and (
-            _is_fixture(one, number)
-            or any(m is scope or m is one.scopes[scope.parent] for m in marked)
-            or (not marked and _is_test(one, number))
-        )
-    ]
-    return Resolution.union([Resolution.of(*parameters), _fixtures(model, file, name)])
+    marked = {n for n, scope in enumerate(file.scopes) if given.call in scope.decorators}
+    if not marked:  # as in `pytest_generate_tests`, it may be for any test
+        return Resolution.union([_asking(model, name), _fixtures(model, file, name)])
+    found = []
+    for number, scope in enumerate(file.scopes):
+        if scope.kind == "function" and marked & {number, scope.parent}:
+            is_own = any(parameter.name == name for parameter in scope.parameters)
+            if is_own:
+                found.append(Resolution.of(Symbol(file.path, number, name)))
+            if not (is_own and _is_given_directly(file, number, name)):
+                found += [_passed_on(model, file, number, name), _fixtures(model, file, name)]
+    return Resolution.union(found)
 
 
 def _parameter_values(model: Program, function: Function, name: str) -> Values | None:
     """What the fixture of that name returns or yields."""
     file = function.file
-    if not _is_test(file, function.scope) or _is_parametrized(model, name):
+    if not _is_test(model, file, function.scope) or _is_parametrized(model, name):
         return None
     if any(file.last_name(d) in ("patch", "object", "given") for d in function.body.decorators):
         return None
@@ -168,19 +233,22 @@ def _parameter_values(model: Program, function: Function, name: str) -> Values |
 
 
 def _is_parametrized(model: Program, name: str) -> bool:
-    word = re.compile(rf"\b{name}\b")
-    for file, call in model.calls_named("parametrize", name):
-        pending = [*call.args[:1], *(k.value for k in call.keywords if k.name == "argnames")]
-        while pending:
-            if word.search(file.text(index := pending.pop()) or ""):
-                return True
-            pending += children(expr) if (expr := file.expr(index)) else ()
+    return any(_lists(file, call, name) for file, call in model.calls_named("parametrize", name))
+
+
+def _lists(file: File, call: Call, name: str) -> bool:
+    pending = [*call.args[:1], *(k.value for k in call.keywords if k.name == "argnames")]
+    while pending:
+        if re.search(rf"\b{name}\b", file.text(index := pending.pop()) or ""):
+            return True
+        pending += children(expr) if (expr := file.expr(index)) else ()
     return False
 
 
 FRAMEWORK = Framework(
     method_results={"readouterr": just(ExternalInstance(CAPTURED))},
     parameter_values=_parameter_values,
+    key_target=_key_target,
     argument_target=_argument_target,
     definition_target=_definition_target,
 )

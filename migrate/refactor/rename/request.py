@@ -32,8 +32,12 @@ class Request:
             ):
                 raise MigrateError(f"--only {path}: the project has no such file or folder.")
         self.respell = Respelling(old, new, exact=self.by_symbol or entry.exact)
+        # attrs makes the keyword `size` of the field `_size`.
+        is_private = self.respell.exact and re.match("_[^_]", old) and _has_attrs(tree, old)
+        self._keyword = old[1:] if is_private else ""
+        self.needles = [*self.respell.needles, *filter(None, [self._keyword.lower()])]
         self.is_wanted = cache(self._is_wanted)
-        self.paths = tree.files_containing_folded(self.respell.needles, self.respell.signs)
+        self.paths = tree.files_containing_folded(self.needles, self.respell.signs)
         python = set(tree.python_paths())
         self.python_paths = [path for path in self.paths if path in python]
 
@@ -47,10 +51,17 @@ class Request:
         """Whether a word may have to change, if only as the mangled form of a name that does."""
         old = self.respell.old
         is_mangled = name.startswith("_") and (name.endswith(old) or name.startswith(f"_{old}__"))
-        return self.respell(name) != name or (is_mangled and "__" in name[2:])
+        return (
+            self.respell(name) != name or name == self._keyword or (is_mangled and "__" in name[2:])
+        )
 
     def is_kept(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.entry.keep)
+
+
+def _has_attrs(tree: Tree, name: str) -> bool:
+    holding = tree.files_containing(name.encode(), tree.python_paths())
+    return bool(tree.files_containing(re.compile(rb"(?:import|from) attrs?\b"), holding))
 
 
 def _new_name(entry: RenameEntry, old: str) -> str:

@@ -9,6 +9,7 @@ from functools import partial
 
 from migrate.findings import Finding, Place
 from migrate.index.symbols import MODULE_ITSELF, Symbol
+from migrate.refactor.rename.checks.derived_names import DERIVED
 from migrate.refactor.rename.checks.preconditions import (
     check,
     folded,
@@ -70,7 +71,7 @@ def _checked(
         ahead = partial(prefetch, model, selection.renames)
         with model.prefetching(ahead) if is_cold else nullcontext():
             proposal = Proposal(model, selection.renames, respell, settled)
-            findings = [*selection.findings, *check(proposal)]
+            findings = [*selection.findings, *(f for f in check(proposal) if f.rule != DERIVED)]
         if not settled.take(findings):
             findings = list(map(settled.with_flags, folded(settled.remaining(findings))))
             return selection, findings + sorted(
@@ -85,7 +86,8 @@ def _rename(
     settled = Settlements(entry, _lines_spelling(documents))
     selection, findings = _checked(model, request, retired, documents, settled)
     readable = [document for document in documents if document.path not in model.files.failures]
-    decisions = Decider(model, request, selection, retired, settled.followed).decide(readable)
+    followed = settled.followed | selection.keys
+    decisions = Decider(model, request, selection, retired, followed).decide(readable)
     moves = module_moves(model, selection.renames)
     renamed = describe(model, selection.renames, moves)
     edited = Edits(decisions.edits, editor)
@@ -120,7 +122,7 @@ def _out_of_view(model: Model, request: Request, renamed: list[Renamed]) -> Iter
 
 
 def _documents(model: Model, request: Request) -> list[Document]:
-    needles, python = request.respell.needles, set(request.python_paths)
+    needles, python = request.needles, set(request.python_paths)
     paths = (path for path in request.paths if not model.tree.is_oversized(path))
     texts = [Document(model, path, needles, request.is_wanted) for path in paths]
     model.files.load(text.path for text in texts if text.path in python and text.has_mentions)
@@ -169,6 +171,7 @@ def _select(
     for name in names:
         if name.startswith("_") and "__" in name[2:]:
             selector.by_mangled_name(name)
+    selector.by_derivation()
     return selector.selection
 
 

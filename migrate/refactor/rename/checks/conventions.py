@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -16,8 +15,10 @@ from migrate.index.facts import (
 )
 from migrate.index.file import File
 from migrate.index.symbols import Occurrence, Symbol
+from migrate.infer.frameworks.pytest import may_hold_tests
 from migrate.infer.values import Class
 from migrate.models.torch import REGISTERING
+from migrate.refactor.rename.checks.derived_names import derived_names
 from migrate.refactor.rename.checks.stored_keys import stored_key
 from migrate.refactor.rename.checks.stored_keys.torch import is_saved_store
 from migrate.refactor.rename.checks.strings.mentions import StringMentions
@@ -38,7 +39,7 @@ class Conventions:
         if key := stored_key(model, file, symbol):
             yield Finding("error", "stored-key", place, f"`{symbol.name}` is {key}", _STORED)
         kind, scope = model.kind(symbol), file.scopes[symbol.scope]
-        if kind in ("function", "method", "class") and "test" in posixpath.basename(symbol.path):
+        if kind in ("function", "method", "class") and may_hold_tests(model, symbol.path):
             if symbol.name.lower().startswith("test") != new.lower().startswith("test"):
                 if (
                     kind != "class"
@@ -51,7 +52,9 @@ class Conventions:
                         f"whether `{symbol.name}` runs as a test depends on its name",
                         FORCE,
                     )
+        yield from (one.finding for one in derived_names(model, symbol, new))
         if scope.kind == "class":
+            yield from self._in_nested_keyword(symbol.name)
             yield from self._of_member(Class(file, symbol.scope), symbol, kind)
         elif kind == "parameter":
             yield from self._named_beside(file, symbol, scope.decorators)
@@ -101,26 +104,29 @@ class Conventions:
         model, name, file = self._model, symbol.name, cls.file
         if model.hierarchy.ancestry(cls).external or cls.body.decorators:
             yield from self._named_beside(file, symbol, cls.body.decorators, cls)
-        is_attrs = any(d.startswith("attr") for d in model.decorators(file, cls.scope))
         if kind == "class attribute" and _has_named_value(model, cls, name):
             message = f"`auto()` makes this member's value of the name `{name}`"
             hint = f"Write its value out. {KEEP_OR_FORCE}"
             yield Finding("error", "stored-key", model.place_of(symbol), message, hint)
-        if kind == "field" and is_attrs and name.startswith("_") and name[1:2] != "_":
-            for one in model.references(name.lstrip("_")):
-                if one.role == "keyword" and model.files[one.path].last_name(one.expr) in (
-                    cls.body.name,
-                    "cls",
-                    "evolve",
-                ):
-                    message = f"attrs derives this keyword from the field `{name}`"
-                    yield Finding(
-                        "error",
-                        "convention",
-                        model.place(one.path, one.at),
-                        message,
-                        f"Give the field an `alias`. {KEEP_OR_FORCE}",
-                    )
+
+    def _in_nested_keyword(self, name: str) -> Iterator[Finding]:
+        """`OrderFactory(buyer__size=1)` passes `size` on to the factory of its `buyer`."""
+        model = self._model
+        is_used = any(dotted.partition(".")[0] == "factory" for dotted in model.search.imported)
+        nested = model.search.files_with_text(name) if is_used else ()
+        for file in model.files.load(nested):
+            words = (
+                *file.facts.keywords,
+                *(w for s in file.classes for w in file.scopes[s].bindings),
+            )
+            for word in (
+                word
+                for word in words
+                if name != word and name in word.split("__") and word[0] != "_"
+            ):
+                line = min(map(file.line, file.facts.keywords.get(word, ())), default=1)
+                message = f"factory_boy may take `{name}` out of `{word}`"
+                yield Finding("error", "convention", Place(file.path, line), message, KEEP_OR_FORCE)
 
     def _named_beside(
         self, file: File, symbol: Symbol, decorators: tuple[int, ...], cls: Class | None = None

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from migrate import models
-from migrate.findings import Finding
-from migrate.index.symbols import Symbol
+from migrate.findings import Finding, Place
+from migrate.index.symbols import Data, Symbol
+from migrate.infer import frameworks
 from migrate.infer.values import Class, ExternalInstance, ExternalValue, Function
 from migrate.models.library import Aspect
 from migrate.refactor.rename.checks.handovers import Handover, Handovers
@@ -34,6 +35,8 @@ class Reflection:
         model, handovers, name = self._model, self._handovers, symbol.name
         file = model.files[symbol.path]
         scope = file.scopes[symbol.scope]
+        if isinstance(frameworks.definition_target(model, file, symbol).outside, Data):
+            return  # a model has pinned it, so it changes only if data is to change too
         for binding in scope.bindings.get(name, ()):
             if binding.kind == "function":
                 given = handovers.of_function(Function(file, binding.value))
@@ -68,7 +71,10 @@ class Reflection:
         model, handovers, kind = self._model, self._handovers, self._model.kind(symbol)
         is_declared = symbol.name in cls.body.bindings and kind not in ("method", "property")
         given = list((handovers.of_type if is_declared else handovers.of_class)(cls))
-        if kind in ("method", "property", "class"):
+        if is_declared and model.hierarchy.derives_from(cls, models.KEYED_BASES):
+            given = [one for one in given if models.names_read(one.library) is None]
+            yield from self._read(symbol, given, "fields")
+        elif kind in ("method", "property", "class"):
             if symbol.name.startswith("_"):
                 return
             # Nearly every library lists some object's methods. It shows if only that can use one.
@@ -88,9 +94,8 @@ class Reflection:
                 yield from self._read(symbol, bases, "attributes")
                 aspect: Aspect = "fields" if kind == "field" else "attributes"
                 yield from self._read(symbol, handovers.of_objects(cls), aspect)
-        for mention in self._mentions.within(symbol.name):
-            if mention.text and _PATH.fullmatch(mention.text.before):
-                yield from self._looked_up(cls, symbol, mention, given)
+        for place, takers in self._spellings(symbol.name):
+            yield from self._looked_up(cls, symbol, place, takers, given)
 
     def _declared(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
         """`size = lib.Field()` is told its name: by Python, or by a base from the same library."""
@@ -120,18 +125,29 @@ class Reflection:
                 )
 
     def _looked_up(
-        self, cls: Class, symbol: Symbol, mention: StringMention, given: list[Handover]
+        self, cls: Class, symbol: Symbol, place: Place, takers: Iterable[str], given: list[Handover]
     ) -> Iterator[Finding]:
-        """A library that gets both an object and a string may look one up in the other."""
-        takers = {_top(one) for one in self._takers(mention) if models.names_read(one) != ()}
-        for one in (*given, *self._handovers.of_objects(cls)) if takers else ():
-            if _top(one.library) in takers:
+        """A library that gets both an object and a name may look one up in the other."""
+        tops = {_top(one) for one in takers if models.names_read(one) != ()}
+        for one in (*given, *self._handovers.of_objects(cls)) if tops else ():
+            if _top(one.library) in tops:
                 if self._model.library.reflection.of_argument(one.library, "lookups"):
-                    message = f"`{one.library}` may take this string to name `{symbol.name}`"
+                    message = f"`{one.library}` may take this to name `{symbol.name}`"
                     related = one.place, f"it gets `{cls.body.name}` here"
                     yield self._proposal.refusal(
-                        "computed-name", mention.place, message, STRINGS, symbol, related
+                        "computed-name", place, message, STRINGS, symbol, related
                     )
+
+    def _spellings(self, name: str) -> Iterator[tuple[Place, Iterable[str]]]:
+        """The strings, and the fields of other classes, that keep a name: each with who gets it."""
+        model = self._model
+        for mention in self._mentions.within(name):
+            if mention.text and _PATH.fullmatch(mention.text.before):
+                yield mention.place, self._takers(mention)
+        for other in model.classes_defining(name):
+            kinds = {binding.kind for binding in other.body.bindings.get(name, ())}
+            if kinds & {"assign", "declare"} and other.member(name) not in self._proposal.renames:
+                yield model.place_of(other.member(name)), model.hierarchy.ancestry(other).external
 
     def _takers(self, mention: StringMention) -> Iterator[str]:
         """The libraries that are given a string, or that find it in the body of their subclass."""

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from migrate.findings import Finding
+from migrate.findings import Finding, Place
 from migrate.index.symbols import (
     MODULE_ITSELF,
     Data,
@@ -16,6 +16,7 @@ from migrate.index.symbols import (
     classless_attribute,
 )
 from migrate.infer.members import is_private, mangled
+from migrate.refactor.rename.checks.derived_names import derived_names
 from migrate.refactor.rename.hints import FORCE, KEEP_OR_FORCE
 from migrate.refactor.rename.retired import Retired
 from migrate.refactor.rename.select import assigned_globals, stale
@@ -42,6 +43,7 @@ class Selection:
     decisions: dict[Spot, str | Skip] = field(default_factory=dict)  # a new spelling, or why none
     changing: list[Occurrence] = field(default_factory=list)
     staying: list[Occurrence] = field(default_factory=list)
+    keys: set[Place] = field(default_factory=set)  # lines of configuration that follow
     findings: list[Finding] = field(default_factory=list)
 
     def change(self, one: Occurrence, new: str) -> None:
@@ -103,6 +105,19 @@ class Selector:
                     new = mangled(renames.get(owner, owner.name), renames.get(symbol, symbol.name))
                     if new != name:
                         self.selection.change(one, new)
+
+    def by_derivation(self) -> None:
+        """What a library derives from a renamed name follows it, in its own spelling."""
+        selection = self.selection
+        for symbol, new in sorted(selection.renames.items()):
+            for derived in (d for d in derived_names(self._model, symbol, new) if d.new):
+                if (one := derived.keyword) is None:
+                    selection.keys.add(derived.place)
+                elif derived.new != one.name:
+                    selection.change(one, derived.new)
+                else:
+                    selection.changing = [other for other in selection.changing if other != one]
+                    selection.leave(one, Skip("kept", "attrs drops the underscore from a keyword"))
 
     def _families(self, name: str, wanted: Iterable[Symbol] = ()) -> list[list[Occurrence]]:
         model = self._model

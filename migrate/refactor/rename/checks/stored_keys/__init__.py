@@ -7,13 +7,17 @@ from migrate.refactor.rename.checks.stored_keys import (
     django,
     fastapi,
     flask,
+    mirrors,
+    msgspec,
     pydantic,
     sqlalchemy,
     torch,
 )
 from migrate.references.model import Model
 
-_LIBRARIES = (sqlalchemy, celery, django, fastapi, flask, pydantic, torch)
+_LIBRARIES = (
+    sqlalchemy, celery, django, fastapi, flask, pydantic, torch, msgspec, mirrors,
+)  # fmt: skip
 
 
 def stored_key(model: Model, file: File, symbol: Symbol) -> str:

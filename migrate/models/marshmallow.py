@@ -1,0 +1,10 @@
+"""marshmallow."""
+
+from migrate.models.library import LibraryModel
+
+SCHEMAS = ("marshmallow.Schema", "marshmallow.schema.Schema")
+
+MODEL = LibraryModel(
+    mirroring_bases=dict.fromkeys(SCHEMAS, ""),
+    reads={"marshmallow": "lookups", **dict.fromkeys(SCHEMAS, "fields lookups")},
+)
