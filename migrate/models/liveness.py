@@ -15,7 +15,7 @@ class LivenessModel:
 
     harmless_decorators: str = ""  # do not keep what they wrap
     member_decorators: str = ""  # have a method called, but only through its class
-    serving_decorators: str = ""  # make a function a route, a command or a task
+    serving_decorators: str = ""  # make a route, a command, a task or a validator of it
     pure_calls: str = ""  # change nothing
     quiet_modules: str = ""  # are imported for their names, never for an effect
     plain_bases: str = ""  # keep no list of their subclasses
@@ -23,6 +23,7 @@ class LivenessModel:
     reflective: str = ""  # of those, the ones that may use any member by its name
     protocol_members: str = ""  # what it calls on an object of any class
     read_files: str = ""  # regular expressions for the paths of modules that it reads names from
+    read_names: str = ""  # those that it is sure to read from such a module
 
 
 _STDLIB = " ".join(f"{name}.*" for name in (*sys.stdlib_module_names, "typing_extensions"))
@@ -112,6 +113,8 @@ _ALL = (
         member_decorators="""pydantic.validator pydantic.root_validator pydantic.field_validator
             pydantic.model_validator pydantic.field_serializer pydantic.model_serializer
             pydantic.computed_field""",
+        serving_decorators="""pydantic.validator pydantic.root_validator pydantic.field_validator
+            pydantic.model_validator pydantic.field_serializer pydantic.model_serializer""",
         pure_calls="""pydantic.Field pydantic.ConfigDict pydantic.PrivateAttr attr.ib attr.field
             attrs.field msgspec.field""",
         quiet_modules="pydantic.* attr.* attrs.* msgspec.*",
@@ -125,6 +128,7 @@ _ALL = (
             django.contrib.admin.register""",
         pure_calls="django.utils.translation.gettext_lazy django.db.models.Q",
         quiet_modules="django.*",
+        read_names="Migration Command urlpatterns",
         read_files=r"""(\w+_)?settings(_\w+|/\w+)?\.py (\w+_)?urls(/\w+)?\.py apps\.py [aw]sgi\.py
             migrations/\w+\.py management/commands/\w+\.py templatetags/\w+\.py formats\.py""",
     ),
@@ -134,12 +138,16 @@ _ALL = (
             celery.shared_task""",
         pure_calls="fastapi.Depends fastapi.Query fastapi.Path fastapi.Body fastapi.Header",
         quiet_modules="flask.* werkzeug.* fastapi.* starlette.* requests.* httpx.* aiohttp.*",
-        read_files=r"gunicorn[\w.]*\.py celeryconfig\.py versions/\w+\.py lambda_function\.py",
+        read_files=r"gunicorn[\w.]*\.py celeryconfig\.py lambda_function\.py",
+    ),
+    LivenessModel(  # Alembic
+        read_files=r"versions/\w+\.py",
+        read_names="upgrade downgrade revision down_revision branch_labels depends_on",
     ),
     LivenessModel(  # command lines
         harmless_decorators="""click.option click.argument click.pass_context click.pass_obj
             click.version_option click.help_option""",
-        serving_decorators="typer.Typer.command typer.Typer.callback click.Group.command",
+        serving_decorators="typer.Typer.command typer.Typer.callback click.Group.*",
         pure_calls="typer.Option typer.Argument click.Choice click.Path",
         quiet_modules="click.* typer.* rich.* yaml.*",
     ),
@@ -186,6 +194,9 @@ TORCH_HOOKS = Names(_TORCH_HOOKS)
 READ_FILES = re.compile(
     rf"(?:^|/)(?:{'|'.join(word for model in _ALL for word in model.read_files.split())})$"
 )
+_READ_NAMES = {name: model.read_files for model in _ALL for name in model.read_names.split()}
+# Decorators that make a group of commands of a function, with the group's class.
+GROUP_DECORATORS = {"click.group": "click.Group", "click.Group.group": "click.Group"}
 # Members that notebooks, debuggers and printers look for on any object.
 DISPLAY_HOOKS = re.compile(r"_asdict|_[a-z]\w*[a-z]_")
 # What servers look for in a module that they are given, or find by its name.
@@ -203,3 +214,9 @@ SUBSTITUTING = frozenset({"return_value", "side_effect", "wraps", "__class__", "
 def is_plain_base(dotted: str) -> bool:
     """What a call hands out may be any class, even if the function is the standard library's."""
     return dotted in _PLAIN_BASES and ("()" not in dotted or dotted == "collections.namedtuple()")
+
+
+def is_read_by_name(path: str, name: str) -> bool:
+    """Whether a framework is sure to take this name from a file that it finds by its path."""
+    patterns = _READ_NAMES.get(name, "").split()
+    return any(re.search(rf"(?:^|/){pattern}$", path) for pattern in patterns)

@@ -161,20 +161,15 @@ class ReachGraph:
             )
         elif any(entry.module == "__future__" for entry in outline.imports(symbol)):
             yield ReachEdge(None, level, path, line, "changes how the file is compiled")
-        elif decorator := self._serving_decorator(outline, symbol):
-            yield ReachEdge(None, level, path, line, f"is registered by `{decorator}`")
-        elif symbol.scope == 0 and (reason := outline.why_inseparable(symbol)):
+        elif (reason := self.roots.framework(outline, symbol)) or (
+            symbol.scope == 0 and (reason := outline.why_inseparable(symbol))
+        ):
             yield ReachEdge(None, level, path, line, reason)
         elif path.endswith(".pyi") and not outline.imports(symbol) and not self.twins(symbol):
             if not symbol.name.startswith("_") or self._model.modules.twin(path) is None:
                 yield ReachEdge(
                     None, level, path, line, "declares something that is defined elsewhere"
                 )
-
-    def _serving_decorator(self, outline: Outline, symbol: Symbol) -> str:
-        bodies = outline.bodies(symbol)
-        names = (name for body in bodies for name in self._model.decorators(outline.file, body))
-        return next((name for name in names if name in liveness.SERVING_DECORATORS), "")
 
     def _doubts(self, symbol: Symbol) -> Iterator[ReachEdge]:
         code, path = self.code, symbol.path

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 
+from migrate.index.facts import Attribute, Name
 from migrate.index.outline import Outline
 from migrate.index.symbols import Symbol
 from migrate.infer.values import Class
@@ -68,6 +69,34 @@ class EntryPoints:
             if self._collects_any_name and self._code.outline(symbol.path).bodies(symbol):
                 reason = "may be a test that a plugin collects"
                 yield doubt_at(symbol.path, line, reason)
+
+    def framework(self, outline: Outline, symbol: Symbol) -> str:
+        """How a framework is sure to use a definition. Empty if none is."""
+        for decorator in self._decorators(outline, symbol):
+            if decorator in liveness.SERVING_DECORATORS:
+                return f"is registered by `{decorator}`"
+        is_read = not symbol.scope and liveness.is_read_by_name(symbol.path, symbol.name)
+        if is_read and self.is_read_by_framework(symbol.path):
+            return f"is read from `{posixpath.basename(symbol.path)}` by a framework"
+        return ""
+
+    def _decorators(
+        self, outline: Outline, symbol: Symbol, inside: tuple[Symbol, ...] = ()
+    ) -> Iterator[str]:
+        """Their dotted names. A function that was made a group stands for the group's class."""
+        model, file = self._model, outline.file
+        for body in outline.bodies(symbol) if symbol not in inside else ():
+            yield from model.decorators(file, body)
+            for index in file.scopes[body].decorators:
+                method = file.expr(getattr(file.expr(index), "func", index))
+                if type(method) is not Attribute or type(file.expr(method.value)) is not Name:
+                    continue
+                for group in model.origins(model.names.of_name(file, method.value).symbols):
+                    if group.scope == 0 and model.files.get(group.path):
+                        home = self._code.outline(group.path)
+                        for maker in self._decorators(home, group, (*inside, symbol)):
+                            if cls := liveness.GROUP_DECORATORS.get(maker):
+                                yield f"{cls}.{method.name}"
 
     def conventions(self, symbol: Symbol, line: int) -> Iterator[ReachEdge]:
         """Names that a framework reads from a module which it finds by its file's name."""
