@@ -51,6 +51,7 @@ DUMPING_METHODS = _words(lambda m: m.dumping_methods)
 RECORD_CLASSES = _words(lambda m: m.record_classes)
 CALL_ASSERTIONS = _words(lambda m: m.call_assertions)
 HOLDERS = tuple(sorted(_words(lambda m: m.holders)))
+IMPORTING = frozenset().union(*(model.importing for model in _ALL))
 DUCK_METHODS = _words(lambda m: m.duck_methods)
 KNOWN_MEMBERS = {
     base: frozenset(names.split()) for m in _ALL for base, names in m.known_members.items()

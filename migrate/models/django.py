@@ -63,7 +63,11 @@ MODULE_KEYS = {
     "migrations": "the name under which the database records this migration",
     "templatetags": "the name by which templates load these tags",
 }
+COMMAND_BASES = ("django.core.management.base.BaseCommand",)
 TEMPLATE_DECORATORS = ("filter", "simple_tag", "simple_block_tag", "inclusion_tag", "tag")
+# A signal passes keywords to its receivers.
+_SIGNALS = """dispatch db.models.signals db.backends.signals core.signals contrib.auth.signals
+    test.signals"""
 
 MODEL = LibraryModel(
     field_bases=MODEL_BASE,
@@ -73,8 +77,11 @@ MODEL = LibraryModel(
         django.db.models.ForeignKey django.db.models.OneToOneField
         django.db.models.ManyToManyField django.shortcuts.get_object_or_404
         django.shortcuts.get_list_or_404""",
+    importing=slots("configure", "INSTALLED_APPS ROOT_URLCONF")
+    | {"=INSTALLED_APPS", "=ROOT_URLCONF", "include(0)"},
     reads={
         **dict.fromkeys(PACKAGES, ""),
+        **dict.fromkeys((f"django.{module}" for module in _SIGNALS.split()), "parameters"),
         **dict.fromkeys(("django.db", "django.contrib.admin", "django.forms"), "lookups"),
         **dict.fromkeys(("rest_framework.serializers", "rest_framework.fields"), "lookups"),
     },

@@ -21,10 +21,15 @@ VALUE_HOOKS = ("url_value_preprocessor", "url_defaults", "view_args")  # add to 
 FACTORIES = ("create_app", "make_app")  # that the `flask` command looks for
 VIEW_BASES = ("flask.views.MethodView",)
 VIEW_METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
+# A signal passes keywords to its receivers.
+_SIGNALS = """signals template_rendered before_render_template request_started request_finished
+    request_tearing_down got_request_exception appcontext_tearing_down message_flashed"""
 
 MODEL = LibraryModel(
+    importing=slots(CONFIGURING, "0 obj"),
     reads={
         **dict.fromkeys(PACKAGES, ""),
+        **dict.fromkeys((f"flask.{name}" for name in _SIGNALS.split()), "parameters"),
         **dict.fromkeys(("flask.jsonify", "flask.json"), "fields"),
     },
 )

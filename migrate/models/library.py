@@ -21,8 +21,8 @@ Aspect = Literal[
 def slots(callees: str, places: str) -> frozenset[str]:
     """The arguments of some callables, each known by its last name: `f(0)`, `f(keyword)`.
 
-    Other slots are written out: `=x` is the value of a class's attribute, `.x` is stored in an
-    object's, `==x` is compared with one, and `[x]` is a key of one.
+    Other slots are written out: `=x` is the value of a class's or a module's variable, `.x` is
+    stored in an attribute, `==x` is compared with one, and `[x]` is a key of one.
     """
     return frozenset(f"{name}({place})" for name in callees.split() for place in places.split())
 
@@ -46,6 +46,7 @@ class LibraryModel:
     record_classes: str = ""  # their keywords become attributes
     call_assertions: str = ""  # methods whose keywords are those of the function that was mocked
     holders: str = ""  # how the names start that use only what their own base classes define
+    importing: frozenset[str] = frozenset()  # the slots at which a string is a module's name
     duck_methods: str = ""  # called, from compiled code, on objects of any class
     # For a name and all below it, the aspects that it reads and that no rename can follow. The
     # longest name counts, and of patterns with `*` the last. What has no entry is judged by the

@@ -9,6 +9,9 @@ _BASES = f"""{FLASK_BASE} sqlalchemy.orm.DeclarativeBase sqlalchemy.orm.Declarat
     sqlalchemy.orm.declarative_base() sqlalchemy.ext.declarative.declarative_base()
     sqlalchemy.orm.registry.generate_base()"""
 
+# These map the attributes that are named like a table's columns.
+_IMPERATIVE = ("sqlalchemy.orm.mapper", "sqlalchemy.orm.registry.map_imperatively")
+
 COLUMNS = ("Column", "mapped_column")
 COLUMN_OPTIONS = ("", "ForeignKey", "CheckConstraint", "Computed", "Identity", "Sequence")
 ENUM_TYPES = ("Enum", "ENUM")
@@ -51,5 +54,8 @@ MODEL = LibraryModel(
         sqlalchemy.delete sqlmodel.Session sqlmodel.select flask_sqlalchemy.SQLAlchemy.session
         flask_sqlalchemy.SQLAlchemy.select flask_sqlalchemy.SQLAlchemy.relationship
         flask_sqlalchemy.SQLAlchemy.get_or_404""",
-    reads=dict.fromkeys((*PACKAGES, "alembic"), "lookups"),
+    reads={
+        **dict.fromkeys((*PACKAGES, "alembic"), "lookups"),
+        **dict.fromkeys(_IMPERATIVE, "fields attributes lookups"),
+    },
 )

@@ -21,6 +21,8 @@ from migrate.infer.frameworks import (
     triton,
 )
 from migrate.infer.frameworks.framework import Argument, Framework, Word
+from migrate.infer.frameworks.slots import slots_of
+from migrate.resolve.namespaces import module_symbol
 
 if TYPE_CHECKING:
     from migrate.index.file import File
@@ -54,6 +56,10 @@ def argument_target(model: Program, given: Argument, name: str) -> Resolution | 
 
 
 def string_target(model: Program, word: Word) -> Resolution | None:
+    is_whole = not (word.before or word.after)
+    if is_whole and (modules := model.modules.resolve(word.file.path, word.name)):
+        if any(slot.name in models.IMPORTING for slot in slots_of(model, word.file, word.expr)):
+            return Resolution.of(*map(module_symbol, modules))
     answers = (f.string_target(model, word) for f in _ALL if f.string_target)
     return next((answer for answer in answers if answer and not answer.is_empty), None)
 

@@ -18,7 +18,7 @@ def _is_title(model: Program, file: File, index: int) -> bool:
     text = file.text(index)
     if not text or "." not in text or not slots.uses(model, celery.PACKAGES):
         return False
-    if any(slot.name in celery.IMPORTING for slot in slots.slots_of(model, file, index)):
+    if any(slot.name in celery.PATHS for slot in slots.slots_of(model, file, index)):
         return False
     tasks = slots.calls(model, celery.TASKS, text)
     return any(text in map(f.text, slots.given(f, call, celery.TITLES)) for f, call in tasks)

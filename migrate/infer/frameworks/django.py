@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from migrate.index.facts import Call
-from migrate.index.symbols import ANYWHERE, Resolution, Symbol
+from migrate.index.facts import Call, Scope
+from migrate.index.symbols import ANYWHERE, Data, Resolution, Symbol
 from migrate.infer.frameworks import slots
 from migrate.infer.frameworks.framework import Framework, Word
 from migrate.infer.values import Class
@@ -129,6 +129,10 @@ def _keyword_target(model: Program, file: File, call: int, name: str) -> Resolut
 
 def _definition_target(model: Program, file: File, symbol: Symbol) -> Resolution | None:
     scope, name = file.scopes[symbol.scope], symbol.name
+    if scope.name == "handle" and name in _keywords(scope):
+        owner = Class(file, file.enclosing(symbol.scope))
+        if owner.body.kind == "class" and is_below(model, owner, django.COMMAND_BASES):
+            return Resolution(outside=Data("a command's flag or argument"))
     if scope.kind not in ("module", "class") or not slots.uses(model, django.PACKAGES):
         return None
     if scope.kind == "class":
@@ -141,6 +145,10 @@ def _definition_target(model: Program, file: File, symbol: Symbol) -> Resolution
         if name in names.split() and folder in file.path:
             return Resolution(outside="a name that Django looks up in this module")
     return None
+
+
+def _keywords(method: Scope) -> list[str]:
+    return [one.name for one in method.parameters[1:] if one.kind in ("either", "keyword")]
 
 
 def _use_of_member(model: Program, cls: Class, name: str) -> str:

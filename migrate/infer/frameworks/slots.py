@@ -48,7 +48,7 @@ def is_own(model: Program, file: File, call: int) -> bool:
 def slots_of(model: Program, file: File, index: int) -> Iterator[Slot]:
     """Where an expression goes, by itself or in displays."""
     for scope, name, _ in file.bound_to(index):
-        if file.scopes[scope].kind == "class":
+        if file.scopes[scope].kind in ("class", "module"):
             yield Slot(f"={name}", index)
     for parent in file.parents(index):
         match expr := file.exprs[parent]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.frameworks import endpoints, slots
 from migrate.infer.frameworks.fastapi import declared, injected, is_dependent, is_input
-from migrate.infer.values import UNKNOWN, Class, Function, Instance, Values
+from migrate.infer.values import UNKNOWN, Class, Function, Instance
 from migrate.models import fastapi, flask
+from migrate.refactor.rename.checks.stored_keys import responses
 from migrate.references.model import Model
 
 _PARAMETER = "a parameter of a web request"
@@ -59,36 +60,27 @@ def _of_member(model: Model, cls: Class, name: str) -> str | None:
             if is_input(model, Function(cls.file, cls.scope), name):
                 return _PARAMETER
     for function in model.calls.functions(dependencies):
-        if is_field and cls in _within(model, _taken(model, function)):
+        if is_field and cls in responses.within(model, _taken(model, function)):
             return "a key of the data that a request holds"
-    for function, route in _routes(model):
+    for function, route in responses.routes(model):
+        if route.package in flask.PACKAGES:
+            continue
         title = function.body.name
-        if is_field and cls in _within(model, _taken(model, function)):
+        if is_field and cls in responses.within(model, _taken(model, function)):
             return f"a key of the data that the route `{title}` reads"
-        promised = _within(model, _promised(model, function, route))
+        promised = responses.within(model, _promised(model, function, route))
         if is_field and cls in promised:
             return f"a key of the data that the route `{title}` writes"
         if promised.isdisjoint(twins) and (promised or model.kind(cls.member(name)) == "property"):
             continue
         # A response model reads its fields as attributes. Without one, `vars` gives the keys.
-        returned = _returned(model, function)
-        made = _within(model, (value.cls for value in returned if isinstance(value, Instance)))
+        returned = responses.returned(model, function)
+        made = responses.within(
+            model, (value.cls for value in returned if isinstance(value, Instance))
+        )
         if cls in made or (promised and returned & UNKNOWN):
             return f"a key of the data that the route `{title}` writes"
     return None
-
-
-def _routes(model: Model) -> Iterator[tuple[Function, endpoints.Route]]:
-    names = "|".join(fastapi.ROUTES)
-    for file in model.files.load(model.search.matching(rf"@[\w.]+\.(?:{names})\(")):
-        for number in sorted({n for name in fastapi.ROUTES for n in file.decorated.get(name, ())}):
-            function = Function(file, number)
-            found = endpoints.decorating(model, function)
-            yield from ((function, one) for one in found if one.package not in flask.PACKAGES)
-    for file, call in slots.calls(model, ["add_api_route"]):
-        for given in slots.given(file, call, fastapi.INJECTING):
-            for function in model.calls.functions(model.interprocedural.value(file, given)):
-                yield function, endpoints.Route(file, call, "fastapi")
 
 
 def _taken(model: Model, function: Function) -> Iterator[Class]:
@@ -103,28 +95,3 @@ def _promised(model: Model, function: Function, route: endpoints.Route) -> Itera
         yield from slots.classes_in(model, function.file, function.body.returns)
     for index in given:
         yield from slots.classes_in(model, route.file, -1 if index is None else index)
-
-
-def _returned(model: Model, function: Function) -> Values:
-    """What a route returns, and what the containers among that hold."""
-    types, containers = model.types, model.types.containers
-    found = frozenset().union(*(types.value(function.file, one) for one in function.body.returned))
-    fresh = found
-    while fresh:
-        held = frozenset(one for one in fresh if not isinstance(one, Instance)) - UNKNOWN
-        inner = containers.elements(held) | containers.looked_up(held, UNKNOWN) if held else held
-        found, fresh = found | inner, inner - found
-    return found
-
-
-def _within(model: Model, classes: Iterable[Class]) -> set[Class]:
-    """Some classes, their bases, and the classes that their annotations name, and so on."""
-    found: set[Class] = set()
-    pending = list(classes)
-    while pending:
-        if (cls := pending.pop()) not in found:
-            found.add(cls)
-            pending += model.hierarchy.ancestry(cls).classes
-            for binding in (b for bindings in cls.body.bindings.values() for b in bindings):
-                pending += slots.classes_in(model, cls.file, binding.annotation)
-    return found

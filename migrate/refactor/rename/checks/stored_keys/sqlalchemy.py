@@ -23,8 +23,11 @@ def stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
     for binding in owner.body.bindings.get(name, ()):
         if binding.kind == "class":
             return _of_class(model, Class(file, binding.value))
-    if owner.body.kind != "class" or name not in owner.body.bindings:
+    if owner.body.kind != "class":
         return None
+    if model.kind(symbol) in ("attribute", "field") and not declaration(owner, name):
+        if any(above.defines("__table__") for above in model.hierarchy.ancestry(owner).classes):
+            return "mapped to the column of this name, if the table has one"
     if model.types.members.is_enum(owner):
         is_stored = model.kind(symbol) == "class attribute" and any(
             slots.keyword(*where, "values_callable") is None for where in _holding(model, owner)
