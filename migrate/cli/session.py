@@ -54,9 +54,7 @@ class Session:
     ) -> None:
         self.progress.close()
         self._held.close()
-        if isinstance(
-            error, KeyboardInterrupt
-        ):  # which says nothing, unless files are left changed
+        if isinstance(error, KeyboardInterrupt):  # which is silent, unless files need care
             for note in getattr(error, "__notes__", ()):
                 emit_error(note)
         # The message itself goes to standard error; a program that reads the report gets it too.

@@ -146,13 +146,14 @@ def as_committed(work: Tree, base: Tree, commit: str) -> tuple[Tree, list[str]]:
     before = entries(root, "ls-tree", "-r", "-z", commit)
     staged = entries(root, "ls-files", "--stage", "-z")
     differing = [p for p in work.modes if p not in work.sparse and _differs(p, work, base)]
+    gone = before.keys() - work.modes.keys()
     files = [path for path in differing if work.modes[path] != SUBMODULE]
     # Filters are the user's own programs, but a change must not pick the files that they get.
-    picks = any(_changes_attributes(path, work, base) for path in differing)
+    picks = any(_changes_attributes(path, work, base) for path in {*differing, *gone})
     staging = Staging(root, staged, filters=not picks)
     after: Entries = {path: staged[path] for path in work.sparse} | staging.entries(files)
     same = {path for path in after if after[path] == before.get(path)}
-    paths = sorted({*differing, *work.sparse, *(before.keys() - work.modes.keys())} - same)
+    paths = sorted({*differing, *work.sparse, *gone} - same)
     converted = [
         path
         for path in files
@@ -194,7 +195,9 @@ def _sha256(pieces: Iterable[bytes]) -> str:
 
 def _changes_attributes(path: str, work: Tree, base: Tree) -> bool:
     return posixpath.basename(path) == ".gitattributes" and (
-        path not in base.modes or base.read(path).splitlines() != work.read(path).splitlines()
+        path not in base.modes
+        or path not in work.modes
+        or base.read(path).splitlines() != work.read(path).splitlines()
     )
 
 

@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 
 _BEAT_SECONDS = 0.05
 _OUTPUT_BYTES = 2000
+_OUTPUT_LINES = 20
 
 
 class Failure(NamedTuple):
@@ -69,4 +70,6 @@ def _ending(process: subprocess.Popen[bytes], beat: Callable[[], None], seconds:
 
 def _tail(output: IO[bytes]) -> str:
     output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
-    return output.read().decode(errors="replace").strip()
+    lines = output.read().decode(errors="replace").strip().splitlines()
+    # With its heading, the command's stack trace would read as a crash of this program.
+    return "\n".join(line for line in lines[-_OUTPUT_LINES:] if not line.startswith("Traceback ("))

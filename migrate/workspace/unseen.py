@@ -68,12 +68,17 @@ class Unseen:
         tree = self._tree
         for path in (path for path, mode in tree.modes.items() if mode == SUBMODULE):
             yield from ((one, "is in another repository") for one in self._inside(path))
-        for path in tree.links:
-            if path.endswith(_SOURCE) and tree.route(path)[-1].startswith("../"):
-                yield path, "links out of the root"
-        ignored = [path for path in ignored_files(tree.root) if path.endswith(_SOURCE)]
+        outward = [path for path in tree.links if tree.route(path)[-1].startswith("../")]
+        ignored = ignored_files(tree.root)
         foreign = foreign_paths(tree.paths, ignored) if ignored else set()
-        yield from ((path, "is ignored by git") for path in ignored if path not in foreign)
+        for paths, what in ((outward, "links out of the root"), (ignored, "is ignored by git")):
+            for path in (path.rstrip("/") for path in paths if path not in foreign):
+                if path.endswith(_SOURCE):
+                    yield path, what
+                # A folder may be huge, and is mostly data: only one that is imported is searched.
+                elif os.path.isdir(tree.root / path) and self._is_imported(f"{path}/__init__.py"):
+                    inside = (tree.root / path).rglob("*.py")
+                    yield from sorted((str(one.relative_to(tree.root)), what) for one in inside)
 
     def _inside(self, folder: str) -> Iterator[str]:
         if self._is_excluded(f"{folder}/"):
@@ -100,7 +105,7 @@ class Unseen:
         python = self._tree.python_paths()
         return any(
             word in _imported(self._tree.searchable(user))
-            for word in _module_words(path)[seen:]
+            for word in filter(str.isidentifier, _module_words(path)[seen:])
             for user in self._tree.files_containing(os.fsencode(word), python)
         )
 

@@ -84,7 +84,8 @@ def writing(project: Project, plan: Plan, formatter: str | None) -> Iterator[Wri
                 os.replace(unfinished, unfinished.with_name(FINISHED))
         except BaseException as error:
             if unfinished.exists():
-                _roll_back(root, record, unfinished, _cause(root, error))
+                for path, copy in _roll_back(root, record, unfinished, _cause(root, error)):
+                    error.add_note(f"{path}: was restored; what it held is now in {copy}.")
                 if isinstance(error, MigrateError) and record.formatting:
                     raise MigrateError(f"{error}\nEvery file was restored.") from None
             raise

@@ -47,6 +47,7 @@ def test_the_report_gives_a_command_that_passes(folder, cli, snapshot):
     assert (done.status, done.json["written"], snapshot()) == (3, False, start)
     assert done.json["failed_test"]["blamed"] == ["min_bs", "spare_bs"]
     assert "AttributeError" in done.json["findings"][0]["diff"]
+    assert "Traceback" not in done.out
     assert (cli("undo").status, snapshot()["old.py"]) == (0, b"jobs = 1\n")
     assert cli(done.json["failed_test"]["retry"].removeprefix("migrate ")).status == 0
     assert Path("lib.py").read_text() == "min_bs = 1\nmax_req = 8\nspare_bs = 2\nwarm_req = 4\n"

@@ -11,23 +11,25 @@ LIB = "def get_bs():\n    return 1\n\n\ndef other():\n    return 2\n"
 USE = "from lib import get_bs\n"
 
 
-@pytest.fixture(params=["submodule", "ignored", "link"])
+@pytest.fixture(params=["submodule", "ignored", "link", "ignored folder", "linked folder"])
 def hidden(request, folder, commit, run_git, monkeypatch):
     """`hidden(main)` makes a project in which only a file out of view uses `get_bs`."""
 
     def make(main):
         root = folder({"lib.py": LIB, "../away/use.py": USE})
-        path = "sub/use.py" if request.param == "submodule" else "use.py"
+        path = "use.py" if request.param in ("ignored", "link") else "sub/use.py"
         folder({"main.py": main.format(path[:-3].replace("/", "."))})
         if request.param == "submodule":
             folder({path: USE})
             monkeypatch.chdir("sub")
             commit()
             monkeypatch.chdir(root)
-        elif request.param == "ignored":
-            folder({path: USE, ".gitignore": "use.py\n"})
-        else:
+        elif "ignored" in request.param:
+            folder({path: USE, ".gitignore": "/use.py\nsub/\n"})
+        elif request.param == "link":
             Path(path).symlink_to("../away/use.py")
+        else:
+            Path("sub").symlink_to("../away")
         commit()
         return path
 
@@ -45,6 +47,7 @@ def test_a_rename_that_would_break_the_project_is_refused(hidden, cli):
     assert (done.status, f"{path}:1:" in done.out) == (1, True)
 
 
+@pytest.mark.parametrize("hidden", ["submodule", "ignored", "link"], indirect=True)
 def test_a_user_that_the_project_does_not_import_is_a_warning(hidden, cli):
     hidden("print(1)\n")
     done = cli("rename get_bs get_req")
