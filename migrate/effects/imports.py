@@ -182,7 +182,8 @@ class ImportEffects:
             if entry.scope in outline.containers:
                 number = outline.statement_on(line_of(entry.start))
                 is_nested = outline.statements[number].parent >= 0
-                if not (entry.typing_only or (is_nested and surely)):
+                may_wait = entry.is_lazy or "__lazy_modules__" in outline.file.scopes[0].bindings
+                if not (entry.typing_only or (surely and (is_nested or may_wait))):
                     yield entry.at, self.loaded_by(module, entry)
 
     def _acts(self, module: str) -> bool:

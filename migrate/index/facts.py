@@ -195,6 +195,7 @@ class Import(_Fact):
     scope: int
     time: int  # the index of the next expression
     typing_only: bool = False  # it stands right under `if TYPE_CHECKING:`
+    is_lazy: bool = False  # `lazy import`: the module loads when the name is first used
 
     @property
     def bound(self) -> str:

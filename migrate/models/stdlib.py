@@ -81,3 +81,6 @@ MODEL = LibraryModel(
         "dataclasses.make_dataclass": "",
     },
 )
+
+# From 3.13 on, these are entries of `sys.modules` for the module that has their source.
+SOURCE_MODULES = {"collections.abc": "_collections_abc", "decimal": "_pydecimal"}

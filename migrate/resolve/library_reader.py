@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from migrate import models
 from migrate.index.facts import OPAQUE, Attribute, Call, Import, Name, Subscript, Text
 from migrate.index.file import File
+from migrate.models.stdlib import SOURCE_MODULES
 from migrate.syntax.excerpts import Excerpts
 from migrate.workspace.editable import hooked_modules
 
@@ -33,6 +34,7 @@ COMPILED = {
     for name, value in vars(module).items()
     if isinstance(value, type) and not name.startswith("_")
 }
+_SWAP = b"sys.modules[__name__] ="
 _STAR = re.compile(rb"import \*")
 _PREFIX = re.compile(r"(_?[a-z]+_)(?:%s|\{\w*\})?")
 
@@ -358,7 +360,10 @@ class LibraryReader:
     def _locate(self, module: str) -> list[Path]:
         """A module's source and stub, else its folders or its compiled file."""
         if module not in self._locations:
-            self._locations[module] = self._look_for(module)
+            found = self._look_for(module)
+            if module in SOURCE_MODULES and all(_SWAP in (self._text(p) or b"") for p in found):
+                found = self._look_for(SOURCE_MODULES[module])
+            self._locations[module] = found
         return self._locations[module]
 
     def _look_for(self, module: str) -> list[Path]:

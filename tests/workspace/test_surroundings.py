@@ -151,3 +151,14 @@ def test_every_kind_of_install_is_read(folder, cli, no_environment, module, file
     done = cli("rename bs req --python ../env --format json")
     assert (done.status, [one["old"] for one in done.json["renames"]]) == (0, ["max_bs"])
     assert "not installed" not in done.out
+
+
+def test_standard_modules_that_swap_themselves_for_another(folder, cli, commit, no_environment):
+    lib = "../env/lib/python3.13"
+    old = "from typing import Optional\nfrom decimal import Decimal\nx: Optional[Decimal] = None\n"
+    swap = "import sys, _pydecimal\nsys.modules[__name__] = _pydecimal\n"
+    folder({f"{lib}/os.py": "", f"{lib}/typing.py": "Optional = 1\n", f"{lib}/decimal.py": swap})
+    folder({f"{lib}/_pydecimal.py": "class Decimal: ...\n", "main.py": old})
+    commit("base")
+    folder({"main.py": old.replace("Optional[Decimal]", "Decimal | None")})
+    assert (done := cli("verify base --python ../env")).status == 0, done.out

@@ -339,6 +339,7 @@ def _import(b: Builder, node: ast.Import | ast.ImportFrom) -> None:
             module, level, name = alias.name, 0, None
         at, now = start_of(alias), len(b.exprs)
         entry = Import(module, level, name, alias.asname, at, start_of(node), b.scope, now)
+        entry.is_lazy = bool(getattr(node, "is_lazy", False))
         b.imports.append(entry)
         if alias.asname:
             at = b.word_before(end_of(alias))
