@@ -58,6 +58,7 @@ def read(source: Source) -> OwnCode:
     own = OwnCode()
     if templates.STUB_COMMENT in source.text:
         _read_stub(source, own)
+        _read_attributes(source, own)
     if templates.WARN not in source.text or templates.WARN not in source.bindings:
         return own
     _read_module(source, own)
@@ -173,3 +174,13 @@ def _read_stub(source: Source, own: OwnCode) -> None:
                         form: Form = "member" if owner else "name"
                         own.add(AliasSpec(form, owner, old, new, comment[1] or ""), node)
                         own.pieces.append(Piece(owner, node, gap=1))
+
+
+def _read_attributes(source: Source, own: OwnCode) -> None:
+    for node in ast.walk(source.tree):
+        match node:
+            case ast.Assign([ast.Attribute(target, old)], ast.Attribute(owner, new)):
+                comment = _STUB_COMMENT.search(source.line(span(node)[1]))
+                if comment and ast.unparse(target) == (name := ast.unparse(owner)):
+                    own.add(AliasSpec("attribute", name, old, new, comment[1] or ""), node)
+                    own.pieces.append(Piece("", node))

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 # name: of a module. member: of a class. keyword: of a function. field: a keyword of a generated
-# constructor. module: a whole file, whose `old` and `new` are dotted names.
-Form = Literal["name", "member", "keyword", "field", "module"]
+# constructor. module: a whole file, whose `old` and `new` are dotted names. attribute: set on a
+# function, whose `owner` is the expression for it.
+Form = Literal["name", "member", "keyword", "field", "module", "attribute"]
 # Python passes the arguments of other special methods by position.
 CALLED_WITH_KEYWORDS = frozenset({"__init__", "__new__", "__call__", "__init_subclass__"})
 

@@ -7,6 +7,8 @@ in `#? not feature` only where it is not. No line may wrap at 79 columns.
 
 from __future__ import annotations
 
+from codemods.aliases.spec import AliasSpec
+
 WARN = "_warn_renamed"
 DESCRIPTOR = "_DeprecatedAlias"
 ADOPT = "_adopt_overrides"
@@ -47,6 +49,11 @@ for old, (new, remove_in) in renamed.items():
             raise TypeError(f"got both {old} and {new}")
         _warn_renamed(old, new, remove_in)
         kwargs[new] = kwargs.pop(old)"""
+
+
+def stub_comment(spec: AliasSpec) -> str:
+    """What marks an alias that is a plain assignment."""
+    return STUB_COMMENT + f", to be removed in {spec.remove_in}" * bool(spec.remove_in)
 
 
 def _indented(code: str, levels: int) -> str:

@@ -15,6 +15,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from codemods.aliases import shapes, templates
+from codemods.aliases.attributes import attribute_edits
 from codemods.aliases.imports import standard_imports, used_names, with_imports, without_imports
 from codemods.aliases.members import body_indent, keyword_edit, member_edits
 from codemods.aliases.names import name_edits
@@ -28,7 +29,9 @@ def set_aliases(source: Source, specs: Collection[AliasSpec], setting: Setting) 
     """The source with just these aliases. It must be renamed already."""
     pieces = read(source).pieces
     plain = _without(source, pieces)
-    if not specs:
+    for spec in sorted({spec for spec in specs if spec.form == "attribute"}):
+        plain = plain.edited(attribute_edits(plain, spec))
+    if not (specs := [spec for spec in specs if spec.form != "attribute"]):
         return plain
     guarded = any("co_names" in source.code(piece.node) for piece in pieces)
     setting = replace(setting, star_imported=setting.star_imported or guarded)
@@ -187,8 +190,7 @@ def _stub_edits(source: Source, specs: Sequence[AliasSpec]) -> Iterator[Edit]:
 
     def lines(owner: str, indent: str) -> list[str]:
         return [
-            f"{indent}{spec.old} = {spec.new}  {templates.STUB_COMMENT}"
-            + f", to be removed in {spec.remove_in}" * bool(spec.remove_in)
+            f"{indent}{spec.old} = {spec.new}  {templates.stub_comment(spec)}"
             for spec in specs
             if spec.owner == owner
         ]

@@ -125,7 +125,7 @@ def _follow(model: Model, files: RenamedFiles, path: str, renamed: Sequence[Rena
     now = {
         replace(
             spec,
-            owner=files.definition(path, spec.owner)[0],
+            owner=_owner(files, path, spec, renamed),
             new=next(
                 (one.new for one in renamed if _is_target(model, files, path, spec, one)),
                 spec.new,
@@ -135,6 +135,15 @@ def _follow(model: Model, files: RenamedFiles, path: str, renamed: Sequence[Rena
     }
     if now != earlier:
         files.set_aliases(path, {spec for spec in now if spec.old != spec.new})
+
+
+def _owner(files: RenamedFiles, path: str, spec: AliasSpec, renamed: Sequence[Renamed]) -> str:
+    if spec.form != "attribute":
+        return files.definition(path, spec.owner)[0]
+    written = {other.owner for other in read(files.after(path)).lines}
+    names = {one.old: one.new for one in renamed}
+    new = ".".join(names.get(part, part) for part in spec.owner.split("."))
+    return new if new in written else spec.owner
 
 
 def _moved(dotted: str, renamed: Sequence[Renamed]) -> str:
@@ -147,6 +156,8 @@ def _moved(dotted: str, renamed: Sequence[Renamed]) -> str:
 def _is_target(model: Model, files: RenamedFiles, path: str, spec: AliasSpec, one: Renamed) -> bool:
     if one.old != spec.new or one.kind == "local":
         return False
+    if spec.form == "attribute":
+        return not one.symbol.path
     if (one.symbol.path, ".".join(one.owner)) == (path, spec.owner):
         return True
     if spec.form == "name":  # of something imported

@@ -21,7 +21,8 @@ from codemods.aliases.source import (
 from codemods.aliases.spec import CALLED_WITH_KEYWORDS, AliasSpec, Form
 from migrate.findings import Finding, Place
 from migrate.index.facts import Attribute, line_of
-from migrate.index.symbols import Symbol
+from migrate.index.symbols import Occurrence, Symbol
+from migrate.infer import values
 from migrate.infer.values import Class, ClassObject, Instance
 from migrate.refactor.aliases.limits import limits, obstacle
 from migrate.refactor.aliases.renamed_files import RenamedFiles
@@ -61,6 +62,7 @@ class Choice:
             elif one.kind not in ("local", "import") and is_imported(one.symbol.path):
                 self._definition(one)
         names = {one.old: one.new for one in renamed if not one.owner}
+        self._read_off_outsiders(renamed)
         self._re_exports(names)
         self._star_imports()
         self._leave_to_base_classes(renamed)
@@ -80,7 +82,7 @@ class Choice:
                     continue
                 receivers = model.types.value(file, expr.value)
                 classes = [v.cls for v in receivers if isinstance(v, Instance | ClassObject)]
-                if not classes and not one.symbol.path:
+                if not classes and not one.symbol.path and not self._on_function(one, use, expr):
                     cause = "it is set on an object of no known class"
                     self._decline(
                         replace(one, symbol=Symbol(use.path, 0, old), line=use.line), cause
@@ -97,6 +99,53 @@ class Choice:
                             line=line_of(cls.body.at),
                         )
         return [found[symbol] for symbol in sorted(found)]
+
+    def _read_off_outsiders(self, renamed: Sequence[Renamed]) -> None:
+        """Outside classes that inherit no alias may have the old name, for the project to read."""
+        model = self._model
+        members = {one.symbol: one for one in renamed if one.kind in _MEMBER_KINDS}
+        for old in sorted({one.old for one in members.values()}):
+            for use in model.references(old):
+                reached = [members[s] for s in sorted(use.target.symbols) if s in members]
+                if use.is_store or not reached or not is_imported(use.path):
+                    continue
+                is_option = use.role in ("attribute", "text") and any(map(self._is_option, reached))
+                if is_option or (use.target.unknown and self._is_optional(use)):
+                    message = f"this may read `{old}` off an outside class, which inherits no alias"
+                    way_out = "Rename it without --alias, and read both names here by hand."
+                    place = model.place(use.path, use.at)
+                    self.findings.append(Finding("error", "no-alias", place, message, way_out))
+
+    def _is_option(self, one: Renamed) -> bool:
+        """Of a class such as `Meta`, which a subclass replaces and does not extend."""
+        file = self._model.files[one.symbol.path]
+        body, outer = file.scopes[one.symbol.scope], file.scopes[file.enclosing(one.symbol.scope)]
+        is_plain = one.kind == "class attribute" and not body.bases and not body.decorators
+        return is_plain and outer.kind == "class" and not outer.name.startswith("_")
+
+    def _is_optional(self, use: Occurrence) -> bool:
+        """Whether a missing attribute goes unnoticed: `hasattr`, or `getattr` with a default."""
+        file = self._model.files[use.path]
+        calls = file.parents(use.expr) if use.role == "text" else ()
+        forms = {(file.last_name(c), len(getattr(file.expr(c), "args", ()))) for c in calls}
+        return not forms.isdisjoint({("hasattr", 2), ("getattr", 3)})
+
+    def _on_function(self, one: Renamed, use: Occurrence, store: Attribute) -> bool:
+        """A function has no class to hold an alias, so it gets both names."""
+        model, file = self._model, self._model.files[use.path]
+        receivers, owner = model.interprocedural.value(file, store.value), file.path_of(store.value)
+        if not owner or not any(isinstance(value, values.Function) for value in receivers):
+            return False
+        # The line is as it was but for the renames, which may include the function's own.
+        line = self._files.after(use.path).line(use.line)
+        if not (written := re.search(rf"[\w.]+(?=\.{one.new}\b)", line)):
+            return False
+        owner = written[0]
+        self.specs[use.path].add(AliasSpec("attribute", owner, one.old, one.new, self._remove_in))
+        limit = "the old name of a function's attribute does not warn, and setting it has no effect"
+        place = Place(use.path, use.line)
+        self.findings.append(Finding("note", "alias-limit", place, f"{one.old}: {limit}"))
+        return True
 
     def _module(self, one: Renamed) -> None:
         path = one.symbol.path

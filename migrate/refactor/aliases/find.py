@@ -93,6 +93,8 @@ def _exports(source: Source, spec: AliasSpec) -> list[ast.expr]:
 def _kind(source: Source, spec: AliasSpec) -> str:
     if spec.form in ("keyword", "field"):
         return "keyword"
+    if spec.form == "attribute":
+        return "attribute"
     scope = bindings(dict(source.namespaces).get(spec.owner, []))
     node = scope.get(spec.new, [None])[0]
     if isinstance(node, ast.ClassDef):

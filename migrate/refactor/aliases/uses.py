@@ -9,7 +9,7 @@ from migrate.findings import Place
 from migrate.flow.nodes import KEY, Escape, Node, Spelling
 from migrate.index.facts import Attribute, Call, line_of, position
 from migrate.index.file import File
-from migrate.index.symbols import Occurrence, Resolution, Symbol
+from migrate.index.symbols import Occurrence, Resolution, Symbol, classless_attribute
 from migrate.infer.calls import calls_of
 from migrate.infer.values import Class, Function, Module
 from migrate.refactor.aliases.find import Alias
@@ -61,6 +61,8 @@ class AliasUses:
     def _symbols(self, alias: Alias) -> set[Symbol]:
         if alias.kind == "module":
             return {module_symbol(alias.path)}
+        if alias.spec.form == "attribute":
+            return {classless_attribute(alias.old)}
         return {Symbol(alias.path, scope, alias.old) for scope in self._scopes(alias)}
 
     def _overrides(self, alias: Alias) -> set[Symbol]:

@@ -220,6 +220,8 @@ def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]
             return any((rename.symbol, rename.new) == (symbol, alias.new) for rename in renames)
         return bool(before and after and change.is_same(before, after))
     meant = [rename for rename in renames if _has_names_of(alias, rename)]
+    if alias.spec.form == "attribute":
+        return any(rename.symbol.scope == NO_CLASS for rename in meant)
     if any(
         change.new_path(rename.symbol.path) == alias.path
         and change.rename_map.explains(".".join(rename.owner), alias.owner)
