@@ -2,7 +2,7 @@
 
 from migrate.models.library import LibraryModel
 
-SCHEMAS = ("marshmallow.Schema", "marshmallow.schema.Schema")
+SCHEMAS = ("marshmallow.Schema", "marshmallow.schema.Schema", "flask_marshmallow.Schema")
 
 MODEL = LibraryModel(
     mirroring_bases=dict.fromkeys(SCHEMAS, ""),

@@ -89,7 +89,7 @@ class LibraryReflection:
         if (known := models.names_read(base)) is not None:
             return Reading("") if aspect in known else None
         classes = library.classes_above(base)
-        if not classes:  # a call made it, or it has no source
+        if not classes or not library.has_code(base):  # a call made it, or it has no source
             is_declared = aspect in ("class", "fields", "annotations")
             return self.of_argument(base, aspect) if is_declared else None
         for one in classes:
@@ -142,7 +142,7 @@ class LibraryReflection:
                             yield from self._on_variables(callee, (name,), aspect, seen)
 
     def _unread(self, dotted: str, found: list[Found]) -> Reading | None:
-        if not self._library.is_installed(dotted) and not found:
+        if not self._library.has_code(dotted) and not found:
             return Reading("it is not installed")
         has_source = any(one.file.path.endswith(".py") for one in found)
         return None if has_source else Reading("it has no source to read")

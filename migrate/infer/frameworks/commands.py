@@ -46,7 +46,7 @@ def _applied(model: Program, file: File, scope: int) -> list[tuple[File, int, st
         (file, *one) for one in zip(body.decorators, model.decorators(file, scope), strict=False)
     ]
     if body.kind != "function" or not any(
-        d.startswith(_LIBRARIES) or f"{d}." in _LIBRARIES for d in model.search.imported
+        f"{top}." in _LIBRARIES for top in model.search.imported_packages
     ):
         return found
     form = rf"\)\(\s*[\w.]*\b{body.name}\b"

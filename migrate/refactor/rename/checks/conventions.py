@@ -112,7 +112,7 @@ class Conventions:
     def _in_nested_keyword(self, name: str) -> Iterator[Finding]:
         """`OrderFactory(buyer__size=1)` passes `size` on to the factory of its `buyer`."""
         model = self._model
-        is_used = any(dotted.partition(".")[0] == "factory" for dotted in model.search.imported)
+        is_used = "factory" in model.search.imported_packages
         nested = model.search.files_with_text(name) if is_used else ()
         for file in model.files.load(nested):
             words = (

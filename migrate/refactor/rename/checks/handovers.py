@@ -11,7 +11,7 @@ from migrate import models
 from migrate.findings import Place
 from migrate.flow.graph import FlowGraph
 from migrate.flow.nodes import CALLABLE, Edge, Node, Outcome, Trail, parameter_nodes
-from migrate.index.facts import OPAQUE, Call
+from migrate.index.facts import OPAQUE, Attribute, Call
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
@@ -31,9 +31,10 @@ from migrate.resolve.library_reflection import Reading
 _MAX_VERTICES = 200  # from one mention; a library that is further off is not asked
 # Supersets, in the text, of the ways to name a definition. They spare parsing the other files.
 _AS_VALUE = (
-    r"""(?:[(,={{]|\W\[|["'\d]:|\b(?:return|yield|or|else|lambda.*:))(?:\s|#.*)*+(?:[\w.()]+\.)?"""
+    r"""(?:[(,={{]|\W\[|["'\dA-Z]:|\.\w+:|\b(?:return|yield|or|else|lambda.*:))(?:\s|#.*)*+(?:[\w.()]+\.)?"""
     r"{0}\b(?![.(=])|\b{0} as "
 )
+_REACH = 200  # bytes before a name, in which `_AS_VALUE` starts
 _CALLED = r"{0}\("
 _AS_FIELD = r"(?m)^[ \t]*\w+ *(?::[^=\n]*(?:\[\s[^=]*?)?|=.*)\b{0}\b.*(?<!,)$"
 _DECORATOR = r"(?m)^[ \t]*@(?!(?:{0})\b)\w+\."
@@ -133,24 +134,39 @@ class Handovers:
 
     def _find_as_values(self, defined: Class | Function) -> list[Outcome]:
         file, path = defined.file, (CALLABLE,)
-        starts = list(self._graph.variables.of_definition(defined, path))
-        for user, read in self._reads(file.symbol(defined.scope), _AS_VALUE):
-            if not any(calls_of(user, read)):
-                starts.append(Edge(Node(user, read, path)))
-        return starts
+        to_decorators = (
+            edge
+            for edge in self._graph.variables.of_definition(defined, path)
+            if isinstance(edge, Edge) and edge.enters
+        )
+        reads = self._reads(file.symbol(defined.scope), _AS_VALUE)
+        return [*to_decorators, *(Edge(Node(*read, path)) for read in reads if _is_value(*read))]
 
     def _reads(self, symbol: Symbol, form: str) -> Iterator[tuple[File, int]]:
         return self._model.reads(symbol.name, {symbol}, self._paths(symbol, form))
 
     def _paths(self, symbol: Symbol, form: str) -> list[str]:
         search = self._model.search
-        return search.matching(form.format(symbol.name), search.files_containing(symbol.name))
+        paths = search.files_containing(symbol.name)
+        if form != _AS_VALUE:
+            return search.matching(form.format(symbol.name), paths)
+        # A pattern that starts with no literal is slow, so it is tried only next to the name.
+        name, near = (
+            re.compile(rb"%s\b(?![.(])" % symbol.name.encode()),
+            re.compile(form.format(symbol.name).encode()),
+        )
+        texts = ((path, self._model.tree.searchable(path)) for path in paths)
+        return [
+            path
+            for path, data in texts
+            if any(near.search(data, m.start() - _REACH, m.end() + 4) for m in name.finditer(data))
+        ]
 
     @cached_property
     def _with_libraries(self) -> str:
         """The sign of a file that names a library which may read names, or an object of one."""
         model = self._model
-        tops = {dotted.partition(".")[0] for dotted in model.search.imported}
+        tops = set(model.search.imported_packages)
         quiet = sorted(filter(models.reads_nothing, tops))
         others = sorted(t for t in tops.difference(quiet) if not model.modules.resolve("", t))
         importing = rf"|^[ \t]*(?:from|import) (?:{'|'.join(map(re.escape, others))})\b"
@@ -226,3 +242,15 @@ class Handovers:
                     for base in self._bases(Class(file, scope)):
                         yield Handover("argument", base, Place(file.path, file.line(index)))
                     scope = file.enclosing(scope)
+
+
+def _is_value(file: File, read: int) -> bool:
+    """Whether a class or a function is used other than to call it, look into it or test for it."""
+    users = file.parents(read)
+    is_plain = any(
+        getattr(file.exprs[user], "func", None) == read
+        or (type(expr := file.exprs[user]) is Attribute and expr.value == read)
+        or file.last_name(user) in ("isinstance", "issubclass")
+        for user in users
+    )
+    return not is_plain and bool(users or file.bound_to(read) or read in file.returners)
