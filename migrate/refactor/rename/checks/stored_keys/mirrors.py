@@ -31,8 +31,8 @@ def stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
 def _spells(schema: Class, name: str) -> bool:
     """As a field, or in a string such as `attribute="owner.size"`."""
     file, kinds = schema.file, {b.kind for b in schema.body.bindings.get(name, ())}
-    texts = (i for i in file.inside(schema.scope, file.facts.texts))
-    declared = (i for i in texts if file.scopes[file.scope_of(i)].kind == "class")
     return bool(kinds & {"assign", "declare"}) or any(
-        name in (file.text(index) or "").split(".") for index in declared
+        name in (file.text(index) or "").split(".")
+        and file.scopes[file.scope_of(index)].kind == "class"
+        for index in file.inside(schema.scope, file.facts.texts)
     )
