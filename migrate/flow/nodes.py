@@ -189,8 +189,3 @@ def to_library(node: Node | Mutation, dotted: str, by: int = -1) -> Escape:
 def parameter_nodes(function: Function, name: str, path: AccessPath = ()) -> list[Node]:
     file = function.file
     return [Node(file, read, path) for read in file.reads(name, function.scope)]
-
-
-def has_kinds(path: AccessPath, *kinds: str) -> bool:
-    """Whether a path is made of just these kinds of level."""
-    return len(path) == len(kinds) and all(a.kind == b for a, b in zip(path, kinds, strict=True))
