@@ -14,7 +14,6 @@ RELATIONS = ("ForeignKey", "OneToOneField", "ManyToManyField", "GenericRelation"
 FIELDS = ("Field", "Serializer", "TaggableManager", *RELATIONS)
 SETTINGS = ("INSTALLED_APPS", "ROOT_URLCONF", "DATABASES")  # that show a module to be the site's
 SETTING_PREFIXES = ("CELERY_", "REST_FRAMEWORK")
-OPTIONS = ("Meta", "Media")  # inner classes whose attributes are all the library's
 
 # A member of the admin class, or of its model.
 ADMIN_MEMBERS = frozenset(

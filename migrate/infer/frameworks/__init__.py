@@ -14,6 +14,7 @@ from migrate.infer.frameworks import (
     endpoints,
     factory_boy,
     marshmallow,
+    options,
     pydantic,
     pytest,
     routes,
@@ -31,8 +32,8 @@ if TYPE_CHECKING:
     from migrate.infer.values import Class, Function, Values
 
 _LIBRARIES = (
-    attrs, celery, commands, django, endpoints, factory_boy, marshmallow, pydantic, pytest, routes,
-    sqlalchemy, triton,
+    attrs, celery, commands, django, endpoints, factory_boy, marshmallow, options, pydantic, pytest,
+    routes, sqlalchemy, triton,
 )  # fmt: skip
 _ALL: list[Framework] = [one.FRAMEWORK for one in _LIBRARIES]
 

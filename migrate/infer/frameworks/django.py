@@ -10,6 +10,7 @@ from migrate.index.facts import Call, Scope
 from migrate.index.symbols import ANYWHERE, Data, Resolution, Symbol
 from migrate.infer.frameworks import slots
 from migrate.infer.frameworks.framework import Framework, Word
+from migrate.infer.frameworks.options import OPTIONS
 from migrate.infer.values import Class
 from migrate.models import django
 
@@ -71,7 +72,7 @@ def member_of_model(model: Program, cls: Class, name: str) -> Resolution:
 
 def _is_declarative(model: Program, cls: Class) -> bool:
     bases = (*django.SERIALIZER_BASES, *django.FORM_BASES, *django.VIEW_BASES, *django.ADMIN_BASES)
-    return cls.body.name in django.OPTIONS or model.hierarchy.derives_from(cls, bases)
+    return cls.body.name in OPTIONS or model.hierarchy.derives_from(cls, bases)
 
 
 def _string_target(model: Program, word: Word) -> Resolution | None:
@@ -153,12 +154,7 @@ def _keywords(method: Scope) -> list[str]:
 
 def _use_of_member(model: Program, cls: Class, name: str) -> str:
     """Why Django, which does not spell it in a base class, needs a member's name."""
-    file, outer = cls.file, Class(cls.file, cls.file.enclosing(cls.scope))
-    is_option = cls.body.name in django.OPTIONS and outer.body.kind == "class"
-    if is_option or name in django.OPTIONS:
-        heirs = slots.heirs(model, outer if is_option else cls)
-        if any(model.hierarchy.ancestry(one).external for one in heirs):
-            return "an option that Django reads"
+    file = cls.file
     for base, patterns in django.COMPUTED_METHODS.items():
         fitting = (re.fullmatch(one.replace("*", "(.+)"), name) for one in patterns.split())
         if (fit := next(filter(None, fitting), None)) and is_below(model, cls, [base]):

@@ -14,13 +14,15 @@ from migrate.workspace.settings import RenameEntry
 from migrate.workspace.text import normal_name
 from migrate.workspace.tree import Tree
 
+_MODULE_ENDING = re.compile(r"(?:[/\\]__init__)?\.pyi?:?$|:$")
+
 
 class Request:
     def __init__(self, tree: Tree, entry: RenameEntry, *, recorded: bool) -> None:
         entry = replace(entry, new=normal_name(entry.new))
         self.entry, self.recorded = entry, recorded
         self.by_symbol = ":" in entry.old or "." in entry.old
-        old = normal_name(re.split(r"[.:/\\]", re.sub(r"\.pyi?:?$|:$", "", entry.old))[-1])
+        old = normal_name(re.split(r"[.:/\\]", _MODULE_ENDING.sub("", entry.old))[-1])
         new = _new_name(entry, old) if self.by_symbol else entry.new
         if fault := _fault(old, new, whole=self.by_symbol or entry.exact):
             where = f'The settings record a rename with old = "{entry.old}". ' * recorded

@@ -73,6 +73,8 @@ def _of_member(model: Model, cls: Class, name: str) -> str | None:
             return f"a key of the data that the route `{title}` writes"
         if promised.isdisjoint(twins) and (promised or model.kind(cls.member(name)) == "property"):
             continue
+        if not (is_field or promised or function.file.has_name(cls.body.name)):
+            continue
         # A response model reads its fields as attributes. Without one, `vars` gives the keys.
         returned = responses.returned(model, function)
         made = responses.within(
