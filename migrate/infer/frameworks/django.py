@@ -20,9 +20,14 @@ if TYPE_CHECKING:
 
 
 def is_settings(model: Program, path: str) -> bool:
+    """An application's module of defaults reads the site's settings, and is not those."""
+    file = model.files[path]
+    if any(
+        (entry.module, entry.name) == ("django.conf", "settings") for entry in file.facts.imports
+    ):
+        return False
     if "settings" in path:
         return True
-    file = model.files[path]
     starred = (m for e in file.stars for m in model.modules.resolve(path, e.module, e.level))
     files = (file, *filter(None, map(model.files.get, starred)))
     return any(one.has_member(0, name) for one in files for name in django.SETTINGS)
