@@ -64,7 +64,9 @@ class ModuleLoads:
         """The files that a module gets to as a value."""
         yield from (sink.file.path for sink in self._as_value(module).sinks)
         for loader in self.loaders:
-            if loader.may_load and loader.may_load(module):
+            if loader.may_load is None:
+                yield loader.file.path
+            elif loader.may_load(module):
                 yield loader.file.path
                 yield from (s.file.path for s in self._model.graph.forward(loader.results).sinks)
 

@@ -48,6 +48,8 @@ class Ties:
         found = {*followed, *self._of_modules(symbol), *self._joining, *self._by_frame}
         for affix in _affixes(name):
             found.update(self._quoting.get(affix, ()))
+        if self._has_namesake(symbol):
+            found.update(search.files_with_text(".__name__"))
         words = {name}
         if cls := self._class_of(symbol):
             reached, holders = self._of_objects(cls)
@@ -60,7 +62,11 @@ class Ties:
         name, cls = symbol.name, self._class_of(symbol)
         if file.path == symbol.path or (cls and _has_any(file, self._titles(cls))):
             return True
-        if _has_any(file, {"__globals__"}) or self._has_affix(file, name) or self._joins(file):
+        if _has_any(file, {name, "__globals__"}) or self._has_affix(file, name):
+            return True
+        if self._joins(file) or (
+            "__name__" in file.facts.attributes and self._has_namesake(symbol)
+        ):
             return True
         if cls:
             reached, holders = self._of_objects(cls)
@@ -94,6 +100,13 @@ class Ties:
                 holders.add(by.name)
         holders = {name for name in holders if name.isidentifier() and not name.endswith("__")}
         return {sink.file.path for sink in sinks}, holders
+
+    def _has_namesake(self, symbol: Symbol) -> bool:
+        """Whether the `__name__` of another definition may pick this one."""
+        model, name = self._model, symbol.name
+        if self._code.outline(symbol.path).is_import(symbol):
+            return False
+        return len([*model.classes_defining(name), *model.globals_named(name, imports=False)]) > 1
 
     def _has_field(self, name: str) -> bool:
         """The names of one class's fields may be looked up on any other object."""
