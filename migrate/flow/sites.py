@@ -23,14 +23,17 @@ from migrate.models.reflection import (
 )
 
 _ARGUMENT = r"""(?:[\w\s.]|\[[\w\s.-]*\]|\((?:[\w\s.,]|"\w*")*\))++"""
-_LITERAL = r"""\s*(?:"\w+"|'\w+')\s*[,)]"""
+_LITERAL = r"""\s*(?:"[\w.]+"|'[\w.]+')\s*[,)]"""
 # Most files have only calls such as `getattr(x, "size")`, or `type(x)`. These pass over them.
 _COMPUTING = {
     **dict.fromkeys(
         ("getattr", "setattr", "hasattr", "delattr"),
         rf"%s\b(?!\({_ARGUMENT},{_LITERAL})",
     ),
-    **dict.fromkeys(("register_buffer", "register_parameter"), rf"%s\b(?!\({_LITERAL})"),
+    **dict.fromkeys(
+        ("register_buffer", "register_parameter", "find_spec", "import_module"),
+        rf"%s\b(?!\({_LITERAL})",
+    ),
     "type": r"%s\((?<![\w.]type\()(?:[^(),]|\([^()]*\))*+(?:,|\([^()]*\()",
     "object": r"patch\.%s\(",
     "compile": r"%s(?<![\w.]compile)(?<!def compile)\(",

@@ -236,7 +236,7 @@ class Variables:
         elif not any(symbol.scope == MODULE_ITSELF for symbol in symbols):
             paths = sorted({*declaring, *program.narrowed(paths, rf"""[."']\s*{name}\b""")})
         is_all = self._max_reads > 0 and not program.is_common(
-            paths, self._max_reads, lambda f: f.facts.attributes.get(name, ())
+            paths, self._max_reads, lambda f: f.facts.attributes.get(name, ()), f".{name}"
         )
         paths = paths if is_all else declaring
         found = program.reads(name, set(symbols), paths)
@@ -318,7 +318,7 @@ class Variables:
         else:
             module = module_symbol(path).name
             looking = rf"{module}(?:(?<=\({module})[,)]|\.__dict__)"
-            paths.update(program.narrowed(program.search.files_containing(module), looking))
+            paths.update(program.search.matching(looking, program.search.files_containing(module)))
         found: list[tuple[Site, Values]] = []
         for site in self._sites.of(["table", *_HANDED_OUT], paths):
             owners = self._sites.owners(site, interprocedural=False)

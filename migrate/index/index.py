@@ -40,12 +40,28 @@ class Index:
         self.search.finish_summaries()
         return self.files.prefetching(work)
 
-    def is_common(self, paths: Iterable[str], limit: int, uses: Callable[[File], Sized]) -> bool:
-        """Whether some files hold more than so many uses. No more are parsed than it takes."""
-        ordered, count, size = sorted(paths, key=lambda path: not self.files.is_parsed(path)), 0, 8
-        while ordered and count <= limit:
-            count += sum(len(uses(file)) for file in self.files.load(ordered[:size]))
-            ordered, size = ordered[size:], min(2 * size, 64)
+    def is_common(
+        self, paths: Iterable[str], limit: int, uses: Callable[[File], Sized], spelled: str
+    ) -> bool:
+        """Whether some files hold more than so many uses. No more are parsed than it takes.
+
+        A use is mostly `spelled` so, which tells in which files a parse finds the most.
+        """
+        count, hits = 0, dict[str, int]()
+        for path in paths:
+            if self.files.is_parsed(path) or self.tree.is_oversized(path):
+                count += len(uses(file)) if (file := self.files.get(path)) else 0
+                if count > limit:
+                    return True
+            else:
+                hits[path] = self.tree.searchable(path).count(spelled.encode())
+        pending = sorted(hits, key=lambda path: hits[path] / (self.tree.size(path) + 1))
+        while pending and count <= limit:
+            batch, expected = list[str](), count
+            while pending and (expected <= limit or len(batch) < _FIRST_BATCH):
+                batch.append(pending.pop())
+                expected += hits[batch[-1]]
+            count += sum(len(uses(file)) for file in self.files.load(batch))
         return count > limit
 
     def may_read(self, name: str, symbols: set[Symbol], paths: list[str]) -> list[str]:

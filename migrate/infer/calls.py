@@ -42,18 +42,13 @@ class Calls:
 
         Those of a very common name are looked for only with `every`.
         """
-        if not every and self._is_common(symbol.name):
+        if not every and self._is_common(symbol):
             return [], False
         return self._sites(symbol)
 
     def _find_sites(self, symbol: Symbol) -> tuple[list[Site], bool]:
         sites, is_all = [], True
-        model, name = self._model, symbol.name
-        paths = model.search.files_containing(name)
-        if symbol.scope > 0:  # other files get at it only as an attribute
-            dotted = model.narrowed(paths, rf"\.(?:[\s\\]|#.*+)*+{name}(?!\w)(?![ \t]+import\b)")
-            paths = sorted({symbol.path, *dotted})
-        for file, read in model.reads(name, {symbol}, model.may_read(name, {symbol}, paths)):
+        for file, read in self._model.reads(symbol.name, {symbol}, self._may_read(symbol)):
             calls = list(calls_of(file, read))
             sites += [(file, call) for call in calls]
             is_value = file.parents(read) or file.bound_to(read) or read in file.returners
@@ -71,9 +66,7 @@ class Calls:
                 return None
             symbol = file.symbol(maker)
         paths = model.search.files_containing(symbol.name)
-        if self._is_common(symbol.name) or not model.search.matching(
-            rf"@[\w.]*{symbol.name}\b", paths
-        ):
+        if self._is_common(symbol) or not model.search.matching(rf"@[\w.]*{symbol.name}\b", paths):
             return None
         found: set[Value] = set()
         for user, read in model.reads(symbol.name, {symbol}, paths):
@@ -200,16 +193,29 @@ class Calls:
 
         model = self._model
         paths = model.search.matching(rf"def[\s\\]+{name}\b", model.search.files_containing(name))
-        if model.is_common(paths, _MAX_NAMESAKES, defined):
+        if model.is_common(paths, _MAX_NAMESAKES, defined, f"def {name}"):
             return None
         return frozenset(method for file in model.files.load(paths) for method in defined(file))
 
-    def _count(self, name: str) -> bool:
-        def mentions(file: File) -> list[int]:
-            return [*file.facts.names.get(name, ()), *file.facts.attributes.get(name, ())]
+    def _count(self, symbol: Symbol) -> bool:
+        name = symbol.name
 
-        paths = self._model.search.files_containing(name)
-        return self._model.is_common(paths, _MAX_MENTIONS, mentions)
+        def mentions(file: File) -> list[int]:
+            is_seen = file.path == symbol.path or (not symbol.scope and name in file.imported_names)
+            bare = file.facts.names.get(name, ()) if is_seen else ()
+            return [*bare, *file.facts.attributes.get(name, ())]
+
+        return self._model.is_common(self._may_read(symbol), _MAX_MENTIONS, mentions, name)
+
+    def _may_read(self, symbol: Symbol) -> list[str]:
+        model, name = self._model, symbol.name
+        paths = model.search.files_containing(name)
+        if symbol.scope > 0:  # other files get at it only as an attribute
+            dotted = rf"\.(?:[\s\\]|#.*+)*+{name}(?!\w)(?![ \t]+import\b)"
+            return sorted(
+                {symbol.path, *model.narrowed(paths, dotted, rf"case\b[^:]*\b{name}\s*=")}
+            )
+        return model.may_read(name, {symbol}, paths)
 
 
 def calls_of(file: File, index: int) -> Iterator[int]:
