@@ -101,13 +101,15 @@ class Index:
 
     def attributes_named(self, name: str) -> Iterator[tuple[File, int]]:
         """Each `x.name`. Files are parsed in growing batches, as an early one often settles it."""
-        paths = self.search.files_containing(name)
-        word = re.escape(name)
-        dotted = rf"\.(?:[\s\\]|#.*+)*+{word}\b(?![ \t]+import\b)"
-        paths = self.narrowed(paths, dotted, rf"case\b[^:]*\b{word}\s*=")
-        for file in self.in_batches(paths):
+        for file in self.in_batches(self.with_attribute(name)):
             for index in file.facts.attributes.get(name, ()):
                 yield file, index
+
+    def with_attribute(self, name: str) -> list[str]:
+        """At least the files that have an `x.name`."""
+        paths, word = self.search.files_containing(name), re.escape(name)
+        dotted = rf"\.(?:[\s\\]|#.*+)*+{word}(?!\w)(?![\w.]*+[ \t]+import\b)"
+        return self.narrowed(paths, dotted, rf"case\b[^:]*\b{word}\s*=")
 
     def narrowed(self, paths: list[str], *patterns: str) -> list[str]:
         """Without the files that are not worth a parse, as their text fits none of the patterns."""

@@ -209,13 +209,9 @@ class Calls:
 
     def _may_read(self, symbol: Symbol) -> list[str]:
         model, name = self._model, symbol.name
-        paths = model.search.files_containing(name)
         if symbol.scope > 0:  # other files get at it only as an attribute
-            dotted = rf"\.(?:[\s\\]|#.*+)*+{name}(?!\w)(?![ \t]+import\b)"
-            return sorted(
-                {symbol.path, *model.narrowed(paths, dotted, rf"case\b[^:]*\b{name}\s*=")}
-            )
-        return model.may_read(name, {symbol}, paths)
+            return sorted({symbol.path, *model.with_attribute(name)})
+        return model.may_read(name, {symbol}, model.search.files_containing(name))
 
 
 def calls_of(file: File, index: int) -> Iterator[int]:
