@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 
 from migrate.index.facts import Call
 from migrate.index.file import File
@@ -164,7 +165,12 @@ def _of_setting(model: Model, symbol: Symbol) -> str | None:
     if not any(model.search.contains(symbol.path, word) for word in ("import *", *django.SETTINGS)):
         return None
     uses = (one for one in model.references(symbol.name) if symbol in one.target.symbols)
-    is_read = any(one.role != "definition" and not one.is_store for one in uses)
-    if not is_read or symbol.name.startswith(django.SETTING_PREFIXES):
+    is_read = any(one.role not in ("definition", "keyword") and not one.is_store for one in uses)
+    asking = re.compile(rf"""settings(?:\.|,\s*["']){symbol.name}\b""".encode())
+    if (
+        not is_read
+        or model.library.matches("django", asking)
+        or symbol.name.startswith(django.SETTING_PREFIXES)
+    ):
         return "a setting that Django or an installed application may read"
     return None
