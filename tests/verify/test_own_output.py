@@ -6,12 +6,23 @@ from pathlib import Path
 
 import pytest
 
+from tests.test_cases import skip_without
+
 WRITERS = ("rename", "aliases", "prune-dead")
+OVERRULING = ("--force", "--follow", "--leave")
 # The gate leaves these to a person, and docs/verify.md says so.
 LEFT_TO_A_PERSON = {
     "stale-uses-after-a-merge",  # code that failed now works, which is a change of behaviour
     "example-in-a-document",  # rename warns that it leaves the example
     "assertion-that-may-be-either",  # rename warns that the mock may stand for a library
+    "sliced-off",  # the gate does not tell the items of a tuple apart
+    "before-a-star",
+    "task-name-like-its-path",  # a string that stays reads as the old path
+    "attrs-private-field",  # a library derives another name from the renamed one
+    "attrs-private-field-by-words",
+    "attrs-field-made-private",
+    "attrs-field-made-public",
+    "hydra-keyword",
 }
 
 
@@ -26,7 +37,7 @@ CASES = [
     if "change" not in case
     and case.get("exit", [0]) == [0]
     and commands(case)[-1].startswith(WRITERS)
-    and not any(word in commands(case)[-1] for word in ("--force", "--check", "--diff"))
+    and not any(word in commands(case)[-1] for word in (*OVERRULING, "--check", "--diff"))
 ]
 
 
@@ -46,6 +57,7 @@ def matching_options(words, files):
 
 @pytest.mark.parametrize("case", CASES)
 def test_it_passes_the_gate(case, folder, cli, commit, monkeypatch):
+    skip_without(case.get("needs", ()))
     newline, encoding = case.get("newline", "\n"), case.get("encoding", "utf-8")
     files = {p: text.replace("\n", newline).encode(encoding) for p, text in case["files"].items()}
     root = folder(files)

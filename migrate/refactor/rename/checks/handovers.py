@@ -53,7 +53,7 @@ class Handovers:
         self._model = model
         # It follows a value into calls, but a variable only within the file that declares it.
         self._graph = FlowGraph(model, model.sites, _MAX_VERTICES, max_reads=0)
-        self._as_values = cache(self._find_as_values)
+        self._as_values, self._paths = cache(self._find_as_values), cache(self._find_paths)
         self._direct, self.of_objects = cache(self._find_direct), cache(self._of_objects)
 
     def reading(self, handover: Handover, aspect: Aspect) -> Reading | None:
@@ -143,23 +143,23 @@ class Handovers:
         return [*to_decorators, *(Edge(Node(*read, path)) for read in reads if _is_value(*read))]
 
     def _reads(self, symbol: Symbol, form: str) -> Iterator[tuple[File, int]]:
-        return self._model.reads(symbol.name, {symbol}, self._paths(symbol, form))
+        return self._model.reads(symbol.name, {symbol}, self._paths(symbol.name, form))
 
-    def _paths(self, symbol: Symbol, form: str) -> list[str]:
+    def _find_paths(self, name: str, form: str) -> list[str]:
         search = self._model.search
-        paths = search.files_containing(symbol.name)
+        paths = search.files_containing(name)
         if form != _AS_VALUE:
-            return search.matching(form.format(symbol.name), paths)
+            return search.matching(form.format(name), paths)
         # A pattern that starts with no literal is slow, so it is tried only next to the name.
-        name, near = (
-            re.compile(rb"%s\b(?![.(])" % symbol.name.encode()),
-            re.compile(form.format(symbol.name).encode()),
+        word, near = (
+            re.compile(rb"%s\b(?![.(])" % name.encode()),
+            re.compile(form.format(name).encode()),
         )
         texts = ((path, self._model.tree.searchable(path)) for path in paths)
         return [
             path
             for path, data in texts
-            if any(near.search(data, m.start() - _REACH, m.end() + 4) for m in name.finditer(data))
+            if any(near.search(data, m.start() - _REACH, m.end() + 4) for m in word.finditer(data))
         ]
 
     @cached_property
@@ -209,7 +209,7 @@ class Handovers:
 
     def _mentions(self, symbol: Symbol, *forms: str) -> Iterator[tuple[File, int]]:
         """The whole expressions, other than calls of it, in which a class or an alias is named."""
-        paths = {symbol.path}.union(*(self._paths(symbol, form) for form in forms))
+        paths = {symbol.path}.union(*(self._paths(symbol.name, form) for form in forms))
         for file, index in self._model.reads(symbol.name, {symbol}, sorted(paths)):
             if not any(calls_of(file, index)):
                 while file.parents(index):
