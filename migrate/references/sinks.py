@@ -15,6 +15,7 @@ from migrate.infer.containers import union
 from migrate.infer.frameworks.framework import Argument
 from migrate.infer.values import (
     NOTHING,
+    UNKNOWN,
     Class,
     ClassObject,
     Collection,
@@ -166,6 +167,9 @@ class Sinks:
             if site and site.kind == "define":
                 bases = model.types.containers.elements(model.types.value(file, site.owner))
                 return Meaning(model.types.members.target(bases, name), True)
+        if not path and (rows := self._ordered_by(file, sink.by)):
+            found = Resolution.union(keys.of_table(model, row, name) for row in rows)
+            return Meaning(found) if found.symbols and not rows & UNKNOWN else None
         if path or site is None or sink.held not in site.names:
             return None
         if site.kind == "import":
@@ -176,6 +180,16 @@ class Sinks:
             found = model.types.members.target(model.sites.owners(site), name)
             return Meaning(found, site.kind == "set")
         return Meaning(also="lookup") if site.kind == "outside" else None
+
+    def _ordered_by(self, file: File, getter: int) -> Values:
+        """The items of `rows`, in `sorted(rows, key=itemgetter(...))` and its kin."""
+        types = self._model.types
+        for index in file.parents(getter) if file.last_name(getter) == "itemgetter" else ():
+            call = file.exprs[index]
+            is_ordering = type(call) is Call and file.path_of(call.func) in ("sorted", "min", "max")
+            if is_ordering and type(call) is Call and len(call.args) == 1:
+                return types.containers.elements(types.value(file, call.args[0]))
+        return NOTHING
 
     def _for_callable_beside(self, file: File, call: Call, name: str) -> Resolution:
         """`Thread(target=work, kwargs={...})` and `model.copy(update={...})`."""
