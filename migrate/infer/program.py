@@ -15,7 +15,7 @@ from migrate.infer.calls import Calls
 from migrate.infer.hierarchy import Hierarchy
 from migrate.infer.inference import Inference
 from migrate.infer.passed_modules import PassedModules
-from migrate.infer.values import Class, External, ExternalValue, Function
+from migrate.infer.values import Class, ClassObject, External, ExternalValue, Function
 from migrate.resolve.resolver import Resolver
 from migrate.workspace.project import Project
 
@@ -129,6 +129,9 @@ class Program(Resolver):
             for v in values
             if isinstance(v, Function) and not file.path_of(index).endswith((".setter", ".deleter"))
         )
+        for cls in (v.cls for v in values if isinstance(v, ClassObject)):
+            if not self.hierarchy.member(cls, "__call__").symbols:  # it decorates as its base does
+                names += (f"{base}.__call__" for base in self.hierarchy.ancestry(cls).external[:1])
         return names[0] if names else file.path_of(index) or "?"
 
     def _is_in_class(self, symbol: Symbol) -> bool:
