@@ -22,7 +22,7 @@ from migrate.flow.nodes import (
 from migrate.index.facts import Attribute, Definition
 from migrate.infer.calls import calls_of
 from migrate.infer.program import Program
-from migrate.infer.values import Class, ClassObject, Function, Instance
+from migrate.infer.values import UNKNOWN, Class, ClassObject, Function, Instance
 from migrate.models import liveness
 
 _MAX_SUBCLASSES = 200  # past that, the objects of a class escape
@@ -45,6 +45,23 @@ class Definitions:
     def objects(self, cls: Class, *, until_escape: bool = False) -> Slice:
         """Of all that has a class's members: instances, and with the path `RETURN`, classes."""
         return self._graph.forward(self._starts(cls, (RETURN,)), until_escape=until_escape)
+
+    def annotated_objects(self, cls: Class) -> Slice:
+        """The same, but through no guessed call whose parameter is declared as another class."""
+        hierarchy, types = self._program.hierarchy, self._program.types
+        related = {cls, *hierarchy.related(cls), *hierarchy.ancestry(cls).classes}
+
+        def refutes(edge: Edge) -> bool:
+            if not edge.enters or type(node := edge.to) is not Node or node.path:
+                return False
+            return all(
+                isinstance(value, Instance)
+                and value.cls not in related
+                and not hierarchy.ancestry(value.cls).external  # it may be a protocol
+                for value in types.value(node.file, node.expr) or UNKNOWN
+            )
+
+        return self._graph.forward(self._starts(cls, (RETURN,)), refutes=refutes)
 
     def module(self, path: str, *, until_escape: bool = False) -> Slice:
         """Of a module where an import binds it, and it is used as more than a prefix."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from migrate.flow.arguments import Arguments
@@ -35,6 +35,8 @@ _MAX_DEPTH = 6  # of containers
 _MAX_DERIVATIONS = 8  # of one string from another
 # Past this many calls the oldest is forgotten, and a result may go back to any caller.
 _MAX_CALLS = 4
+
+Refutes = Callable[[Edge], bool]
 
 _FORGOTTEN = None
 _Calls = tuple[CallSite | None, ...]
@@ -69,15 +71,16 @@ class FlowGraph:
         *,
         until_escape: bool = False,
         is_definite: bool = False,
+        refutes: Refutes | None = None,
     ) -> Slice:
         """All that may happen to a value: an object, or a string if its `text` is given.
 
         With `until_escape`, the search ends at the first escape. With `is_definite`, it
-        follows no guess.
+        follows no guess; else all but those that `refutes` rules out.
         """
-        key = tuple(starts), text, until_escape, is_definite
+        key = tuple(starts), text, until_escape, is_definite, refutes
         if key not in self._slices:
-            search = _Search(self, self._max_vertices, until_escape)
+            search = _Search(self, self._max_vertices, until_escape, refutes)
             self._slices[key] = search.run(key[0], text, is_definite)
         return self._slices[key]
 
@@ -104,7 +107,10 @@ class FlowGraph:
 class _Search:
     """Breadth first. Guesses wait for what is definite, and other files for what is at hand."""
 
-    def __init__(self, graph: FlowGraph, budget: int, until_escape: bool) -> None:
+    def __init__(
+        self, graph: FlowGraph, budget: int, until_escape: bool, refutes: Refutes | None
+    ) -> None:
+        self._refutes = refutes
         self._graph, self._budget, self._until_escape = graph, budget, until_escape
         self._near: deque[_State] = deque()
         self._far: deque[_State] = deque()
@@ -140,7 +146,8 @@ class _Search:
         trail, _, is_definite, text, _ = state
         for one in self._graph.outcomes(trail.vertex, text is not None):
             if type(one) is Edge:
-                self._follow(state, one)
+                if one.is_definite or not (self._refutes and self._refutes(one)):
+                    self._follow(state, one)
             elif type(one) is Sink:
                 if (one, text) not in self._sinks:
                     self._sinks[one, text] = Sink(*one[:5], is_definite, text, trail)

@@ -85,7 +85,7 @@ class ObjectEscapes:
                     yield file.symbol(file.returners[call])
 
     def _follow(self, cls: Class) -> _Objects:
-        found = self._code.slices.objects(cls)
+        found = self._code.slices.annotated_objects(cls)
         return _Objects(
             [
                 sink

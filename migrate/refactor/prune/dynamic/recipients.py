@@ -8,7 +8,7 @@ from typing import NamedTuple
 from migrate.flow.nodes import RETURN, Sink, Slice
 from migrate.index.facts import Attribute, Call, Subscript
 from migrate.index.file import File
-from migrate.infer.values import Class, Function
+from migrate.infer.values import Class, Function, Instance
 from migrate.models import liveness
 from migrate.models.summaries import METHODS
 from migrate.references.model import Model
@@ -77,6 +77,10 @@ def _callee(model: Model, sink: Sink, call: Call) -> Recipient | None:
         return Recipient(f"`{called}`", substitutes=True, is_base=sink.held == site.owner)
     if site and sink.held == site.owner:
         return None
+    if site and site.kind == "set" and not sink.is_definite:
+        owners = model.sites.owners(site)
+        if all(isinstance(one, Instance) and model.calls.fields(one.cls) for one in owners):
+            return None  # fields hold what they declare, and a guess does not go against that
     if (
         (site and site.kind == "set")
         or "patch" in path
