@@ -79,10 +79,23 @@ class Decider:
         self._selection, self._retired, self._followed = selection, retired, followed
         self._prose = Prose(model, selection, by_symbol=request.by_symbol)
         self._texts: dict[str, list[Text]] = {}
+        self._staying_phrases: set[str] = set()
         self._examples: dict[Document, Examples] = {}
 
     def decide(self, documents: list[Document]) -> Decisions:
         decisions, met = Decisions(), set()
+        self._staying_phrases = (
+            {
+                _phrase(document, mention)
+                for document in documents
+                for mention in document.mentions
+                if mention.where == "string"
+                and not self._is_in_alias_warning(document, mention)
+                and not self._is_docstring(document.path, mention.at)
+            }
+            if self._retired.aliases
+            else set()
+        )
         for document in documents:
             for mention in document.mentions:
                 met.add((document.path, mention.at))
@@ -135,6 +148,8 @@ class Decider:
         if self._entry.strings:
             return self._respell(name)
         if self._is_in_alias_warning(document, mention):
+            if _phrase(document, mention) in self._staying_phrases:
+                return Skip("data", "another string has the same words, and may be matched with it")
             return self._respell(name)
         return Skip("data", "a flag" if mention.is_flag else "text in a string")
 
@@ -281,3 +296,8 @@ class Decider:
             f"this refers to `{one.name}`, but escapes or joined pieces hide the name's letters",
             f"Write the name out plainly. {FORCE}",
         )
+
+
+def _phrase(document: Document, mention: Mention) -> str:
+    """A name in a sentence, with the word before it."""
+    return " ".join([*re.findall(r"\w+", document.around(mention)[0])[-1:], mention.name])
