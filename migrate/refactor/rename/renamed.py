@@ -1,10 +1,12 @@
-"""One renamed definition, as aliases and reports need to know it."""
+"""What was renamed, as aliases and reports need to know it."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
+from migrate.findings import Place
 from migrate.index.symbols import MODULE_ITSELF, NO_CLASS, Kind, Symbol
 from migrate.references.model import Model
 
@@ -19,6 +21,19 @@ class Renamed:
     new: str
     line: int  # of its first binding; a rename moves no line
     new_path: str  # differs from `symbol.path` when a module is renamed
+
+
+@dataclass(frozen=True)
+class RenamedInput:
+    """One place that declares or reads a name which users type."""
+
+    kind: Literal["flag", "variable", "key"]
+    old: str  # as it is typed: `--max-bs`, `APP_MAX_BS`, `max_bs`
+    new: str
+    place: Place
+    # "indirect" is a string that gets to such a place from afar; "derived" is built from a name.
+    how: Literal["argparse", "click", "typer", "environ", "indirect", "derived", "data"]
+    expr: int = -1  # the call, subscript or test in the facts of the place's file
 
 
 def describe(
