@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
 from codemods.aliases import templates
 from codemods.aliases.source import Edit, Source, insertion, span
@@ -21,10 +22,20 @@ def attribute_edits(source: Source, spec: AliasSpec) -> Iterator[Edit]:
             yield insertion(span(node)[1], [indent + line], gap=0)
 
 
+def as_renamed(before: Source, after: Source, spec: AliasSpec) -> set[AliasSpec]:
+    """The aliases that follow the same stores, after a rename has respelled those."""
+    return {
+        replace(spec, owner=ast.unparse(new.value), new=new.attr)
+        for old, new in zip(_stores(before.tree), _stores(after.tree), strict=False)
+        if ast.unparse(old) == f"{spec.owner}.{spec.new}"
+    }
+
+
+def _stores(node: ast.AST) -> Iterator[ast.Attribute]:
+    attributes = (part for part in ast.walk(node) if isinstance(part, ast.Attribute))
+    return (part for part in attributes if isinstance(part.ctx, ast.Store))
+
+
 def _sets(statement: ast.Assign | ast.AugAssign | ast.AnnAssign, spec: AliasSpec) -> bool:
-    return statement.value is not None and any(
-        isinstance(node, ast.Attribute)
-        and isinstance(node.ctx, ast.Store)
-        and ast.unparse(node) == f"{spec.owner}.{spec.new}"
-        for node in ast.walk(statement)
-    )
+    targets = map(ast.unparse, _stores(statement))
+    return statement.value is not None and f"{spec.owner}.{spec.new}" in targets

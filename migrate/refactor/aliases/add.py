@@ -10,11 +10,14 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from codemods.aliases import templates
+from codemods.aliases.attributes import as_renamed
+from codemods.aliases.imports import used_names
 from codemods.aliases.modules import read_module, write_module
-from codemods.aliases.read import MARKS, read
+from codemods.aliases.read import MARKS, OwnCode, read
 from codemods.aliases.source import Source
-from codemods.aliases.spec import AliasError, AliasSpec
+from codemods.aliases.spec import AliasError, AliasSpec, Setting
 from codemods.aliases.style import Style
+from codemods.aliases.write import altered_line
 from migrate.errors import MigrateError
 from migrate.findings import Finding
 from migrate.infer.values import Class
@@ -121,29 +124,29 @@ def _follow(model: Model, files: RenamedFiles, path: str, renamed: Sequence[Rena
         if moved != whole:
             _put_module_alias(model, files, files.new_path(path), moved, before)
         return
-    earlier = read(before).lines.keys()
-    now = {
-        replace(
-            spec,
-            owner=_owner(files, path, spec, renamed),
-            new=next(
-                (one.new for one in renamed if _is_target(model, files, path, spec, one)),
-                spec.new,
-            ),
-        )
-        for spec in earlier
-    }
-    if now != earlier:
+    own = read(before)
+    now = {new for spec in own.lines for new in _followed(model, files, path, spec, renamed)}
+    if now != own.lines.keys() or _has_stale_names(files, path, own, renamed):
         files.set_aliases(path, {spec for spec in now if spec.old != spec.new})
 
 
-def _owner(files: RenamedFiles, path: str, spec: AliasSpec, renamed: Sequence[Renamed]) -> str:
-    if spec.form != "attribute":
-        return files.definition(path, spec.owner)[0]
-    written = {other.owner for other in read(files.after(path)).lines}
-    names = {one.old: one.new for one in renamed}
-    new = ".".join(names.get(part, part) for part in spec.owner.split("."))
-    return new if new in written else spec.owner
+def _followed(
+    model: Model, files: RenamedFiles, path: str, spec: AliasSpec, renamed: Sequence[Renamed]
+) -> set[AliasSpec]:
+    if spec.form == "attribute":
+        return as_renamed(files.before(path), files.after(path), spec)
+    targets = (one.new for one in renamed if _is_target(model, files, path, spec, one))
+    return {replace(spec, owner=files.definition(path, spec.owner)[0], new=next(targets, spec.new))}
+
+
+def _has_stale_names(
+    files: RenamedFiles, path: str, own: OwnCode, renamed: Sequence[Renamed]
+) -> bool:
+    """Alias code also spells its surroundings: a hook's parameter, an import's other name."""
+    spelled = {name for piece in own.pieces for name in used_names(piece.node)}
+    if not any(one.symbol.path == path and one.old in spelled for one in renamed):
+        return False
+    return bool(altered_line(files.after(path), Setting(path)))
 
 
 def _moved(dotted: str, renamed: Sequence[Renamed]) -> str:
@@ -156,8 +159,6 @@ def _moved(dotted: str, renamed: Sequence[Renamed]) -> str:
 def _is_target(model: Model, files: RenamedFiles, path: str, spec: AliasSpec, one: Renamed) -> bool:
     if one.old != spec.new or one.kind == "local":
         return False
-    if spec.form == "attribute":
-        return not one.symbol.path
     if (one.symbol.path, ".".join(one.owner)) == (path, spec.owner):
         return True
     if spec.form == "name":  # of something imported

@@ -66,11 +66,11 @@ class Deprecations:
 def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprecations:
     result = Deprecations(base.tree, head, head)
     paths = [path for path in paths if _may_involve_aliases(base.tree, head, path)]
-    before, after = ([a for path in paths for a in _aliases(t, path)] for t in (base.tree, head))
+    before, after = ([a for path in paths for a in _counted(t, path)] for t in (base.tree, head))
     vacated = {p for p in paths if p not in head} | {a.path for a in after if a.kind == "module"}
     matcher = Matcher(before, after).by(lambda alias: (alias.path, _key(alias)))
     matcher.by(lambda a: _key(a) if a.path in vacated or a.path not in base.tree else None)
-    result.added, result.expired = matcher.new, matcher.old
+    result.added, result.expired = ([*dict.fromkeys(some)] for some in (matcher.new, matcher.old))
     result.retargeted = [(old, new) for old, new in matcher.pairs if old.own and old.new != new.new]
     if result.expired:
         from migrate.refactor.aliases.plan import plan_removal
@@ -131,6 +131,14 @@ def _without(tree: Tree, path: str, aliases: Sequence[Alias]) -> Tree:
 def _aliases(tree: Tree, path: str) -> list[Alias]:
     is_readable = path in tree and not tree.is_oversized(path)
     return _found(path, _text(tree, path)) if is_readable else []
+
+
+def _counted(tree: Tree, path: str) -> Iterator[Alias]:
+    """That of a function's attribute counts once a store, since a rename may regroup those."""
+    for alias in _aliases(tree, path):
+        is_stored = alias.spec.form == "attribute"
+        stores = _text(tree, path).count(f"{alias.owner}.{alias.old} = ") if is_stored else 1
+        yield from (replace(alias) for _ in range(max(stores, 1)))
 
 
 _found = lru_cache(maxsize=256)(find_aliases)
