@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import TypeVar
 
 from migrate.findings import Place
 from migrate.index.facts import Attribute, Call, Text, line_of
@@ -13,7 +16,12 @@ from migrate.index.loader import Loader
 from migrate.index.memo import Memo
 from migrate.index.search import Search, among_imported
 from migrate.index.symbols import Data, Symbol
-from migrate.workspace.project import Project
+from migrate.workspace.parallel import parallel_map
+from migrate.workspace.project import Project, no_progress
+from migrate.workspace.worker import Worker
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 _FIRST_BATCH, _LARGEST_BATCH = 2, 128
 
@@ -33,12 +41,42 @@ class Index:
         self._members: dict[str, set[str]] = {}
         self._globals: dict[tuple[str, bool], list[Symbol]] = {}
 
-    def prefetching(self, work: Callable[[], object]) -> AbstractContextManager[None]:
+    @contextmanager
+    def prefetching(self, work: Callable[[], object]) -> Iterator[None]:
         """Have another core do work that is likely to come, for the sake of what it parses."""
         if not self.search.is_large:
-            return nullcontext()
+            yield
+            return
+
+        def prefetch(_: object) -> None:
+            self._silence()
+            work()
+
         self.search.finish_summaries()
-        return self.files.prefetching(work)
+        with self.files.sharing(), closing(Worker(prefetch)):
+            yield
+
+    def in_parallel(
+        self, work: Callable[[_Item], _Result], items: Sequence[_Item]
+    ) -> list[_Result]:
+        """`map`, for questions that do not depend on each other. The answers must pickle."""
+        if not self.search.is_large:
+            return [*map(work, items)]
+        owner = os.getpid()
+
+        def run(item: _Item) -> _Result:
+            if os.getpid() != owner:
+                self._silence()
+            return work(item)
+
+        self.search.finish_summaries()
+        with self.files.sharing():
+            return [*parallel_map(run, items)]
+
+    def _silence(self) -> None:
+        """Only one process may draw a progress bar."""
+        self.project = replace(self.project, progress=no_progress)
+        self.files.silence()
 
     def is_common(
         self, paths: Iterable[str], limit: int, uses: Callable[[File], Sized], spelled: str

@@ -6,11 +6,12 @@ import ast
 import copyreg
 import hashlib
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import msgspec
@@ -21,10 +22,10 @@ from migrate.index.facts import Facts
 from migrate.index.file import File
 from migrate.syntax.parse import ParseFailure, parse
 from migrate.syntax.source import Source, read_source
+from migrate.workspace.cache import Cache
 from migrate.workspace.memory import without_collection
 from migrate.workspace.parallel import Shared
 from migrate.workspace.project import Project, no_progress
-from migrate.workspace.worker import Worker
 
 _PARALLEL_BYTES = 120_000  # beside the largest file; less is parsed before a fork has paid off
 _DECODER = msgspec.msgpack.Decoder(Facts)
@@ -49,11 +50,7 @@ class Loader:
         self._by_content: dict[str, Facts] = like._by_content if like else {}
         self._trees: dict[str, ast.Module] = like._trees if like else {}
         self._ahead: tuple[list[_Job], _Parsing] | None = None
-        self._prefetcher: Worker[tuple[str, Facts]] | None = None
-        self._report: Callable[[tuple[str, Facts]], None] | None = (
-            None  # in the prefetcher's process
-        )
-        self.parse_count = 0  # of the files that were not in the cache
+        self._store, self._is_sharing = project.cache, False
         self.failures: dict[str, ParseFailure] = {}  # of the files asked for so far
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
@@ -101,19 +98,22 @@ class Loader:
             self._take(*ahead)
 
     @contextmanager
-    def prefetching(self, work: Callable[[], object]) -> Iterator[None]:
-        """Take over the facts that another process makes in the course of some work."""
-
-        def prefetch(send: Callable[[tuple[str, Facts]], None]) -> None:
-            self._report, self._project = send, replace(self._project, progress=no_progress)
-            work()
-
-        self._prefetcher = Worker(prefetch)
-        try:
-            with closing(self._prefetcher):
+    def sharing(self) -> Iterator[None]:
+        """Processes that are forked meanwhile take over each other's facts, through a cache."""
+        outer = self._store, self._is_sharing
+        with ExitStack() as stack:
+            if self._store.folder is None:
+                with suppress(OSError):  # then each parses for itself
+                    folder = TemporaryDirectory(prefix="migrate-", ignore_cleanup_errors=True)
+                    self._store = Cache(Path(stack.enter_context(folder)))
+            self._is_sharing = True
+            try:
                 yield
-        finally:
-            self._prefetcher = None
+            finally:
+                self._store, self._is_sharing = outer
+
+    def silence(self) -> None:
+        self._project = replace(self._project, progress=no_progress)
 
     def keep_tree(self, path: str, data: bytes, tree: ast.Module) -> None:
         """Spare a second parse of a file whose tree the caller holds, and never changes."""
@@ -160,10 +160,9 @@ class Loader:
 
     def _parsing(self, jobs: list[_Job]) -> _Parsing:
         is_much = sum(len(job.data) for job in jobs[1:]) > _PARALLEL_BYTES
-        return Shared(self._parse, jobs, worthwhile=is_much and not self._report)
+        return Shared(self._parse, jobs, worthwhile=is_much and not self._is_sharing)
 
     def _take(self, jobs: list[_Job], parsing: _Parsing) -> None:
-        self.parse_count += len(jobs)
         for done, (number, facts) in enumerate(parsing.results(), 1):
             path, _, key = jobs[number]
             if isinstance(facts, ParseFailure):
@@ -174,9 +173,7 @@ class Loader:
                 self._project.progress("Reading", done, len(jobs))
 
     def _recall(self, key: str) -> Facts | None:
-        if self._prefetcher:
-            self._by_content.update(self._prefetcher.messages(wait=False))
-        if key not in self._by_content and (stored := self._project.cache.get("facts", key)):
+        if key not in self._by_content and (stored := self._store.get("facts", key)):
             try:
                 self._by_content[key] = _unpacked(stored)
             except msgspec.DecodeError:
@@ -187,10 +184,8 @@ class Loader:
         facts = _facts(job, self._trees.get(job.key))
         if isinstance(facts, Facts):
             self._by_content[job.key] = facts
-            if self._project.cache.folder is not None:
-                self._project.cache.put("facts", job.key, msgspec.msgpack.encode(facts))
-            if self._report:
-                self._report((job.key, facts))
+            if self._store.folder is not None:
+                self._store.put("facts", job.key, msgspec.msgpack.encode(facts))
         return facts
 
 

@@ -11,7 +11,7 @@ from stringzilla import contains, find
 
 _Label = TypeVar("_Label")
 _WORDS_ONLY = bytes(b if re.fullmatch(rb"\w", bytes([b])) else 32 for b in range(256))
-_SCANS_WORTH_A_TABLE = 70  # one pass that splits every text costs about as much
+_SCANS_WORTH_A_TABLE = 200  # one pass that splits every text costs about as much
 _NEAR_MISSES = 8
 
 

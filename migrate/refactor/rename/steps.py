@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 
 from migrate.findings import Finding, Place
 from migrate.index.symbols import MODULE_ITSELF, Symbol
@@ -13,7 +11,6 @@ from migrate.refactor.rename.checks.derived_names import DERIVED
 from migrate.refactor.rename.checks.preconditions import (
     check,
     folded,
-    prefetch,
     unparsed,
 )
 from migrate.refactor.rename.checks.proposal import Proposal
@@ -36,8 +33,6 @@ from migrate.resolve.namespaces import module_symbol
 from migrate.workspace.changes import FileChange
 from migrate.workspace.memory import without_collection
 from migrate.workspace.unseen import Unseen
-
-_MANY_PARSES = 5  # more than an edit accounts for, so the checks will have to parse too
 
 
 def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
@@ -67,11 +62,8 @@ def _checked(
     respell = request.respell.in_text if request.entry.strings else None
     while True:
         selection = _select(model, request, retired, documents, settled)
-        is_cold = model.files.parse_count > _MANY_PARSES
-        ahead = partial(prefetch, model, selection.renames)
-        with model.prefetching(ahead) if is_cold else nullcontext():
-            proposal = Proposal(model, selection.renames, respell, settled)
-            findings = [*selection.findings, *(f for f in check(proposal) if f.rule != DERIVED)]
+        proposal = Proposal(model, selection.renames, respell, settled)
+        findings = [*selection.findings, *(f for f in check(proposal) if f.rule != DERIVED)]
         if not settled.take(findings):
             findings = list(map(settled.with_flags, folded(settled.remaining(findings))))
             return selection, findings + sorted(

@@ -94,6 +94,12 @@ class Handovers:
                     given = list(self.of_function(holder))
                 yield from (h._replace(how="annotation", place=place, trail=None) for h in given)
 
+    def is_held(self, cls: Class) -> bool:
+        """Whether a class's annotation, or an alias, names the class or a subclass."""
+        symbols = (one.file.symbol(one.scope) for one in self._with_subclasses(cls))
+        holders = (holder for one in symbols for _, holder in self._holders(one, _AS_FIELD))
+        return not all(isinstance(holder, Function) for holder in holders)
+
     def _find_direct(self, cls: Class) -> list[Handover]:
         model, found = self._model, []
         for one in self._with_subclasses(cls):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
@@ -62,6 +63,7 @@ def _of_member(model: Model, cls: Class, name: str) -> str | None:
     for function in model.calls.functions(dependencies):
         if is_field and cls in responses.within(model, _taken(model, function)):
             return "a key of the data that a request holds"
+    may_be_returned = cache(lambda: responses.may_be_returned(model, cls))
     for function, route in responses.routes(model):
         if route.package in flask.PACKAGES:
             continue
@@ -74,6 +76,8 @@ def _of_member(model: Model, cls: Class, name: str) -> str | None:
         if promised.isdisjoint(twins) and (promised or model.kind(cls.member(name)) == "property"):
             continue
         if not (is_field or promised or function.file.has_name(cls.body.name)):
+            continue
+        if not may_be_returned():
             continue
         # A response model reads its fields as attributes. Without one, `vars` gives the keys.
         returned = responses.returned(model, function)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from migrate.infer.frameworks import endpoints, slots
 from migrate.infer.values import UNKNOWN, Class, Function, Instance, Values
 from migrate.models import fastapi
+from migrate.refactor.rename.checks.handovers import Handovers
 from migrate.references.model import Model
 
 
@@ -21,6 +22,12 @@ def routes(model: Model) -> Iterator[tuple[Function, endpoints.Route]]:
         for given in slots.given(file, call, fastapi.INJECTING):
             for function in model.calls.functions(model.interprocedural.value(file, given)):
                 yield function, endpoints.Route(file, call, "fastapi")
+
+
+def may_be_returned(model: Model, cls: Class) -> bool:
+    """What a route returns escapes, itself or inside an object whose class declares it."""
+    escapes = model.slices.objects(cls, until_escape=True).escapes
+    return bool(escapes) or Handovers(model).is_held(cls)
 
 
 def returned(model: Model, function: Function) -> Values:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from migrate.findings import Finding, counted
+from migrate.findings import Finding, Place, counted
 from migrate.index.symbols import MODULE_ITSELF
 from migrate.refactor.rename.checks.owners import Owners
 from migrate.refactor.rename.checks.proposal import Proposal
@@ -38,7 +38,7 @@ class StringRule:
             MadeClasses(proposal),
         )
 
-    def of_name(self, name: str) -> Iterator[Finding]:
+    def of_sinks(self, name: str) -> Iterator[Finding]:
         proposal = self._proposal
         if any(proposal.model.kind(symbol) != "local" for symbol in proposal.by_name[name]):
             yield from staying_strings(proposal, self._mentions, name)
@@ -47,17 +47,20 @@ class StringRule:
         for symbol in proposal.by_name[name]:
             if symbol.scope == MODULE_ITSELF:
                 yield from computed_imports(proposal, self._mentions, symbol)
-        yield from self.of_sources(name)
 
     def of_sources(self, name: str) -> Iterator[Finding]:
         for source in self._sources.of_name(name):
             yield from self._changing.of_source(source)
 
-    def untied_lookups(self) -> Iterator[Finding]:
-        """Those into an owner that nothing ties to its renamed member are only counted."""
-        if places := sorted(self._lookups.untied):
-            where = (
-                f"here and at {counted(len(places) - 1, 'other place')}" if places[1:] else "here"
-            )
-            message = f"a computed name looks into an owner {where}; nothing ties it to an old name"
-            yield Finding("note", "dynamic", places[0], message)
+    def take_untied(self) -> set[Place]:
+        """The lookups into an owner, met since the last call, that nothing ties to its member."""
+        found, self._lookups.untied = self._lookups.untied, set()
+        return found
+
+
+def untied_lookups(found: Iterable[Place]) -> Iterator[Finding]:
+    """They are only counted."""
+    if places := sorted(set(found)):
+        where = f"here and at {counted(len(places) - 1, 'other place')}" if places[1:] else "here"
+        message = f"a computed name looks into an owner {where}; nothing ties it to an old name"
+        yield Finding("note", "dynamic", places[0], message)
