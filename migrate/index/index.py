@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from migrate.findings import Place
 from migrate.index.facts import Attribute, Call, Text, line_of
@@ -38,8 +38,15 @@ class Index:
         self.files: Loader = Loader(project, like.files if like else None)
         self.search: Search = search or Search(project, like.search if like else None)
         self.memo = Memo()
+        self._answers: dict[object, Any] = {}
         self._members: dict[str, set[str]] = {}
         self._globals: dict[tuple[str, bool], list[Symbol]] = {}
+
+    def once(self, question: Callable[[Self], _Result]) -> _Result:
+        """The answer to a question about the whole project, which inference itself never asks."""
+        if question not in self._answers:
+            self._answers[question] = question(self)
+        return cast("_Result", self._answers[question])
 
     @contextmanager
     def prefetching(self, work: Callable[[], object]) -> Iterator[None]:

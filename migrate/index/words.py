@@ -65,7 +65,8 @@ class WordIndex(Generic[_Label]):
         if part not in self._containing:
             # `max_size` can only stand where `size` was seen.
             known = (texts for other, texts in self._containing.items() if other in part)
-            near = min(known, key=len, default=self._texts)
+            is_few = len(self._texts) < len(self._containing)
+            near = self._texts if is_few else min(known, key=len, default=self._texts)
             self._containing[part] = [text for text in near if contains(text[1], part)]
         return self._containing[part]
 

@@ -22,6 +22,7 @@ from migrate.infer.values import (
 if TYPE_CHECKING:
     from migrate.infer.program import Program
 
+_MANY_CLASSES = 100  # past this, one search of all files is quicker than a look at each
 _NO_MEMBERS = frozenset(
     {"builtins.object", "abc.ABC", "typing.Generic", "typing.Protocol"}
     | {"typing_extensions.Generic", "typing_extensions.Protocol"}
@@ -197,6 +198,9 @@ class Hierarchy:
         return other != cls and (cls in ancestry.classes or ancestry.is_open)
 
     def _defining(self, named: list[ClassName], name: str) -> list[Class]:
+        if len(named) > _MANY_CLASSES:
+            holding = set(self._model.search.files_containing(name))
+            named = [where for where in named if where[0] in holding]
         likely = [where for where in named if self._model.defines_member(where[0], name)]
         return [cls for cls in self._classes(likely) if cls.defines(name)]
 

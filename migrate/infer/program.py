@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from migrate import models
 from migrate.index.extract.own_aliases import DECORATORS
@@ -38,19 +38,27 @@ class Program(Resolver):
         self.decorators = self.memo.cached(self._decorators, lambda *_: [])
 
     def reads(
-        self, name: str, symbols: set[Symbol], paths: Iterable[str]
+        self,
+        name: str,
+        symbols: set[Symbol],
+        paths: Iterable[str],
+        is_wanted: Callable[[File, int], bool] = lambda *_: True,
     ) -> Iterator[tuple[File, int]]:
-        """The Name and Attribute expressions in some files that may read one of the symbols."""
+        """The Name and Attribute expressions in some files that may read one of the symbols.
+
+        Only those that are wanted are resolved.
+        """
         is_member = not symbols or any(self._is_in_class(symbol) for symbol in symbols)
         for file in self.files.load(paths):
             aliases = [e.alias for e in file.renaming_imports if e.name == name and e.alias]
             for spelled in dict.fromkeys((name, *aliases)):
                 for index in file.facts.names.get(spelled, ()):
-                    if self._leads_to(self.names.of_name(file, index).symbols, symbols):
-                        yield file, index
+                    if is_wanted(file, index):
+                        if self._leads_to(self.names.of_name(file, index).symbols, symbols):
+                            yield file, index
             for index in file.facts.attributes.get(name, ()):
                 expr = file.exprs[index]
-                if type(expr) is Attribute and expr.stored is None:
+                if type(expr) is Attribute and expr.stored is None and is_wanted(file, index):
                     target = self.types.members.of_attribute(file, index)
                     if (target.unknown and is_member) or self._leads_to(target.symbols, symbols):
                         yield file, index

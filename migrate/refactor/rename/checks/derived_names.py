@@ -57,12 +57,18 @@ def _attrs_keywords(model: Model, field: Symbol, new: str) -> Iterator[Derived]:
             yield Derived(place, message)
 
 
+def _hydra_files(model: Model) -> tuple[list[str], dict[str, str]]:
+    """The files that may configure Hydra, and the text of those that name a target."""
+    tree = model.tree
+    files = [path for path in tree.text_paths() if path.endswith((*_YAML, ".sh"))]
+    paths = tree.files_containing(TARGET.encode(), files) + model.search.files_containing(TARGET)
+    return files, {path: decode(tree.read(path), python=False).text for path in paths}
+
+
 def _hydra_keys(model: Model, symbol: Symbol, new: str) -> Iterator[Derived]:
     """The keys follow, unless something else spells them: an override or an interpolation."""
     tree, name = model.tree, symbol.name
-    files = [path for path in tree.text_paths() if path.endswith((*_YAML, ".sh"))]
-    paths = tree.files_containing(TARGET.encode(), files) + model.search.files_containing(TARGET)
-    texts = {path: decode(tree.read(path), python=False).text for path in paths}
+    files, texts = model.once(_hydra_files)
     aims = [
         Place(path, text.count("\n", 0, found.start()) + 1)
         for path, text in texts.items()

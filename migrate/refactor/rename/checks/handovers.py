@@ -118,7 +118,8 @@ class Handovers:
         starts: list[Node] = []
         for one in self._with_subclasses(cls):
             symbol = one.file.symbol(one.scope)
-            for file, read in self._reads(symbol, _CALLED):
+            paths = self._paths(symbol.name, _CALLED)
+            for file, read in self._model.reads(symbol.name, {symbol}, paths):
                 starts += (Node(file, call) for call in calls_of(file, read))
             for _, holder in self._holders(symbol, self._with_libraries):
                 if isinstance(holder, Function):
@@ -145,11 +146,10 @@ class Handovers:
             for edge in self._graph.variables.of_definition(defined, path)
             if isinstance(edge, Edge) and edge.enters
         )
-        reads = self._reads(file.symbol(defined.scope), _AS_VALUE)
-        return [*to_decorators, *(Edge(Node(*read, path)) for read in reads if _is_value(*read))]
-
-    def _reads(self, symbol: Symbol, form: str) -> Iterator[tuple[File, int]]:
-        return self._model.reads(symbol.name, {symbol}, self._paths(symbol.name, form))
+        symbol = file.symbol(defined.scope)
+        paths = self._paths(symbol.name, _AS_VALUE)
+        reads = self._model.reads(symbol.name, {symbol}, paths, _is_value)
+        return [*to_decorators, *(Edge(Node(*read, path)) for read in reads)]
 
     def _find_paths(self, name: str, form: str) -> list[str]:
         search = self._model.search
@@ -216,11 +216,10 @@ class Handovers:
     def _mentions(self, symbol: Symbol, *forms: str) -> Iterator[tuple[File, int]]:
         """The whole expressions, other than calls of it, in which a class or an alias is named."""
         paths = {symbol.path}.union(*(self._paths(symbol.name, form) for form in forms))
-        for file, index in self._model.reads(symbol.name, {symbol}, sorted(paths)):
-            if not any(calls_of(file, index)):
-                while file.parents(index):
-                    index = file.parents(index)[0]
-                yield file, index
+        for file, index in self._model.reads(symbol.name, {symbol}, sorted(paths), _is_uncalled):
+            while file.parents(index):
+                index = file.parents(index)[0]
+            yield file, index
 
     def _holders(
         self, symbol: Symbol, *forms: str
@@ -248,6 +247,10 @@ class Handovers:
                     for base in self._bases(Class(file, scope)):
                         yield Handover("argument", base, Place(file.path, file.line(index)))
                     scope = file.enclosing(scope)
+
+
+def _is_uncalled(file: File, read: int) -> bool:
+    return not any(calls_of(file, read))
 
 
 def _is_value(file: File, read: int) -> bool:

@@ -29,7 +29,7 @@ _HINT = f"Tell the library the old name, if it takes one. {KEEP_OR_FORCE}"
 class Reflection:
     def __init__(self, proposal: Proposal, mentions: StringMentions) -> None:
         self._proposal, self._model, self._mentions = proposal, proposal.model, mentions
-        self._handovers = Handovers(proposal.model)
+        self._handovers = proposal.model.once(Handovers)
 
     def of_definition(self, symbol: Symbol) -> Iterator[Finding]:
         model, handovers, name = self._model, self._handovers, symbol.name

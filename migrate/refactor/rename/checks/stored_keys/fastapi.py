@@ -34,7 +34,7 @@ def stored_key(model: Model, file: File, symbol: Symbol) -> str | None:
 
 
 def _is_injected(model: Model, function: Function) -> bool:
-    values = injected(model)
+    values = model.once(injected)
     if any(one.body is function.body for one in model.calls.functions(values)):
         return True
     if not values & UNKNOWN:
@@ -55,7 +55,7 @@ def _of_member(model: Model, cls: Class, name: str) -> str | None:
     )
     if not (is_field or twins or is_near):
         return None
-    dependencies = injected(model)
+    dependencies = model.once(injected)
     for one in slots.classes(dependencies) if is_field else ():
         if cls in model.hierarchy.ancestry(one).classes:
             if is_input(model, Function(cls.file, cls.scope), name):
@@ -64,13 +64,10 @@ def _of_member(model: Model, cls: Class, name: str) -> str | None:
         if is_field and cls in responses.within(model, _taken(model, function)):
             return "a key of the data that a request holds"
     may_be_returned = cache(lambda: responses.may_be_returned(model, cls))
-    for function, route in responses.routes(model):
-        if route.package in flask.PACKAGES:
-            continue
+    for function, taken, promised in model.once(_routes):
         title = function.body.name
-        if is_field and cls in responses.within(model, _taken(model, function)):
+        if is_field and cls in taken:
             return f"a key of the data that the route `{title}` reads"
-        promised = responses.within(model, _promised(model, function, route))
         if is_field and cls in promised:
             return f"a key of the data that the route `{title}` writes"
         if promised.isdisjoint(twins) and (promised or model.kind(cls.member(name)) == "property"):
@@ -87,6 +84,19 @@ def _of_member(model: Model, cls: Class, name: str) -> str | None:
         if cls in made or (promised and returned & UNKNOWN):
             return f"a key of the data that the route `{title}` writes"
     return None
+
+
+def _routes(model: Model) -> list[tuple[Function, set[Class], set[Class]]]:
+    """Each with the classes that it declares for the request, and for the response."""
+    return [
+        (
+            function,
+            responses.within(model, _taken(model, function)),
+            responses.within(model, _promised(model, function, route)),
+        )
+        for function, route in responses.routes(model)
+        if route.package not in flask.PACKAGES
+    ]
 
 
 def _taken(model: Model, function: Function) -> Iterator[Class]:

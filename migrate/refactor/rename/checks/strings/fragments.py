@@ -84,11 +84,11 @@ class Fragments:
     def _is_a_string(self, part: str) -> bool:
         """Whether a string is just this, or a class is called so."""
         model = self._model
-        spelled = rf"""{part}(?:(?<=["']{part})["']|(?<=class {part})\b)"""
+        spellings = f'"{part}"', f"'{part}'", f"class {part}"
         paths = model.search.files_containing(part) if part.isidentifier() else []
         return any(
             any(file.text(index) == part for index in file.facts.texts)
             or any(file.scopes[scope].name == part for scope in file.classes)
-            for path in model.search.matching(spelled, paths)
-            if (file := model.files.get(path))
+            for path in paths
+            if model.search.contains(path, *spellings) and (file := model.files.get(path))
         )
