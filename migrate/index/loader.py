@@ -28,6 +28,7 @@ from migrate.workspace.parallel import Shared
 from migrate.workspace.project import Project, no_progress
 
 _PARALLEL_BYTES = 120_000  # beside the largest file; less is parsed before a fork has paid off
+_MANY_FILES = 400  # past these, memory counts for more than the time that saving it takes
 _DECODER = msgspec.msgpack.Decoder(Facts)
 _INDEXES: list[int] = []  # each number at its own place
 _RECURSION_LIMIT = 20_000
@@ -175,7 +176,8 @@ class Loader:
     def _recall(self, key: str) -> Facts | None:
         if key not in self._by_content and (stored := self._store.get("facts", key)):
             try:
-                self._by_content[key] = _unpacked(stored)
+                is_crowded = len(self._by_content) > _MANY_FILES
+                self._by_content[key] = (_unpacked if is_crowded else _DECODER.decode)(stored)
             except msgspec.DecodeError:
                 return None
         return self._by_content.get(key)

@@ -19,6 +19,9 @@ from migrate.infer.values import Class, ClassObject, External, ExternalValue, Fu
 from migrate.resolve.resolver import Resolver
 from migrate.workspace.project import Project
 
+ReadTest = Callable[[File, int], bool]
+ResolvedRead = tuple[File, int, frozenset[Symbol], bool]  # and whether it may reach any member
+
 _MAX_CALLER_HOPS = 3  # past these, a parameter is unknown
 
 
@@ -35,33 +38,39 @@ class Program(Resolver):
             self.interprocedural = Inference(self, callers=self.interprocedural)
         self.calls = Calls(self)
         self._definers: dict[str, list[Class]] = {}
+        self._origins = self.memo.cached(self.origins)
         self.decorators = self.memo.cached(self._decorators, lambda *_: [])
 
     def reads(
-        self,
-        name: str,
-        symbols: set[Symbol],
-        paths: Iterable[str],
-        is_wanted: Callable[[File, int], bool] = lambda *_: True,
+        self, name: str, symbols: set[Symbol], paths: Iterable[str]
     ) -> Iterator[tuple[File, int]]:
-        """The Name and Attribute expressions in some files that may read one of the symbols.
+        """The Name and Attribute expressions in some files that may read one of the symbols."""
+        return self.reading(symbols, self.resolved_reads(name, paths))
 
-        Only those that are wanted are resolved.
-        """
-        is_member = not symbols or any(self._is_in_class(symbol) for symbol in symbols)
+    def resolved_reads(
+        self, name: str, paths: Iterable[str], is_wanted: ReadTest = lambda *_: True
+    ) -> Iterator[ResolvedRead]:
+        """The reads of a name in some files, whichever definition they reach."""
         for file in self.files.load(paths):
             aliases = [e.alias for e in file.renaming_imports if e.name == name and e.alias]
             for spelled in dict.fromkeys((name, *aliases)):
                 for index in file.facts.names.get(spelled, ()):
                     if is_wanted(file, index):
-                        if self._leads_to(self.names.of_name(file, index).symbols, symbols):
-                            yield file, index
+                        yield file, index, self.names.of_name(file, index).symbols, False
             for index in file.facts.attributes.get(name, ()):
                 expr = file.exprs[index]
                 if type(expr) is Attribute and expr.stored is None and is_wanted(file, index):
                     target = self.types.members.of_attribute(file, index)
-                    if (target.unknown and is_member) or self._leads_to(target.symbols, symbols):
-                        yield file, index
+                    yield file, index, target.symbols, target.unknown
+
+    def reading(
+        self, symbols: set[Symbol], reads: Iterable[ResolvedRead]
+    ) -> Iterator[tuple[File, int]]:
+        """Those that may read one of the symbols."""
+        is_member = not symbols or any(self._is_in_class(symbol) for symbol in symbols)
+        for file, index, reached, is_open in reads:
+            if (is_open and is_member) or self._leads_to(reached, symbols):
+                yield file, index
 
     def classes_defining(self, name: str) -> list[Class]:
         if name not in self._definers:
@@ -147,4 +156,4 @@ class Program(Resolver):
         return file is not None and file.scopes[symbol.scope].kind == "class"
 
     def _leads_to(self, found: frozenset[Symbol], wanted: set[Symbol]) -> bool:
-        return not (wanted.isdisjoint(found) and wanted.isdisjoint(self.origins(found)))
+        return not (wanted.isdisjoint(found) and wanted.isdisjoint(self._origins(found)))

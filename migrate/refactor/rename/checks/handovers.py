@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from migrate import models
@@ -15,6 +16,7 @@ from migrate.index.facts import OPAQUE, Attribute, Call
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
+from migrate.infer.program import ResolvedRead
 from migrate.infer.values import (
     Class,
     External,
@@ -54,6 +56,7 @@ class Handovers:
         # It follows a value into calls, but a variable only within the file that declares it.
         self._graph = FlowGraph(model, model.sites, _MAX_VERTICES, max_reads=0)
         self._as_values, self._paths = cache(self._find_as_values), cache(self._find_paths)
+        self._value_reads = cache(self._find_value_reads)
         self._direct, self.of_objects = cache(self._find_direct), cache(self._of_objects)
 
     def reading(self, handover: Handover, aspect: Aspect) -> Reading | None:
@@ -147,9 +150,19 @@ class Handovers:
             if isinstance(edge, Edge) and edge.enters
         )
         symbol = file.symbol(defined.scope)
-        paths = self._paths(symbol.name, _AS_VALUE)
-        reads = self._model.reads(symbol.name, {symbol}, paths, _is_value)
+        name, paths = symbol.name, self._paths(symbol.name, _AS_VALUE)
+        if file.scopes[symbol.scope].kind == "class":
+            paths = self._model.narrowed(paths, rf"\.\s*{name}\b")
+        else:
+            paths = self._model.may_read(name, {symbol}, paths)
+        self._model.files.load(paths)
+        found = (self._value_reads(name, path) for path in sorted({file.path, *paths}))
+        reads = self._model.reading({symbol}, chain.from_iterable(found))
         return [*to_decorators, *(Edge(Node(*read, path)) for read in reads)]
+
+    def _find_value_reads(self, name: str, path: str) -> list[ResolvedRead]:
+        """Hundreds of methods may share a name, and each asks about these."""
+        return [*self._model.resolved_reads(name, [path], _is_value)]
 
     def _find_paths(self, name: str, form: str) -> list[str]:
         search = self._model.search
@@ -216,7 +229,8 @@ class Handovers:
     def _mentions(self, symbol: Symbol, *forms: str) -> Iterator[tuple[File, int]]:
         """The whole expressions, other than calls of it, in which a class or an alias is named."""
         paths = {symbol.path}.union(*(self._paths(symbol.name, form) for form in forms))
-        for file, index in self._model.reads(symbol.name, {symbol}, sorted(paths), _is_uncalled):
+        reads = self._model.resolved_reads(symbol.name, sorted(paths), _is_uncalled)
+        for file, index in self._model.reading({symbol}, reads):
             while file.parents(index):
                 index = file.parents(index)[0]
             yield file, index
