@@ -19,9 +19,9 @@ from pathlib import Path
 
 from migrate import api
 from migrate.syntax.positions import Positions
+from migrate.verify.comparison import Comparison, Options
 from migrate.verify.history import Origin
-from migrate.verify.pipeline import Comparison, Options, verify
-from migrate.verify.verdict import is_mechanical
+from migrate.verify.pipeline import verify
 
 PACKAGES = ("tomllib", "json", "wsgiref", "zoneinfo", "html")
 KINDS = ("operator", "constant", "argument order", "indentation", "missed use")
@@ -108,7 +108,7 @@ def mutated(code: str, kind: str, rng: random.Random) -> tuple[str, int] | None:
 def passes(project: api.Project, changes: list[api.FileChange]) -> bool:
     paths = tuple(sorted({change.path for change in changes}))
     comparison = Comparison(project, project.tree.with_changes(changes), Origin("", "", paths))
-    return is_mechanical(verify(comparison, Options(strings=True, allow_api_break=True)))
+    return not verify(comparison, Options(strings=True, allow_api_break=True)).left_over
 
 
 def mutants(root: Path, rng: random.Random) -> Iterator[Mutant]:

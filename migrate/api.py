@@ -16,7 +16,14 @@ from migrate.errors import FailedTestError, MigrateError, RefusedError
 from migrate.findings import Finding, Place, Report
 from migrate.workspace.changes import FileChange, Parts, Plan, Undone
 from migrate.workspace.git import repository_prefix
-from migrate.workspace.project import Project, open_project, root_warning
+from migrate.workspace.project import (
+    Progress,
+    Project,
+    find_root,
+    no_progress,
+    open_project,
+    root_warning,
+)
 from migrate.workspace.settings import ApiLevel, RenameEntry, record_rename
 
 __all__ = [
@@ -38,6 +45,7 @@ __all__ = [
     "plan_prune",
     "plan_rename",
     "undo",
+    "verify",
     "why",
 ]
 
@@ -175,6 +183,66 @@ def why(project: Project, symbol: str, *, api: ApiLevel | None = None) -> Report
     from migrate.refactor.prune.why import explain
 
     return explain(project, symbol, api=api)
+
+
+@_restoring_recursion_limit()
+def verify(
+    root: str | os.PathLike[str] | None = None,
+    base: str | None = None,
+    *,
+    head: str | None = None,
+    strings: bool = False,
+    ignore: Sequence[str] = (),
+    api: ApiLevel | None = None,
+    allow_api_break: bool = False,
+    accept: Sequence[str] = (),
+    diff: bool = False,
+    run: Sequence[str] = (),
+    trace: Sequence[str] = (),
+    runtime: bool = False,
+    timeout: float = 600,
+    python: str | None = None,
+    cache: bool = True,
+    progress: Progress | None = None,
+    untracked: bool = True,
+) -> Report:
+    """Judge the work tree, or the commit `head`, against its merge base with `base`.
+
+    The change is mechanical if `data["verdict"]` says so. With `diff`, `data["diff"]` is what is
+    left over, as a patch. It takes a root and no `Project`, since all settings are the base's.
+    """
+    from migrate.report.patch import joined
+    from migrate.verify import history, pipeline
+    from migrate.verify.comparison import Options, open_comparison
+
+    top, progress = find_root(root), progress or no_progress
+    if python is not None and os.path.exists(python):
+        python = os.path.abspath(python)
+    comparison = open_comparison(
+        top, base, head, python=python, cache=cache, progress=progress, untracked=untracked
+    )
+    options = Options(
+        strings=strings,
+        allow_api_break=allow_api_break,
+        api=api,
+        ignore=tuple(ignore),
+        accept=tuple(accept),
+    )
+    verdict = pipeline.verify(comparison, options)
+    if run or trace or runtime:
+        from migrate.verify.behaviour import compare_behaviour
+
+        trees = history.as_checked_out(comparison.base.tree, comparison.head, comparison.origin)
+        verdict = verdict.with_behaviour(
+            compare_behaviour(
+                *trees, run=run, trace=trace, runtime=runtime, timeout=timeout, progress=progress
+            )
+        )
+    report = verdict.report
+    if not diff:
+        return report
+    patch = joined(verdict.patch, prefix=repository_prefix(top))
+    return replace(report, data={**report.data, "diff": patch.decode(errors="surrogateescape")})
 
 
 def diff(project: Project, plan: Plan) -> bytes:

@@ -33,6 +33,7 @@ class Finding:
     way_out: str = ""
     related: tuple[tuple[Place, str], ...] = ()  # the other places involved, each with its part
     diff: str = ""  # a few lines of unified diff, or of output with a space before each
+    id: str = ""  # what `verify --accept` takes
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,19 @@ class Report:
     summary: tuple[str, ...] = ()  # a few lines, such as one for each renamed identifier
     findings: tuple[Finding, ...] = ()
     data: Mapping[str, object] = field(default_factory=dict)  # the command's own JSON keys
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    """One file of a patch. It has no mode where it is absent, and no bytes if it is binary."""
+
+    old_path: str
+    path: str
+    before: bytes | None
+    after: bytes | None
+    old_mode: str | None
+    mode: str | None
+    is_binary: bool = False
 
 
 def counted(number: int, noun: str) -> str:

@@ -134,7 +134,7 @@ class Session:
                 outcome, written = f"Changed {files}. `migrate undo` takes it back.", True
         self.progress.close()
         if diff and not plan.refusals:
-            _emit_patch(api.diff(project, plan))
+            emit_patch(api.diff(project, plan))
         report = plan.report
         data = {"written": written, "refused": bool(plan.refusals), "changed_files": paths}
         report = replace(report, data={**data, **report.data})
@@ -207,7 +207,7 @@ def _with_failure(plan: Plan, failure: FailedTestError) -> tuple[Plan, str]:
     return replace(plan, report=report), outcome
 
 
-def _emit_patch(patch: bytes) -> None:
+def emit_patch(patch: bytes) -> None:
     """In a pipe or a file, the patch is exact whatever the colour settings say."""
     if is_terminal(sys.stdout):
         lines = diff_lines(patch.decode(errors="surrogateescape"), wants_colour(sys.stdout))

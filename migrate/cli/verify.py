@@ -1,13 +1,13 @@
 """`migrate verify`."""
 
-import os
+import sys
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
 from migrate.cli import options
-from migrate.cli.session import Session, is_commit_hook
+from migrate.cli.session import Session, emit_patch, is_commit_hook
 
 
 def verify(
@@ -20,6 +20,14 @@ def verify(
     ] = None,
     head: Annotated[
         str | None, Option("--head", metavar="REV", help="Judge this commit, not the work tree.")
+    ] = None,
+    diff: Annotated[
+        bool,
+        Option("--diff", help="Print what is left over as a patch; the report goes to stderr."),
+    ] = False,
+    accept: Annotated[
+        list[str] | None,
+        Option("--accept", metavar="ID", help="Sign off a finding that you have read. Repeatable."),
     ] = None,
     strings: Annotated[
         bool, Option("--strings", help="Accept, and list, renames in dict keys and messages.")
@@ -61,37 +69,34 @@ def verify(
     Examples:
       migrate verify                           against the default branch
       migrate verify main --head my-branch     a commit, without checking it out
+      migrate verify --diff                    only the lines that need reading
       migrate verify --strings --ignore '*.lock'
       migrate verify --run 'python demo.py'    also the same output in both trees
     """
-    from migrate.verify import history, pipeline, verdict
-    from migrate.workspace.project import find_root
+    from migrate.api import verify as judge
 
-    if python is not None and os.path.exists(python):
-        python = os.path.abspath(python)
     with Session("verify", root, output, verbose) as session:
-        comparison = pipeline.open_comparison(
-            find_root(root),
+        report = judge(
+            root,
             base,
-            head,
+            head=head,
+            strings=strings,
+            ignore=ignore or (),
+            api=api,
+            allow_api_break=allow_api_break,
+            accept=[one for given in accept or () for one in given.replace(",", " ").split()],
+            diff=diff,
+            run=run or (),
+            trace=trace or (),
+            runtime=runtime,
+            timeout=timeout,
             python=python,
             cache=not no_cache,
             progress=session.progress,
             untracked=not is_commit_hook(),
         )
-        asked = pipeline.Options(strings, allow_api_break, api, tuple(ignore or ()))
-        report = pipeline.verify(comparison, asked)
-        if run or trace or runtime:
-            from migrate.verify.behaviour import compare_behaviour
-
-            behaviour = compare_behaviour(
-                *history.as_checked_out(comparison.base.tree, comparison.head, comparison.origin),
-                run=run or (),
-                trace=trace or (),
-                runtime=runtime,
-                timeout=timeout,
-                progress=session.progress,
-            )
-            report = verdict.with_behaviour(report, behaviour)
-        session.show(report)
-        raise typer.Exit(0 if verdict.is_mechanical(report) else 1)
+        if diff:
+            session.progress.close()
+            emit_patch(str(report.data["diff"]).encode(errors="surrogateescape"))
+        session.show(report, stream=sys.stderr if diff else sys.stdout)
+        raise typer.Exit(0 if report.data["verdict"] == "mechanical" else 1)

@@ -48,6 +48,7 @@ def _annotation(finding: Finding, prefix: str) -> str:
     }
     spelt = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items() if value)
     parts = [finding.message, *related_lines(finding, verbose=False), finding.way_out]
+    parts += [f"id: {finding.id}"] if finding.id else []
     lines = [*map(printable, parts), *printable_lines(finding.diff)]
     return f"::{_COMMANDS[finding.level]} {spelt}::{_message(lines)}"
 

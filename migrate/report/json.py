@@ -24,6 +24,7 @@ def as_json(report: Report) -> str:
             "way_out": finding.way_out,
             "related": [{**vars(place), "message": part} for place, part in finding.related],
             "diff": finding.diff,
+            **({"id": finding.id} if finding.id else {}),
         }
         for finding in in_order(report.findings)
     ]

@@ -48,7 +48,8 @@ def _blocks(report: Report, outcome: str, verbose: bool) -> Iterator[str]:
 
 
 def _item(finding: Finding, verbose: bool) -> str:
-    lines = [f"- {_code(str(finding.place))} {_prose(finding.message)}"]
+    label = f" (id {_code(finding.id)})" if finding.id else ""
+    lines = [f"- {_code(str(finding.place))} {_prose(finding.message)}{label}"]
     lines += [f"  - {_prose(line)}" for line in related_lines(finding, verbose)]
     if finding.diff:
         fence = _fence(finding.diff, 3)

@@ -10,6 +10,8 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Any, Protocol
 
+from migrate.findings import FileDiff
+
 _REGULAR = "100644"
 _MANY_LINES = 3000
 
@@ -37,32 +39,39 @@ def as_patch(
         source = edits.get(change.moved_from or "")
         if source and source.after is None and change.before is None:
             moves[change.path] = edits.pop(source.path)
-    return b"".join(
-        line
-        for path in sorted(edits)
-        for line in _file_lines(moves.get(path, edits[path]), edits[path], modes, prefix)
-    )
+    diffs = []
+    for path, new in sorted(edits.items()):
+        old, mode = moves.get(path, new), modes.get(new.moved_from or path, _REGULAR)
+        old_mode, new_mode = (None if data is None else mode for data in (old.before, new.after))
+        diffs.append(FileDiff(old.path, path, old.before, new.after, old_mode, new_mode))
+    return joined(diffs, prefix=prefix)
 
 
-def _file_lines(
-    old: ChangedFile, new: ChangedFile, modes: Mapping[str, str], prefix: str
-) -> Iterator[bytes]:
-    source, target = prefix + old.path, prefix + new.path
+def joined(diffs: Iterable[FileDiff], *, prefix: str = "") -> bytes:
+    return b"".join(line for diff in diffs for line in _file_lines(diff, prefix))
+
+
+def _file_lines(diff: FileDiff, prefix: str) -> Iterator[bytes]:
+    source, target = prefix + diff.old_path, prefix + diff.path
     names = [_quoted(f"a/{source}"), _quoted(f"b/{target}")]
     yield b"diff --git %s %s\n" % tuple(names)
-    mode = modes.get(new.moved_from or new.path, _REGULAR).encode()
-    if old.before is None:
+    if diff.old_mode is None:
         names[0] = b"/dev/null"
-        yield b"new file mode %s\n" % mode
-    elif new.after is None:
+        yield f"new file mode {diff.mode}\n".encode()
+    elif diff.mode is None:
         names[1] = b"/dev/null"
-        yield b"deleted file mode %s\n" % mode
-    elif source != target:
-        yield b"rename from %s\nrename to %s\n" % (_quoted(source), _quoted(target))
-    if (old.before or b"") != (new.after or b""):
+        yield f"deleted file mode {diff.old_mode}\n".encode()
+    else:
+        if diff.old_mode != diff.mode:
+            yield f"old mode {diff.old_mode}\nnew mode {diff.mode}\n".encode()
+        if source != target:
+            yield b"rename from %s\nrename to %s\n" % (_quoted(source), _quoted(target))
+    if diff.is_binary:
+        yield b"Binary files %s and %s differ\n" % tuple(names)
+    elif (diff.before or b"") != (diff.after or b""):
         yield b"--- %s\n+++ %s\n" % tuple(name + b"\t" * (b" " in name) for name in names)
         yield from _hunks(
-            *(io.BytesIO(data or b"").readlines() for data in (old.before, new.after))
+            *(io.BytesIO(data or b"").readlines() for data in (diff.before, diff.after))
         )
 
 

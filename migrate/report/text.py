@@ -30,7 +30,8 @@ def _group_lines(group: Group, colour: bool, verbose: bool) -> Iterator[str]:
     for way_out, findings in shown.items():
         for finding in findings:
             place = paint(printable(f"{finding.place}:"), "bold", colour)
-            yield f"  {place} {printable(finding.message)}"
+            label = paint(f" [{finding.id}]", "dim", colour) if finding.id else ""
+            yield f"  {place} {printable(finding.message)}{label}"
             for line in related_lines(finding, verbose):
                 yield f"      {paint(printable(line), 'dim', colour)}"
             for line in diff_lines(finding.diff, colour):

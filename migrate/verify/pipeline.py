@@ -5,18 +5,15 @@ from __future__ import annotations
 import gc
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from migrate.errors import MigrateError
-from migrate.findings import Finding, Place, Report
+from migrate.findings import Finding, Place
 from migrate.references.model import Model
 from migrate.syntax.parse import ParseFailure
 from migrate.verify.align.matching import match_files
 from migrate.verify.align.statements import ParsedFile
-from migrate.verify.change import Change
+from migrate.verify.change import SPLIT, Change
 from migrate.verify.checks.docstrings import check_docstrings
 from migrate.verify.checks.imports.changes import check_imports
 from migrate.verify.checks.moves import check_moves
@@ -36,94 +33,53 @@ from migrate.verify.checks.names.preconditions import check_safety
 from migrate.verify.checks.names.renames import Replay
 from migrate.verify.checks.other_files import check_notebook, check_other_files
 from migrate.verify.checks.removals import check_removals
-from migrate.verify.history import Origin, as_committed, merge_base, paths_between, require_change
-from migrate.verify.normalised_base import normalised_bases
+from migrate.verify.comparison import Comparison, Options
+from migrate.verify.judgement import Judgement, Refactorings
 from migrate.verify.prefetch import prefetch_for_renames
 from migrate.verify.side import ParsedFiles, Side
-from migrate.verify.verdict import Refactorings, as_report, is_mechanical
+from migrate.verify.steps import DECLARED, INFERRED
+from migrate.verify.steps.step import Step
+from migrate.verify.verdict import Verdict, verdict_of
 from migrate.workspace.changes import FileChange
-from migrate.workspace.git import resolve_commit
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.memory import without_collection
-from migrate.workspace.project import Progress, Project, no_progress, project_of, root_warning
-from migrate.workspace.settings import ApiLevel, load_settings
+from migrate.workspace.project import Project, root_warning
 from migrate.workspace.stores import SUBMODULE, SYMLINK
-from migrate.workspace.tree import Tree, revision_tree, work_tree
+from migrate.workspace.tree import Tree
 from migrate.workspace.unseen import Unseen
 
 FilePair = tuple[ParsedFile | None, ParsedFile | None]
-_BEYOND_NORMALISING = ("added", "removed", "syntax")  # rules that no other spelling would satisfy
 
 
-@dataclass(frozen=True)
-class Options:
-    strings: bool = False
-    allow_api_break: bool = False
-    api: ApiLevel | None = None
-    ignore: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """A change: the project at its base, the tree that it became, and where both come from."""
-
-    base: Project
-    head: Tree
-    origin: Origin
-
-
-def open_comparison(
-    root: Path,
-    base: str | None = None,
-    head: str | None = None,
-    *,
-    python: str | None = None,
-    cache: bool = True,
-    progress: Progress = no_progress,
-    untracked: bool = True,
-) -> Comparison:
-    """Compare the work tree, or `head`, with its merge base. All settings are the base's."""
-    commit = merge_base(root, base, head)
-    tip = head and resolve_commit(root, head)
-    after = revision_tree(root, tip) if tip else work_tree(root, untracked=untracked)
-    unneeded: tuple[str, ...] = ()
-    with suppress(MigrateError):  # only a hint of what a partial clone need not fetch
-        unneeded = load_settings(after).exclude
-    before = revision_tree(root, commit, like=after, unneeded=unneeded)
-    project = project_of(before, python=python, cache=cache, progress=progress)
-    after.require_listed(project.settings.exclude)
-    if tip:
-        written, paths = after, paths_between(root, commit, tip)
-    else:
-        written, paths = as_committed(after, before, commit)
-    origin = Origin(commit, tip or after, tuple(paths))
-    require_change(root, origin)
-    return Comparison(project, written, origin)
-
-
-def verify(comparison: Comparison, options: Options | None = None) -> Report:
-    """The report. The change is mechanical if no finding is an error."""
+def verify(comparison: Comparison, options: Options | None = None) -> Verdict:
+    """The change is mechanical if no finding is an error."""
     options = options or Options()
-    report = _judge(comparison, options)
-    if is_mechanical(report) or any(f.rule in _BEYOND_NORMALISING for f in report.findings):
-        return report
-    for base, step in normalised_bases(comparison.base, comparison.head, comparison.origin.paths):
-        gc.collect()  # the models of the last try, should the caller have turned that off
-        if is_mechanical(other := _judge(replace(comparison, base=base), options)):
-            return replace(other, summary=(step, *other.summary))
-    return report
-
-
-def _judge(comparison: Comparison, options: Options) -> Report:
-    project, written = comparison.base, comparison.head
     if options.api:
-        project = replace(project, settings=replace(project.settings, api=options.api))
+        settings = replace(comparison.base.settings, api=options.api)
+        comparison = replace(comparison, base=replace(comparison.base, settings=settings))
+    stepped = comparison
+    steps: list[Step] = []
+    for declared in DECLARED:
+        for step in declared(stepped, options):
+            stepped, steps = step.taken(stepped), [*steps, step]
+    judgement = _judge(stepped, options, steps)
+    for inferred in INFERRED:
+        if judgement.errors and (guess := inferred(stepped, judgement.change, options)):
+            gc.collect()  # the models of earlier tries, should the caller have turned that off
+            further = guess.taken(stepped)
+            other = _judge(further, options, [*judgement.steps, guess])
+            if other.errors < judgement.errors:
+                stepped, judgement = further, other
     with without_collection():
-        head = _seen_as_the_base_is(project, written, comparison.origin.paths)
+        return verdict_of(comparison, judgement, options.accept)
+
+
+def _judge(comparison: Comparison, options: Options, steps: Sequence[Step]) -> Judgement:
+    project, written, paths = comparison.base, comparison.head, comparison.origin.paths
+    with without_collection():
+        head = _seen_as_the_base_is(project, written, paths)
         links = {path for path, mode in written.modes.items() if mode in (SYMLINK, SUBMODULE)}
-        python = _python_paths(
-            project.tree, head, [p for p in comparison.origin.paths if p not in links]
-        )
+        python = _python_paths(project.tree, head, [p for p in paths if p not in links])
         deprecations = set_aliases_aside(project, head, python)
         model = Model(replace(project, tree=deprecations.base))
         base = Side(model, ParsedFiles(model.files))
@@ -132,27 +88,34 @@ def _judge(comparison: Comparison, options: Options) -> Report:
             change = _line_up(base, deprecations, pairs, options)
             model.search.finish_summaries()
         with model.prefetching(partial(prefetch_for_renames, model, deprecations.head, python)):
-            steps = _check_python(change, deprecations, options)
+            found = _check_python(change, deprecations, options)
         _check_python_files(change, project.tree, written)
-        others = [path for path in comparison.origin.paths if path not in python]
+        others = sorted(set(paths).difference(python))
         ignored = [path for path in others if change.is_ignored(path)]
         check_other_files(change, project.tree, written, [p for p in others if p not in ignored])
+        _flag_the_rest(change)
         failures += deprecations.findings
-        failures += check_aliases(change, deprecations, steps.replay.renames)
-        failures += _out_of_view(replace(project, tree=written), steps, python)
-        steps = replace(steps, ignored=ignored)
-        return as_report(change, steps, failures, comparison.origin.paths, comparison.origin.base)
+        failures += check_aliases(change, deprecations, found.replay.renames)
+        failures += _out_of_view(replace(project, tree=written), found, python)
+        return Judgement(comparison, change, replace(found, ignored=ignored), failures, steps)
 
 
-def _out_of_view(head: Project, steps: Refactorings, paths: Sequence[str]) -> Iterator[Finding]:
+def _flag_the_rest(change: Change) -> None:
+    for pair in change.alignment.altered:
+        change.flag("changed", pair, "the code changes")
+    for statement in change.alignment.added:
+        change.add(Finding("error", "added", statement.place, "new code", SPLIT), None, statement)
+
+
+def _out_of_view(head: Project, found: Refactorings, paths: Sequence[str]) -> Iterator[Finding]:
     yield from root_warning(head)
-    names = {rename.old for rename in steps.replay.renames}
-    names |= {re.split("[.:]", removal.symbol)[-1] for removal in steps.removals}
-    if names := names - {alias.old for alias in steps.deprecations.added}:
+    names = {rename.old for rename in found.replay.renames}
+    names |= {re.split("[.:]", removal.symbol)[-1] for removal in found.removals}
+    if names := names - {alias.old for alias in found.deprecations.added}:
         unseen = Unseen(head)
         yield from unseen.unsearched()
-        for found in unseen.uses(names, paths).values():
-            yield from found
+        for uses in unseen.uses(names, paths).values():
+            yield from uses
 
 
 def _check_python(change: Change, deprecations: Deprecations, options: Options) -> Refactorings:

@@ -6,7 +6,6 @@ import ast
 import posixpath
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
 from functools import lru_cache
 
 from codemods.aliases.spec import AliasError
@@ -47,20 +46,6 @@ class Deprecations:
     retargeted: list[tuple[Alias, Alias]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     rewritten: list[str] = field(default_factory=list)  # the files that used an expired alias
-
-    def as_written(self, place: Place) -> Place:
-        """A line of the head without aliases, in the head with them."""
-        path = place.path
-        if not place.line or path not in self.head or path not in self.written:
-            return place
-        plain, written = (tree.read(path) for tree in (self.head, self.written))
-        if plain == written:
-            return place
-        runs = SequenceMatcher(None, plain.splitlines(), written.splitlines())
-        for _, start, end, new_start, new_end in runs.get_opcodes():
-            if start < place.line <= end:
-                return Place(path, min(new_start + place.line - start, max(new_end, 1)))
-        return place
 
 
 def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprecations:

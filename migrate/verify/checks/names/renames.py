@@ -43,6 +43,8 @@ class Replay:
         self.renames: list[Rename] = []
         self.following: set[Swap] = set()  # the swaps that belong to a rename
         self.stale: list[tuple[Occurrence, Place, list[Rename]]] = []
+        # By path of the base: each position that a rename should reach, with both names.
+        self.sites: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
         self._data: list[Swap] = []
         self._new_names: dict[Symbol, str] = {}
         self._aligned = {file.path for file in change.counterpart}
@@ -129,6 +131,8 @@ class Replay:
             widened = self._with_duck_twins(name, [one for one, _ in found])
             found = [(one, site) for one, (_, site) in zip(widened, found, strict=True)]
         for one, site in found:
+            if len(news := {renames[s].new for s in one.target.symbols if s in renames}) == 1:
+                self.sites[one.path].append((one.at, name, min(news)))
             if swap := swapped.pop(site, None):
                 self._check_swap(swap, one, renames)
             elif reached := [renames[s] for s in sorted(one.target.symbols) if s in renames]:

@@ -2,38 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 from migrate.index.words import words_in
 from migrate.refactor.aliases.find import find_aliases
 from migrate.refactor.aliases.signs import ALIAS_SIGN
 from migrate.refactor.rename.plan import plan_rename
 from migrate.references.model import Model
+from migrate.verify.change import Change
+from migrate.verify.comparison import Comparison, Options
 from migrate.verify.prefetch import dropped_words
+from migrate.verify.steps.step import Step
 from migrate.workspace.changes import FileChange
 from migrate.workspace.project import Project
 from migrate.workspace.text import decode
 from migrate.workspace.tree import Tree
 
 
-def normalised_bases(
-    base: Project, head: Tree, paths: Sequence[str]
-) -> Iterator[tuple[Project, str]]:
-    """Other bases to hold the change against, each with the step that leads to it."""
-    for plan, step in (
-        (_recorded_renames, "old names follow the renames that the base records"),
-        (_uses_of_aliases, "uses of deprecated aliases take the new names"),
-    ):
-        if edits := plan(base, head, paths):
-            yield replace(base, tree=base.tree.with_changes(edits)), step
-
-
-def _recorded_renames(base: Project, head: Tree, paths: Sequence[str]) -> Sequence[FileChange]:
+def recorded_renames(comparison: Comparison, change: Change, options: Options) -> Step | None:
     """What `migrate rename` would write, as when a merge has brought old names back."""
+    base = comparison.base
+    if not base.settings.rename:
+        return None
     plan = plan_rename(base, base.settings.rename, recorded=True)
-    is_made = all(edit.path in paths for edit in plan.changes)
-    return plan.changes if is_made and not plan.refusals else ()
+    if plan.refusals or not plan.paths or not set(plan.paths) <= set(comparison.origin.paths):
+        return None
+    return Step(("old names follow the renames that the base records",), base=plan.changes)
+
+
+def uses_of_aliases(comparison: Comparison, change: Change, options: Options) -> Step | None:
+    edits = _uses_of_aliases(comparison.base, comparison.head, comparison.origin.paths)
+    return Step(("uses of deprecated aliases take the new names",), base=edits) if edits else None
 
 
 def _uses_of_aliases(base: Project, head: Tree, paths: Sequence[str]) -> Sequence[FileChange]:
