@@ -8,6 +8,7 @@ from typing import Final, Literal, NamedTuple
 from msgspec import Struct
 
 from migrate.findings import Place
+from migrate.index.facts import Attribute, Call
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.values import Function
@@ -172,6 +173,14 @@ class Slice(NamedTuple):
 
 
 Outcome = Edge | Sink | Escape
+
+
+def attribute_taken(sink: Sink) -> str | None:
+    """The attribute that is read of the value there, with a dot or by a string."""
+    by = sink.file.expr(sink.by) if sink.how in ("receiver", "argument") else None
+    if type(by) is Call and by.args[:1] == [sink.held] and by.args[1:]:
+        return sink.file.text(by.args[1])
+    return by.name if type(by) is Attribute else None
 
 
 def sink_at(node: Node, how: How, by: int) -> Sink:

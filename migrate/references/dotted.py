@@ -54,6 +54,18 @@ def dotted_parts(model: Model, importer: str, text: str) -> Iterator[tuple[int, 
     yield from found
 
 
+def path_value(model: Model, importer: str, text: str) -> Values:
+    """What a whole dotted path leads to. Nothing if it is not ours."""
+    parts = text.split(".")
+    for count in range(len(parts), 0, -1):
+        if modules := model.modules.resolve(importer, ".".join(parts[:count])):
+            values: Values = frozenset(map(Module, modules))
+            for word in parts[count:]:
+                values = model.types.members.value(values, word)
+            return values
+    return frozenset()
+
+
 def path_target(model: Model, file: File, index: int, name: str, offset: int) -> Resolution | None:
     """A part of a dotted path, also one whose start is computed, as in `f"{__name__}.x"`."""
     value = file.text(index) or ""

@@ -35,6 +35,7 @@ from migrate.infer.values import (
     just,
 )
 from migrate.references import keys
+from migrate.references.dotted import path_value
 
 if TYPE_CHECKING:
     from migrate.infer.inference import Inference
@@ -244,7 +245,9 @@ class KeywordTargets:
         call = file.exprs[index]
         assert type(call) is Call
         if dotted in models.REPLACING_CALLS and call.args:
-            return self._types.members.target(self._types.value(file, call.args[0]), name)
+            path = file.text(call.args[0])  # as `patch.multiple` takes it
+            named = path_value(self._model, file.path, path) if path else NOTHING
+            return self._types.members.target(named or self._types.value(file, call.args[0]), name)
         if dotted in ("functools.partial", "functools.partialmethod") and call.args:
             callees = self._types.value(file, call.args[0]) or UNKNOWN
             if not all(isinstance(one, Function | ClassObject) for one in callees):

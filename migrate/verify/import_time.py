@@ -68,6 +68,7 @@ class ImportTime:
         """How code may come upon a module's name without spelling it, as a clause."""
         graph, symbol = self.liveness.graph, Symbol(path, 0, name)
         edges = [*graph.computed_names.edges(symbol), *graph.roots.conventions(symbol, 1)]
+        edges += graph.module_loads.asking_for(path, name)
         if not name.startswith("_"):
             # Code that is merely told a module's name asks it for names that it already had.
             loads = graph.module_loads

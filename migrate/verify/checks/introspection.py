@@ -12,7 +12,18 @@ import sys
 from collections.abc import Iterable
 from functools import cached_property
 
-from migrate.flow.nodes import CALLABLE, ITEM, VALUE, AccessPath, Escape, Level, Node, Sink, Slice
+from migrate.flow.nodes import (
+    CALLABLE,
+    ITEM,
+    VALUE,
+    AccessPath,
+    Escape,
+    Level,
+    Node,
+    Sink,
+    Slice,
+    attribute_taken,
+)
 from migrate.flow.sites import Site
 from migrate.index.facts import OPAQUE, Name
 from migrate.infer.calls import calls_of
@@ -34,7 +45,6 @@ from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.checks.readers import (
     Metadata,
     Reader,
-    attribute_taken,
     direct_readers,
     signature_readers,
 )

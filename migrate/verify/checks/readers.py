@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from migrate.flow.nodes import VALUE, Node, Sink
+from migrate.flow.nodes import VALUE, Node, Sink, attribute_taken
 from migrate.index.facts import OPAQUE, Attribute, Call, Operation
 from migrate.index.file import File
 from migrate.infer.calls import calls_of
@@ -74,14 +74,6 @@ def signature_readers(model: Model) -> Iterator[Reader]:
         is_names_only = site.file.last_name(site.expr) in ("__code__", "__kwdefaults__")
         if not is_names_only and _is_shown(model, Node(site.file, site.expr)):
             yield Reader(site.file, site.expr, site.owner)
-
-
-def attribute_taken(sink: Sink) -> str | None:
-    """The attribute that is read of the value there, with a dot or by a string."""
-    by = sink.file.expr(sink.by) if sink.how in ("receiver", "argument") else None
-    if type(by) is Call and by.args[:1] == [sink.held] and by.args[1:]:
-        return sink.file.text(by.args[1])
-    return by.name if type(by) is Attribute else None
 
 
 def _by_name(file: File, name: str) -> Iterator[Reader]:

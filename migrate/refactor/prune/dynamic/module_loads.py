@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
-from migrate.flow.nodes import Node, Slice
+from migrate.flow.nodes import Node, Slice, attribute_taken
 from migrate.index.facts import Operation, Subscript
 from migrate.index.file import File
 from migrate.refactor.prune.dynamic.computed_names import ComputedNames
@@ -53,6 +53,15 @@ class ModuleLoads:
                 if not only_open or self._is_open(loader.results):
                     reason = "is in a module that may be loaded here, by a computed name"
                     yield from self._code.doubts_at(loader.file, loader.expr, reason)
+
+    def asking_for(self, module: str, name: str) -> Iterator[ReachEdge]:
+        """Where code takes a fixed name from a loaded module that may be this one."""
+        for loader in self.loaders:
+            if loader.may_load is None or loader.may_load(module):
+                for sink in self._model.graph.forward(loader.results).sinks:
+                    if not sink.path and attribute_taken(sink) == name:
+                        reason = "may be taken here from a module that is loaded by a computed name"
+                        yield from self._code.doubts_at(sink.file, sink.by, reason)
 
     def may_be_value(self, module: str) -> bool:
         """Whether a receiver of which nothing is known could be this module."""

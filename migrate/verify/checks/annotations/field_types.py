@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from migrate.flow.nodes import ITEM, VALUE, Node
+from migrate.flow.nodes import ITEM, VALUE, Node, attribute_taken
 from migrate.index.search import word_pattern
 from migrate.verify.align.skeletons import FUNCTIONS
 from migrate.verify.align.statements import StatementNode
 from migrate.verify.checks.introspection import Introspection
-from migrate.verify.checks.readers import ANNOTATIONS, attribute_taken, direct_readers
+from migrate.verify.checks.readers import ANNOTATIONS, direct_readers
 from migrate.verify.side import Side
 
 _FIELD_TYPES = replace(

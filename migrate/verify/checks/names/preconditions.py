@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from migrate.findings import Finding, Place
@@ -30,6 +30,19 @@ _ABOUT_BINDING = ("collision", "capture")
 _WAY_OUT = "Keep the old name, or have a person review the rename."
 
 
+@dataclass(frozen=True)
+class _Reworded:
+    """The lines of the base whose strings follow the renames, in Python or in other files."""
+
+    change: Change
+    python: set[Place]
+
+    def __contains__(self, place: object) -> bool:
+        return isinstance(place, Place) and (
+            place in self.python or _has_followed(self.change, place)
+        )
+
+
 def check_safety(
     change: Change, replay: Replay, deprecations: Deprecations, data: Sequence[TextChange]
 ) -> None:
@@ -39,7 +52,7 @@ def check_safety(
         return
     model, alignment = change.base.model, change.alignment
     _report_stale_templates(change, renames)
-    reworded = _lines(text.pair.old for text in data)
+    reworded = _Reworded(change, _lines(text.pair.old for text in data))
     removed = _lines(alignment.removed)
     moved = {p.old.place for p in alignment.displaced if p.old.file.path != p.new.file.path}
 
@@ -59,7 +72,9 @@ def check_safety(
     ]
     if change.renamed_data and any(finding.level == "error" for finding in found):
         found = [finding for finding in found if finding.rule in _ABOUT_STRINGS]
-        found += filter(still_holds, violations(model, renames, change.rename_map.applied))
+        found += filter(
+            still_holds, violations(model, renames, change.rename_map.applied, reworded)
+        )
     for finding in found:
         related = tuple((change.new_place(place), part) for place, part in finding.related)
         way_out = _WAY_OUT if finding.level == "error" else ""
