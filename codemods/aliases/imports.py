@@ -68,7 +68,7 @@ def with_imports(
     }
     taken = source.bindings.keys() | setting.submodules | used
     # Each import means another parse, so work on the top of the file alone.
-    code = without_docstring(source.tree)[len(_leading_imports(source)) :]
+    code = without_docstring(source.tree)[len(leading_imports(source)) :]
     cut = span(code[0])[1] if code else len(source.lines)
     rest = source.text[len("".join(source.lines[:cut])) :]
     head = source.with_text(source.text.removesuffix(rest))
@@ -102,13 +102,13 @@ def without_imports(source: Source, names: Collection[str]) -> Source:
         if node is None or "noqa" in source.line(span(node)[1]):
             continue
         if len(node.names) == 1 and source.stands_alone(node):
-            source = source.edited([_line_removal(source, node)])
+            source = source.edited([line_removal(source, node)])
         else:
-            source = source.with_text(_without_name(source, unused))
+            source = source.with_text(without_name(source, unused))
     return source
 
 
-def _without_name(source: Source, name: str) -> str:
+def without_name(source: Source, name: str) -> str:
     node = source.bindings[name][0]
     assert isinstance(node, Import)
     gone = {alias for alias in node.names if imported_name(alias) == name}
@@ -130,13 +130,13 @@ def used_names(tree: ast.AST) -> set[str]:
     return names
 
 
-def _leading_imports(source: Source) -> list[Import]:
+def leading_imports(source: Source) -> list[Import]:
     body = without_docstring(source.tree)
     leading = takewhile(lambda node: isinstance(node, Import), body)
     return [node for node in leading if isinstance(node, Import)]
 
 
-def _module_of(node: Import) -> str:
+def module_of(node: Import) -> str:
     if isinstance(node, ast.Import):
         return node.names[0].name
     return "." * node.level + (node.module or "")
@@ -144,9 +144,9 @@ def _module_of(node: Import) -> str:
 
 def _from_import(source: Source, standard: str) -> ast.ImportFrom | None:
     module, is_from = IMPORTS[standard]
-    for node in _leading_imports(source) if is_from else ():
+    for node in leading_imports(source) if is_from else ():
         plain = any(alias.asname is None and alias.name != "*" for alias in node.names)
-        if plain and isinstance(node, ast.ImportFrom) and _module_of(node) == module:
+        if plain and isinstance(node, ast.ImportFrom) and module_of(node) == module:
             return node
     return None
 
@@ -179,34 +179,40 @@ def _merged(source: Source, name: str, width: int) -> Source | None:
     if "#" in edit.lines[0] or max(map(len, edit.lines[0].splitlines())) > width:
         return None
     merged = source.edited([edit])
-    return merged if _without_name(merged, name) == source.text else None
+    return merged if without_name(merged, name) == source.text else None
 
 
 def _own_line(source: Source, standard: str, name: str) -> Edit:
     module, is_from = IMPORTS[standard]
     line = f"from {module} import {standard}" if is_from else f"import {module}"
     line += f" as {name}" * (name != standard)
-    leading = _leading_imports(source)
-    futures = [node for node in leading if _module_of(node) == "__future__"]
+    leading = leading_imports(source)
+    futures = [node for node in leading if module_of(node) == "__future__"]
     peers = [
         node
         for node in leading[len(futures) :]
-        if _module_of(node).partition(".")[0] in sys.stdlib_module_names
+        if module_of(node).partition(".")[0] in sys.stdlib_module_names
     ]
     key = (is_from, module, isort_key(standard))
     earlier = [
         node
         for node in peers
-        if (isinstance(node, ast.ImportFrom), _module_of(node), isort_key(node.names[0].name)) < key
+        if (isinstance(node, ast.ImportFrom), module_of(node), isort_key(node.names[0].name)) < key
     ]
     if peers:
         return insertion(span(earlier[-1])[1] if earlier else peers[0].lineno - 1, [line])
+    return first_section(source, [line])
+
+
+def first_section(source: Source, lines: list[str]) -> Edit:
+    """Puts imports above all others, but for those from `__future__`."""
+    futures = [node for node in leading_imports(source) if module_of(node) == "__future__"]
     after = span(futures[-1])[1] if futures else _header_end(source)
     if source.is_blank(after + 1) or (after and after == len(source.lines)):
-        return insertion(after, [line], gap=1)
+        return insertion(after, lines, gap=1)
     following = next((node for node in source.tree.body if node.lineno > after), None)
     blanks = 0 if futures or following is None else 2 if isinstance(following, Definition) else 1
-    return insertion(after, [line, *[""] * blanks])
+    return insertion(after, [*lines, *[""] * blanks])
 
 
 def _header_end(source: Source) -> int:
@@ -222,7 +228,7 @@ def _header_end(source: Source) -> int:
     return next((n for n in range(attached.start - 1, 0, -1) if not source.is_blank(n)), 0)
 
 
-def _line_removal(source: Source, node: Import) -> Edit:
+def line_removal(source: Source, node: Import) -> Edit:
     first, last = span(node)
     others = [span(other) for other in source.tree.body if isinstance(other, Import)]
     if any(end == first - 1 or start == last + 1 for start, end in others):

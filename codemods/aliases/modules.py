@@ -63,10 +63,11 @@ def is_as_written(source: Source, spec: AliasSpec) -> bool:
         write_module(spec, Style(typed=typed), is_package=is_package, is_script=is_script)
         for typed in (False, True)
     )
-    return any(_statements(Source(text)) == _statements(source) for text in variants)
+    return any(meaning(Source(text)) == meaning(source) for text in variants)
 
 
-def _statements(source: Source) -> tuple[set[str], list[str]]:
+def meaning(source: Source) -> tuple[set[str], list[str]]:
+    """A file without its layout, and without the order of its imports."""
     imports = [node for node in source.tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
     rest = [ast.dump(node) for node in source.tree.body if node not in imports]
     return set(map(ast.dump, imports)), rest

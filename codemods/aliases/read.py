@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from codemods.aliases import templates
+from codemods.aliases.inputs import templates as inputs
+from codemods.aliases.inputs.calls import InputAlias, input_aliases
+from codemods.aliases.shared import helper_imports, is_shared_module
 from codemods.aliases.source import (
     Definition,
     Function,
@@ -20,7 +23,7 @@ from codemods.aliases.source import (
 from codemods.aliases.spec import AliasSpec, Form
 
 # A file with aliases of ours holds one of these.
-MARKS = (templates.WARN, templates.STUB_COMMENT)
+MARKS = (templates.WARN, templates.STUB_COMMENT, templates.SHARED_MODULE)
 
 _DECORATORS: dict[str, Form] = {
     templates.KEYWORDS: "keyword",
@@ -38,6 +41,7 @@ class Piece:
     node: ast.stmt | ast.expr
     gap: int = 0  # the blank lines that were written above it
     rank: int = 0  # its position among the decorators or statements, where that matters
+    gap_below: int = 0
 
     @property
     def span(self) -> Span:
@@ -48,20 +52,32 @@ class Piece:
 class OwnCode:
     lines: dict[AliasSpec, int] = field(default_factory=dict)  # where each alias is declared
     pieces: list[Piece] = field(default_factory=list)
+    imports: list[ast.ImportFrom] = field(default_factory=list)  # of helpers
+    inputs: list[InputAlias] = field(default_factory=list)  # these share lines with other code
 
     def add(self, spec: AliasSpec, node: ast.stmt | ast.expr) -> None:
         self.lines.setdefault(spec, node.lineno)
 
 
-def read(source: Source) -> OwnCode:
-    """The aliases of a file. A module that is wholly an alias is read by `modules.read_module`."""
+def read(source: Source, *, is_ours: bool = False) -> OwnCode:
+    """The aliases of a file. A module that is wholly an alias is read by `modules.read_module`.
+
+    `is_ours` says that what looks like alias code is that, even where the file lacks its helpers.
+    """
     own = OwnCode()
     if templates.STUB_COMMENT in source.text:
         _read_stub(source, own)
         _read_attributes(source, own)
-    if templates.WARN not in source.text or templates.WARN not in source.bindings:
+    if not (is_ours or templates.WARN in source.text or templates.SHARED_MODULE in source.text):
+        return own
+    own.imports = helper_imports(source)
+    has_helpers = own.imports or source.bindings.keys() & {templates.WARN, inputs.WARN}
+    if not (is_ours or has_helpers) or is_shared_module(source):
         return own
     _read_module(source, own)
+    own.inputs = input_aliases(source)
+    for alias in own.inputs:
+        own.add(alias.spec, alias.call)
     for owner, node in source.definitions:
         if owner.partition(".")[0] in templates.HELPERS or _is_inside(node, own):
             continue
@@ -77,23 +93,34 @@ def _is_inside(node: ast.stmt, own: OwnCode) -> bool:
 
 def _read_module(source: Source, own: OwnCode) -> None:
     body = source.tree.body
-    for previous, node in zip([None, *body], body, strict=False):
+    for previous, node, following in zip([None, *body], body, [*body[1:], None], strict=False):
         match node:
             case (
                 ast.FunctionDef(name=name)
                 | ast.ClassDef(name=name)
                 | ast.Assign(targets=[ast.Name(name)])
             ) if name in templates.HELPERS:
-                own.pieces.append(Piece("", node, gap=2))
+                below = name in inputs.HELPERS and needs_blank_line(following)
+                own.pieces.append(Piece("", node, gap=2, gap_below=below))
             case ast.If() if table := _table(node):
+                listed = {
+                    old for line in (previous, *node.body, *node.orelse) for old in _exports(line)
+                }
                 for key, value in zip(table.keys, table.values, strict=True):
                     if isinstance(key, ast.Constant) and len(pair := _strings(value)) == 2:
-                        own.add(AliasSpec("name", "", str(key.value), *pair), key)
+                        old, (new, remove_in) = str(key.value), pair
+                        is_listed = "." in new and old in listed
+                        own.add(AliasSpec("name", "", old, new, remove_in, is_listed), key)
                 exports = _exports(previous)
                 if previous and exports and exports <= {spec.old for spec in own.lines}:
                     own.pieces += [Piece("", previous, gap=2), Piece("", node, gap=1)]
                 else:
                     own.pieces.append(Piece("", node, gap=2))
+
+
+def needs_blank_line(following: ast.stmt | None) -> bool:
+    """One blank line stands below a file's imports, and two are wanted below a function."""
+    return following is not None and not isinstance(following, Definition)
 
 
 def _table(node: ast.If) -> ast.Dict | None:
@@ -134,7 +161,7 @@ def _read_decorators(owner: str, node: Definition, own: OwnCode) -> None:
             own.pieces.append(Piece(owner, decorator, rank=rank))
             for word in decorator.keywords:
                 if word.arg and len(pair := _strings(word.value)) == 2:
-                    own.add(AliasSpec(form, owner, word.arg, *pair), word.value)
+                    own.add(AliasSpec(form, owner, word.arg, pair[0], pair[1]), word.value)
 
 
 def _read_class(owner: str, node: ast.ClassDef, own: OwnCode) -> None:
@@ -150,7 +177,7 @@ def _read_class(owner: str, node: ast.ClassDef, own: OwnCode) -> None:
 
 def _read_member(owner: str, member: ast.stmt, call: ast.expr, own: OwnCode) -> None:
     if len(words := _strings(call)) in (2, 3):
-        own.add(AliasSpec("member", owner, *words), member)
+        own.add(AliasSpec("member", owner, words[0], words[1], "".join(words[2:])), member)
         own.pieces.append(Piece(owner, member, gap=1))
 
 

@@ -99,8 +99,9 @@ class Source:
                 break
         return last
 
-    def removal(self, first: int, last: int, gap: int = 0) -> Edit:
+    def removal(self, first: int, last: int, gap: int = 0, gap_below: int = 0) -> Edit:
         """Takes back an `insertion` with the same gap."""
+        last += gap_below and self.is_blank(last + 1)
         while gap and self.is_blank(first - 1):
             first, gap = first - 1, gap - 1
         return Edit(first, last)

@@ -1,4 +1,6 @@
-"""The helpers that aliases share, as they are written into a file.
+"""The helpers that aliases share, as they are written into a package's module of helpers.
+
+A file outside any package holds its own.
 
 `$name` is something imported. Text between « and » is left out of a file without annotations.
 A line that ends in `#? feature` is written only where that feature is needed, and one that ends
@@ -7,6 +9,7 @@ in `#? not feature` only where it is not. No line may wrap at 79 columns.
 
 from __future__ import annotations
 
+from codemods.aliases.inputs import templates as inputs
 from codemods.aliases.spec import AliasSpec
 
 WARN = "_warn_renamed"
@@ -19,7 +22,11 @@ RESUMABLE_KEYWORDS = "_deprecated_coroutine_keywords"
 FIELDS = "_deprecated_fields"
 REPLACE_FRAMES = "_replace_frames"
 DECORATED = "_Decorated"
+NAMES = "_alias_names"
+WRITES = "_forward_writes"
+MOVED = "_forward_moved"
 TABLE = "_RENAMED"
+SHARED_MODULE = "_deprecated_aliases"
 
 SUBCLASS_HOOK_DOC = "Let a subclass override a member under its old name."
 STUB_COMMENT = "# Deprecated alias"
@@ -34,8 +41,10 @@ IMPORTS = {
     "ModuleType": ("types", True),
     "TYPE_CHECKING": ("typing", True),
     "TypeVar": ("typing", True),
+    "copy": ("copy", False),
     "functools": ("functools", False),
     "importlib": ("importlib", False),
+    "os": ("os", False),
     "runpy": ("runpy", False),
     "sys": ("sys", False),
     "typing": ("typing", False),
@@ -108,6 +117,8 @@ def _adopt_overrides(cls«: type»)« -> None»:
         old, new = alias.old, alias.new
         if old in cls.__annotations__:  #? fields
             cls.__annotations__[new] = cls.__annotations__.pop(old)  #? fields
+        if old in getattr(cls, "__annotations__", ()):  #? some_fields
+            cls.__annotations__[new] = cls.__annotations__.pop(old)  #? some_fields
         found = [s for s in scopes if new in s or alias.yields_to(s)]
         if found and new not in found[0]:
             _warn_renamed(old, new, alias.remove_in, up - 1)
@@ -203,9 +214,98 @@ def _deprecated_fields(
         return cls
 
     return decorate''',
+    NAMES: '''\
+def _alias_names(scope«: $Any», renamed«: $Any», starred«: bool»=False)« -> None»:
+    """Serve a module's old names. `starred`: the project star-imports it."""
+    other = scope.get("__getattr__")
+    moved = [old for old, (new, _) in renamed.items() if "." in new]
+    for old in renamed.keys() - moved:  # A star import may have bound it.
+        scope.pop(old, None)
+
+    def module_getattr(name«: str»)« -> $Any»:
+        if name == "__all__":  # Star imports get the old names too.
+            olds = [k for k, (new, _) in renamed.items() if new in scope]
+            names = (*scope, *olds, *(() if starred else moved))
+            return [k for k in names if not k.startswith("_")]
+        new, remove_in = renamed.get(name, ("", ""))
+        if new not in scope and other:
+            return other(name)
+        if new not in scope:
+            module = scope["__name__"]
+            message = f"module {module!r} has no attribute {name!r}"
+            raise AttributeError(message)
+        # A star import asks for every name, and importlib asks a second time.
+        caller = $sys._getframe(1).f_code
+        is_meant = name in caller.co_names or not starred
+        if is_meant and caller.co_name != "_handle_fromlist":
+            _warn_renamed(name, new, remove_in)
+        return scope[new]
+
+    scope["__getattr__"] = module_getattr''',
+    WRITES: '''\
+def _forward_writes(scope«: $Any», renamed«: $Any»)« -> None»:
+    """Set and delete a module's new name when given an old one."""
+
+    def current(name«: str»)« -> $Any»:
+        if name not in renamed or "." in renamed[name][0]:
+            return name
+        new, remove_in = renamed[name]
+        _warn_renamed(name, new, remove_in, 1)
+        return new
+
+    class Module($ModuleType):
+        def __setattr__(self, name«: str», value«: $Any»)« -> None»:
+            super().__setattr__(current(name), value)
+
+        def __delattr__(self, name«: str»)« -> None»:
+            super().__delattr__(current(name))
+
+        def __reduce__(self)« -> $Any»:
+            return $importlib.import_module, (self.__name__,)
+
+    module = $sys.modules.get(scope["__name__"])
+    if module is not None and vars(module) is scope:
+        module.__class__ = Module''',
+    MOVED: '''\
+def _forward_moved(scope«: $Any», renamed«: $Any»)« -> None»:
+    """Serve the names that a module has lost, even if it imports them back."""
+
+    def forward(old«: str», new«: str», remove_in«: str»)« -> property»:
+        home, _, name = new.rpartition(".")
+        place = scope["__name__"] + "." + old
+
+        def read(_«: $Any»)« -> $Any»:
+            caller = $sys._getframe(1).f_code
+            is_meant = old in caller.co_names or old not in scope
+            if is_meant and caller.co_name != "_handle_fromlist":
+                _warn_renamed(place, new, remove_in)
+            return getattr($importlib.import_module(home), name)
+
+        def write(_«: $Any», value«: $Any»)« -> None»:
+            if old in scope:
+                scope[old] = value
+            else:
+                _warn_renamed(place, new, remove_in)
+            setattr($importlib.import_module(home), name, value)
+
+        def delete(_«: $Any»)« -> None»:
+            _warn_renamed(place, new, remove_in)
+            delattr($importlib.import_module(home), name)
+
+        return property(read, write, delete)
+
+    def by_name(module«: $Any»)« -> $Any»:
+        return $importlib.import_module, (module.__name__,)
+
+    module«: $Any» = $sys.modules.get(scope["__name__"])
+    moved = {k: forward(k, *v) for k, v in renamed.items() if "." in v[0]}
+    if module is not None and vars(module) is scope:
+        members = {**moved, "__reduce__": by_name}
+        module.__class__ = type("Module", (type(module),), members)''',
+    **inputs.HELPERS,
 }
 
-# What follows the table of a module's old names. Type checkers do not read it.
+# What follows the table of old names in a module that holds its own helpers.
 MODULE_HOOKS = """\
 _other_getattr = __getattr__  #? chained
 for _old in _RENAMED:  # A star import above has bound it.  #? unbind

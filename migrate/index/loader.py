@@ -118,7 +118,8 @@ class Loader:
 
     def keep_tree(self, path: str, data: bytes, tree: ast.Module) -> None:
         """Spare a second parse of a file whose tree the caller holds, and never changes."""
-        if own_aliases.SIGN.encode() not in data:  # extraction rewrites the tree of such a file
+        # Extraction rewrites the tree of a file with aliases.
+        if not any(sign.encode() in data for sign in own_aliases.SIGNS):
             self._trees[_job(path, data).key] = tree
 
     def source(self, path: str) -> Source:

@@ -92,7 +92,8 @@ def _judge(comparison: Comparison, options: Options, steps: Sequence[Step]) -> J
         _check_python_files(change, project.tree, written)
         others = sorted(set(paths).difference(python))
         ignored = [path for path in others if change.is_ignored(path)]
-        check_other_files(change, project.tree, written, [p for p in others if p not in ignored])
+        read = [path for path in others if path not in ignored]
+        check_other_files(change, deprecations.base, written, read)
         _flag_the_rest(change)
         failures += deprecations.findings
         failures += check_aliases(change, deprecations, found.replay.renames)

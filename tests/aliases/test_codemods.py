@@ -18,6 +18,7 @@ import pytest
 
 from codemods.aliases.modules import write_module
 from codemods.aliases.read import read
+from codemods.aliases.shared import write_shared_module
 from codemods.aliases.source import Source
 from codemods.aliases.spec import AliasError, AliasSpec, Setting
 from codemods.aliases.style import Style
@@ -126,6 +127,9 @@ SPECS = [
 ]
 
 
+SHARED = write_shared_module(HELPERS, Style())
+
+
 def aliased(text, specs, path="lib.py", **setting):
     return set_aliases(Source(text), specs, Setting(path, **setting)).text
 
@@ -148,9 +152,12 @@ def load(tmp_path, monkeypatch):
         del sys.modules[name]
 
 
-@pytest.fixture
-def lib(load):
-    return load({"lib.py": aliased(LIBRARY, SPECS)}, "lib")
+@pytest.fixture(params=["own helpers", "shared helpers"])
+def lib(load, request):
+    if request.param == "own helpers":
+        return load({"lib.py": aliased(LIBRARY, SPECS)}, "lib")
+    text = aliased(LIBRARY, SPECS, "lib/__init__.py", helpers="._deprecated_aliases")
+    return load({"lib/__init__.py": text, "lib/_deprecated_aliases.py": SHARED}, "lib")
 
 
 @contextmanager
@@ -341,6 +348,8 @@ HEADS = [
     "import os, sys  # both\nfrom typing import (\n    Sized,\n)\nprint(sys, Sized)\n",
     "import warnings\nfrom typing import TYPE_CHECKING, Any\n",
     "from typing import (Sized,\n                    Set)  # noqa\n",
+    "import os\n\nimport yaml\nfrom . import b\n",
+    "import yaml\n\nimport lib\nfrom lib.a import b\n\nfrom ...c import d\nfrom .e import f\n",
     "warnings = sys = []\n",
     "import warnings\nwarnings.simplefilter('default')\n",
 ]
@@ -376,6 +385,11 @@ def test_removal_restores_every_byte(head):
         assert altered_line(Source(written), Setting("lib.py")) == 0
         assert aliased(written, []) == text
         assert ("\n" in written.replace("\r\n", "")) == ("\r" not in text)
+        for helpers in ("lib._deprecated_aliases", ".._deprecated_aliases"):
+            importing = aliased(text, specs, helpers=helpers)
+            assert set(read(Source(importing)).lines) == set(specs)
+            assert altered_line(Source(importing), Setting("lib.py")) == 0
+            assert aliased(importing, []) == text
         if "yaml" not in head:
             names = {"__name__": "lib"}
             with warnings.catch_warnings(record=True, action="always") as caught:
@@ -431,11 +445,15 @@ def test_black_ruff_and_mypy_accept_it(tmp_path):
     module = AliasSpec("module", "", "old", "lib", "2.0")
     files = {
         "lib.py": aliased(LIBRARY, SPECS),
+        "pkg/__init__.py": "",
+        "pkg/_deprecated_aliases.py": SHARED,
+        "pkg/lib.py": aliased(LIBRARY, SPECS, helpers="pkg._deprecated_aliases"),
         "starred.py": aliased(LIBRARY, SPECS[:2], star_imported=True),
         "wordy.py": aliased(wordy, [alias("name", "", long), alias("keyword", "f", long)]),
         "old.py": write_module(module, Style(typed=True), is_package=True, is_script=True),
         "client.py": "import lib\n\nprint(lib.MAX_BS + 1, lib.Tiny().pick_bs(), lib.MAX_SB)\n",
     }
+    (tmp_path / "pkg").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
 
@@ -453,13 +471,14 @@ def test_black_ruff_and_mypy_accept_it(tmp_path):
     ):
         status, output = run(*command.split())
         assert status == 0, output
-    _, output = run("mypy", "--strict", "--no-error-summary", "client.py", "old.py")
+    _, output = run("mypy", "--strict", "--no-error-summary", "client.py", "old.py", "pkg")
     assert len(output.splitlines()) == 1 and 'no attribute "MAX_SB"' in output, output
 
 
 def test_the_analysis_knows_every_helper():
     assert HELPERS.keys() == own_aliases.HELPERS
-    assert own_aliases.SIGN in aliased(LIBRARY, SPECS)
+    for helpers in ("", "._deprecated_aliases"):
+        assert any(sign in aliased(LIBRARY, SPECS, helpers=helpers) for sign in own_aliases.SIGNS)
 
 
 @pytest.mark.parametrize(

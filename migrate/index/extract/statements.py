@@ -39,7 +39,7 @@ _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
 def extract(tree: ast.Module, code: str) -> Facts:
-    if own_aliases.SIGN in code:
+    if any(sign in code for sign in own_aliases.SIGNS):
         own_aliases.simplify(tree)
     builder = Builder(code)
     _run(builder, tree.body)

@@ -3,167 +3,91 @@
 from __future__ import annotations
 
 import posixpath
-import re
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
-from codemods.aliases import templates
-from codemods.aliases.attributes import as_renamed
-from codemods.aliases.imports import used_names
-from codemods.aliases.modules import read_module, write_module
-from codemods.aliases.read import MARKS, OwnCode, read
-from codemods.aliases.source import Source
-from codemods.aliases.spec import AliasError, AliasSpec, Setting
-from codemods.aliases.style import Style
-from codemods.aliases.write import altered_line
+from codemods.aliases.spec import AliasSpec
 from migrate.errors import MigrateError
 from migrate.findings import Finding
-from migrate.infer.values import Class
 from migrate.refactor.aliases.choose import Choice
-from migrate.refactor.aliases.due import parse_version
-from migrate.refactor.aliases.files import setting_for
+from migrate.refactor.aliases.due import checked_version
+from migrate.refactor.aliases.follow import dotted_name, follow_renames
+from migrate.refactor.aliases.inputs import alias_inputs
 from migrate.refactor.aliases.renamed_files import RenamedFiles
-from migrate.refactor.rename.renamed import Renamed
+from migrate.refactor.rename.renamed import Renamed, RenamedInput
 from migrate.references.model import Model
 from migrate.workspace.changes import FileChange
 from migrate.workspace.settings import RenameEntry
 
 
-def add_aliases(
-    model: Model, entry: RenameEntry, renamed: Sequence[Renamed], changes: Sequence[FileChange]
+def with_aliases(
+    model: Model,
+    entry: RenameEntry,
+    renamed: Sequence[Renamed],
+    inputs: Sequence[RenamedInput],
+    changes: Sequence[FileChange],
 ) -> tuple[list[FileChange], list[Finding]]:
-    """The plain rename `changes`, with an alias for each public name in `renamed`."""
-    remove_in = (entry.remove_in or "").strip()
-    if remove_in:
-        parse_version(remove_in, "--remove-in")
-    files = RenamedFiles(model.project.tree, changes)
+    """The plain rename `changes`, with the aliases that follow it and those that it asks for."""
+    files = RenamedFiles(model.tree, changes)
+    findings: list[Finding] = []
+    follow_renames(model, files, renamed)
+    if entry.alias or entry.alias_only:
+        remove_in = checked_version(entry.remove_in)
+        _check_names_are_known(model, entry, renamed, inputs)
+        findings += _alias_definitions(model, files, _wanted(model, entry, renamed), remove_in)
+        findings += alias_inputs(files, inputs, lambda old: _is_asked_for(entry, old), remove_in)
+    written, more = files.written()
+    return written, findings + more
+
+
+def _alias_definitions(
+    model: Model, files: RenamedFiles, wanted: Sequence[Renamed], remove_in: str
+) -> Iterator[Finding]:
     choice = Choice(model, files, remove_in)
-    choice.cover(_wanted(model, entry, renamed))
+    choice.cover(wanted)
     for path, specs in sorted(choice.specs.items()):
-        present = read(files.after(path)).lines.keys()
+        present = files.aliases(path)
         taken = {(spec.form, spec.owner, spec.old) for spec in present}
         if fresh := {spec for spec in specs if (spec.form, spec.owner, spec.old) not in taken}:
-            files.set_aliases(path, present | fresh, star_imported=path in choice.star_imported)
-    for module in choice.modules:
-        _leave_module_alias(model, files, module, remove_in)
-    return files.changes, [*choice.findings, *files.findings]
+            files.set_aliases(path, present | fresh)
+    for one in choice.modules:
+        path = one.symbol.path
+        path = path if path in model.tree else posixpath.join(path, "__init__.py")
+        spec = AliasSpec("module", "", one.module, dotted_name(one, one.new), remove_in)
+        files.put_module_alias(path, spec, files.before(path))
+    yield from choice.findings
 
 
 def _wanted(model: Model, entry: RenameEntry, renamed: Sequence[Renamed]) -> list[Renamed]:
-    if not entry.alias_only:
-        return [one for one in renamed if not one.old.startswith("_")]
+    if entry.alias_only:
+        return [one for one in renamed if any(_is_named(one, name) for name in entry.alias_only)]
+    is_closed = model.project.settings.api == "none"
+    return [one for one in renamed if not one.old.startswith("_") and not is_closed]
 
-    def is_named(one: Renamed, name: str) -> bool:
-        path = [*one.module.split("."), *one.owner, *[one.old] * (one.kind != "module")]
-        words = name.replace(":", ".").split(".")
-        return path[-len(words) :] == words
 
-    for name in entry.alias_only:
-        # A recorded rename is run again long after its names have gone.
-        is_recorded = entry in model.project.settings.rename
-        if renamed and not is_recorded and not any(is_named(one, name) for one in renamed):
-            olds = sorted({one.old for one in renamed})
+def _is_named(one: Renamed, name: str) -> bool:
+    words = name.replace(":", ".").split(".")
+    return dotted_name(one, one.old).split(".")[-len(words) :] == words
+
+
+def _is_asked_for(entry: RenameEntry, typed: str) -> bool:
+    return not entry.alias_only or any(_spells(name, typed) for name in entry.alias_only)
+
+
+def _spells(name: str, typed: str) -> bool:
+    """`max_bs` also names the flag `--max-bs`."""
+    return name.lstrip("-").replace("-", "_") == typed.lstrip("-").replace("-", "_")
+
+
+def _check_names_are_known(
+    model: Model, entry: RenameEntry, renamed: Sequence[Renamed], inputs: Sequence[RenamedInput]
+) -> None:
+    olds = sorted({one.old for some in (renamed, inputs) for one in some})
+    # A recorded rename is run again long after its names have gone.
+    for name in entry.alias_only if olds and entry not in model.project.settings.rename else ():
+        is_input = any(_spells(name, one.old) for one in inputs)
+        if not is_input and not any(_is_named(one, name) for one in renamed):
             some = ", ".join(get_close_matches(name, olds, cutoff=0))
             raise MigrateError(
                 f"--alias-only {name}: no such name is renamed. Some that are: {some}."
             )
-    return [one for one in renamed if any(is_named(one, name) for name in entry.alias_only)]
-
-
-def _leave_module_alias(model: Model, files: RenamedFiles, module: Renamed, remove_in: str) -> None:
-    path, tree = module.symbol.path, model.project.tree
-    source = files.before(path) if path in tree else Source("")
-    path = path if path in tree else posixpath.join(path, "__init__.py")
-    spec = AliasSpec("module", "", module.module, _new_dotted(module), remove_in)
-    _put_module_alias(model, files, path, spec, source)
-
-
-def _new_dotted(module: Renamed) -> str:
-    return module.module.removesuffix(module.old) + module.new
-
-
-def _put_module_alias(
-    model: Model, files: RenamedFiles, path: str, spec: AliasSpec, like: Source
-) -> None:
-    setting = setting_for(model.project.tree, path)
-    style = Style.of(like, setting.width)
-    text = write_module(
-        spec, style, is_package=setting.is_package, is_script="__main__" in like.text
-    )
-    files.put(path, text.replace("\n", like.newline))
-
-
-def follow_renames(
-    model: Model, renamed: Sequence[Renamed], changes: Sequence[FileChange]
-) -> tuple[list[FileChange], list[Finding]]:
-    """`changes`, with the aliases that we wrote earlier standing for the names as they now are."""
-    tree = model.project.tree
-    marks = re.compile("|".join((*MARKS, templates.MODULE_DOC)).encode())
-    words = sorted({one.old for one in renamed})
-    spelled = re.compile("|".join(map(re.escape, words)).encode())
-    paths = (
-        tree.files_containing(marks, tree.files_containing(spelled, tree.python_paths()))
-        if words
-        else []
-    )
-    if not paths:
-        return list(changes), []
-    files = RenamedFiles(tree, changes)
-    for path in paths:
-        with suppress(AliasError):  # the rename itself reports a file that does not parse
-            _follow(model, files, path, renamed)
-    return files.changes, files.findings
-
-
-def _follow(model: Model, files: RenamedFiles, path: str, renamed: Sequence[Renamed]) -> None:
-    before = files.before(path)
-    if whole := read_module(before):
-        moved = replace(whole, old=_moved(whole.old, renamed), new=_moved(whole.new, renamed))
-        if moved != whole:
-            _put_module_alias(model, files, files.new_path(path), moved, before)
-        return
-    own = read(before)
-    now = {new for spec in own.lines for new in _followed(model, files, path, spec, renamed)}
-    if now != own.lines.keys() or _has_stale_names(files, path, own, renamed):
-        files.set_aliases(path, {spec for spec in now if spec.old != spec.new})
-
-
-def _followed(
-    model: Model, files: RenamedFiles, path: str, spec: AliasSpec, renamed: Sequence[Renamed]
-) -> set[AliasSpec]:
-    if spec.form == "attribute":
-        return as_renamed(files.before(path), files.after(path), spec)
-    targets = (one.new for one in renamed if _is_target(model, files, path, spec, one))
-    return {replace(spec, owner=files.definition(path, spec.owner)[0], new=next(targets, spec.new))}
-
-
-def _has_stale_names(
-    files: RenamedFiles, path: str, own: OwnCode, renamed: Sequence[Renamed]
-) -> bool:
-    """Alias code also spells its surroundings: a hook's parameter, an import's other name."""
-    spelled = {name for piece in own.pieces for name in used_names(piece.node)}
-    if not any(one.symbol.path == path and one.old in spelled for one in renamed):
-        return False
-    return bool(altered_line(files.after(path), Setting(path)))
-
-
-def _moved(dotted: str, renamed: Sequence[Renamed]) -> str:
-    for one in renamed:
-        if one.kind == "module" and f"{dotted}.".startswith(f"{one.module}."):
-            return _new_dotted(one) + dotted.removeprefix(one.module)
-    return dotted
-
-
-def _is_target(model: Model, files: RenamedFiles, path: str, spec: AliasSpec, one: Renamed) -> bool:
-    if one.old != spec.new or one.kind == "local":
-        return False
-    if (one.symbol.path, ".".join(one.owner)) == (path, spec.owner):
-        return True
-    if spec.form == "name":  # of something imported
-        return not one.owner and spec.new not in files.after(path).bindings
-    file = model.files[path]
-    heirs = (Class(file, n) for n in file.classes if ".".join(file.owner(n)) == spec.owner)
-    bases = (base for heir in heirs for base in model.hierarchy.ancestry(heir).classes)
-    return any(base.member(one.old) == one.symbol for base in bases)

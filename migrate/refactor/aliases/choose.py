@@ -33,6 +33,7 @@ from migrate.references.model import Model
 _NOT_IMPORTED = re.compile(
     r"(^|/)(tests?/|(test_[^/]*|[^/]*_test|conftest|__main__)\.py$)|^setup\.py$|(?<!\.py)(?<!\.pyi)$"
 )
+_NOT_RUN = re.compile(r"(^|/)(tests?/|(test_[^/]*|[^/]*_test|conftest)\.py$)|(?<!\.py)$")
 _FORMS: dict[str, Form] = {
     "module": "module",
     "class": "name",
@@ -50,7 +51,6 @@ class Choice:
         self._model, self._files, self._remove_in = model, files, remove_in
         self.specs: defaultdict[str, set[AliasSpec]] = defaultdict(set)
         self.modules: list[Renamed] = []
-        self.star_imported: set[str] = set()
         self.findings: list[Finding] = []
         self._said: set[tuple[str, str]] = set()
 
@@ -205,13 +205,8 @@ class Choice:
         """Old names travel with star imports, and a package hands them on."""
         if not any(spec.form == "name" for specs in self.specs.values() for spec in specs):
             return
-        stars = [
-            (file.path, target)
-            for file in self._model.files.load(self._model.search.matching(r"import\s*\*"))
-            for star in file.stars
-            for target in self._model.modules.resolve(file.path, star.module, star.level)
-        ]
-        self.star_imported = {target for _, target in stars}
+        stars = star_imports(self._model)
+        self._files.star_imported |= {target for _, target in stars}
         is_settled = False
         while not is_settled:
             is_settled = True
@@ -291,6 +286,20 @@ class Choice:
 
 def is_imported(path: str) -> bool:
     return not _NOT_IMPORTED.search(path)
+
+
+def is_run_by_users(path: str) -> bool:
+    return not _NOT_RUN.search(path)
+
+
+def star_imports(model: Model) -> list[tuple[str, str]]:
+    """Each file with `import *`, and the project's module that it takes names from."""
+    return [
+        (file.path, target)
+        for file in model.files.load(model.search.matching(r"import\s*\*"))
+        for star in file.stars
+        for target in model.modules.resolve(file.path, star.module, star.level)
+    ]
 
 
 def _is_bound(name: str, source: Source, owner: Definition | None) -> bool:

@@ -42,14 +42,14 @@ def as_finding(error: AliasError, path: str, level: Level = "error") -> Finding:
     return Finding(level, "alias-impossible", Place(path, error.line), error.cause, way_out)
 
 
-def setting_for(tree: Tree, path: str, *, star_imported: bool = False) -> Setting:
+def layout_for(tree: Tree, path: str) -> Setting:
     file = PurePosixPath(path)
     submodules: frozenset[str] = frozenset()
     if file.name == "__init__.py":
         folder = path.removesuffix(file.name)
         inside = (other[len(folder) :] for other in tree.paths if other.startswith(folder))
         submodules = frozenset(name.partition("/")[0].partition(".")[0] for name in inside)
-    return Setting(path, _width(tree, file), star_imported, submodules)
+    return Setting(path, _width(tree, file), submodules=submodules)
 
 
 def _width(tree: Tree, file: PurePosixPath) -> int:

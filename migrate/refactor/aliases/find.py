@@ -13,6 +13,7 @@ from codemods.aliases.keywords import without_parameters
 from codemods.aliases.modules import is_as_written, read_module
 from codemods.aliases.names import export_lists
 from codemods.aliases.read import read
+from codemods.aliases.shared import is_shared_module
 from codemods.aliases.source import Function, Source, Span, bindings, decorator_names, span
 from codemods.aliases.spec import AliasError, AliasSpec, Setting
 from codemods.aliases.write import altered_line, set_aliases
@@ -70,6 +71,8 @@ def _aliases(path: str, source: Source) -> list[Alias]:
         return [Alias(path, whole, "module", 1, True, ((1, len(source.lines)),))]
     if shim := read_shim(source, path):
         return [Alias(path, shim.spec, "module", 1, False, ((1, len(source.lines)),), shim.fault)]
+    if is_shared_module(source):
+        return []
     own = read(source)
     spans = tuple(sorted(piece.span for piece in own.pieces))
     found = [
@@ -93,8 +96,10 @@ def _exports(source: Source, spec: AliasSpec) -> list[ast.expr]:
 def _kind(source: Source, spec: AliasSpec) -> str:
     if spec.form in ("keyword", "field"):
         return "keyword"
-    if spec.form == "attribute":
-        return "attribute"
+    if spec.form == "attribute" or spec.is_input:
+        return spec.form
+    if spec.is_moved:
+        return "moved"
     scope = bindings(dict(source.namespaces).get(spec.owner, []))
     node = scope.get(spec.new, [None])[0]
     if isinstance(node, ast.ClassDef):

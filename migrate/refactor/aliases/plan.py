@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from codemods.aliases.spec import AliasError
 from migrate.findings import Finding, Level, Place, Report
 from migrate.refactor.aliases.due import EVERY, is_due, parse_version
-from migrate.refactor.aliases.files import as_finding, setting_for, source_of
+from migrate.refactor.aliases.files import as_finding, source_in
 from migrate.refactor.aliases.find import Alias, find_aliases, without_aliases
+from migrate.refactor.aliases.helpers import setting_for, with_helper_modules
+from migrate.refactor.aliases.input_uses import InputUse, input_uses, respelled
 from migrate.refactor.aliases.renamed_files import overwritten_edits
 from migrate.refactor.aliases.rewrite import offset_of, rewritten
 from migrate.refactor.aliases.signs import ALIAS_SIGN
@@ -20,7 +21,8 @@ from migrate.workspace.globs import path_matcher
 from migrate.workspace.project import Project
 from migrate.workspace.text import decode
 
-UsesByAlias = Mapping[Alias, Sequence[AliasUse]]
+Use = AliasUse | InputUse
+UsesByAlias = Mapping[Alias, Sequence[Use]]
 
 
 def plan_aliases(project: Project, *, expire: str | None = None, force: bool = False) -> Plan:
@@ -28,18 +30,27 @@ def plan_aliases(project: Project, *, expire: str | None = None, force: bool = F
     if expire not in (None, EVERY):
         parse_version(str(expire), "--expire")
     model, aliases = Model(project), project_aliases(project)
-    uses = AliasUses(model, aliases)
     if expire is None:
-        return _listing(model, {alias: uses.of(alias) for alias in aliases})
-    due = {alias: uses.of(alias) for alias in aliases if is_due(alias.remove_in, expire)}
-    return _expiry(model, due, aliases, "warning" if force else "error")
+        return _listing(model, _uses(model, aliases, aliases))
+    due = [alias for alias in aliases if is_due(alias.remove_in, expire)]
+    return _expiry(model, _uses(model, due, aliases), aliases, "warning" if force else "error")
 
 
 def plan_removal(model: Model, going: Sequence[Alias]) -> Plan:
     """Remove just these aliases, whatever their dates."""
     aliases = project_aliases(model.project)
+    return _expiry(model, _uses(model, going, aliases), aliases, "error")
+
+
+def _uses(model: Model, some: Sequence[Alias], aliases: Sequence[Alias]) -> UsesByAlias:
     uses = AliasUses(model, aliases)
-    return _expiry(model, {alias: uses.of(alias) for alias in going}, aliases, "error")
+
+    def of(alias: Alias) -> Sequence[Use]:
+        if alias.spec.is_input:
+            return list(input_uses(model.project, alias, aliases))
+        return uses.of(alias)
+
+    return {alias: of(alias) for alias in some}
 
 
 def project_aliases(project: Project) -> list[Alias]:
@@ -76,26 +87,18 @@ def _expiry(model: Model, due: UsesByAlias, aliases: Sequence[Alias], level: Lev
         for alias in due
     ]
     findings += _obstacles(model, due, level)
-    moves: defaultdict[str, list[tuple[AliasUse, str]]] = defaultdict(list)
-    for alias, uses in due.items():
-        for use in uses:
-            if not use.obstacle:
-                moves[use.occurrence.path].append((use, tail(alias.new)))
-    changes = []
-    for path in sorted(moves.keys() | {alias.path for alias in due}):
-        source, going = model.files.source(path), [alias for alias in due if alias.path == path]
+    changes: list[FileChange] = []
+    users = (_place(model, use).path for uses in due.values() for use in uses if not use.obstacle)
+    for path in sorted({*users, *(alias.path for alias in due)}):
         ours = [alias in due for alias in aliases if alias.path == path and alias.own]
         try:
             if any(ours) and not all(ours):
-                findings += overwritten_edits(path, source_of(source.text.text))
-            text = rewritten(source, moves[path])
-            text = without_aliases(path, text, going, setting_for(model.tree, path))
+                findings += overwritten_edits(path, source_in(model.tree, path))
+            changes.append(FileChange(path, model.tree.read(path), _expired(model, path, due)))
         except AliasError as error:
             findings.append(as_finding(error, path))
-            continue
-        is_gone = any(alias.kind == "module" for alias in going)
-        after = None if is_gone else source.text.encode(text)
-        changes.append(FileChange(path, model.tree.read(path), after))
+    changes, of_helpers = with_helper_modules(model.tree, changes)
+    findings += of_helpers
     later = [alias for alias in aliases if alias not in due]
     headline = f"{_aliases(len(due))} due" if due else "No alias is due"
     headline += f"; {len(later)} not yet or undated." if later else "."
@@ -107,17 +110,45 @@ def _expiry(model: Model, due: UsesByAlias, aliases: Sequence[Alias], level: Lev
     return Plan(Report("aliases", headline, summary, tuple(findings), data), tuple(changes))
 
 
+def _expired(model: Model, path: str, due: UsesByAlias) -> bytes | None:
+    """A file without its due aliases, and with its uses of any moved to the new names."""
+    going = [alias for alias in due if alias.path == path]
+    if any(alias.kind == "module" for alias in going):
+        return None
+    moving = [
+        (use, alias)
+        for alias, uses in due.items()
+        for use in uses
+        if not use.obstacle and _place(model, use).path == path
+    ]
+    names = [(use, tail(alias.new)) for use, alias in moving if isinstance(use, AliasUse)]
+    saved = decode(model.tree.read(path), python=path.endswith(".py"))
+    text = saved.text
+    if names or going:
+        source = model.files.source(path)
+        saved, text = source.text, rewritten(source, names)
+    if going:
+        text = without_aliases(path, text, going, setting_for(model.tree, path))
+    for alias in dict.fromkeys(alias for use, alias in moving if isinstance(use, InputUse)):
+        text = respelled(path, text, alias)
+    return saved.encode(text)
+
+
+def _obstacle(model: Model, use: Use) -> str:
+    if use.obstacle or isinstance(use, InputUse):
+        return use.obstacle
+    is_written = offset_of(model.files.source(use.occurrence.path), use) is not None
+    return "" if is_written else "it is not written out as one word"
+
+
 def _obstacles(model: Model, due: UsesByAlias, level: Level) -> Iterator[Finding]:
     for alias, uses in due.items():
         related = ((Place(alias.path, alias.line), "the alias"),)
         for use in uses:
-            one = use.occurrence
-            is_written = offset_of(model.files.source(one.path), use) is not None
-            if cause := use.obstacle or ("" if is_written else "it is not written out as one word"):
+            if cause := _obstacle(model, use):
                 message = f"{alias.old} cannot be moved to {alias.new} here: {cause}"
                 way_out = "Change it by hand, or pass --force to leave it as it is."
-                place = model.place(one.path, one.at)
-                yield Finding(level, "alias-in-use", place, message, way_out, related)
+                yield Finding(level, "alias-in-use", _place(model, use), message, way_out, related)
         for path in model.search.files_containing(tail(alias.old)):
             if failure := model.files.failures.get(path):
                 message = f"it does not parse ({failure.reason}), and may use {alias.old}"
@@ -129,12 +160,17 @@ def _aliases(count: int) -> str:
     return f"{count} deprecated alias{'es' * (count != 1)}"
 
 
-def _places(model: Model, uses: Sequence[AliasUse], *, sure: bool = True) -> list[Place]:
-    found = (use.occurrence for use in uses if use.is_sure == sure)
-    return sorted({model.place(one.path, one.at) for one in found})
+def _place(model: Model, use: Use) -> Place:
+    if isinstance(use, InputUse):
+        return use.place
+    return model.place(use.occurrence.path, use.occurrence.at)
 
 
-def _line(model: Model, alias: Alias, uses: Sequence[AliasUse]) -> str:
+def _places(model: Model, uses: Sequence[Use], *, sure: bool = True) -> list[Place]:
+    return sorted({_place(model, use) for use in uses if use.is_sure == sure})
+
+
+def _line(model: Model, alias: Alias, uses: Sequence[Use]) -> str:
     old = f"{alias.owner}.{alias.old}" if alias.owner else alias.old
     old = f"{alias.owner}({alias.old}=)" if alias.kind == "keyword" else old
     sure, possible = len(_places(model, uses)), len(_places(model, uses, sure=False))
@@ -146,7 +182,7 @@ def _line(model: Model, alias: Alias, uses: Sequence[AliasUse]) -> str:
     return f"{alias.path}:{alias.line}  {old} → {alias.new}  ({', '.join(facts)})"
 
 
-def _record(model: Model, alias: Alias, uses: Sequence[AliasUse]) -> dict[str, object]:
+def _record(model: Model, alias: Alias, uses: Sequence[Use]) -> dict[str, object]:
     def lines(*, sure: bool) -> list[dict[str, object]]:
         return [{"path": p.path, "line": p.line} for p in _places(model, uses, sure=sure)]
 

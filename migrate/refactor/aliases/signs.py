@@ -9,7 +9,12 @@ from migrate.index.file import File
 from migrate.syntax.source import Source
 
 ALIAS_SIGN = re.compile(rb"eprecat|DEPRECAT|FutureWarning")  # every file with an alias holds it
-OUR_SIGN = re.compile(r"_warn_renamed|Deprecated alias(?: of |,|[ \t]*[\r\n]|\Z)")
+OUR_SIGN = re.compile(
+    r"_warn_renamed|_deprecated_aliases|Deprecated alias(?: of |,|[ \t]*[\r\n]|\Z)"
+)
+SHARED_FILE = "_deprecated_aliases.py"  # a package's module of helpers
+# The alias of a flag or variable, up to the end of the old spelling. The rest is ordinary code.
+OLD_SPELLING = re.compile(r"""\b_alias_(?:env|\w*flag|typer_run)\(\s*(["'])[^"'\n]*\1""")
 SIGN_IN_TEXT = re.compile(ALIAS_SIGN.pattern.decode())
 
 

@@ -32,6 +32,14 @@ def tail(dotted: str) -> str:
     return dotted.rpartition(".")[2]
 
 
+def _parent(dotted: str) -> str:
+    return dotted.rpartition(".")[0]
+
+
+def _another_module(alias: Alias) -> str:
+    return f"it has to be imported from {_parent(alias.new) or 'the top level'}"
+
+
 def _blocked(file: File, index: int, alias: Alias, obstacle: str) -> AliasUse:
     at = position(file.line(index), 0)
     return AliasUse(Occurrence(file.path, at, alias.old, "keyword", Resolution(), index), obstacle)
@@ -50,8 +58,23 @@ class AliasUses:
             for one in self._model.references(old)
             if not any(other.path == one.path and other.covers(one.line) for other in silent)
         ]
+        if alias.spec.is_moved:
+            return list(self._uses_of_old_place(alias, candidates))
         find = self._keyword_uses if alias.kind == "keyword" else self._name_uses
         return list(find(alias, candidates))
+
+    def _uses_of_old_place(
+        self, alias: Alias, candidates: Sequence[Occurrence]
+    ) -> Iterator[AliasUse]:
+        model, old = self._model, Symbol(alias.path, 0, alias.old)
+        entries = (e for e in model.files[alias.path].facts.imports if e.bound == alias.old)
+        if any(not entry.scope and not alias.covers(line_of(entry.at)) for entry in entries):
+            return  # the module imports the name for its own use, and goes on having it
+        for one in candidates:
+            if one.role != "name" and (
+                old in one.target.symbols or self._asks_module(alias, one, set())
+            ):
+                yield AliasUse(one, _another_module(alias))
 
     def _scopes(self, alias: Alias) -> list[int]:
         file = self._model.files[alias.path]
@@ -111,6 +134,8 @@ class AliasUses:
     def _use(self, alias: Alias, one: Occurrence) -> AliasUse:
         if one.also:
             return AliasUse(one, "the string is used as data too")
+        if alias.kind == "module" and alias.own and _parent(alias.old) != _parent(alias.new):
+            return AliasUse(one, _another_module(alias))
         if alias.fault and one.role != "import":
             return AliasUse(one, f"the alias differs from {alias.new}: {alias.fault}")
         return self._placed(alias, one)

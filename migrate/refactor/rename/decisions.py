@@ -123,7 +123,7 @@ class Decider:
         decision = self._selection.decisions.get((path, mention.at)) if mention.at else None
         if decision is not None:
             return decision
-        if mention.at and self._retired.spells(path, line_of(mention.at), name):
+        if self._retired.holds(path, mention):
             return _SILENT
         if path in (PYPROJECT, OWN_FILE) and _SETTING.match(document.around(mention)[0]):
             return _SILENT

@@ -31,9 +31,10 @@ class RenamedInput:
     old: str  # as it is typed: `--max-bs`, `APP_MAX_BS`, `max_bs`
     new: str
     place: Place
-    # "indirect" is a string that gets to such a place from afar; "derived" is built from a name.
-    how: Literal["argparse", "click", "typer", "environ", "indirect", "derived", "data"]
-    expr: int = -1  # the call, subscript or test in the facts of the place's file
+    # A literal stands in the call that declares or reads it, and an indirect one gets there from
+    # afar. A derived one is built from a name. Data is read from a file, or by other code.
+    how: Literal["literal", "indirect", "derived", "data"]
+    calls: tuple[Place, ...] = ()  # that declare or read it
 
 
 def describe(

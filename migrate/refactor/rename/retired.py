@@ -6,10 +6,11 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from migrate.findings import Finding
+from migrate.index.extract.own_aliases import HELPERS
 from migrate.index.facts import line_of
 from migrate.index.symbols import Occurrence
-from migrate.refactor.aliases.signs import ALIAS_SIGN, may_hold_alias
-from migrate.refactor.rename.mentions import Document
+from migrate.refactor.aliases.signs import ALIAS_SIGN, OLD_SPELLING, SHARED_FILE, may_hold_alias
+from migrate.refactor.rename.mentions import Document, Mention
 from migrate.refactor.rename.request import Request
 from migrate.references.model import Model
 from migrate.workspace.changes import FileChange
@@ -23,6 +24,7 @@ class Retired:
     def __init__(self, model: Model, request: Request, documents: list[Document]) -> None:
         self._model, self._request = model, request
         self._by_path: dict[str, list[Alias]] = {}
+        self._old_spellings: dict[str, list[range]] = {}
         python = {document.path: document for document in documents if document.source}
         for path in model.tree.files_containing(ALIAS_SIGN, python):
             lines = {line_of(m.at) for m in python[path].mentions if m.where != "comment"}
@@ -30,6 +32,8 @@ class Retired:
                 from migrate.refactor.aliases.find import find_aliases
 
                 self._by_path[path] = find_aliases(path, python[path].text.text)
+                found = OLD_SPELLING.finditer(python[path].text.text)
+                self._old_spellings[path] = [range(*one.span()) for one in found]
 
     @property
     def aliases(self) -> list[Alias]:
@@ -37,10 +41,18 @@ class Retired:
 
     def spells(self, path: str, line: int, name: str) -> bool:
         """Whether a word is part of an alias. Ours are written anew when their target changes."""
+        if path in self._by_path and _is_in_helpers(path, name):
+            return True
         return any(
             alias.covers(line) and (alias.own or alias.old == name)
             for alias in self._by_path.get(path, ())
         )
+
+    def holds(self, path: str, mention: Mention) -> bool:
+        """The alias of a flag or variable shares its line with code that a rename may change."""
+        if any(mention.offset in span for span in self._old_spellings.get(path, ())):
+            return True
+        return bool(mention.at) and self.spells(path, line_of(mention.at), mention.name)
 
     def covers(self, one: Occurrence) -> bool:
         return self.spells(one.path, one.line, one.name)
@@ -94,4 +106,14 @@ class Retired:
 
     def _is_meant(self, alias: Alias) -> bool:
         old, new = (name.rpartition(".")[2] for name in (alias.old, alias.new))
+        if alias.spec.is_input:
+            return False  # the old spelling is data, which the rename itself changes
         return self._request.respell(old) == new and not self._request.is_kept(old)
+
+
+def _is_in_helpers(path: str, word: str) -> bool:
+    """Whether a word of a file with aliases belongs to their helpers, or to the import of those."""
+    from codemods.aliases.shared import helper_words
+
+    is_module = path.endswith(f"/{SHARED_FILE}")
+    return word in helper_words() if is_module else word in (*HELPERS, SHARED_FILE[:-3])

@@ -89,7 +89,7 @@ def _rename(
     findings += _out_of_view(model, request, renamed)
     is_safe = entry.force or all(finding.level != "error" for finding in findings)
     changes = edited.file_changes(model, moves) if is_safe else []
-    if is_safe and renamed and (retired.aliases or entry.alias or entry.alias_only):
+    if is_safe and changes and (retired.aliases or entry.alias or entry.alias_only):
         changes = _with_aliases(model, request, renamed, changes, findings)
     findings += _modules_meant(model, request)
     if is_safe:
@@ -240,11 +240,8 @@ def _with_aliases(
     changes: list[FileChange],
     findings: list[Finding],
 ) -> list[FileChange]:
-    from migrate.refactor.aliases.add import add_aliases, follow_renames
+    from migrate.refactor.aliases.add import with_aliases
 
-    changes, followed = follow_renames(model, renamed, changes)
-    findings += followed
-    if request.entry.alias or request.entry.alias_only:
-        changes, added = add_aliases(model, request.entry, renamed, changes)
-        findings += added
+    changes, found = with_aliases(model, request.entry, renamed, (), changes)
+    findings += found
     return changes

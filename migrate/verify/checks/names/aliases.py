@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import posixpath
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -12,27 +13,32 @@ from codemods.aliases.spec import AliasError
 from migrate.findings import Finding, Place
 from migrate.index.symbols import NO_CLASS, Symbol
 from migrate.infer.values import Class
-from migrate.refactor.aliases.files import setting_for
+from migrate.refactor.aliases import helpers
 from migrate.refactor.aliases.find import (
     Alias,
     find_aliases,
     inexactness,
     without_aliases,
 )
-from migrate.refactor.aliases.signs import OUR_SIGN, SIGN_IN_TEXT
+from migrate.refactor.aliases.input_uses import respelled
+from migrate.refactor.aliases.signs import OUR_SIGN, SHARED_FILE, SIGN_IN_TEXT
 from migrate.references.model import Model
 from migrate.resolve.modules import stem_of
+from migrate.resolve.referents import Referent
 from migrate.verify.align.matching import Matcher
 from migrate.verify.align.skeletons import FUNCTIONS, DottedName, dotted
 from migrate.verify.change import Change
 from migrate.verify.checks.annotations.changes import postpones_annotations
 from migrate.verify.checks.annotations.evaluation import evaluation_fault
 from migrate.verify.checks.names.renames import Rename
+from migrate.verify.checks.other_files import is_prose
+from migrate.verify.side import Side
 from migrate.workspace.changes import FileChange
 from migrate.workspace.project import Project
 from migrate.workspace.text import decode
 from migrate.workspace.tree import Tree
 
+_HELPER_IMPORT = re.compile(rf"from (\S*{SHARED_FILE[:-3]}) import")
 _NEAR = 250  # characters: about the reach of a wrapper from its warning
 
 
@@ -63,10 +69,49 @@ def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprec
         plan = plan_removal(Model(base), result.expired)
         result.findings += (replace(f, way_out="Keep the alias.") for f in plan.refusals)
         result.base = base.tree.with_changes(plan.changes)
-        result.rewritten = [edit.path for edit in plan.changes]
+        python = set(base.tree.python_paths())
+        result.rewritten = [edit.path for edit in plan.changes if edit.path in python]
+        result.findings += _stale_inputs(result, {edit.path for edit in plan.changes} - python)
+    modules = {path for path in paths if path.endswith(f"/{SHARED_FILE}")}
+    modules.update(*(helpers.modules_of(tree, paths) for tree in (base.tree, head)))
     for path in paths:
         _strip(result, path)
+    for module in sorted(modules):
+        _strip_helpers(result, base.tree, module)
     return result
+
+
+def _stale_inputs(result: Deprecations, paths: Iterable[str]) -> Iterator[Finding]:
+    """Scripts and settings that go on using a flag or variable whose alias is removed."""
+    for path in sorted(path for path in paths if path in result.head and not is_prose(path)):
+        text = decode(result.head.read(path), python=False).text
+        for alias in result.expired:
+            if alias.spec.is_input and respelled(path, text, alias) != text:
+                message = f"this still has {alias.old}, whose alias is removed"
+                yield Finding("error", "stale-use", Place(path), message, f"Use {alias.new}.")
+
+
+def _strip_helpers(result: Deprecations, base: Tree, module: str) -> None:
+    """If a module of helpers is what we write, it keeps only what unchanged files need."""
+    old, new = (tree.read(module) if module in tree else None for tree in (base, result.written))
+    if fault := helpers.module_fault(result.written, module):
+        is_unaffected = old == new and not any(alias.own for alias in result.added)
+        if not (is_unaffected and helpers.module_fault(base, module) == fault):
+            way_out = "Let `migrate rename --alias` and `migrate aliases --expire` write it."
+            message = f"these are not just the helpers that the aliases need: {fault}"
+            result.findings.append(Finding("error", "alias", Place(module), message, way_out))
+        return
+    if None not in (old, new) and old != new and helpers.module_fault(base, module):
+        message = "these helpers had been edited, and are written afresh"
+        result.findings.append(Finding("error", "alias", Place(module), message))
+    result.base = _with_fewer_helpers(result, result.base, module)
+    result.head = _with_fewer_helpers(result, result.head, module)
+
+
+def _with_fewer_helpers(result: Deprecations, tree: Tree, module: str) -> Tree:
+    edits, findings = helpers.with_helper_modules(tree, [], [module])
+    result.findings += (finding for finding in findings if finding.level == "error")
+    return tree.with_changes(edits)
 
 
 def _may_involve_aliases(base: Tree, head: Tree, path: str) -> bool:
@@ -87,6 +132,9 @@ def _strip(result: Deprecations, path: str) -> None:
     old = [alias for alias in _aliases(result.base, path) if alias.own]
     new = [a for a in _aliases(result.head, path) if a.own or a in result.added]
     faults = [(a, fault) for a in new if (fault := inexactness(a, _text(result.head, path)))]
+    own = [alias for alias in new if alias.own][:1]
+    if own and not _has_same_helpers(result, path):
+        faults += [(own[0], fault)] if (fault := helpers.import_fault(result.written, path)) else []
     is_edited = any(inexactness(alias, _text(result.base, path)) for alias in old[:1])
     if is_edited and not any(alias in result.added for alias in new):
         return  # they were edited before this change, so they are compared like any other code
@@ -101,12 +149,22 @@ def _strip(result: Deprecations, path: str) -> None:
     result.head = _without(result.head, path, new)
 
 
+def _has_same_helpers(result: Deprecations, path: str) -> bool:
+    """An import that worked in the base needs no proof."""
+    if path not in result.base:
+        return False
+    before, after = (_HELPER_IMPORT.findall(_text(t, path)) for t in (result.base, result.written))
+    return before == after
+
+
 def _without(tree: Tree, path: str, aliases: Sequence[Alias]) -> Tree:
     if not aliases:
         return tree
     text = decode(tree.read(path), python=True)
     try:
-        plain = text.encode(without_aliases(path, text.text, aliases, setting_for(tree, path)))
+        plain = text.encode(
+            without_aliases(path, text.text, aliases, helpers.setting_for(tree, path))
+        )
     except AliasError:
         return tree  # their code then shows as left over
     is_module = any(alias.kind == "module" for alias in aliases)
@@ -141,6 +199,8 @@ def _key(alias: Alias) -> tuple[object, ...]:
 def mark_aliased(change: Change, deprecations: Deprecations) -> None:
     """Note the renamed definitions that an import of the old name still reaches."""
     for alias in deprecations.added:
+        if alias.spec.is_input:
+            continue
         if alias.kind == "module" and not alias.own:
             continue  # a star copies names, so the project itself has to move on
         module = change.head.modules.name(alias.path)
@@ -162,13 +222,31 @@ def check_aliases(
             message = f"the alias `{alias.old}` {fault}"
             yield Finding("error", "alias", Place(alias.path, alias.line), message)
     for old, new in deprecations.retargeted:
-        if not change.rename_map.explains(old.new, new.new):
+        if not _leads_to_the_same(change, old, new):
             message = f"the alias `{old.old}` led to `{old.new}`, and now leads to `{new.new}`"
             yield Finding("error", "alias", Place(new.path, new.line), message)
 
 
+def _leads_to_the_same(change: Change, old: Alias, new: Alias) -> bool:
+    if old.spec.is_moved or new.spec.is_moved:
+        before, after = _target(change.base, old), _target(change.head, new)
+        return bool(before and after and change.is_same(before, after))
+    return change.rename_map.explains(old.new, new.new) or (
+        old.kind == "module" and change.relocations.explains(old.new, new.new)
+    )
+
+
+def _target(side: Side, alias: Alias) -> Referent | None:
+    """What a module's old name leads to."""
+    module, _, name = alias.new.rpartition(".")
+    paths = side.modules.resolve(alias.path, module) if module else [alias.path]
+    return side.member(paths[0], name) if len(paths) == 1 else None
+
+
 def keeps(change: Change, alias: Alias, rename: Rename) -> bool:
     """Whether the alias is where users of the renamed definition will look for it."""
+    if alias.spec.is_input:
+        return False
     if not _has_names_of(alias, rename) or rename.symbol.scope == NO_CLASS:
         return _has_names_of(alias, rename)
     if not (alias.owner and rename.owner):
@@ -196,6 +274,10 @@ def _has_names_of(alias: Alias, rename: Rename) -> bool:
 
 def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]) -> bool:
     base, head = change.base, change.head
+    if alias.spec.is_input:
+        file_was = base.file(alias.path)
+        was_there = file_was and re.search(rf"[\"']{re.escape(alias.new)}[\"']", file_was.code)
+        return not was_there and change.rename_map.explains(alias.old, alias.new)
     if alias.kind == "module":
         beside = posixpath.join(posixpath.dirname(alias.path), alias.new)
         return any(
@@ -207,7 +289,7 @@ def _stands_for_a_rename(change: Change, alias: Alias, renames: Sequence[Rename]
         path = next(
             (old for old, new in change.moved_modules.items() if new == alias.path), alias.path
         )
-        before, after = base.member(path, alias.old), head.member(alias.path, alias.new)
+        before, after = base.member(path, alias.old), _target(head, alias)
         if not (before or after):  # a variable that only other code sets
             symbol = Symbol(path, 0, alias.old)
             return any((rename.symbol, rename.new) == (symbol, alias.new) for rename in renames)

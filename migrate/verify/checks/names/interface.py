@@ -238,7 +238,11 @@ def _is_api(side: Side, symbol: Symbol) -> bool:
 
 
 def _was_api(side: Side, alias: Alias) -> bool:
-    """An alias is API if what it stands for is."""
+    """An alias is API if what it stands for is. Users type a flag or variable in any project."""
+    if alias.spec.is_input:
+        return True
+    if alias.spec.is_moved:
+        return side.import_time.liveness.graph.api_reach.is_api_module(alias.path)
     if alias.kind == "module":
         modules = side.modules.resolve(alias.path, alias.new)
         return any(side.import_time.liveness.is_api(module_symbol(path)) for path in modules)

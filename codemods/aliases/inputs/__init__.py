@@ -1,0 +1,1 @@
+"""Aliases of what a program's users type: command-line flags and environment variables."""

@@ -1,0 +1,69 @@
+"""Aliases for the flags and environment variables that a rename changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from codemods.aliases.inputs.sites import sites
+from codemods.aliases.source import span
+from codemods.aliases.spec import AliasSpec
+from migrate.findings import Finding
+from migrate.refactor.aliases.choose import is_run_by_users
+from migrate.refactor.aliases.renamed_files import RenamedFiles
+from migrate.refactor.rename.renamed import RenamedInput
+
+_WORDS = (b"add_argument", b"click", b"typer", b"environ", b"getenv")
+_BREAKS = {
+    "flag": "commands that still pass it fail",
+    "variable": "where it is still set, it is ignored",
+    "key": "users' own files that still have it fail, or are ignored",
+}
+
+
+def alias_inputs(
+    files: RenamedFiles,
+    inputs: Sequence[RenamedInput],
+    is_wanted: Callable[[str], bool],
+    remove_in: str,
+) -> Iterator[Finding]:
+    """Add an alias at each declaration and read, and list the old spellings that get none."""
+    served: set[tuple[str, str]] = set()
+    for path in filter(is_run_by_users, files.changed_with(_WORDS)):
+        pairs = zip(sites(files.before(path)), sites(files.after(path)), strict=True)
+        for number, (before, after) in enumerate(pairs):
+            for old, new in zip(before.names, after.names, strict=True):
+                is_typed = after.form == "environment" or (_is_long(old) and _is_long(new))
+                if old not in after.names and is_typed and is_wanted(old):
+                    files.add_at_site(path, number, AliasSpec(after.form, "", old, new, remove_in))
+                    served.add((path, old))
+    listed = set()
+    for one in inputs:
+        is_served = (one.place.path, one.old) in served and one.how != "data"
+        if one.how in ("indirect", "derived") and is_wanted(one.old):
+            is_served = _alias_at_calls(files, one, remove_in) or is_served
+        is_seen = not one.place.path.endswith(".py") or is_run_by_users(one.place.path)
+        if is_seen and not is_served and (one.kind, one.old) not in listed:
+            listed.add((one.kind, one.old))
+            message = f"the {one.kind} {one.old} gets no alias: {_BREAKS[one.kind]}"
+            way_out = f"Tell its users of {one.new}, or keep the old spelling working by hand."
+            yield Finding("warning", "no-alias", one.place, message, way_out)
+
+
+def _is_long(flag: str) -> bool:
+    return flag.startswith("-") and len(flag) > 2
+
+
+def _alias_at_calls(files: RenamedFiles, one: RenamedInput, remove_in: str) -> bool:
+    """Where a name is computed, the alias acts only if that gives the new one."""
+    spec = AliasSpec(
+        "flag" if one.kind == "flag" else "environment", "", one.old, one.new, remove_in
+    )
+    calls = [call for call in one.calls if is_run_by_users(call.path)]
+    missed = set(calls)
+    for call in calls:
+        for number, site in enumerate(sites(files.before(call.path))):
+            first, last = span(site.whole)
+            if site.is_computed and site.form == spec.form and first <= call.line <= last:
+                files.add_at_site(call.path, number, spec)
+                missed.discard(call)
+    return bool(calls) and not missed
