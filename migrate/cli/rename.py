@@ -46,6 +46,13 @@ def rename(
     strings: Annotated[
         bool, Option("--strings", help="Also rename data: dict keys, messages, flags.")
     ] = False,
+    everywhere: Annotated[
+        bool,
+        Option(
+            "--everywhere",
+            help="Also rename it in scripts, configuration and native code. Implies --strings.",
+        ),
+    ] = False,
     no_prose: Annotated[
         bool, Option("--no-prose", help="Leave comments, docstrings and documents alone.")
     ] = False,
@@ -85,6 +92,7 @@ def rename(
       migrate rename bs req                    max_bs, MAX_BS and MaxBs, never jobs
       migrate rename bs req --exact --diff     only `bs` itself, as a patch
       migrate rename pkg.mod:Pool.size count   one symbol, with its overrides
+      migrate rename bs req --everywhere       with its flags, keys, variables and ops
       migrate rename load read --alias --remove-in 2.0 --record
       migrate rename --check                   in CI: has a retired name come back?
     """
@@ -104,6 +112,7 @@ def rename(
             "follow": tuple(map(session.from_root, follow or ())),
             "leave": tuple(map(session.from_root, leave or ())),
             "strings": strings,
+            "everywhere": everywhere,
             "alias": alias,
             "alias_only": tuple(alias_only or ()),
             "remove_in": remove_in,

@@ -10,6 +10,7 @@ from migrate.index.search import Search
 from migrate.index.symbols import Occurrence
 from migrate.infer.program import Program
 from migrate.references.keywords import KeywordTargets
+from migrate.references.links import Links
 from migrate.references.strings import Strings
 from migrate.references.uses import references
 from migrate.workspace.project import Project
@@ -24,6 +25,7 @@ class Model(Program):
         self.graph = FlowGraph(self, self.sites)
         self.slices = Definitions(self, self.graph)
         self.strings = Strings(self)
+        self.links = Links(self)
         self.keywords = KeywordTargets(self, self.types)
         self.interprocedural_keywords = KeywordTargets(self, self.interprocedural)
         self.direct_keywords = KeywordTargets(self, self.types, is_direct=True)

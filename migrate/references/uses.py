@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def references(model: Model, name: str) -> list[Occurrence]:
     """An unknown target comes back with every definition that it could reach among its symbols."""
     files = model.files.load(model.search.files_containing(name))
-    found = [one for file in files for one in occurrences(model, file, name)]
+    found = [model.links.marked(one) for file in files for one in occurrences(model, file, name)]
     members = _members(model, name, found) if any(o.target.unknown for o in found) else set()
     parameters = _parameters(model, name) if any(o.target.any_parameter for o in found) else set()
     # Equal targets share one set, or a common name would cost the square of its uses.
@@ -89,7 +89,7 @@ def _spelled_out(
 def _doubt(model: Model, name: str) -> str:
     """What an unknown receiver may have under a name, if it is not the project's."""
     library_member = model.library.owner_of(name) or model.passed_modules.owner_of(name)
-    return library_member or model.flag_named(name)
+    return library_member or model.links.doubt(name) or model.flag_named(name)
 
 
 def _widened(

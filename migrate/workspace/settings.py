@@ -37,6 +37,7 @@ class RenameEntry:
     force: bool = False
     follow: tuple[str, ...] = ()
     leave: tuple[str, ...] = ()
+    everywhere: bool = False
 
 
 @dataclass(frozen=True)

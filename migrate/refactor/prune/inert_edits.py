@@ -25,9 +25,9 @@ from migrate.models.reflection import CALLS
 from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.prune.reach.code import type_comments
 from migrate.refactor.prune.roots.entry_points import marked_statements
-from migrate.refactor.prune.roots.paths import is_generated
 from migrate.syntax.parse import ParseFailure, parse
 from migrate.syntax.source import read_source
+from migrate.workspace.provenance import is_generated
 
 _READ_AS_TEXT = ("__init__.py", "conftest.py", "setup.py")
 _POSITIONS, _LINES = ("at", "end", "start"), ("first_line", "last_line")

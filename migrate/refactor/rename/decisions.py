@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -13,31 +11,29 @@ from migrate.findings import Finding, Level, Place
 from migrate.index.facts import Text, line_of
 from migrate.index.symbols import MODULE_ITSELF, Occurrence
 from migrate.infer import frameworks
-from migrate.refactor.rename.examples import EXAMPLE, HISTORY, Examples, may_hold_examples
-from migrate.refactor.rename.hints import FORCE
+from migrate.refactor.rename.examples import EXAMPLE, Examples, may_hold_examples
+from migrate.refactor.rename.hints import EVERYWHERE, FORCE
 from migrate.refactor.rename.mentions import Document, Mention
+from migrate.refactor.rename.outside.other_files import OtherFiles, is_record
 from migrate.refactor.rename.prose import Prose
 from migrate.refactor.rename.request import Request
 from migrate.refactor.rename.retired import Retired
 from migrate.refactor.rename.select.selector import Selection, Skip
+from migrate.refactor.rename.settlements import Settlements
 from migrate.references.model import Model
-from migrate.workspace.settings import OWN_FILE, PYPROJECT
+from migrate.syntax.native import NATIVE
+from migrate.workspace.provenance import HISTORY
 
 _PATH_BEFORE = re.compile(r"(?<![\w./\\-])(?:\w+[.:])*\Z")
 _PATH_AFTER = re.compile(r"(?:[.:]\w+)*")
-_SETTING = re.compile(r"\s*(?:\{\s*)?(?:old|new|keep|alias[-_]only|rename)\s*=")
 _TYPE_COMMENT = re.compile(r"# *type: *(?!ignore| )[^#]*\Z")
 # An address with an anchor, such as `api.html#pkg.old`, is as the renamed code's manual will be.
 _LABEL = re.compile(r":(?:ref|numref|doc):`[^`]*\Z|^\s*\.\. (?:_[\w.-]*)?\Z|\w://[^\s#<>`)]*\Z")
 # Code in other languages has dotted names of its own.
-_FOREIGN_CODE = (
-    ".js", ".ts", ".tsx", ".jsx", ".java", ".go", ".rs", ".c", ".h", ".cc", ".cpp", ".cu",
-)  # fmt: skip
+_FOREIGN_CODE = (".js", ".ts", ".tsx", ".jsx", ".java", ".go")
 _WAYS_OUT = {
     "data": "--strings renames data too.",
-    "other-file": (
-        "Only Python and prose are rewritten. Change these by hand if they should follow."
-    ),
+    "other-file": EVERYWHERE,
     "file-name": (
         "To rename a module and its imports, name it as a symbol: `migrate rename pkg.old new`."
     ),
@@ -62,7 +58,12 @@ class Decisions:
     edits: dict[Document, list[tuple[Mention, str]]] = field(
         default_factory=lambda: defaultdict(list)
     )
+    staying: list[tuple[Document, Mention]] = field(default_factory=list)  # data, in any file
     findings: list[Finding] = field(default_factory=list)
+
+    def other_lines(self) -> set[Place]:
+        """Those that change in files which are not Python."""
+        return {_line(d, m) for d, chosen in self.edits.items() if not d.source for m, _ in chosen}
 
 
 class Decider:
@@ -72,11 +73,13 @@ class Decider:
         request: Request,
         selection: Selection,
         retired: Retired,
-        followed: Container[Place],
+        settled: Settlements,
+        others: OtherFiles,
     ) -> None:
         self._model, self._request = model, request
         self._entry, self._respell = request.entry, request.respell
-        self._selection, self._retired, self._followed = selection, retired, followed
+        self._selection, self._retired, self._others = selection, retired, others
+        self._settled, self._followed = settled, settled.followed | selection.keys
         self._prose = Prose(model, selection, by_symbol=request.by_symbol)
         self._texts: dict[str, list[Text]] = {}
         self._staying_phrases: set[str] = set()
@@ -103,8 +106,10 @@ class Decider:
                 if isinstance(decision, Skip) and self._is_followed(document, mention, decision):
                     decision = self._respell(mention.name)
                 if isinstance(decision, str):
-                    decisions.edits[document].append((mention, decision))
+                    decisions.edits[document].append((mention, _spelled(mention, decision)))
                 elif decision.rule:
+                    if decision.rule in ("data", "other-file") and mention.where != "code":
+                        decisions.staying.append((document, mention))
                     level, way_out = (
                         _LEVELS.get(decision.rule, "note"),
                         _WAYS_OUT.get(decision.rule, ""),
@@ -125,7 +130,7 @@ class Decider:
             return decision
         if self._retired.holds(path, mention):
             return _SILENT
-        if path in (PYPROJECT, OWN_FILE) and _SETTING.match(document.around(mention)[0]):
+        if is_record(document, mention):
             return _SILENT
         if self._request.is_kept(name.replace("-", "_")):
             return Skip("kept", "--keep spares it")
@@ -137,6 +142,8 @@ class Decider:
             return (
                 _SILENT if is_syntax else Skip("unreadable", "what it refers to was not worked out")
             )
+        if self._entry.everywhere and (stays := self._unless_everywhere(document, mention)):
+            return stays
         if mention.where == "other":
             return self._unless_example(document, mention, self._in_other_file(document, mention))
         if self._is_code_in_prose(document, mention):
@@ -153,11 +160,21 @@ class Decider:
             return self._respell(name)
         return Skip("data", "a flag" if mention.is_flag else "text in a string")
 
+    def _unless_everywhere(self, document: Document, mention: Mention) -> Skip | None:
+        """Text that even `--everywhere` leaves, in a file of any kind."""
+        if kind := self._others.frozen(document.path):
+            return Skip("frozen", f"the file is {kind}")
+        if reason := self._others.outside_name(document.around(mention)[0], mention.name):
+            return Skip("external", reason)
+        if mention.where == "other" and self._settled.spares(_line(document, mention)):
+            return Skip("kept", "--leave spares it")
+        return None
+
     def _is_followed(self, document: Document, mention: Mention, skip: Skip) -> bool:
         """Whether `--follow` has said that this data means the renamed name."""
-        if not self._followed or skip.rule not in ("data", "other-file"):
+        if not self._followed or skip.rule not in ("data", "other-file", "undefined"):
             return False
-        return Place(document.path, document.place(mention).line) in self._followed
+        return _line(document, mention) in self._followed
 
     def _is_code_in_prose(self, document: Document, mention: Mention) -> bool:
         """A type comment, or a document's doctest, that uses a renamed name of a module."""
@@ -210,6 +227,8 @@ class Decider:
             return Skip("file-name", "it is part of a file's name")
         if not mention.is_flag and self._prose.follows(document, mention):
             return self._respell(mention.name)
+        if self._entry.everywhere and self._prose.may_be_data(document, mention):
+            return self._respell(mention.name)
         if self._entry.strings and (mention.is_flag or self._prose.is_only_data(mention.name)):
             return self._respell(mention.name)
         return Skip("prose", "it does not clearly mean something that was renamed")
@@ -220,7 +239,7 @@ class Decider:
         return bool(re.match(r"[^`<>]*<[^`]*>`", document.around(mention)[1]))
 
     def _in_other_file(self, document: Document, mention: Mention) -> str | Skip:
-        if not document.path.endswith(_FOREIGN_CODE) and document.source is None:
+        if not document.path.endswith((*_FOREIGN_CODE, *NATIVE)) and document.source is None:
             if (named := self._by_dotted_path(document, mention)) is not None:
                 return named
             before, after = document.around(mention)
@@ -229,7 +248,11 @@ class Decider:
             )
             for symbol in used.symbols & self._selection.renames.keys():
                 return self._selection.renames[symbol]
-        return Skip("other-file", "it is neither Python nor prose")
+        if not self._entry.everywhere:
+            return Skip("other-file", "it is neither Python nor prose")
+        if not self._entry.prose and self._others.is_comment(document, mention):
+            return Skip("prose", "--no-prose leaves it")
+        return self._others.reason_to_stay(document, mention) or self._respell(mention.name)
 
     def _by_dotted_path(self, document: Document, mention: Mention) -> str | Skip | None:
         """Entry points, paths in settings and qualified names in prose follow what they name."""
@@ -255,20 +278,11 @@ class Decider:
         return None
 
     def _is_file_name(self, document: Document, mention: Mention) -> bool:
-        before, after = document.around(mention)
-        ending = re.match(r"[\w-]*(?:\.\w+)+|/", after)
-        start = re.search(r"[\w-]*\Z", before)
-        whole = f"{start[0] if start else ''}{mention.name}{ending[0] if ending else ''}"
-        stem = re.search(r"[\w-]+\.\Z", before)  # the name may be a file's ending
-        is_ending = stem is not None and stem[0] + mention.name in self._file_names
-        return is_ending or (ending is not None and whole in self._file_names)
+        return not self._moves_files and self._others.is_file_name(document, mention)
 
     @cached_property
-    def _file_names(self) -> set[str]:
-        moving = [s.path for s in self._selection.renames if s.scope == MODULE_ITSELF]
-        paths = [] if moving else self._model.tree.paths
-        folders = {f"{part}/" for path in paths for part in path.split("/")[:-1]}
-        return folders | {posixpath.basename(path) for path in paths}
+    def _moves_files(self) -> bool:
+        return any(symbol.scope == MODULE_ITSELF for symbol in self._selection.renames)
 
     def _is_docstring(self, path: str, at: int) -> bool:
         if path not in self._texts:
@@ -296,6 +310,16 @@ class Decider:
             f"this refers to `{one.name}`, but escapes or joined pieces hide the name's letters",
             f"Write the name out plainly. {FORCE}",
         )
+
+
+def _line(document: Document, mention: Mention) -> Place:
+    return Place(document.path, document.place(mention).line)
+
+
+def _spelled(mention: Mention, new: str) -> str:
+    """The words of a flag are joined by hyphens, unless it had underscores."""
+    is_hyphenated = mention.is_flag and "_" not in mention.name and mention.name.islower()
+    return new.replace("_", "-") if is_hyphenated else new
 
 
 def _phrase(document: Document, mention: Mention) -> str:

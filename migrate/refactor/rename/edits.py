@@ -6,21 +6,19 @@ import os
 import posixpath
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
 from migrate.findings import Finding, Place
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.rename.editor import Editor, Line
-from migrate.refactor.rename.mentions import Document, Mention
+from migrate.refactor.rename.mentions import Document, Mention, Splice, spliced
 from migrate.references.model import Model
 from migrate.resolve.modules import stem_of
 from migrate.workspace.changes import FileChange
 from migrate.workspace.unseen import carried_along
 
 _MANY_LINES = 300  # fewer are rewritten while the checks run; more wait for them, and use all cores
-
-Splice = tuple[int, int, str]  # start, end, and the text to stand there
 
 
 class _Rewrite:
@@ -44,7 +42,7 @@ class _Rewrite:
             in_text = [splice for mention, splice in splices.items() if mention.where != "code"]
             wanted = _ordinals(document, start, {m.offset: new for m, new in found})
             self.lines[start, end] = Line(
-                _apply(code, in_text), tuple(wanted.items()), _apply(code, splices.values())
+                spliced(code, in_text), tuple(wanted.items()), spliced(code, splices.values())
             )
 
 
@@ -62,7 +60,7 @@ class Edits:
         changes = {}
         for document, rewrite in self._rewrites.items():
             renamed = [(*span, after[line]) for span, line in rewrite.lines.items()]
-            text = _apply(document.text.text, rewrite.text + renamed)
+            text = spliced(document.text.text, rewrite.text + renamed)
             changes[document.path] = document.text.encode(text)
         return list(_with_moves(model, changes, moves))
 
@@ -131,11 +129,3 @@ def _ordinals(document: Document, start: int, chosen: dict[int, str]) -> dict[tu
                 wanted[mention.name, seen[mention.name]] = chosen[mention.offset]
             seen[mention.name] += 1
     return wanted
-
-
-def _apply(text: str, splices: Iterable[Splice]) -> str:
-    pieces, done = [], 0
-    for start, end, new in sorted(splices):
-        pieces += [text[done:start], new]
-        done = end
-    return "".join([*pieces, text[done:]])

@@ -13,12 +13,9 @@ from migrate.references.model import Model
 from migrate.references.occurrences import occurrences
 from migrate.references.uses import RenameGroups
 from migrate.workspace.changes import FileChange
+from migrate.workspace.provenance import HISTORY
 
 EXAMPLE = re.compile(r"[ \t]*(?:>>>|\.\.\.) ")
-HISTORY = re.compile(
-    r"(?i)(?:^|/)(?:change(?:log|s)|history|news|releases?(?:[-_ ]?notes)?(?=/)"
-    r"|release[-_ ]?notes)\b"
-)
 _MODULE = "examples of a document.py"  # no import can spell it
 
 

@@ -3,6 +3,7 @@
 OLD_NAME_STAYS = "the old name stays here"  # the part that a related place plays
 
 CHECK_READERS = "Check whatever reads that output."
+EVERYWHERE = "--everywhere renames it outside Python too."
 FORCE = "Go ahead with --force if you know that it is safe."
 KEEP = "Spare the name with --keep NAME, or go ahead with --force."
 KEEP_OR_FORCE = "Or spare the name with --keep NAME, or go ahead with --force."

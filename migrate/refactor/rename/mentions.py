@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -13,7 +13,9 @@ from typing import Literal
 from migrate.findings import Place
 from migrate.index.facts import line_of, position
 from migrate.references.model import Model
+from migrate.syntax.configuration import format_of
 from migrate.syntax.lexer import Layout, Span, scan
+from migrate.syntax.native import is_native
 from migrate.syntax.positions import line_starts
 from migrate.syntax.source import Source
 from migrate.workspace.text import Text, decode, normal_name, odd_names
@@ -23,9 +25,15 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _DEFINITION = re.compile(r"[ \t]*(?:async +)?def ")
 _FLAG_START = re.compile(r"(?<![\w-])--?(?:[A-Za-z0-9_]+-)*\Z")
 _ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\(?:[ntrfv])\Z")
+_HYPHEN = re.compile(r"-\w")
+_DEFINE = re.compile(r"""(?<![^\s"'(\[=,;])-D\Z""")  # a compiler's `-DMAX_BS=8`
+_PLAIN = re.compile(r"[a-z0-9-]+")
+_HEAD = re.compile(r"(?<!\w)(?:(?<=--)no-)?+((?:[a-z0-9]+-)*)\Z")  # `--no-x` goes with `--x`
+_TAIL = re.compile(r"(?:-[a-z0-9]+(?!\w))+")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 Where = Literal["code", "string", "comment", "document", "other"]
+Splice = tuple[int, int, str]  # start, end, and the text to stand there
 
 
 @dataclass(frozen=True)
@@ -116,12 +124,30 @@ class Document:
                     yield Mention(name, offset, offset + len(spelled), where, at, start, is_flag)
             if source.code == text:
                 return
-        for start, spelled, is_flag in words_in(text, needles, lambda at: False):
+        is_joined = bool(format_of(self.path))
+        for start, spelled, is_flag in words_in(
+            text, needles, self._subtracts, is_joined=is_joined
+        ):
             if start not in seen and is_wanted(name := normal_name(spelled)):
                 cells = source.prose if source else ()
                 is_prose = is_document(self.path) or any(a <= start < b for a, b in cells)
                 where = "document" if is_prose else "other"
                 yield Mention(name, start, start + len(spelled), where, is_flag=is_flag)
+
+    def _subtracts(self, offset: int) -> bool:
+        """Whether a hyphen near a word of a native file is a minus sign."""
+        near = self.text.text[max(offset - 80, 0) : offset + 80]
+        if not is_native(self.path) or not _HYPHEN.search(near):
+            return False
+        return self._model.links.native.layout(self.path).kind_at(offset) == "code"
+
+
+def spliced(text: str, splices: Iterable[Splice]) -> str:
+    pieces, done = [], 0
+    for start, end, new in sorted(splices):
+        pieces += [text[done:start], new]
+        done = end
+    return "".join([*pieces, text[done:]])
 
 
 def is_document(path: str) -> bool:
@@ -131,9 +157,12 @@ def is_document(path: str) -> bool:
 
 
 def words_in(
-    text: str, needles: list[str], is_code: Callable[[int], bool]
+    text: str, needles: list[str], is_code: Callable[[int], bool], *, is_joined: bool = False
 ) -> Iterator[tuple[int, str, bool]]:
-    """The offset and spelling of each whole word that holds a needle, and whether it is a flag."""
+    """The offset and spelling of each whole word that holds a needle, and whether it is a flag.
+
+    Hyphens join the words of a flag, and with `is_joined` those of any name in lower case.
+    """
     lower = text.lower()
     if len(lower) != len(text):
         lower = text.translate(_ASCII_LOWER)
@@ -159,6 +188,17 @@ def words_in(
         ):
             start += 1
         is_flag = "-" in hit[0] or bool(_FLAG_START.search(text, max(start - 80, 0), start))
+        if (
+            not in_code
+            and start < hit.start()
+            and _DEFINE.search(text, max(start - 2, 0), start + 1)
+        ):
+            start, is_flag = start + 1, False
+        elif not in_code and (is_flag or is_joined) and _PLAIN.fullmatch(text, start, end):
+            head = _HEAD.search(text, max(start - 80, done), start)
+            tail = _TAIL.match(text, end)
+            start, end = start - len(head[1] if head else ""), tail.end() if tail else end
+            is_flag = is_flag or "-" in text[start:end]
         done = end
         yield start, text[start:end], is_flag and not in_code
 

@@ -8,7 +8,7 @@ from migrate.findings import Finding, Place
 from migrate.index.symbols import NO_CLASS
 from migrate.infer.values import Class
 from migrate.refactor.rename.decisions import Decisions
-from migrate.refactor.rename.renamed import Renamed
+from migrate.refactor.rename.renamed import Renamed, RenamedInput
 from migrate.references.model import Model
 from migrate.workspace.settings import RenameEntry
 
@@ -54,6 +54,14 @@ def notices(
                 message,
                 "--alias keeps the old name working, with a warning.",
             )
+
+
+def breaks(inputs: list[RenamedInput]) -> Iterator[Finding]:
+    """What users have in scripts and files of their own."""
+    for one in {(one.kind, one.old): one for one in reversed(inputs)}.values():
+        way_out = "" if one.kind == "key" else "--alias keeps the old name working, with a warning."
+        message = f"the {one.kind} `{one.old}` becomes `{one.new}`, so users who give it will break"
+        yield Finding("warning", "api-break", one.place, message, way_out)
 
 
 def _is_in_enum(model: Model, one: Renamed) -> bool:

@@ -37,7 +37,7 @@ def _carried_out(project: Project, entry: RenameEntry, *, recorded: bool) -> lis
     # A recorded rename has most often nothing left to do.
     is_ahead = len(project.tree.paths) > _LARGE_TREE and not recorded
     with closing(Editor(ahead=is_ahead)) as editor:
-        request = Request(project.tree, entry, recorded=recorded)
+        request = Request(project, entry, recorded=recorded)
         if request.is_idle:
             return []
         from migrate.index.search import Search

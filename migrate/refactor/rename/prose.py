@@ -44,6 +44,15 @@ class Prose:
         """Whether no definition that stays has the name, so that it can only mean data."""
         return name not in self._kept and name not in self._outside
 
+    def may_be_data(self, document: Document, mention: Mention) -> bool:
+        """Whether a name that only a library defines stands here without that library's name."""
+        qualifier = _QUALIFIER.search(document.around(mention)[0])
+        is_qualified = qualifier is not None and qualifier[1] in self._model.search.imported
+        is_near = any(
+            not follows for _, follows in self._in_file.get((document.path, mention.name), ())
+        )
+        return mention.name not in self._kept and not is_qualified and not is_near
+
     def follows(self, document: Document, mention: Mention) -> bool:
         symbols = self._renamed.get(mention.name)
         if not symbols:

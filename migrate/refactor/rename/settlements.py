@@ -12,7 +12,9 @@ from migrate.workspace.globs import path_matcher
 from migrate.workspace.settings import RenameEntry
 
 # A refusal under any other rule does not hang on what one place means.
-_UNDECIDED = ("ambiguous", "computed-name", "data-key", "external", "generated-source", "template")
+_UNDECIDED = (
+    "ambiguous", "computed-name", "data-key", "external", "generated-source", "link", "template",
+)  # fmt: skip
 _NAMED_FLAGS = 3  # places of one refusal for which the flags are spelled out
 
 
@@ -46,6 +48,16 @@ class Settlements:
                 (self.followed if key[0] == "--follow" else self.left).add(place)
                 self._used.add(key)
         return len(self.followed) + len(self.left) > count
+
+    def spares(self, place: Place) -> bool:
+        """Whether `--leave` covers a place, which needs no refusal where text goes by word."""
+        covering = {
+            key for key, covers in self._flags.items() if key[0] == "--leave" and covers(place)
+        }
+        if covering and place not in self.followed:
+            self._used |= covering
+            self.left.add(place)
+        return place in self.left
 
     def remaining(self, findings: Iterable[Finding]) -> list[Finding]:
         return [one for one in findings if not any(place in self for place in _undecided(one)[:1])]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
-from migrate.findings import Finding, Place
+from migrate.findings import Finding, Level, Place
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.rename.checks.derived_names import DERIVED
 from migrate.refactor.rename.checks.preconditions import (
@@ -14,13 +15,15 @@ from migrate.refactor.rename.checks.preconditions import (
     unparsed,
 )
 from migrate.refactor.rename.checks.proposal import Proposal
-from migrate.refactor.rename.decisions import Decider
+from migrate.refactor.rename.decisions import Decider, Decisions
 from migrate.refactor.rename.editor import Editor
 from migrate.refactor.rename.edits import Edits, broken_links, carried_moves, module_moves
 from migrate.refactor.rename.hints import without_keep
 from migrate.refactor.rename.mentions import Document
-from migrate.refactor.rename.notices import notices
+from migrate.refactor.rename.notices import breaks, notices
 from migrate.refactor.rename.outcome import Outcome
+from migrate.refactor.rename.outside.other_files import OtherFiles
+from migrate.refactor.rename.outside.sides import Sides
 from migrate.refactor.rename.renamed import Renamed, describe
 from migrate.refactor.rename.request import Request
 from migrate.refactor.rename.retired import Retired
@@ -51,40 +54,47 @@ def carry_out(model: Model, request: Request, editor: Editor) -> list[Outcome]:
         return [moved, _rename(model, request, retired, documents, editor)]
 
 
+class _Checked(NamedTuple):
+    selection: Selection
+    decisions: Decisions
+    sides: Sides
+    findings: list[Finding]
+
+
 def _checked(
-    model: Model,
-    request: Request,
-    retired: Retired,
-    documents: list[Document],
-    settled: Settlements,
-) -> tuple[Selection, list[Finding]]:
+    model: Model, request: Request, retired: Retired, documents: list[Document]
+) -> _Checked:
     """Settling one place may change the selection, and so bring the next refusal to light."""
     respell = request.respell.in_text if request.entry.strings else None
+    settled, others = Settlements(request.entry, _lines_spelling(documents)), OtherFiles(model)
     while True:
         selection = _select(model, request, retired, documents, settled)
-        proposal = Proposal(model, selection.renames, respell, settled)
+        readable = [one for one in documents if one.path not in model.files.failures]
+        decisions = Decider(model, request, selection, retired, settled, others).decide(readable)
+        reworded = settled.followed | settled.left
+        reworded |= decisions.other_lines() if request.entry.everywhere else set()
+        proposal = Proposal(model, selection.renames, respell, reworded)
         findings = [*selection.findings, *(f for f in check(proposal) if f.rule != DERIVED)]
+        sides = Sides(proposal, request, selection, decisions, others)
+        findings = [*map(sides.with_option, findings), *sides.findings()]
         if not settled.take(findings):
             findings = list(map(settled.with_flags, folded(settled.remaining(findings))))
-            return selection, findings + sorted(
-                () if request.recorded else settled.idle_flags(), key=str
-            )
+            findings += sorted(() if request.recorded else settled.idle_flags(), key=str)
+            return _Checked(selection, decisions, sides, findings)
 
 
 def _rename(
     model: Model, request: Request, retired: Retired, documents: list[Document], editor: Editor
 ) -> Outcome:
     entry = request.entry
-    settled = Settlements(entry, _lines_spelling(documents))
-    selection, findings = _checked(model, request, retired, documents, settled)
-    readable = [document for document in documents if document.path not in model.files.failures]
-    followed = settled.followed | selection.keys
-    decisions = Decider(model, request, selection, retired, followed).decide(readable)
+    selection, decisions, sides, findings = _checked(model, request, retired, documents)
     moves = module_moves(model, selection.renames)
     renamed = describe(model, selection.renames, moves)
     edited = Edits(decisions.edits, editor)
     findings += [*decisions.findings, *broken_links(model, moves)]
     findings += notices(model, entry, renamed, decisions)
+    if entry.everywhere and not (entry.alias or entry.alias_only):
+        findings += breaks(sides.inputs)
     findings += _unread(model, request, documents, findings)
     findings += _out_of_view(model, request, renamed)
     is_safe = entry.force or all(finding.level != "error" for finding in findings)
@@ -158,9 +168,11 @@ def _select(
         _select_symbol(model, request, selector, retired)
     for done, name in enumerate(() if request.by_symbol else names):
         model.project.progress("Resolving", done, len(names))
-        if respell(name) != name and not request.is_kept(name):
+        if respell(name) != name and not request.is_kept(name) and not request.is_data(name):
             selector.by_name(name, respell(name))
     for name in names:
+        if request.is_data(name) and not request.is_kept(name):
+            selector.by_data(name, respell(name))
         if name.startswith("_") and "__" in name[2:]:
             selector.by_mangled_name(name)
     selector.by_derivation()
@@ -225,9 +237,9 @@ def _unread(
         if model.tree.is_oversized(path):
             spelled[path] = request.respell.old
             if path not in request.python_paths or model.files.get(path):
-                yield Finding(
-                    "warning", "other-file", Place(path), "too large to list the old name in"
-                )
+                is_needed = request.entry.everywhere and not model.links.native.frozen(path)
+                level: Level = "error" if is_needed else "warning"
+                yield Finding(level, "other-file", Place(path), "too large to list the old name in")
         if path in model.files.failures and path in spelled and path not in told:
             if not request.by_symbol and not request.is_kept(spelled[path]):
                 yield unparsed(model, path, spelled[path])

@@ -39,8 +39,10 @@ def _edges(name: str) -> tuple[str, str]:
 class Respelling:
     """OLD to NEW, for any name that holds OLD's words."""
 
-    def __init__(self, old: str, new: str, *, exact: bool) -> None:
+    def __init__(self, old: str, new: str, *, exact: bool, in_capitals: bool = False) -> None:
+        """With `in_capitals`, an exact name changes in upper case too, as in a variable."""
         self.old, self.new = old, new
+        self._capitals = old.upper() if in_capitals else old
         self._olds = [word.text.lower() for word in split_words(old)]
         self._news = [word.text for word in split_words(new)]
         # A change of only case or underscores says nothing about other styles.
@@ -64,6 +66,8 @@ class Respelling:
     def __call__(self, name: str) -> str:
         if name == self.old:
             return self.new
+        if self.exact and name == self._capitals:
+            return self.new.upper()
         if self.exact:
             return self.new.replace("_", "-") if name.replace("-", "_") == self.old else name
         words, pieces, done = split_words(name), [], 0

@@ -37,7 +37,7 @@ def folded(findings: Iterable[Finding]) -> list[Finding]:
     """One name that is not known often shows at dozens of places. A few are enough to act on."""
     alike: defaultdict[object, list[Finding]] = defaultdict(list)
     for finding in dict.fromkeys(findings):
-        is_repetitive = finding.rule in ("computed-name", "data-key", "output")
+        is_repetitive = finding.rule in ("computed-name", "data-key", "link", "output")
         alike[(finding.level, finding.message) if is_repetitive else finding].append(finding)
     return [_as_one(*group) for group in alike.values()]
 

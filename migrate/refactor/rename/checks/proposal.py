@@ -53,6 +53,10 @@ class Proposal:
         staying = (s for s in sorted(reached) if self.renames.get(s) != new and s.name == old)
         return next(filter(model.exists, staying), None)
 
+    def has_followed(self, name: str) -> bool:
+        """Whether the project's own configuration has the name as a key, and that changes too."""
+        return self.respell is not None and self.model.links.key(name) in self.reworded
+
     def is_unused(self, symbol: Symbol) -> bool:
         return symbol not in self._used(symbol.name)
 

@@ -17,15 +17,17 @@ from migrate.index.symbols import (
 )
 from migrate.infer.members import is_private, mangled
 from migrate.refactor.rename.checks.derived_names import derived_names
-from migrate.refactor.rename.hints import FORCE, KEEP_OR_FORCE
+from migrate.refactor.rename.hints import EVERYWHERE, FORCE, KEEP_OR_FORCE
 from migrate.refactor.rename.retired import Retired
 from migrate.refactor.rename.select import assigned_globals, stale
 from migrate.refactor.rename.select.duck_typing import settled
 from migrate.refactor.rename.select.substitutes import with_stand_ins
 from migrate.refactor.rename.settlements import Settlements
+from migrate.references.links import Foreign
 from migrate.references.model import Model
 from migrate.references.uses import RenameGroups
 from migrate.workspace.globs import path_matcher
+from migrate.workspace.provenance import Provenance
 from migrate.workspace.settings import RenameEntry
 
 Spot = tuple[str, int]  # a path, and a position in it
@@ -35,6 +37,9 @@ Spot = tuple[str, int]  # a path, and a position in it
 class Skip:
     rule: str
     reason: str
+
+
+_NAMESAKE = Skip("namesake", "another definition of this name")
 
 
 @dataclass
@@ -61,7 +66,11 @@ class Selector:
     ) -> None:
         self._model, self._entry, self._retired = model, entry, retired
         self._settled = settled
-        self._is_vendored = path_matcher(model.project.settings.vendored)
+        self._is_vendored = (
+            Provenance(model.project).is_vendored
+            if entry.everywhere
+            else path_matcher(model.project.settings.vendored)
+        )
         self._is_inside = path_matcher(f"/{path}" for path in entry.only if path not in (".", ""))
         self.selection = Selection()
 
@@ -79,7 +88,7 @@ class Selector:
         name = symbols[0].name
         for family in self._families(name, symbols):
             if not any(symbol in one.target.symbols for one in family for symbol in symbols):
-                self._settle(family, new, Skip("namesake", "another definition of this name"))
+                self._settle_other(family, new)
                 continue
             self.selection.findings += (
                 self._pinned(symbols[0], o) for o in family if self._is_pin(o)
@@ -87,11 +96,16 @@ class Selector:
             self._settle(family, new, None)
         self.selection.renames.update(dict.fromkeys(symbols, new))
 
+    def by_data(self, name: str, new: str) -> None:
+        """Rename the name only where it stands for data, such as a parsed flag."""
+        for family in self._families(name):
+            self._settle_other(family, new)
+
     def mend_stale_uses(self, name: str, renamed: list[Symbol]) -> None:
         """The symbol has its new name already; uses of the old one may have come back."""
         for family in self._families(name):
             if self._definitions(family) or not renamed:
-                self._settle(family, name, Skip("namesake", "another definition of this name"))
+                self._settle(family, name, _NAMESAKE)
             else:
                 self._settle_undefined(family, renamed[0].name, set(renamed))
 
@@ -118,6 +132,13 @@ class Selector:
                 else:
                     selection.changing = [other for other in selection.changing if other != one]
                     selection.leave(one, Skip("kept", "attrs drops the underscore from a keyword"))
+
+    def _settle_other(self, family: list[Occurrence], new: str) -> None:
+        """What is not the definition that was asked for goes with the data, or stays."""
+        if self._entry.strings and not self._definitions(family):
+            self._settle_undefined(family, new, set())
+        else:
+            self._settle(family, new, _NAMESAKE)
 
     def _families(self, name: str, wanted: Iterable[Symbol] = ()) -> list[list[Occurrence]]:
         model = self._model
@@ -146,7 +167,9 @@ class Selector:
 
     def _may_part(self, found: list[Occurrence]) -> bool:
         """Whether some uses of a name may stay while others change. If not, twins do not matter."""
-        is_limited = self._entry.only or self._model.project.settings.vendored
+        is_limited = (
+            self._entry.only or self._entry.everywhere or self._model.project.settings.vendored
+        )
         return bool(is_limited) or any(one.target.outside for one in found)
 
     def _definitions(self, family: list[Occurrence]) -> list[Occurrence]:
@@ -175,8 +198,13 @@ class Selector:
         return None if model.members_named(name) else next(filter(self._is_pin, reads), None)
 
     def _is_pin(self, one: Occurrence) -> bool:
-        outside = one.target.outside
-        return bool(outside) and not (self._entry.strings and isinstance(outside, Data))
+        return bool(one.target.outside) and not self._follows(one.target.outside)
+
+    def _follows(self, outside: str) -> bool:
+        """Whether this is data that the rename changes too."""
+        if isinstance(outside, Foreign):
+            return self._entry.everywhere
+        return self._entry.strings and isinstance(outside, Data)
 
     def _reason_to_stay(
         self, family: list[Occurrence], definitions: list[Occurrence]
@@ -185,6 +213,11 @@ class Selector:
         if any(symbol.scope == MODULE_ITSELF for symbols in reached for symbol in symbols):
             return Skip("file-name", "it may be a module, and file names stay")
         if pin := next((one for one in family if self._is_pin(one)), None):
+            is_stub = all(one.path.endswith(".pyi") for one in definitions)
+            if isinstance(pin.target.outside, Foreign) and not is_stub:
+                symbol = min(definitions[0].target.symbols)
+                self.selection.findings.append(self._pinned(symbol, pin))
+                return None
             if all(one.target.outside for one in family if one.role == pin.role):
                 return outside_reason(pin)
             place = self._model.place(pin.path, pin.at)
@@ -217,7 +250,7 @@ class Selector:
                 seen.add(symbols := one.target.symbols)
                 own = (s for s in symbols if s.name == one.name and self._model.exists(s))
                 selection.renames.update(dict.fromkeys(own, new))
-            if one.doubt and not (self._entry.strings and isinstance(one.doubt, Data)):
+            if one.doubt and not self._follows(one.doubt):
                 selection.findings.append(self._doubtful(one, family))
 
     def _settle_undefined(
@@ -234,7 +267,7 @@ class Selector:
         )
         is_stale = is_stale and not assigned_globals.may_be_set(self._model, family)
         for one in family:
-            if is_data or is_stale or (self._entry.strings and isinstance(self._flag(one), Data)):
+            if is_data or is_stale or self._follows(self._as_data(one)):
                 self.selection.change(one, new)
             elif pins:
                 self.selection.leave(one, outside_reason(pins[0]))
@@ -243,17 +276,29 @@ class Selector:
             else:
                 self.selection.leave(one, Skip("undefined", "the project does not define it"))
 
-    def _flag(self, one: Occurrence) -> str:
-        return self._model.flag_named(one.name) if one.target.unknown else ""
+    def _as_data(self, one: Occurrence) -> str:
+        """What an attribute of an unknown object may be, where no class has it."""
+        model = self._model
+        if not (one.target.unknown and self._entry.strings):
+            return ""
+        linked = model.links.named(one.name) if self._entry.everywhere else ""
+        is_sure = linked and not model.library.owner_of(one.name)
+        return model.flag_named(one.name) or (linked if is_sure else "")
 
     def _pinned(self, symbol: Symbol, pin: Occurrence) -> Finding:
-        is_data = isinstance(pin.target.outside, Data)
+        rule, way_out = "external", FORCE
+        if isinstance(pin.target.outside, Foreign):
+            rule, way_out = "link", f"{EVERYWHERE} {KEEP_OR_FORCE}"
+        elif isinstance(pin.target.outside, Data):
+            way_out = (
+                "Rename the data too with --strings or --everywhere, or go ahead with --force."
+            )
         return Finding(
             "error",
-            "external",
+            rule,
             self._model.place(pin.path, pin.at),
             f"`{pin.name}` here is also {pin.target.outside}, which keeps its name",
-            "Rename the data too with --strings, or go ahead with --force." if is_data else FORCE,
+            way_out,
             ((self._model.place_of(symbol), "the definition to be renamed"),),
         )
 
@@ -270,7 +315,8 @@ class Selector:
             "ambiguous",
             self._model.place(one.path, one.at),
             f"`.{one.name}` may be the project's, or {one.doubt}: the object's type is not known",
-            f"Annotate the object with its class. {KEEP_OR_FORCE}",
+            f"{EVERYWHERE} " * isinstance(one.doubt, Foreign)
+            + f"Annotate the object with its class. {KEEP_OR_FORCE}",
             related,
         )
 
@@ -278,5 +324,5 @@ class Selector:
 def outside_reason(pin: Occurrence) -> Skip:
     outside = pin.target.outside
     if isinstance(outside, Data):
-        return Skip("data", outside)
+        return Skip("other-file" if isinstance(outside, Foreign) else "data", outside)
     return Skip("external", f"it belongs to external code ({outside})")

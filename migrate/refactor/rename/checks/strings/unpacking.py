@@ -185,6 +185,8 @@ class Unpacking:
             return ("an attribute that keeps its name as", related) if places else None
         tie = self._mentions.tie(name, False)
         if is_sure and isinstance(value, ExternalValue) and DATA_LOADERS.search(value.dotted):
+            if not tie and proposal.has_followed(name):
+                return None
             return "the keys of loaded data, which may hold", tie.related() if tie else []
         if (
             is_sure

@@ -1,0 +1,152 @@
+"""Links that a change would cut: one side gets the new name, and the other keeps the old."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from migrate.findings import Place
+from migrate.index.symbols import MODULE_ITSELF
+from migrate.models import links
+from migrate.refactor.rename.checks.proposal import Proposal
+from migrate.refactor.rename.mentions import Document, Mention
+from migrate.refactor.rename.outside.inputs import FLAG, ChangedString, Inputs, is_own_key
+from migrate.refactor.rename.outside.other_files import OtherFiles
+from migrate.references.model import Model
+from migrate.syntax.configuration import format_of, is_key
+from migrate.syntax.native import CYTHON, is_native
+
+Spelled = tuple[Document, Mention]
+
+_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]{2,}")
+_LOGS = re.compile(r"\.(?:log|out|txt|csv|jsonl|svg|html|ipynb)$(?<!CMakeLists\.txt)")
+
+
+class Cut(NamedTuple):
+    stays: Place
+    what: str  # such as "the flag `--max-bs`"
+    changes: Place
+
+
+class Cuts:
+    def __init__(self, proposal: Proposal, inputs: Inputs, others: OtherFiles) -> None:
+        """`others` judges the tree that the mentions are from."""
+        self._proposal, self._model = proposal, proposal.model
+        self._inputs, self._others = inputs, others
+        self._by_word: defaultdict[str, list[ChangedString]] = defaultdict(list)
+        for one in inputs.strings:
+            kept = set(re.findall(r"[\w-]+", one.text.after))
+            for word in set(re.findall(r"[\w-]+", one.text.before)) - kept:
+                self._by_word[re.sub("^-D(?=[A-Z])", "", word)].append(one)
+
+    def among(self, staying: Iterable[Spelled]) -> Iterator[Cut]:
+        """Of mentions that keep the old name, those whose Python side does not."""
+        for document, mention in staying:
+            if found := self._cut(document, mention):
+                if mention.where != "other" or not self._is_idle(document, mention):
+                    yield Cut(document.place(mention), *found)
+
+    def _is_idle(self, document: Document, mention: Mention) -> bool:
+        others = self._others
+        return bool(others.reason_to_stay(document, mention)) or others.is_comment(
+            document, mention
+        )
+
+    def _cut(self, document: Document, mention: Mention) -> tuple[str, Place] | None:
+        name, path, (before, after) = mention.name, document.path, document.around(mention)
+        is_python = mention.where == "string"
+        if not (is_python or mention.where == "other") or _LOGS.search(path):
+            if not (path.endswith(".ipynb") and re.match(r'\s*"[!%]', before)):
+                return None
+        if flag := flag_at(before, name):
+            place = (
+                None if is_python and not _is_given(before, after) else self._flag(flag, is_python)
+            )
+            return (f"the flag `{flag}`", place) if place else None
+        if _VARIABLE.fullmatch(name) and (not is_python or _is_given(before, after)):
+            if place := self._variable(name, is_python, is_native(path) and '"' not in before):
+                return f"the variable `{name}`", place
+        if is_native(path):
+            return self._native(document, mention)
+        if format_of(path) and is_key(before, after) and not is_python:
+            for one in self._by_word.get(name, ()):
+                is_whole = re.fullmatch(r"[\w.-]+", one.text.before) and _is_data(one)
+                if is_whole and not is_own_key(self._model, one):
+                    return f"the key `{name}`", one.place
+        return None
+
+    def _flag(self, flag: str, is_python: bool) -> Place | None:
+        forms = {flag, flag.replace("--no-", "--"), "--" + flag[2:].replace("_", "-")}
+        written = (one for form in sorted(forms) for one in self._by_word.get(form, ()))
+        if place := next((one.place for one in written if _is_data(one)), None):
+            return None if is_python else place
+        # What is derived from a name holds that name, so only then is the search worth its time.
+        words = flag.replace("-", "_")
+        if not any(name.strip("_") in words for name in self._proposal.by_name):
+            return None
+        derived = (one for one in self._inputs.derived if one.kind == "flag")
+        return next((one.place for one in derived if one.old in forms), None)
+
+    def _variable(self, name: str, is_python: bool, is_macro: bool) -> Place | None:
+        for one in () if is_python else filter(_is_data, self._by_word.get(name, ())):
+            if not is_macro or f"-D{name}" in one.text.before:
+                return one.place
+        if is_macro or not any(old.upper() in name for old in self._proposal.by_name):
+            return None
+        derived = (one for one in self._inputs.derived if one.kind == "variable")
+        return next((one.place for one in derived if one.old == name), None)
+
+    def _native(self, document: Document, mention: Mention) -> tuple[str, Place] | None:
+        model, name, native = self._model, mention.name, self._model.links.native
+        for one in self._by_word.get(name, ()):
+            if re.fullmatch(r"[\w:.<>]+", one.text.before) and _is_data(one):
+                defined = native.exported(name) or native.torch_op(name) or native.function(name)
+                if defined and defined.path == document.path and _may_name_op(model, one):
+                    return f"the native name `{name}`", one.place
+        symbols = [
+            symbol
+            for symbol in self._proposal.by_name.get(name, ())
+            if model.kind(symbol) != "local" and symbol.scope != MODULE_ITSELF
+            if document.path.endswith(CYTHON) or model.kind(symbol) != "parameter"
+        ]
+        line = document.text.text[max(mention.offset - 200, 0) : mention.end + 20]
+        forms = links.CYTHON_CALLBACKS if document.path.endswith(CYTHON) else links.CALLBACKS
+        if symbols and any(re.search(form.replace("NAME", name), line) for form in forms):
+            if not (document.path.endswith(CYTHON) and native.exported(name)):
+                return f"this use of `{name}`", model.place_of(symbols[0])
+        return None
+
+
+def flag_at(before: str, name: str) -> str:
+    """The whole flag that a word ends, if it ends one."""
+    start = re.search(r"(?<![\w-])--(?:no-)?\Z", before)
+    return f"{start[0]}{name}" if start and FLAG.fullmatch(start[0] + name) else ""
+
+
+def reads_variable(document: Document, mention: Mention) -> bool:
+    """Whether native code, or a script that never sets it, takes a word from the environment."""
+    before, name = document.around(mention)[0], mention.name
+    if not _VARIABLE.fullmatch(name) or is_native(document.path):
+        return bool(re.search(r'(?i:env)\w*\(\s*"\Z', before))
+    is_set = re.search(rf"\b{name}(?:=(?!.*\b{name}\b)|: )", document.text.text)
+    return before.endswith(("$", "${")) and not is_set
+
+
+def _is_given(before: str, after: str) -> bool:
+    """Whether a word of a Python string is the whole of it, or is given a value."""
+    return before.rstrip("-no")[-1:] in ("'", '"') and bool(re.match(r"""["'=]| \S+["']""", after))
+
+
+def _is_data(one: ChangedString) -> bool:
+    return getattr(one.file.exprs[one.expr], "role", "") == "data"
+
+
+def _may_name_op(model: Model, one: ChangedString) -> bool:
+    """A key of the program's own dicts names nothing native."""
+    parents = map(one.file.expr, one.file.parents(one.expr))
+    is_keyed = any(
+        one.expr in (*getattr(p, "keys", ()), getattr(p, "index", None)) for p in parents
+    )
+    return not (is_keyed and is_own_key(model, one))
