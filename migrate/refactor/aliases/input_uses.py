@@ -12,11 +12,11 @@ from migrate.findings import Place
 from migrate.refactor.aliases.files import source_of
 from migrate.refactor.aliases.find import Alias, find_aliases
 from migrate.refactor.aliases.signs import OLD_SPELLING
-from migrate.refactor.rename.examples import HISTORY
 from migrate.refactor.rename.mentions import is_document
 from migrate.syntax.lexer import scan
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.project import Project
+from migrate.workspace.provenance import HISTORY
 from migrate.workspace.settings import OWN_FILE, PYPROJECT
 from migrate.workspace.text import decode
 
