@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from migrate.findings import Place
+from migrate.flow.nodes import RETURN, AccessPath, Node
 from migrate.index.facts import OPAQUE, Attribute, Call
 from migrate.index.file import File
 from migrate.infer.calls import calls_of
@@ -50,6 +51,8 @@ class Site(NamedTuple):
     expr: int
     owner: int = OPAQUE  # the expression whose names it concerns
     names: tuple[int, ...] = ()  # of a sink: the expressions that give it a name
+    is_recursive: bool = False  # see `Entry`
+    is_handed_on: bool = False  # the function is named, and other code calls it
 
     @property
     def place(self) -> Place:
@@ -83,6 +86,19 @@ class Sites:
                 found += (s for s in self._in_file(file, kind) if literal or s.is_computed)
         return found
 
+    def handed_on(self, kinds: Iterable[Kind]) -> Iterator[Site]:
+        """The sources that are passed as functions, as in `map(vars, rows)`."""
+        for kind in kinds:
+            for file in self._program.files.load(self._paths(kind, None)):
+                for read in _mentions(file, _words(kind)):
+                    if self._is_handed_on(file, read, kind):
+                        yield Site(kind, file, read, is_handed_on=True)
+
+    @staticmethod
+    def result(site: Site, path: AccessPath) -> Node:
+        """What a source gives, or a part of that."""
+        return Node(site.file, site.expr, (RETURN, *path) if site.is_handed_on else path)
+
     def owners(self, site: Site, *, interprocedural: bool = True) -> Values:
         """What a site may look into."""
         program, file = self._program, site.file
@@ -115,7 +131,7 @@ class Sites:
         if entry.owner is not None:
             owner = given.get(entry.owner, by_keyword.get("target", OPAQUE))
         if entry.name is None:
-            return Site(entry.kind, file, index, owner)
+            return Site(entry.kind, file, index, owner, is_recursive=entry.is_recursive)
         name = given.get(entry.name, by_keyword.get(entry.keyword))
         if entry.kind in ("define", "declare") and name is None:
             return None
@@ -151,7 +167,7 @@ class Sites:
                     if site and site.kind == kind:
                         found[index] = site
                 if kind in (*ATTRIBUTE_SINKS, "import") and self._is_handed_on(file, read, kind):
-                    found[read] = Site(kind, file, read, OPAQUE, (OPAQUE,))
+                    found[read] = Site(kind, file, read, OPAQUE, (OPAQUE,), is_handed_on=True)
         return [found[index] for index in sorted(found)]
 
     def _is_handed_on(self, file: File, read: int, kind: Kind) -> bool:

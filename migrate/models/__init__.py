@@ -77,3 +77,7 @@ def reads_nothing(library: str) -> bool:
     """Whether models say of a whole library that a rename follows all that it reads."""
     parts = (aspects for dotted, aspects in _READS.items() if dotted.startswith(f"{library}."))
     return _READS.get(library) == () and not any(parts)
+
+
+def top_package(dotted: str) -> str:
+    return dotted.partition(".")[0]

@@ -39,6 +39,7 @@ class Entry(NamedTuple):
     owner: int | None = None
     name: int | None = None
     keyword: str = ""  # by which the name may be given instead
+    is_recursive: bool = False  # it makes tables of the records in the owner's fields too
 
 
 def _each(names: str, entry: Entry) -> dict[str, Entry]:
@@ -89,10 +90,13 @@ CALLS: Final = {
         Entry("outside", None, 0),
     ),
     **_each(
-        """builtins.vars builtins.globals builtins.locals dataclasses.asdict attr.asdict
-        attrs.asdict attr.fields_dict attrs.fields_dict msgspec.structs.asdict
-        typing.get_type_hints inspect.get_annotations""",
+        """builtins.vars builtins.globals builtins.locals attr.fields_dict attrs.fields_dict
+        msgspec.structs.asdict typing.get_type_hints inspect.get_annotations""",
         Entry("table", 0),
+    ),
+    **_each(
+        "dataclasses.asdict attr.asdict attrs.asdict msgspec.to_builtins",
+        Entry("table", 0, is_recursive=True),
     ),
     **_each("dataclasses.astuple attr.astuple attrs.astuple", Entry("values", 0)),
     "builtins.dir": Entry("list", 0),
@@ -126,7 +130,8 @@ METHODS: Final = {
     **_each("delattr spy", Entry("get", 0, 1, "name")),
     "object": Entry("get", 0, 1, "attribute"),  # `mocker.patch.object`
     **_each("getint getfloat getboolean has_option", Entry("outside", None, 1)),
-    **_each("_asdict model_dump", Entry("table", RECEIVER)),
+    "_asdict": Entry("table", RECEIVER),
+    "model_dump": Entry("table", RECEIVER, is_recursive=True),
     "__dir__": Entry("list", RECEIVER),
     **_each("glob rglob iterdir find_modules", Entry("files")),
 }
@@ -140,7 +145,7 @@ ATTRIBUTES: Final = {
     ),
     **_each("_fields __slots__ __match_args__", Entry("list", RECEIVER)),
     **_each("__code__ __kwdefaults__ __signature__", Entry("signature", RECEIVER)),
-    **_each("__name__ __qualname__", Entry("title", RECEIVER)),
+    **_each("__name__ __qualname__ co_name co_qualname", Entry("title", RECEIVER)),
 }
 
 # Attributes of what those sources give, with how each holds the name.

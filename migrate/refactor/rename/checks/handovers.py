@@ -97,11 +97,15 @@ class Handovers:
                     given = list(self.of_function(holder))
                 yield from (h._replace(how="annotation", place=place, trail=None) for h in given)
 
-    def is_held(self, cls: Class) -> bool:
-        """Whether a class's annotation, or an alias, names the class or a subclass."""
-        symbols = (one.file.symbol(one.scope) for one in self._with_subclasses(cls))
-        holders = (holder for one in symbols for _, holder in self._holders(one, _AS_FIELD))
-        return not all(isinstance(holder, Function) for holder in holders)
+    def holding(self, cls: Class) -> Iterator[Class]:
+        """The classes with an annotation that names a class or a subclass, also by an alias."""
+        named = [one.file.symbol(one.scope) for one in self._with_subclasses(cls)]
+        for symbol in named:
+            for _, holder in self._holders(symbol, _AS_FIELD):
+                if isinstance(holder, Class):
+                    yield holder
+                elif isinstance(holder, Symbol) and holder not in named:
+                    named.append(holder)
 
     def _find_direct(self, cls: Class) -> list[Handover]:
         model, found = self._model, []

@@ -14,7 +14,7 @@ from migrate.flow.nodes import Escape, Slice
 from migrate.index.facts import OPAQUE, Attribute, Call
 from migrate.index.symbols import Symbol
 from migrate.infer.values import Class, External, ExternalValue, Function
-from migrate.models import liveness
+from migrate.models import liveness, top_package
 from migrate.refactor.rename.checks.proposal import Proposal, route
 from migrate.refactor.rename.checks.reflection import Reflection
 from migrate.refactor.rename.checks.stored_keys import stored_key
@@ -96,7 +96,7 @@ class Libraries:
     def _reflective(self) -> list[str]:
         """The libraries that may use any member of an object, less those that only tools import."""
         model = self._model
-        tops = {_top(dotted) for dotted in model.search.imported}
+        tops = {top_package(dotted) for dotted in model.search.imported}
         return [
             top
             for top in sorted(tops)
@@ -110,13 +110,12 @@ class Libraries:
         """Code that gets both an object and the name of its member may look one up in the other."""
 
         def taker(escape: Escape) -> object:
-            return _top(escape.library) or (escape.file, escape.expr)
+            return top_package(escape.library) or (escape.file, escape.expr)
 
         told = {taker(escape): escape for escape in strings if escape.library or not escape.path}
         for escape in owners if told else ():
-            is_blind = (
-                escape.library in liveness.NON_REFLECTIVE and _top(escape.library) not in _SET_FLAGS
-            )
+            is_blind = escape.library in liveness.NON_REFLECTIVE
+            is_blind = is_blind and top_package(escape.library) not in _SET_FLAGS
             if (string := told.get(taker(escape))) and not escape.path and not is_blind:
                 message = f"{escape.reason} gets both the object and the name `{symbol.name}`"
                 related = (*route(string.trail), (string.place, "it gets the string here"))
@@ -147,7 +146,7 @@ class Libraries:
             return
         for escape in model.slices.module(symbol.path).escapes:
             dotted = escape.library
-            if _top(dotted) not in ("", "pytest", "mock", *sys.stdlib_module_names):
+            if top_package(dotted) not in ("", "pytest", "mock", *sys.stdlib_module_names):
                 if library.has_code(dotted) and library.may_use(dotted, symbol.name):
                     yield self._refusal(escape, symbol, f"may use its `{symbol.name}`")
 
@@ -178,9 +177,9 @@ class Libraries:
             dotted = escape.library
             if not dotted or dotted.rpartition(".")[2] in models.RELAYING_CALLS:
                 continue
-            if _top(dotted) not in _TAKE_TYPES and library.passes(dotted, name):
+            if top_package(dotted) not in _TAKE_TYPES and library.passes(dotted, name):
                 yield self._refusal(escape, symbol, f"may pass `{name}=` to it")
-            if is_flag and _top(dotted) in self._declarers(function, flag):
+            if is_flag and top_package(dotted) in self._declarers(function, flag):
                 yield self._refusal(escape, symbol, f"may fill it from {flag}")
         for escape in found.escapes if senders else ():
             # After `signal.connect(f)`, the keywords of `signal.send(size=1)` go to `f`.
@@ -215,7 +214,7 @@ class Libraries:
             file.expr(c) for i in file.facts.texts if file.text(i) == flag for c in file.parents(i)
         )
         callees = (self._model.types.value(file, call.func) for call in calls if type(call) is Call)
-        tops = {_top(dotted) for values in callees for dotted in _libraries(values)}
+        tops = {top_package(dotted) for values in callees for dotted in _libraries(values)}
         return tops - {*sys.stdlib_module_names, "click", "typer", "rich_click"}
 
     def _find_senders(self, keyword: str) -> dict[str, Place]:
@@ -247,7 +246,3 @@ class Libraries:
 
 def _libraries(callees: Iterable[object]) -> list[str]:
     return sorted(one.dotted for one in callees if isinstance(one, External | ExternalValue))
-
-
-def _top(dotted: str) -> str:
-    return dotted.partition(".")[0]

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from migrate.flow.nodes import Escape, Sink, Slice
+from migrate.flow.nodes import RETURN, VALUE, Escape, Sink, Slice
 from migrate.flow.sites import Site
+from migrate.index.facts import Attribute
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
+from migrate.infer.frameworks import slots
 from migrate.infer.values import (
+    UNKNOWN,
     Class,
     ClassObject,
     ExternalValue,
@@ -20,6 +23,8 @@ from migrate.infer.values import (
     Value,
     just,
 )
+from migrate.models import top_package
+from migrate.refactor.rename.checks.handovers import Handovers
 from migrate.refactor.rename.checks.proposal import Proposal, Related, route
 from migrate.refactor.rename.checks.strings.mentions import StringMentions
 from migrate.references.keys import in_namespace, is_metaclass
@@ -77,6 +82,56 @@ class Owners:
                     return Reach(symbol, True, way)
                 found = found or Reach(symbol, False, way)
         return found
+
+    def through_holders(self, site: Site, name: str) -> Reach | None:
+        """A listing that is applied to its own values reaches the objects in an object.
+
+        It is applied so by recursion, or by the library that it is a callback of.
+        """
+        model = self._model
+        if site.kind != "table" or not self.is_open(site):
+            return None
+        values = model.graph.forward([model.sites.result(site, (VALUE,))])
+        callers = [one.library for one in values.escapes if one.path[:1] == (RETURN,)]
+        if values.escapes and (around := slots.class_around(site.file, site.expr)):
+            callers += model.hierarchy.ancestry(around).external
+        libraries = {*map(top_package, callers)} - {""}
+        place = site.file, site.owner
+        is_recursive = any((one.file, one.held) == place and not one.path for one in values.sinks)
+        for symbol in self._proposal.members(name) if libraries or is_recursive else ():
+            for cls in self._with_holders(symbol):
+                holders, found = self._holders(cls)
+                if is_recursive and place in holders:
+                    return Reach(symbol, True, holders[place])
+                for escape in found.escapes:
+                    if top_package(escape.library) in libraries:
+                        return Reach(symbol, True, escape)
+        return None
+
+    def _with_holders(self, member: Symbol) -> Iterator[Class]:
+        """A member's class, the classes whose attributes hold its objects, and so on."""
+        model = self._model
+        classes = self._classes_of([member])
+        for cls in classes:
+            yield cls
+            stores = (one for one in self._holders(cls)[1].sinks if one.how == "stored")
+            attributes = [
+                symbol
+                for one in stores
+                if type(one.file.expr(one.by)) is Attribute
+                for symbol in sorted(model.types.members.of_attribute(one.file, one.by).symbols)
+            ]
+            holding = (*self._classes_of(attributes), *model.once(Handovers).holding(cls))
+            classes += [one for one in dict.fromkeys(holding) if one not in classes]
+
+    def _classes_of(self, members: list[Symbol]) -> list[Class]:
+        return [Class(self._model.files[one.path], one.scope) for one in members if one.scope > 0]
+
+    def is_unknown(self, site: Site) -> bool:
+        """A library's object, such as a frame's code, may stand for the project's function."""
+        owners = self._model.sites.owners(site)
+        is_code = site.file.last_name(site.expr).startswith("co_")
+        return bool(owners & UNKNOWN) or (is_code and self.is_open(site))
 
     def is_open(self, site: Site) -> bool:
         return any(map(self._may_be_any, self._model.sites.owners(site)))

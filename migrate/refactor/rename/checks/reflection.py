@@ -10,6 +10,7 @@ from migrate.findings import Finding, Place
 from migrate.index.symbols import Data, Symbol
 from migrate.infer import frameworks
 from migrate.infer.values import Class, ExternalInstance, ExternalValue, Function
+from migrate.models import top_package
 from migrate.models.library import Aspect
 from migrate.refactor.rename.checks.handovers import Handover, Handovers
 from migrate.refactor.rename.checks.proposal import Proposal, route
@@ -100,12 +101,14 @@ class Reflection:
     def _declared(self, cls: Class, symbol: Symbol) -> Iterator[Finding]:
         """`size = lib.Field()` is told its name: by Python, or by a base from the same library."""
         model = self._model
-        bases = {_top(base) for base in model.hierarchy.ancestry(cls).external}
+        bases = {top_package(base) for base in model.hierarchy.ancestry(cls).external}
         assigned = (b.value for b in cls.body.bindings[symbol.name] if b.kind == "assign")
         for value in (one for index in assigned for one in model.types.value(cls.file, index)):
             dotted = value.dotted if isinstance(value, ExternalInstance | ExternalValue) else ""
             if dotted and models.names_read(dotted) is None:
-                if _top(dotted) in bases or model.library.members(dotted).covers("__set_name__"):
+                if top_package(dotted) in bases or model.library.members(dotted).covers(
+                    "__set_name__"
+                ):
                     message = f"`{dotted}` may make a key or a label of the name `{symbol.name}`"
                     yield Finding("error", "stored-key", model.place_of(symbol), message, _HINT)
 
@@ -128,9 +131,9 @@ class Reflection:
         self, cls: Class, symbol: Symbol, place: Place, takers: Iterable[str], given: list[Handover]
     ) -> Iterator[Finding]:
         """A library that gets both an object and a name may look one up in the other."""
-        tops = {_top(one) for one in takers if models.names_read(one) != ()}
+        tops = {top_package(one) for one in takers if models.names_read(one) != ()}
         for one in (*given, *self._handovers.of_objects(cls)) if tops else ():
-            if _top(one.library) in tops:
+            if top_package(one.library) in tops:
                 if self._model.library.reflection.of_argument(one.library, "lookups"):
                     message = f"`{one.library}` may take this to name `{symbol.name}`"
                     related = one.place, f"it gets `{cls.body.name}` here"
@@ -157,7 +160,3 @@ class Reflection:
             while file.scopes[scope].kind == "class":
                 yield from self._model.hierarchy.ancestry(Class(file, scope)).external
                 scope = file.enclosing(scope)
-
-
-def _top(dotted: str) -> str:
-    return dotted.partition(".")[0]

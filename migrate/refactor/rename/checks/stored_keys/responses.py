@@ -27,7 +27,7 @@ def routes(model: Model) -> Iterator[tuple[Function, endpoints.Route]]:
 def may_be_returned(model: Model, cls: Class) -> bool:
     """What a route returns escapes, itself or inside an object whose class declares it."""
     escapes = model.slices.objects(cls, until_escape=True).escapes
-    return bool(escapes) or model.once(Handovers).is_held(cls)
+    return bool(escapes) or any(model.once(Handovers).holding(cls))
 
 
 def returned(model: Model, function: Function) -> Values:

@@ -113,8 +113,11 @@ class Lookups:
                 and (use := key_use(sink.file, sink.by))
             ):
                 names = self._names(lookup := Lookup(sink.file, sink.by, use.key))
-                if names.is_open or any(
-                    HOLE in one and fits(one, member.name) for one in names.patterns
+                tie = self._mentions.made_into(member.name, sink.file, use.key)
+                if (
+                    names.is_open
+                    or any(HOLE in one and fits(one, member.name) for one in names.patterns)
+                    or (tie and not tie.escape)
                 ):
                     message = f"a name from data may pick `{member.name}`"
                     yield self._refusal(lookup, Reach(member, True), message)
@@ -214,7 +217,7 @@ class Lookups:
     def _by_any_name(self, lookup: Lookup, name: str, reach: Reach) -> Iterator[Finding]:
         tie = self._mentions.tie(name, reach.is_sure)
         if not tie and reach.is_sure:
-            tie = self._mentions.cut_to(name, lookup.file, lookup.name)
+            tie = self._mentions.made_into(name, lookup.file, lookup.name)
         if tie:
             message = f"this name is not known, and may be the `{name}` that data spells"
             yield _with(self._refusal(lookup, reach, message), *tie.related())

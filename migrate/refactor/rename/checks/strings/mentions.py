@@ -20,6 +20,7 @@ from migrate.infer import frameworks
 from migrate.models.summaries import RAISED
 from migrate.refactor.rename.checks.proposal import Proposal, Related, route
 from migrate.refactor.rename.hints import OLD_NAME_STAYS
+from migrate.refactor.rename.words import split_words
 from migrate.workspace.text import decode
 
 CONFIGURATION = (
@@ -67,6 +68,7 @@ class StringMentions:
     def __init__(self, proposal: Proposal) -> None:
         self._proposal, self._model = proposal, proposal.model
         self.within, self.of = cache(self._within), cache(self._of)
+        self._resembling = cache(self._find_resembling)
         self.tie, self._files = cache(self._tie), cache(self._files_ending_in)
 
     def slice(self, mention: StringMention) -> Slice:
@@ -187,21 +189,39 @@ class StringMentions:
         others = (one for one in self.in_other_files(name, ("",)) if self._is_read(one.place.path))
         return next(map(Tie, chain(flags, others)), None)
 
-    def cut_to(self, name: str, file: File, expr: int) -> Tie | None:
-        """A longer name in a string, such as `"do_run"`, that is cut to this one on the way."""
-        model, longer = self._model, re.compile(rf"\w*_{name}|{name}_\w*")
-        quoted = rf"""{name}(?:(?<=_{name})["']|(?<=["']{name})_)"""
-        for holder in model.files.load(
-            model.search.matching(quoted, model.search.files_with_text(name))
-        ):
+    def made_into(self, name: str, file: File, expr: int) -> Tie | None:
+        """A string such as `"do_run"` or `"Open-Door"` that becomes the name on its way somewhere.
+
+        One with just the name's words counts also if it escapes, as into `re.sub`.
+        """
+        escaped = None
+        for one, is_whole in self._resembling(name):
+            found = self.slice(one)
+            sinks = (s for s in found.sinks if (s.file, s.held) == (file, expr))
+            if any(sink.text and sink.text.before == name for sink in sinks):
+                return Tie(one)
+            for escape in found.escapes if is_whole else ():
+                if escape.library != RAISED and escape.text and HOLE not in escape.text.before:
+                    escaped = escaped or Tie(one, escape)
+        return escaped
+
+    def _find_resembling(self, name: str) -> list[tuple[StringMention, bool]]:
+        """The short strings with the name's letters, and whether they are its words respelled."""
+        model, words = self._model, [word.text.lower() for word in split_words(name)]
+        letters, found = "[-_ ]?".join(map(re.escape, words)), []
+        like = re.compile(rf"(?i)([\w-]*?){letters}([\w-]*)")
+        longest = max(words, key=len, default=name)
+        holding = model.tree.files_containing_folded([longest], [""])
+        paths = sorted({*holding}.intersection(model.tree.python_paths()))
+        for holder in model.files.load(model.search.matching(rf"(?i){letters}[\w-]*[\"']", paths)):
             for index in holder.facts.texts:
-                text, place = holder.text(index) or "", Place(holder.path, holder.line(index))
-                if longer.fullmatch(text) and place not in self._proposal.reworded:
-                    one = StringMention(place, holder, index, marked(text, name, text.rfind(name)))
-                    sinks = (s for s in self.slice(one).sinks if (s.file, s.held) == (file, expr))
-                    if any(sink.text and sink.text.before == name for sink in sinks):
-                        return Tie(one)
-        return None
+                text = holder.text(index) or ""
+                if text != name and (fit := like.fullmatch(text)):
+                    place, end = Place(holder.path, holder.line(index)), fit.start(2)
+                    if place not in self._proposal.reworded:
+                        one = StringMention(place, holder, index, marked(text, text[:end]))
+                        found.append((one, len(words) > 1 and not any(fit.groups())))
+        return found
 
     def _in_enumeration(self, name: str) -> Symbol | None:
         """A member that keeps its name, which `.name` makes a string of."""
@@ -258,9 +278,13 @@ def _is_data(mention: StringMention) -> bool:
 
 @cache
 def _embedded(name: str) -> re.Pattern[str]:
-    """A key or value of JSON, a key of YAML or INI, a group of a pattern, or a column of SQL."""
+    """A key or value of JSON, a key of YAML or INI, a group of a pattern, or a column.
+
+    A column is one of SQL, or stands in the first line of comma-separated values.
+    """
     return re.compile(
         rf"[\"']{name}[\"']\s*:|\":\s*\"{name}\"|^\s*{name}\s*[:=]\s*\S|^--{name}$"
-        rf"|\?P<{name}>|(?i:select)\b.*\b{name}\b",
+        rf"|\?P<{name}>|(?i:select)\b.*\b{name}\b"
+        rf"|\A(?=.*[,;\t])(?:\w+[,;\t])*{name}(?:[,;\t]\w+)*\r?\n.",
         re.MULTILINE,
     )

@@ -10,6 +10,7 @@ from migrate.findings import Place
 from migrate.flow.nodes import (
     ITEM,
     KEY,
+    VALUE,
     AccessPath,
     KeywordName,
     Level,
@@ -20,8 +21,9 @@ from migrate.flow.nodes import (
     parameter_nodes,
 )
 from migrate.flow.sites import Site
-from migrate.index.facts import Attribute, Text
+from migrate.index.facts import Attribute, Name, Text
 from migrate.index.symbols import Occurrence, Symbol
+from migrate.infer.frameworks import slots
 from migrate.infer.values import UNKNOWN, Class, ClassObject, Function, Instance
 from migrate.models.reflection import LISTERS, Kind
 from migrate.refactor.rename.checks.owners import Owners, Reach
@@ -29,6 +31,7 @@ from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.checks.strings.lookups import Lookups
 from migrate.refactor.rename.checks.strings.mentions import StringMentions, forms
 from migrate.refactor.rename.checks.strings.operations import changes_answer, is_outside
+from migrate.references.model import Model
 
 Origin = Literal["literal", "keyword", "hook", "listing", "table", "title"]
 
@@ -128,16 +131,32 @@ class Sources:
             is_tied = is_kept or self._is_spelled(name)
             near |= self._lookups.files_near(name)
             at_stake = self._lookups.fragments.files(name) | self._naming_variables
-        for site in model.sites.of(LISTERS, None if is_tied else near | at_stake):
+        sites = model.sites.of(LISTERS, None if is_tied else near | at_stake)
+        for site in (*sites, *(model.sites.handed_on(LISTERS) if is_tied else ())):
             listed = [symbol for symbol in symbols if self._lists(site, symbol)]
             is_needed = is_tied or (site.kind != "table" and any(map(proposal.is_unused, listed)))
             reach = owners.known(site, listed, interprocedural=is_needed) if listed else None
             if listed and not reach and (is_tied or self._is_telling(site, name)):
                 reach = owners.possible(site, name)
+            if listed and is_tied and not (reach and reach.is_sure):
+                reach = owners.through_holders(site, name) or reach
+            if site.is_recursive:
+                yield from self._nested(site, listed)
             if reach and reach.symbol in listed:
                 origin: Origin = "listing" if site.kind in ("list", "pairs") else "table"
-                starts = (Node(site.file, site.expr, _PATHS[site.kind]),)
+                starts = (model.sites.result(site, _PATHS[site.kind]),)
                 yield Source(origin, site.place, starts, reach)
+
+    def _nested(self, site: Site, symbols: list[Symbol]) -> Iterator[Source]:
+        """`asdict` makes a table of each record that its argument's fields are declared to hold."""
+        model = self._model
+        for symbol in (symbol for symbol in symbols if model.kind(symbol) == "field"):
+            owners = (one.cls for one in model.sites.owners(site) if isinstance(one, Instance))
+            cls = Class(model.files[symbol.path], symbol.scope)
+            paths = {path for owner in owners for path in _field_paths(model, owner, cls)}
+            starts = tuple(model.sites.result(site, (*p, KEY)) for p in sorted(paths, key=repr))
+            if starts:
+                yield Source("table", site.place, starts, Reach(symbol, True))
 
     def _is_telling(self, site: Site, name: str) -> bool:
         """Whether what it lists is tested for a part of this name, or names something outside."""
@@ -167,7 +186,7 @@ class Sources:
         """An instance's table has no methods, and a list of fields has nothing else."""
         kind, called = self._model.kind(symbol), site.file.last_name(site.expr)
         if kind in ("local", "parameter"):
-            return site.owner < 0
+            return site.owner < 0 and not site.is_handed_on
         if symbol.scope == 0 or called in ("dir", "__dir__") or site.kind == "pairs":
             return site.kind != "fields"
         if called not in ("vars", "__dict__"):
@@ -212,7 +231,7 @@ class Sources:
         # An unknown `__name__` that meets this very name is evidence enough of whose it is.
         if self._is_spelled(symbol.name):
             for site in model.sites.of(["title"]):
-                if site not in reached and model.sites.owners(site) & UNKNOWN:
+                if site not in reached and self._owners.is_unknown(site):
                     yield _at("title", site, Reach(symbol, False, next(iter(found.escapes), None)))
 
     def _signatures(self, symbol: Symbol) -> Iterator[Source]:
@@ -275,6 +294,24 @@ class Sources:
             return True
         visitors = (rf"def \w+_{form}\(" for form in (name, name.lower()) if name[0].isupper())
         return any(search.matching(one, search.files_with_text(one[7:-2])) for one in visitors)
+
+
+def _field_paths(model: Model, outer: Class, inner: Class) -> Iterator[AccessPath]:
+    """The ways by which one record holds another, once both are made into dicts."""
+    pending: list[tuple[Class, AccessPath]] = [(outer, ())]
+    seen = {outer}
+    for holder, path in pending:
+        for cls in model.hierarchy.ancestry(holder).classes:
+            for name, (binding, *_) in cls.body.bindings.items():
+                is_generic = type(cls.file.expr(binding.annotation)) is not Name
+                containers = [(), (ITEM,), (VALUE,)] if is_generic else [()]
+                steps = [(*path, Level("value", name), *one) for one in containers]
+                for held in slots.classes_in(model, cls.file, binding.annotation):
+                    if inner in model.hierarchy.ancestry(held).classes:
+                        yield from steps
+                    elif held not in seen:
+                        seen.add(held)
+                        pending += ((held, step) for step in steps)
 
 
 def _at(origin: Origin, site: Site, reach: Reach) -> Source:
