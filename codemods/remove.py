@@ -1,6 +1,6 @@
-"""Remove statements, imported names and `__all__` entries from a source, and nothing else.
+"""Remove statements and parts of statements from a source, and nothing else.
 
-Whole statements are cut by their lines. Only a statement that loses part of itself goes through
+Whole statements are cut by their lines. Only an import or a list that loses a name goes through
 libcst, which is many times slower than `ast`.
 """
 
@@ -12,9 +12,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from codemods.remove_lines import LINE_LENGTH, Gap, Lines, is_string
+from codemods.remove_entries import Subject, without_entry
+from codemods.remove_items import Function, without_arguments, without_parameters
+from codemods.remove_lines import LINE_LENGTH, Edit, Gap, Lines, is_string
 
-_Edit = tuple[int, int, str]
+_ASSIGNS = re.compile(r"(?:[^=#]|#[^\r\n]*)*+=[\s\\]*")
 _NOQA = "  # noqa: F401"
 
 
@@ -30,14 +32,20 @@ class Removals:
     marked: set[ast.alias] = field(default_factory=set)
     # Imports that lose every name, each with the statement that keeps its effect.
     replaced: dict[ast.stmt, str] = field(default_factory=dict)
+    # Calls and functions, each with the arguments or parameters that it loses.
+    items: dict[ast.Call | Function, set[ast.AST]] = field(default_factory=dict)
+    # Assignments that lose some targets, and still work out their value.
+    targets: dict[ast.Assign | ast.AnnAssign, set[ast.AST]] = field(default_factory=dict)
+    # Docstrings, each with the names whose entries it loses.
+    entries: dict[ast.stmt, set[tuple[str, Subject]]] = field(default_factory=dict)
 
 
 def remove(source: str, tree: ast.Module, removals: Removals) -> str:
     """The source without what `removals` names. `tree` is the source's syntax tree."""
     cutter = _Cutter(source, removals)
-    edits = sorted([*cutter.block(tree, tree.body, 0), *cutter.displays(removals.strings)])
+    edits = [*cutter.block(tree, tree.body, 0), *cutter.displays(removals.strings), *cutter.parts()]
     pieces, done = [], 0
-    for start, end, text in edits:
+    for start, end, text in sorted(edits):
         if start >= done:  # else it lies within something that has gone
             pieces += [source[done:start], text]
             done = end
@@ -61,7 +69,7 @@ class _Cutter:
     def __init__(self, source: str, removals: Removals) -> None:
         self.source, self.lines, self.removals = source, Lines(source), removals
 
-    def displays(self, strings: Mapping[ast.expr, set[str]]) -> Iterator[_Edit]:
+    def displays(self, strings: Mapping[ast.expr, set[str]]) -> Iterator[Edit]:
         for display, gone in strings.items():
             from codemods.remove_names import without_strings
 
@@ -69,13 +77,44 @@ class _Cutter:
             lead = self.source[self.lines.starts[display.lineno] : start]
             yield start, end, without_strings(self.source[start:end], gone, lead)
 
-    def block(self, parent: ast.AST, body: list[ast.stmt], floor: int) -> Iterator[_Edit]:
+    def parts(self) -> Iterator[Edit]:
+        source, lines = self.source, self.lines
+        for owner, gone in self.removals.items.items():
+            if isinstance(owner, ast.Call):
+                yield from without_arguments(source, lines, owner, gone)
+            else:
+                yield from without_parameters(source, lines, owner, gone)
+        for assignment, gone in self.removals.targets.items():
+            yield from self._without_targets(assignment, gone)
+        for docstring, names in self.removals.entries.items():
+            start, end = lines.span(docstring)
+            text = source[start:end]
+            for name, subject in sorted(names):
+                text = without_entry(text, name, subject)
+            yield start, end, text
+
+    def _without_targets(
+        self, assignment: ast.Assign | ast.AnnAssign, gone: set[ast.AST]
+    ) -> Iterator[Edit]:
+        start = self.lines.span(assignment)[0]
+        if isinstance(assignment, ast.Assign):
+            targets = [(target, target) for target in assignment.targets]
+        else:
+            targets = [(assignment.target, assignment.annotation)]
+        for target, last in targets:
+            sign = _ASSIGNS.match(self.source, self.lines.span(last)[1])
+            assert sign is not None
+            if target in gone:
+                yield start, sign.end(), ""
+            start = sign.end()
+
+    def block(self, parent: ast.AST, body: list[ast.stmt], floor: int) -> Iterator[Edit]:
         """The edits to one block. `floor` is a line above it that is not a comment."""
         gone = self._gone(body)
         kept = [statement for statement in body if statement not in gone]
         for statement in kept:
             yield from self._within(statement)
-        has_docstring = isinstance(parent, ast.Module | ast.ClassDef)
+        has_docstring = isinstance(parent, ast.Module | ast.ClassDef | Function)
         if has_docstring and kept and kept[0] is not body[0] and is_string(kept[0]):
             gone.remove(last := body[body.index(kept[0]) - 1])
             yield self._as_pass(last)  # or the string would become the docstring
@@ -116,7 +155,7 @@ class _Cutter:
                 gone.add(statement)
         return gone
 
-    def _within(self, statement: ast.stmt) -> Iterator[_Edit]:
+    def _within(self, statement: ast.stmt) -> Iterator[Edit]:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             yield from self._import(statement)
             return
@@ -125,7 +164,7 @@ class _Cutter:
             yield from self.block(statement, body, floor)
             floor = body[-1].end_lineno or floor
 
-    def _import(self, statement: ast.Import | ast.ImportFrom) -> Iterator[_Edit]:
+    def _import(self, statement: ast.Import | ast.ImportFrom) -> Iterator[Edit]:
         start, end = self.lines.span(statement)
         line_end = self.lines.end_of(statement.end_lineno or statement.lineno)
         text, rest = self.source[start:end], self.source[end:line_end]
@@ -168,7 +207,7 @@ class _Cutter:
                 rows.append([statement])
         return rows
 
-    def _from_shared_line(self, row: list[ast.stmt], gone: set[ast.stmt]) -> Iterator[_Edit]:
+    def _from_shared_line(self, row: list[ast.stmt], gone: set[ast.stmt]) -> Iterator[Edit]:
         spans = [self.lines.span(statement) for statement in row]
         last_kept = max(i for i, statement in enumerate(row) if statement not in gone)
         for index in range(last_kept):
@@ -177,16 +216,16 @@ class _Cutter:
         if last_kept < len(row) - 1:
             yield spans[last_kept][1], spans[-1][1], ""
 
-    def _as_pass(self, statement: ast.stmt) -> _Edit:
+    def _as_pass(self, statement: ast.stmt) -> Edit:
         start, end = self.lines.span(statement)
         if (first := self.lines.first_line(statement)) < statement.lineno:  # decorators
             start = self.lines.starts[first] + len(self.lines.indent(first))
         return start, end, "pass"
 
-    def _pass_inline(self, body: list[ast.stmt]) -> Iterator[_Edit]:
+    def _pass_inline(self, body: list[ast.stmt]) -> Iterator[Edit]:
         yield self.lines.span(body[0])[0], self.lines.span(body[-1])[1], "pass"
 
-    def _emptied(self, parent: ast.AST, body: list[ast.stmt], floor: int) -> _Edit:
+    def _emptied(self, parent: ast.AST, body: list[ast.stmt], floor: int) -> Edit:
         """A block that loses everything holds `pass`, but an `else` just goes."""
         lines = self.lines
         first, last = lines.comments_above(body[0], floor), lines.comments_below(body[-1])
@@ -203,7 +242,7 @@ class _Cutter:
             return lines.starts[first], lines.starts[last + 1], ""
         return lines.starts[first], lines.end_of(last), lines.indent(body[0].lineno) + "pass"
 
-    def _cut(self, gap: Gap, rows: Sequence[list[ast.stmt]], floor: int) -> Iterator[_Edit]:
+    def _cut(self, gap: Gap, rows: Sequence[list[ast.stmt]], floor: int) -> Iterator[Edit]:
         """Cut a run of statements. Comments between them that are nobody's own stay."""
         lines, spans = self.lines, list[tuple[int, int]]()
         floor = (gap.previous.end_lineno or floor) if gap.previous else floor

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 LINE_LENGTH = 88  # black's default, and the shortest in common use
 
+Edit = tuple[int, int, str]  # the text that takes the place of a span
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _Import = ast.Import | ast.ImportFrom
 
@@ -48,7 +49,9 @@ class Lines:
         row = self.rows[line].encode("utf-8", "surrogatepass")
         return self.starts[line] + len(row[:byte_column].decode("utf-8", "surrogatepass"))
 
-    def span(self, node: ast.stmt | ast.expr | ast.alias) -> tuple[int, int]:
+    def span(
+        self, node: ast.stmt | ast.expr | ast.alias | ast.arg | ast.keyword
+    ) -> tuple[int, int]:
         assert node.end_lineno is not None and node.end_col_offset is not None
         start = self.offset(node.lineno, node.col_offset)
         return start, self.offset(node.end_lineno, node.end_col_offset)

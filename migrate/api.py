@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, cast
@@ -115,11 +115,13 @@ def plan_prune(
     *,
     api: ApiLevel | None = None,
     since: str | None = None,
+    include: Sequence[str] = (),
     keep: Sequence[str] = (),
     edits: bool = True,
 ) -> Plan:
     """Plan the removal of these symbols, or else of all dead code.
 
+    `include` adds "fields", "parameters" or "modules" to a sweep.
     `keep` adds to the setting of that name.
     Without `edits`, the plan has only its report, which is much faster to make.
     """
@@ -128,7 +130,7 @@ def plan_prune(
     def without(names: Sequence[str]) -> Plan:
         kept = (*project.settings.keep, *keep, *map(glob.escape, names))
         view = replace(project, settings=replace(project.settings, keep=kept))
-        return planner(view, symbols, api=api, since=since, edits=edits)
+        return planner(view, symbols, api=api, since=since, include=include, edits=edits)
 
     plan = without(())
     needed, findings = _needed_out_of_view(project, plan)
@@ -146,15 +148,23 @@ def plan_prune(
 
 def _needed_out_of_view(project: Project, plan: Plan) -> tuple[list[str], list[Finding]]:
     """The removed symbols that code out of view may use, and the places."""
-    if not (removed := _rows(plan, "removed")):
+    if not (removed := [row for row in _rows(plan, "removed") if row["kind"] != "local"]):
         return [], []
     from migrate.workspace.unseen import Unseen
 
     unseen = Unseen(project)
-    names = {row["symbol"]: re.split("[.:]", row["symbol"].rstrip(":"))[-1] for row in removed}
+    names = {row["symbol"]: _spelled_outside(row) for row in removed}
     uses = unseen.uses({*names.values()}, {row["path"] for row in removed})
     findings = [*unseen.unsearched(), *(one for found in uses.values() for one in found)]
     return [symbol for symbol, name in names.items() if name in uses], findings
+
+
+def _spelled_outside(row: Mapping[str, Any]) -> str:
+    """The name that other files use for a removed symbol: for a parameter, its function's."""
+    names = re.split("[.:]", row["symbol"].rstrip(":"))
+    if row["kind"] == "parameter":
+        return names[-3] if names[-2] == "__init__" else names[-2]
+    return names[-1]
 
 
 def _with_findings(plan: Plan, more: Iterable[Finding]) -> Plan:

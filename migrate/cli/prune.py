@@ -17,6 +17,14 @@ def prune_dead(
     since: Annotated[
         str | None, Option("--since", metavar="REV", help="Only what became dead since REV.")
     ] = None,
+    include: Annotated[
+        list[str] | None,
+        Option(
+            "--include",
+            metavar="KINDS",
+            help="Sweep for these too: fields, parameters, modules. Divided by commas.",
+        ),
+    ] = None,
     keep: Annotated[
         list[str] | None,
         Option("--keep", metavar="NAME", help="Take this symbol for live. Globs; repeatable."),
@@ -37,6 +45,8 @@ def prune_dead(
     Examples:
       migrate prune-dead --diff                       see all that would go
       migrate prune-dead Pool.copy_slots              one method, its helpers and their imports
+      migrate prune-dead Pool.grow.verbose            a parameter, with its arguments
+      migrate prune-dead --include fields,parameters  also what is set or passed, and never read
       migrate prune-dead --api none                   nothing outside imports this project
       migrate prune-dead --since origin/main --check  in CI: does this branch leave dead code?
     """
@@ -49,6 +59,7 @@ def prune_dead(
             symbols or (),
             api=api_level,
             since=since,
+            include=[kind.strip() for kinds in include or () for kind in kinds.split(",")],
             keep=keep or (),
             edits=diff or not check,
         )

@@ -209,6 +209,37 @@ FRAME_READERS = Names("ply.* fire")
 TEST_COLLECTORS = r"pytest[-_](?:relaxed|describe|spec)\b|def pytest_pycollect_makeitem"
 # What is stored under one of these names takes the place of something else.
 SUBSTITUTING = frozenset({"return_value", "side_effect", "wraps", "__class__", "__bases__"})
+# These pass arguments on without looking at them. Any other decorator may need a parameter.
+SIGNATURE_BLIND_DECORATORS = Names(
+    "builtins.staticmethod builtins.classmethod abc.abstractmethod contextlib.contextmanager",
+    "contextlib.asynccontextmanager typing.* typing_extensions.* warnings.deprecated triton.jit",
+    "torch.no_grad torch.enable_grad torch.inference_mode torch.compile",
+)
+# These neither call their subclasses nor keep the arguments, as an exception does.
+SIGNATURE_BLIND_BASES = Names(
+    "torch.nn.Module torch.utils.data.Dataset threading.Thread collections.abc.Iterator",
+    "collections.abc.Iterable collections.abc.Sized contextlib.AbstractContextManager",
+)
+# Plain bases that go through all the attributes of an object, or of its class.
+STATEFUL_BASES = Names(
+    "types.* argparse.Namespace optparse.Values ctypes.* logging.LogRecord ast.AST threading.local",
+    "typing.NamedTuple typing.TypedDict typing_extensions.NamedTuple typing_extensions.TypedDict",
+    "collections.namedtuple collections.namedtuple() pydantic.* msgspec.* torch.Tensor",
+    "torch.optim.* torch.autograd.* enum.*",
+)
+# Of the libraries that call no member by name, the parts that read all of an object's attributes.
+STATE_READERS = Names(
+    "pickle.* shelve.* marshal.* copyreg.* multiprocessing.* concurrent.* json.* gc.*",
+    "sys.getsizeof string.* torch.save torch.distributed.* torch.multiprocessing.* numpy.save",
+)
+# By their last names, calls that hold an object or ask for its class, and do not look into it.
+HOLDING_CALLS = Names(
+    "isinstance issubclass super type id len cast TypeVar getattr hasattr setattr callable",
+    "append appendleft extend insert put put_nowait list tuple deque enumerate zip reversed iter",
+    "next replace copy deepcopy assertIsInstance assertIs assertIsNot assertIsNotNone",
+)
+# Members of an object or a container that compare or show what is in it.
+COMPARING_MEMBERS = Names("index count remove sort __repr__ __str__ __eq__ __hash__ __format__")
 
 
 def is_plain_base(dotted: str) -> bool:

@@ -100,7 +100,7 @@ def root(tmp_path, monkeypatch):
 def sweeps(monkeypatch):
     """Has an item for each sweep that is made."""
     made, sweep = [], plan.sweep
-    monkeypatch.setattr(plan, "sweep", lambda liveness: made.append(1) or sweep(liveness))
+    monkeypatch.setattr(plan, "sweep", lambda *given: made.append(1) or sweep(*given))
     return made
 
 

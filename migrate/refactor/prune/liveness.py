@@ -44,10 +44,14 @@ class Liveness:
         *,
         named: Collection[Symbol] = (),
         ignored: Collection[Symbol] = (),
+        retired: Collection[Symbol] = (),
     ) -> None:
-        """`named` lose their standing as API. What only `ignored` reach is dead, as they are."""
-        self.model = model
-        self.graph = ReachGraph(model, api, named, ignored)
+        """`named` lose their standing as API. What only `ignored` reach is dead, as they are.
+
+        Only code that names them keeps the `retired`, and no reflection does.
+        """
+        self.model, self.api = model, api
+        self.graph = ReachGraph(model, api, named, ignored, retired)
         self.code = self.graph.code
         self.solver = Solver(self.graph)
         self._production = Solver(ProductionGraph(self.graph, self.solver))
@@ -58,13 +62,13 @@ class Liveness:
     def is_dead(self, node: ReachNode) -> bool:
         return not self.solver.reaches(node, Level.UNPROVEN)
 
-    def is_unreferenced(self, symbol: Symbol, dead: Collection[Symbol] = ()) -> bool:
+    def is_unreferenced(self, symbol: Symbol) -> bool:
         """Whether only it and dead code refer to it.
 
         Unlike `is_dead`, this asks nothing of its class, whose chain may cross the project.
         """
         sources = (edge.source for edge in self.graph.edges(symbol, Level.UNPROVEN))
-        return all(s is not None and (s == symbol or s in dead or self.is_dead(s)) for s in sources)
+        return all(s is not None and (s == symbol or self.is_dead(s)) for s in sources)
 
     def verdict(self, symbol: Symbol, *, shortest: bool = False) -> Verdict:
         if self.is_dead(symbol):
@@ -117,18 +121,23 @@ class Liveness:
             return self.graph.api_reach.is_api_module(symbol.path)
         if symbol.scope:
             edges = self.graph.api_reach.standing(symbol, 0)
-            return any(h.source and self.solver.reaches(h.source, Level.LIVE) for h in edges)
+            if self.code.is_local(symbol):
+                members = self.graph.members
+                edges = members.callers.standing(members.parameters.function(symbol))
+            return any(not h.source or self.solver.reaches(h.source, Level.LIVE) for h in edges)
         return any(map(self.graph.api_reach.export, self.graph.uses.aliases(symbol)))
 
     def edges(self, symbol: Symbol) -> list[ReachEdge]:
         """Every edge to a definition, whether or not it counts."""
-        return list(dict.fromkeys(self.graph.edges(symbol, Level.UNPROVEN)))
+        return list(self.graph.edges(symbol, Level.UNPROVEN))
 
     def describe(self, node: ReachNode) -> str:
         return self.model.describe(node.symbol if isinstance(node, ApiNode) else node)
 
     def qualified(self, symbol: Symbol) -> tuple[str, ...]:
         """A definition's path and names, which stay the same from one version to the next."""
+        if symbol.scope == MODULE_ITSELF:
+            return (symbol.path,)
         return symbol.path, *self.model.files[symbol.path].owner(symbol.scope), symbol.name
 
     def place(self, edge: ReachEdge) -> Place:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,8 +16,11 @@ from migrate.index.facts import line_of
 from migrate.index.outline import Outline
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.prune import proof
+from migrate.refactor.prune.included import KINDS, judged_in, with_included
 from migrate.refactor.prune.liveness import Liveness
+from migrate.refactor.prune.members.deletions import Deletion
 from migrate.refactor.prune.reach.code import Code
+from migrate.refactor.prune.reach.edges import ReachEdge
 from migrate.refactor.prune.removal.cascade import Cascade, with_contents
 from migrate.refactor.prune.removal.cuts import Cut, cuts, worth_removing
 from migrate.refactor.prune.result import COMMAND, PruneResult, Qualified
@@ -43,24 +46,27 @@ def plan_prune(
     *,
     api: ApiLevel | None = None,
     since: str | None = None,
+    include: Collection[str] = (),
     edits: bool = True,
 ) -> Plan:
     """Without `edits` the plan has only its report, which is much faster to make."""
     if symbols and since is not None:
         raise MigrateError("Give either symbols or --since, not both.")
+    if wrong := sorted(set(include) - set(KINDS)):
+        raise MigrateError(f"--include takes {', '.join(KINDS)}, and not `{wrong[0]}`.")
     with without_collection():
         if symbols:
             model = Model(project)
             with model.search.looking_ahead():
-                return _targeted(model, symbols, api, edits)
+                return _targeted(model, symbols, api, include, edits)
         liveness = Liveness(Model(project), api)
-        cache = SweepCache(liveness, api)
+        cache = SweepCache(liveness, api, include)
         if since is not None:
             return _since(liveness, cache, since, api, edits)
         if not edits and (result := cache.recall()):
             return Plan(result.report())
         result, losses = _swept(liveness, cache, "work")
-        return _plan(liveness, result, losses, _editing(edits))
+        return planned(liveness, result, losses, editing(edits))
 
 
 def named_definitions(model: Model, spelled: str) -> list[Symbol]:
@@ -70,6 +76,9 @@ def named_definitions(model: Model, spelled: str) -> list[Symbol]:
         if symbol.scope == MODULE_ITSELF and model.files.get(symbol.path) is None:
             problem = "does not parse" if symbol.path in model.tree else "is a folder"
             raise MigrateError(f"`{spelled}` {problem}. Name a module or a definition.")
+        is_parameter = model.kind(symbol) == "parameter"
+        if is_parameter and model.files[symbol.path].scopes[symbol.scope].kind == "function":
+            continue
         if symbol.scope >= 0 and symbol.scope not in Outline(model.files[symbol.path]).containers:
             raise MigrateError(
                 f"{model.place_of(symbol)}: `{spelled}` is inside a function, and lives and dies "
@@ -78,56 +87,69 @@ def named_definitions(model: Model, spelled: str) -> list[Symbol]:
     return found
 
 
-def _targeted(model: Model, spelled: Sequence[str], api: ApiLevel | None, edits: bool) -> Plan:
+def _targeted(
+    model: Model,
+    spelled: Sequence[str],
+    api: ApiLevel | None,
+    include: Collection[str],
+    edits: bool,
+) -> Plan:
     named = [symbol for one in spelled for symbol in named_definitions(model, one)]
     named = with_contents(Liveness(model, api), [*named, *_modules_inside(model, named)])
     liveness = Liveness(model, api, named=named)
     with model.prefetching(lambda: liveness.graph.module_loads.loaders):
-        return _plan_named(liveness, named, edits)
+        return _plan_named(liveness, named, include, edits)
 
 
-def _plan_named(liveness: Liveness, named: list[Symbol], edits: bool) -> Plan:
-    model = liveness.model
-    if reached := [s for s in named if not (liveness.is_unreferenced(s) or liveness.is_dead(s))]:
-        modules = {symbol.path for symbol in reached if symbol.scope == MODULE_ITSELF}
-        reached = [s for s in reached if s.scope == MODULE_ITSELF or s.path not in modules]
-        findings = tuple(proof.refusal(liveness, symbol) for symbol in reached)
-        kept = [
-            proof.judged(liveness, symbol, f"{finding.place}: {finding.message}").data()
-            for symbol, finding in zip(reached, findings, strict=True)
-        ]
-        data = {
-            "removed": [],
-            **{
-                rule: [e for e, f in zip(kept, findings, strict=True) if f.rule == rule]
-                for rule in ("live", "unproven")
-            },
-        }
-        return Plan(Report(COMMAND, "Not proven dead.", findings=findings, data=data))
-    if not edits:
-        return _with_cascade(liveness, named, None)
-    from migrate.refactor.prune.removal.edits import edited, standing_by
+def _plan_named(
+    liveness: Liveness, named: list[Symbol], include: Collection[str], edits: bool
+) -> Plan:
+    model, is_member = liveness.model, liveness.code.is_member
+    dead = [s for s in named if liveness.is_unreferenced(s) or liveness.is_dead(s)]
+    # One that is named may be used only by code that goes with a member that is named too.
+    has_members = any(map(is_member, named))
+    if dead != named and not has_members:
+        return _refused(liveness, [symbol for symbol in named if symbol not in dead])
+    with ExitStack() as stack:
+        edit = None
+        if edits:
+            from migrate.refactor.prune.removal.edits import edited, standing_by
 
-    with closing(standing_by(worthwhile=model.search.is_large)) as editor:
-        return _with_cascade(liveness, named, partial(edited, editor=editor))
+            editor = stack.enter_context(closing(standing_by(worthwhile=model.search.is_large)))
+            edit = partial(edited, editor=editor)
+        with_members = has_members or bool(set(include) - {"modules"})
+        cascade = Cascade(liveness, dead, orphans=named, with_members=with_members)
+        if reached := [symbol for symbol in named if not cascade.goes(symbol)]:
+            return _refused(liveness, reached)
+        return planned(liveness, *removing(cascade), edit, api_notes(cascade))
 
 
-def _with_cascade(liveness: Liveness, named: list[Symbol], edit: _Edit | None) -> Plan:
-    model, cascade = liveness.model, Cascade(liveness, named)
-    notes = [
+def _refused(liveness: Liveness, reached: list[Symbol]) -> Plan:
+    modules = {symbol.path for symbol in reached if symbol.scope == MODULE_ITSELF}
+    reached = [s for s in reached if s.scope == MODULE_ITSELF or s.path not in modules]
+    findings = tuple(proof.refusal(liveness, symbol) for symbol in reached)
+    data: dict[str, list[object]] = {"removed": [], "live": [], "unproven": []}
+    for symbol, finding in zip(reached, findings, strict=True):
+        reason = f"{finding.place}: {finding.message}"
+        data[finding.rule].append(proof.judged(liveness, symbol, reason).data())
+    return Plan(Report(COMMAND, "Not proven dead.", findings=findings, data=data))
+
+
+def api_notes(cascade: Cascade) -> list[Finding]:
+    liveness = cascade.liveness
+    return [
         Finding(
             "warning",
             "stops-at-api",
-            model.place_of(symbol),
+            liveness.model.place_of(symbol),
             f"`{proof.short(liveness, symbol)}` has no use left in the project, but it is API.",
             f"To remove it too: `migrate prune-dead {liveness.describe(symbol)}`.",
         )
         for symbol in cascade.stopped_at_api
     ]
-    return _plan(liveness, *_removing(liveness, list(cascade.going)), edit, notes)
 
 
-def _editing(edits: bool) -> _Edit | None:
+def editing(edits: bool) -> _Edit | None:
     if not edits:
         return None
     from migrate.refactor.prune.removal.edits import edited  # slow to load
@@ -146,10 +168,15 @@ def _modules_inside(model: Model, named: list[Symbol]) -> Iterator[Symbol]:
 
 
 def _swept(liveness: Liveness, cache: SweepCache, slot: Slot) -> tuple[PruneResult, dict[str, Cut]]:
-    found = sweep(liveness)
+    found = sweep(liveness, cache.include)
     going = worth_removing(liveness, found.dead)
-    result, losses = _removing(liveness, going)
-    unreached = map(module_symbol, found.unreached_modules)
+    if cache.include:
+        cascade = with_included(liveness, going, found.unreached_modules, cache.include)
+        going, (result, losses) = list(cascade.going), removing(cascade)
+    else:
+        result, losses = _result(liveness, going)
+    gone = {path for path, cut in losses.items() if cut.is_whole}
+    unreached = (module_symbol(path) for path in found.unreached_modules if path not in gone)
     result = structs.replace(
         result,
         unproven=tuple(proof.of_unproven(liveness, symbol) for symbol in found.unproven),
@@ -160,7 +187,7 @@ def _swept(liveness: Liveness, cache: SweepCache, slot: Slot) -> tuple[PruneResu
             proof.judged(liveness, module, "nothing imports or runs it") for module in unreached
         ),
         blind_sites=tuple(site.place for site in liveness.graph.computed_names.blind_sites()),
-        dead=frozenset(map(liveness.qualified, found.dead)),
+        dead=frozenset(map(liveness.qualified, (*found.dead, *going))),
         removable=tuple(map(liveness.qualified, going)),
     )
     cache.keep(slot, result, found.consulted | liveness.model.library.consulted())
@@ -174,11 +201,16 @@ def _since(
     fresh = set(_sweep_apart(liveness, cache, "work").removable)
     for commit in commits:
         if fresh:
-            fresh -= _dead_at(commit, liveness.model, fresh, api)
-    outlines = map(liveness.code.outline, sorted({name[0] for name in fresh}))
-    dead = [s for outline in outlines for s in outline.made if liveness.qualified(s) in fresh]
-    going = list(Cascade(liveness, dead).going)
-    return _plan(liveness, *_removing(liveness, going), _editing(edits))
+            fresh -= _dead_at(commit, liveness.model, fresh, api, cache.include)
+    files = liveness.model.files.load(sorted({name[0] for name in fresh}))
+    found = (s for file in files for s in judged_in(liveness.code, file, cache.include))
+    dead = [symbol for symbol in found if liveness.qualified(symbol) in fresh]
+    if cache.include:
+        modules = [file.path for file in files if (file.path,) in fresh]
+        cascade = with_included(liveness, [*filter(liveness.is_dead, dead)], modules, cache.include)
+    else:
+        cascade = Cascade(liveness, dead)
+    return planned(liveness, *removing(cascade), editing(edits))
 
 
 def _sweep_apart(liveness: Liveness, cache: SweepCache, slot: Slot) -> PruneResult:
@@ -205,27 +237,38 @@ def _base_commits(root: Path, revision: str) -> list[str]:
 
 
 def _dead_at(
-    commit: str, model: Model, names: set[Qualified], api: ApiLevel | None
+    commit: str, model: Model, names: set[Qualified], api: ApiLevel | None, include: Collection[str]
 ) -> set[Qualified]:
     project, exclude = model.project, model.project.settings.exclude
     tree = revision_tree(model.tree.root, commit, like=model.tree, unneeded=exclude).without(
         exclude
     )
     before = Liveness(Model(replace(project, tree=tree), like=model), api)
-    was = _sweep_apart(before, SweepCache(before, api), "base").dead
+    was = _sweep_apart(before, SweepCache(before, api, include), "base").dead
     # Code in a moved file is the same code.
     vanished = [path for path in tree.python_paths() if path not in model.tree]
 
     def was_dead(path: str, *names: str) -> bool:
         paths = [path] if path in tree else vanished
-        return any((old, *names[: n + 1]) in was for old in paths for n in range(len(names)))
+        return any((old, *names[:n]) in was for old in paths for n in range(len(names) + 1))
 
     return {name for name in names if was_dead(*name)}
 
 
-def _removing(liveness: Liveness, going: list[Symbol]) -> tuple[PruneResult, dict[str, Cut]]:
-    model, losses, gone = liveness.model, cuts(liveness, going), set(going)
-    removed = [proof.of_dead(liveness, symbol, gone) for symbol in _symbols(model, losses)]
+def removing(cascade: Cascade) -> tuple[PruneResult, dict[str, Cut]]:
+    going = [symbol for symbol in cascade.going if not cascade.is_inside_another(symbol)]
+    deletions = [one for some in cascade.deletions.values() for one in some]
+    return _result(cascade.liveness, going, deletions, cascade.owned)
+
+
+def _result(
+    liveness: Liveness,
+    going: list[Symbol],
+    deletions: Sequence[Deletion] = (),
+    owned: Callable[[ReachEdge], ReachEdge] = lambda edge: edge,
+) -> tuple[PruneResult, dict[str, Cut]]:
+    model, losses, gone = liveness.model, cuts(liveness, going, deletions), set(going)
+    removed = [proof.of_dead(liveness, symbol, gone, owned) for symbol in _symbols(model, losses)]
     result = PruneResult(
         removed=tuple(removed),
         kept_imports=tuple(
@@ -245,11 +288,13 @@ def _removing(liveness: Liveness, going: list[Symbol]) -> tuple[PruneResult, dic
 def _symbols(model: Model, losses: dict[str, Cut]) -> Iterator[Symbol]:
     for path, cut in losses.items():
         yield from (
-            [module_symbol(path)] if cut.is_whole else sorted(cut.symbols, key=model.place_of)
+            [module_symbol(path)]
+            if cut.is_whole
+            else sorted([*cut.symbols, *cut.members], key=model.place_of)
         )
 
 
-def _plan(
+def planned(
     liveness: Liveness,
     result: PruneResult,
     losses: dict[str, Cut],
@@ -264,6 +309,10 @@ def _plan(
     model = liveness.model
     with collecting_the_new():
         changes, refusals = edit(liveness.code, losses)
-    definitions = [symbol for symbol in _symbols(model, losses) if model.kind(symbol) != "import"]
+    definitions = [
+        symbol
+        for symbol in _symbols(model, losses)
+        if model.kind(symbol) not in ("import", "parameter", "local")
+    ]
     findings = [*notes, *(refusals or left_mentions(liveness, definitions, changes))]
     return Plan(result.report(findings), tuple(changes))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,6 +12,7 @@ from migrate.index.facts import Name
 from migrate.index.file import File
 from migrate.index.outline import Outline, is_special
 from migrate.index.symbols import Symbol
+from migrate.refactor.prune.included import unread_members
 from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.prune.reach.edges import Level, ReachEdge
 from migrate.refactor.prune.reach.solver import Conclusions
@@ -51,12 +52,12 @@ def read_everything(liveness: Liveness) -> list[File]:
     return files
 
 
-def sweep(liveness: Liveness) -> Sweep:
+def sweep(liveness: Liveness, include: Collection[str] = ()) -> Sweep:
     model, graph = liveness.model, liveness.graph
     files = read_everything(liveness)
 
     def judge_apart(share: list[File]) -> tuple[Sweep, Conclusions, Complete, set[Path]]:
-        part = _judge(liveness, share, no_progress)
+        part = _judge(liveness, share, include, no_progress)
         # The edges to dead code are its proof. Only of that have all the doubts been tried.
         dead = {
             key: edges for key, edges in graph.complete.items() if (key[0], True) in graph.complete
@@ -69,7 +70,7 @@ def sweep(liveness: Liveness) -> Sweep:
         workers = [
             stack.enter_context(closing(Background(partial(judge_apart, s)))) for s in others
         ]
-        found = _judge(liveness, own, model.project.progress)
+        found = _judge(liveness, own, include, model.project.progress)
         for worker in workers:
             part, conclusions, complete, consulted = worker.result()
             liveness.solver.adopt(conclusions)
@@ -96,7 +97,9 @@ def _shares(files: list[File], count: int) -> list[list[File]]:
     return shares
 
 
-def _judge(liveness: Liveness, files: list[File], progress: Progress) -> Sweep:
+def _judge(
+    liveness: Liveness, files: list[File], include: Collection[str], progress: Progress
+) -> Sweep:
     code, found = liveness.code, Sweep()
     for done, file in enumerate(files, 1):
         progress("Proving", done, len(files))
@@ -120,6 +123,14 @@ def _judge(liveness: Liveness, files: list[File], progress: Progress) -> Sweep:
             elif not is_test and not liveness.doubt_beside_tests(symbol):
                 found.only_tested.append(symbol)
         found.dead += [*filter(liveness.is_dead, _unread(outline, imports, dead)), *dead]
+        for symbol in unread_members(code, file, include):
+            outer = file.symbol(symbol.scope)
+            if outer in outline.made and liveness.level(outer) < Level.TESTED:
+                continue
+            if (level := liveness.level(symbol)) == Level.DEAD:
+                found.dead.append(symbol)
+            elif level == Level.UNPROVEN:
+                found.unproven.append(symbol)
         is_module = file.path.endswith(".py") and not file.path.endswith("__init__.py")
         if is_module and liveness.is_dead(module_symbol(file.path)):
             found.unreached_modules.append(file.path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
@@ -38,9 +38,10 @@ class _StoredSweep(msgspec.Struct):
 
 
 class SweepCache:
-    def __init__(self, liveness: Liveness, api: str | None) -> None:
+    def __init__(self, liveness: Liveness, api: str | None, include: Collection[str] = ()) -> None:
         self._liveness, self._project = liveness, liveness.model.project
-        self._key = f"{self._project.tree.root}:{api}"
+        self.include = sorted(set(include))
+        self._key = f"{self._project.tree.root}:{api}:{self.include}"
 
     def recall(self) -> PruneResult | None:
         for slot in get_args(Slot):
@@ -74,6 +75,8 @@ class SweepCache:
         changed = [path for path, digest in self._digests.items() if stored.digests[path] != digest]
         if not changed:
             return stored.result
+        if self.include:  # the proofs about members read literals and comments too
+            return None
         sources = self._get("swept-sources", slot, dict[str, bytes]) or {}
         edits = {}
         for path in changed:

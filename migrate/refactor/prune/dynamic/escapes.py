@@ -20,7 +20,7 @@ from migrate.refactor.prune.dynamic.recipients import (
     recipients,
 )
 from migrate.refactor.prune.reach.code import Code
-from migrate.refactor.prune.reach.edges import Level, ReachEdge, doubt_at
+from migrate.refactor.prune.reach.edges import EdgeKind, Level, ReachEdge, doubt_at
 from migrate.refactor.prune.uses.inheritance import Inheritance
 from migrate.refactor.prune.uses.names import NameUses
 
@@ -48,18 +48,35 @@ class ObjectEscapes:
         objects, title = self._objects(cls), cls.body.name
         yield from self._to_recipients(cls, name, f"a `{title}`")
         for sink in objects.sinks:
-            if reason := self._searched(sink, title, symbol):
+            if sink.how == "receiver" and getattr(sink.file.expr(sink.by), "name", "") == name:
+                yield from self._as_receiver(sink, cls, symbol)
+            elif reason := self._searched(sink, title, symbol):
                 yield from self._code.doubts_at(sink.file, sink.by, reason)
             elif sink.how == "declared" and not sink.path:
                 yield from self._as_other_class(sink, cls, name)
         if self._is_substitute(cls):
             reason = f"may be used here, as a `{title}` can take the place of another object"
-            for (file, index, _), _ in self._uses.named(name).resolved():
-                yield from self._code.edges_at(file, index, reason, Level.UNPROVEN, "guess")
+            for (file, index, _), target in self._uses.named(name).resolved():
+                if symbol not in target.symbols and not self._uses.is_store(symbol, file, index):
+                    yield from self._code.edges_at(file, index, reason, Level.UNPROVEN, "guess")
         if any(recipient.is_base for recipient in objects.recipients):
             yield from self._computed.on_any_self(name)
         if not name.startswith("_"):
             yield from self._inside_others(cls, name)
+
+    def may_stand_in(self, cls: Class, method: Symbol) -> bool:
+        """Whether a class's objects may get the calls that are meant for another's method."""
+        sinks = (one for one in self._objects(cls).sinks if one.how == "declared" and not one.path)
+        return self._is_substitute(cls) or any(
+            edge.source == method
+            for sink in sinks
+            for edge in self._as_other_class(sink, cls, method.name)
+        )
+
+    def holders(self, cls: Class) -> list[Class]:
+        """The classes whose objects store one of a class."""
+        kind, owners = self._model.kind, self._objects(cls).owners
+        return [*dict.fromkeys(c for c, name in owners if kind(c.member(name)) != "method")]
 
     def asked_by(self, recipient: Recipient, name: str) -> str:
         """Why whoever gets an object may use a member, if they may."""
@@ -170,11 +187,19 @@ class ObjectEscapes:
             if "." in file.path_of(index) or file.last_name(index) == "__dict__"
         )
 
+    def _as_receiver(self, sink: Sink, cls: Class, symbol: Symbol) -> Iterator[ReachEdge]:
+        """An object gets to an attribute of the member's name, whatever that is declared to be."""
+        target = self._model.types.members.of_attribute(sink.file, sink.by)
+        slot = self._model.hierarchy.member(cls, symbol.name).symbols
+        is_seen = target.unknown or not slot.isdisjoint(target.symbols)
+        if not (is_seen and self._uses.is_store(symbol, sink.file, sink.by)):
+            reason = f"may be used here, where a `{cls.body.name}` stands in for another class"
+            kind: EdgeKind = "demand" if is_seen else "rule"
+            yield from self._code.edges_at(sink.file, sink.by, reason, Level.UNPROVEN, kind)
+
     def _searched(self, sink: Sink, title: str, symbol: Symbol) -> str:
         """Why one thing that is done with an object may need a member, if it may."""
         model, name, file, by = self._model, symbol.name, sink.file, sink.file.expr(sink.by)
-        if sink.how == "receiver" and type(by) is Attribute and by.name == name:
-            return f"may be used here, where a `{title}` stands in for another class"
         if self._computed.may_pick(sink, symbol):
             return f"may be picked by name here, from a `{title}`"
         is_test = type(by) is Call and file.last_name(by.func) in ("isinstance", "issubclass")

@@ -52,6 +52,23 @@ class Code:
     def rows(self, path: str) -> list[str]:
         return self.model.files.source(path).rows
 
+    def is_local(self, symbol: Symbol) -> bool:
+        """Whether it is a function's parameter or variable."""
+        scopes = self.model.files[symbol.path].scopes if symbol.scope > 0 else None
+        return scopes is not None and scopes[symbol.scope].kind == "function"
+
+    def is_attribute(self, symbol: Symbol) -> bool:
+        """Whether it is a field, an attribute or a constant of a class outside any function."""
+        if symbol.scope <= 0:
+            return False
+        outline = self.outline(symbol.path)
+        is_judged = symbol.scope in outline.containers and symbol not in outline.made
+        return is_judged and outline.file.has_member(symbol.scope, symbol.name)
+
+    def is_member(self, symbol: Symbol) -> bool:
+        """Whether it is either, and so goes piece by piece and not as whole statements."""
+        return self.is_local(symbol) or self.is_attribute(symbol)
+
     def _type_comments(self, path: str) -> dict[str, int]:
         return type_comments(self.rows(path)) if self.model.search.contains(path, "# type:") else {}
 
@@ -74,7 +91,7 @@ class Code:
             )
             return
         for source in self._owners(outline, outline.statement_at(index), index):
-            yield self._edge(source, level, file.path, line, reason, kind)
+            yield self._rooted(ReachEdge(source, level, file.path, line, reason, kind, index))
 
     def edges_of_import(self, file: File, entry: Import, level: Level) -> Iterator[ReachEdge]:
         outline, line, reason = self.outline(file.path), line_of(entry.at), "is imported here"
@@ -88,7 +105,9 @@ class Code:
             )
         else:
             for source in self._owners(outline, outline.statement_on(line), len(file.exprs)):
-                yield self._edge(source, level, file.path, line, reason, "use")
+                yield self._rooted(
+                    ReachEdge(source, level, file.path, line, reason, "use", entry.at)
+                )
 
     def hangs_on_its_body(self, outline: Outline, number: int) -> bool:
         """Whether an `if` has only definitions, so that it goes when the last of them does."""
@@ -119,14 +138,12 @@ class Code:
                 pending += [file.path for file in fresh]
         return found
 
-    def _edge(
-        self, source: Symbol | None, level: Level, path: str, line: int, reason: str, kind: EdgeKind
-    ) -> ReachEdge:
-        if source is None and path in self._doomed:
-            source = module_symbol(path)
-        elif source is None and self.paths.is_test(path):
-            level = min(level, Level.TESTED)
-        return ReachEdge(source, level, path, line, reason, kind)
+    def _rooted(self, edge: ReachEdge) -> ReachEdge:
+        if edge.source is None and edge.path in self._doomed:
+            return edge._replace(source=module_symbol(edge.path))
+        if edge.source is None and self.paths.is_test(edge.path):
+            return edge._replace(level=min(edge.level, Level.TESTED))
+        return edge
 
     def _owners(self, outline: Outline, number: int, index: int) -> Iterator[Symbol | None]:
         statement = outline.statements[number]

@@ -35,6 +35,7 @@ EdgeKind = Literal[
     "use",  # code that surely names it
     "guess",  # an attribute of its name, on a receiver that is not known
     "api",
+    "demand",  # it must be there, but this is no further call of it
     "rule",  # anything else: a root, a convention, a doubt
 ]
 
@@ -48,6 +49,7 @@ class ReachEdge(NamedTuple):
     line: int  # of the code; in a notebook that is not the line of the file
     reason: str  # a clause about the node, such as "is used here"
     kind: EdgeKind = "rule"
+    site: int = -1  # the index of the expression; of an import inside a function, its position
 
 
 def doubt_at(path: str, line: int, reason: str) -> ReachEdge:

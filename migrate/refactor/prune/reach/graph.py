@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
 
 from migrate.index.facts import line_of
 from migrate.index.outline import IMPORTS, Outline, is_special
@@ -13,6 +14,7 @@ from migrate.models import liveness
 from migrate.refactor.prune.dynamic.escapes import ObjectEscapes
 from migrate.refactor.prune.dynamic.module_loads import ModuleLoads
 from migrate.refactor.prune.dynamic.recipients import UNKNOWN_CODE
+from migrate.refactor.prune.members.members import Members
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.reach.edges import ApiNode, Level, ReachEdge, ReachNode, doubt_at
 from migrate.refactor.prune.roots.api import ApiReach
@@ -34,9 +36,10 @@ class ReachGraph:
         api: ApiLevel | None,
         named: Collection[Symbol],
         ignored: Collection[Symbol],
+        retired: Collection[Symbol] = (),
     ) -> None:
-        """`named` lose their standing as API. `ignored` count as unreached, whatever uses them."""
-        self._model, self._named = model, frozenset(named)
+        """See `Liveness` for the three kinds of symbols."""
+        self._model, self._named, self._retired = model, frozenset(named), frozenset(retired)
         self._ignored = frozenset(ignored)
         modules = (s.path for s in (*named, *ignored) if s.scope == MODULE_ITSELF)
         self._doomed = frozenset(modules)
@@ -49,7 +52,8 @@ class ReachGraph:
         self._strings = StringUses(self.code, self.computed_names)
         self._inheritance = Inheritance(self.code)
         self.api_reach = ApiReach(self.code, self.uses, self.roots, self._inheritance, api)
-        self._escapes = ObjectEscapes(self.code, self.uses, self._inheritance, self.computed_names)
+        self.escapes = ObjectEscapes(self.code, self.uses, self._inheritance, self.computed_names)
+        self.members = Members(self)
         self._given: dict[Class, list[ReachEdge]] = {}
         # By a symbol, and whether they are its doubts.
         self.complete: dict[tuple[Symbol, bool], list[ReachEdge]] = {}
@@ -68,10 +72,25 @@ class ReachGraph:
                 yield from self.api_reach.edges(node)
         elif symbol.scope == MODULE_ITSELF:
             yield from self._of_module(symbol.path)
+        elif self.is_retired(symbol):
+            uses = self._once((symbol, False), self._definite)
+            yield from (edge for edge in uses if edge.kind in ("use", "guess"))
+            yield from self._obstacles(symbol) if level == Level.UNPROVEN else ()
         else:
             yield from self._once((symbol, False), self._definite)
             if level == Level.UNPROVEN:
                 yield from self._once((symbol, True), self._doubts)
+
+    def is_retired(self, symbol: Symbol) -> bool:
+        return bool(self._retired) and symbol in self._retired_families
+
+    @cached_property
+    def _retired_families(self) -> set[Symbol]:
+        return {one for symbol in sorted(self._retired) for one in self.members.family(symbol)}
+
+    @cached_property
+    def _named_families(self) -> set[Symbol]:
+        return {one for symbol in sorted(self._named) for one in self.members.family(symbol)}
 
     def prefetch(self) -> object:
         """Work out what the doubts about nearly any definition will need."""
@@ -112,6 +131,8 @@ class ReachGraph:
             return False
         if symbol in self._named or symbol.path in self._doomed:
             return True
+        if self.code.is_member(symbol):
+            return symbol in self._named_families
         if symbol.scope or not self.code.outline(symbol.path).imports(symbol):
             return False
         origins = self._model.origins([symbol])
@@ -120,6 +141,9 @@ class ReachGraph:
     def _definite(self, symbol: Symbol) -> Iterator[ReachEdge]:
         code, path = self.code, symbol.path
         outline = code.outline(path)
+        if code.is_local(symbol):
+            yield from self._of_local(symbol)
+            return
         yield from self.by_variable(symbol)
         line = outline.line(symbol)
         yield from self.roots.kept(symbol, line)
@@ -134,6 +158,8 @@ class ReachGraph:
         else:
             yield from self._inheritance.overrides(symbol, line)
         for file, index, is_sure in self.uses.attribute_reads(symbol):
+            if symbol.scope and self.uses.is_store(symbol, file, index):
+                continue
             if is_sure:
                 yield from code.edges_at(file, index, "is used here", kind="use")
             elif symbol.scope:
@@ -146,6 +172,27 @@ class ReachGraph:
         for twin in self.twins(symbol):
             at = code.outline(twin.path).line(twin)
             yield ReachEdge(twin, Level.LIVE, twin.path, at, "is declared here too", "use")
+        yield from self.members.links(symbol) if code.is_attribute(symbol) else ()
+
+    def _of_local(self, symbol: Symbol) -> Iterator[ReachEdge]:
+        members = self.members
+        yield from members.reads(symbol)
+        yield from self.roots.kept(symbol, self.code.outline(symbol.path).line(symbol))
+        if self._model.kind(symbol) == "parameter":
+            function = members.parameters.function(symbol)
+            yield from members.callers.frameworks(function)
+            yield from () if self._is_waived(symbol) else members.callers.standing(function)
+            yield from members.links(symbol)
+
+    def _obstacles(self, symbol: Symbol) -> Iterator[ReachEdge]:
+        """Why it could not be taken out by itself."""
+        outline = self.code.outline(symbol.path)
+        if self.code.is_member(symbol):
+            yield from self.members.obstacles(symbol)
+        elif reason := outline.why_inseparable(symbol):
+            yield ReachEdge(
+                None, Level.UNPROVEN, symbol.path, outline.line(symbol), reason, "demand"
+            )
 
     def _by_nature(self, outline: Outline, symbol: Symbol, line: int) -> Iterator[ReachEdge]:
         path, paths = symbol.path, self.code.paths
@@ -161,22 +208,34 @@ class ReachGraph:
             )
         elif any(entry.module == "__future__" for entry in outline.imports(symbol)):
             yield ReachEdge(None, level, path, line, "changes how the file is compiled")
-        elif (reason := self.roots.framework(outline, symbol)) or (
-            symbol.scope == 0 and (reason := outline.why_inseparable(symbol))
-        ):
+        elif reason := self.roots.framework(outline, symbol):
             yield ReachEdge(None, level, path, line, reason)
-        elif path.endswith(".pyi") and not outline.imports(symbol) and not self.twins(symbol):
+        elif symbol.scope == 0 and (reason := outline.why_inseparable(symbol)):
+            yield ReachEdge(None, level, path, line, reason, "demand")
+        elif (
+            path.endswith(".pyi")
+            and symbol in outline.made
+            and not (outline.imports(symbol) or self.twins(symbol))
+        ):
             if not symbol.name.startswith("_") or self._model.modules.twin(path) is None:
                 yield ReachEdge(
                     None, level, path, line, "declares something that is defined elsewhere"
                 )
 
     def _doubts(self, symbol: Symbol) -> Iterator[ReachEdge]:
+        if self.code.is_member(symbol):
+            yield from self.members.doubts(symbol)
+            yield from self._obstacles(symbol)
+        if not self.code.is_local(symbol):
+            yield from self._doubts_about_name(symbol)
+
+    def _doubts_about_name(self, symbol: Symbol) -> Iterator[ReachEdge]:
         code, path = self.code, symbol.path
         outline = code.outline(path)
         line = outline.line(symbol)
         if path not in self._doomed:
-            for reason in filter(None, self.own_doubts(outline, symbol)):
+            yield from () if code.is_member(symbol) else self._obstacles(symbol)
+            for reason in filter(None, self._own_doubts(outline, symbol)):
                 yield doubt_at(path, line, reason)
             yield from self.module_loads.implicit_access.as_data(path)
             yield from self.module_loads.implicit_access.as_own_text(outline.file)
@@ -202,7 +261,7 @@ class ReachGraph:
             yield from self._inheritance.as_subclass(Class(outline.file, body))
         if symbol.scope:
             yield from self._inheritance.doubts(symbol, line)
-            yield from self._escapes.edges(symbol)
+            yield from self.escapes.edges(symbol)
             if not symbol.name.startswith("_"):
                 yield from self._named_to_others(Class(outline.file, symbol.scope))
                 yield from self._of_picked_class(symbol)
@@ -235,7 +294,7 @@ class ReachGraph:
         if cls not in self._given:
             found = self._given[cls] = []
             reason = f"may be used by whatever is given `{cls.body.name}` by name here"
-            for symbol in dict.fromkeys(self._escapes.globals_of(cls)):
+            for symbol in dict.fromkeys(self.escapes.globals_of(cls)):
                 if symbol.scope or not symbol.name:
                     continue
                 line = self.code.outline(symbol.path).line(symbol)
@@ -254,15 +313,14 @@ class ReachGraph:
         if (
             owner
             and not owner.scope
-            and (reason := self._escapes.asked_by(UNKNOWN_CODE, member.name))
+            and (reason := self.escapes.asked_by(UNKNOWN_CODE, member.name))
         ):
             opened = () if owner.name.startswith("_") else self.module_loads.opened(owner.path)
             for edge in (*self.computed_names.edges(owner), *opened):
                 yield edge._replace(reason=f"{reason}, as `{owner.name}` {edge.reason}")
 
-    def own_doubts(self, outline: Outline, symbol: Symbol) -> Iterator[str]:
+    def _own_doubts(self, outline: Outline, symbol: Symbol) -> Iterator[str]:
         """Why a definition would stay even if no other code named it. Some are empty."""
-        yield outline.why_inseparable(symbol)
         for number in outline.made.get(symbol, ()):
             if outline.statements[number].kind not in IMPORTS:
                 yield self.code.effect_of(outline, number)

@@ -10,6 +10,7 @@ from migrate.index.facts import Import, line_of
 from migrate.index.outline import IMPORTS, Outline
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.prune.liveness import Liveness
+from migrate.refactor.prune.members.deletions import Deletion
 from migrate.refactor.prune.reach.edges import Level
 from migrate.resolve.namespaces import module_symbol
 
@@ -25,6 +26,8 @@ class Cut:
     replaced: list[Import] = field(default_factory=list)  # become an import of the module itself
     conditions: list[int] = field(default_factory=list)  # `if` statements that are left empty
     exports: list[int] = field(default_factory=list)  # strings of `__all__`
+    members: list[Symbol] = field(default_factory=list)  # parameters, attributes and locals
+    deletions: list[Deletion] = field(default_factory=list)  # of those, in whichever file they are
 
 
 def worth_removing(liveness: Liveness, dead: Collection[Symbol]) -> list[Symbol]:
@@ -45,19 +48,25 @@ def worth_removing(liveness: Liveness, dead: Collection[Symbol]) -> list[Symbol]
     return [symbol for symbol in dead if symbol in going]
 
 
-def cuts(liveness: Liveness, going: Collection[Symbol]) -> dict[str, Cut]:
+def cuts(
+    liveness: Liveness, going: Collection[Symbol], deletions: Iterable[Deletion] = ()
+) -> dict[str, Cut]:
     found: defaultdict[str, Cut] = defaultdict(Cut)
     code, gone = liveness.code, set(going)
     for symbol in going:
         if symbol.scope == MODULE_ITSELF:
             found[symbol.path].is_whole = True
         elif gone.isdisjoint(_outer(liveness, symbol)):
-            found[symbol.path].symbols.append(symbol)
+            cut = found[symbol.path]
+            (cut.members if code.is_member(symbol) else cut.symbols).append(symbol)
+    for deletion in dict.fromkeys(deletions):
+        found[deletion.path].deletions.append(deletion)
     dropped: set[tuple[str, int]] = set()
     for path, cut in sorted(found.items()):
         if not cut.is_whole:
             _cut_imports(liveness, code.outline(path), cut, gone, dropped)
-            cut.marked += _left_exported(code.outline(path), gone)
+            cut.marked += _left_exported(code.outline(path), cut, gone)
+            _cut_local_imports(code.outline(path), cut)
             cut.conditions = _emptied(liveness, code.outline(path), cut)
     modules = [symbol for symbol in going if symbol.scope == MODULE_ITSELF]
     for symbol in [*modules, *(one for cut in found.values() for one in cut.symbols)]:
@@ -160,7 +169,17 @@ def _cut_imports(
     cut.symbols = [s for s in cut.symbols if s.name not in kept or not outline.is_import(s)]
 
 
-def _left_exported(outline: Outline, gone: set[Symbol]) -> Iterable[Import]:
+def _cut_local_imports(outline: Outline, cut: Cut) -> None:
+    """Of the names of one `from` import, one is enough to keep its effect."""
+    entries = outline.file.facts.imports
+    going = {one.at: one.kind for one in cut.deletions if one.kind in ("import", "marked")}
+    for entry in (entry for entry in entries if entry.at in going):
+        others = (other for other in entries if entry.name and other.start == entry.start)
+        is_loaded = any(other.at not in going or other in cut.marked for other in others)
+        (cut.imports if going[entry.at] == "import" or is_loaded else cut.marked).append(entry)
+
+
+def _left_exported(outline: Outline, cut: Cut, gone: set[Symbol]) -> Iterable[Import]:
     """Imports that lose their last use in a file, but that others may take from it."""
     file, spans = (
         outline.file,
@@ -170,6 +189,7 @@ def _left_exported(outline: Outline, gone: set[Symbol]) -> Iterable[Import]:
             for number in outline.made[symbol]
         ],
     )
+    spans += [span for deletion in cut.deletions for span in deletion.spans]
     for entry in file.facts.imports if "__init__." not in file.path else ():
         symbol, reads = Symbol(file.path, 0, entry.bound), file.facts.names.get(entry.bound)
         is_export = entry.alias == (entry.name or entry.module) or entry.bound in (

@@ -9,9 +9,11 @@ from functools import partial
 from importlib import import_module
 
 from codemods.remove import Removals, blocks, remove
+from codemods.remove_items import Function
 from migrate.findings import Finding, Place
 from migrate.index.facts import Import, Text, line_of, position
 from migrate.index.outline import IMPORTS, Outline
+from migrate.refactor.prune.members.deletions import Deletion, holding, start_of
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.removal.cuts import Cut
 from migrate.refactor.prune.removal.flakes import new_faults
@@ -34,6 +36,7 @@ class _FileEdit:
     marked: frozenset[int]
     replaced: dict[int, str]
     exports: frozenset[int]
+    deletions: tuple[Deletion, ...]
 
 
 _Edited = tuple[bytes, list[str]]  # the new bytes, and what pyflakes has against them
@@ -99,6 +102,7 @@ def _job(outline: Outline, cut: Cut, data: bytes) -> _FileEdit:
         frozenset(entry.at for entry in cut.marked),
         {entry.start: _module_import(outline, entry) for entry in cut.replaced},
         frozenset(text.at for text in strings if type(text) is Text),
+        tuple(cut.deletions),
     )
 
 
@@ -129,14 +133,36 @@ def _edit(job: _FileEdit) -> _Edited:
         if position(line, statement.col_offset) in job.statements:
             removals.statements.add(statement)
         elif isinstance(statement, ast.Import | ast.ImportFrom):
-            removals.imported.update(a for a in statement.names if _at(a) in job.imported)
-            removals.marked.update(a for a in statement.names if _at(a) in job.marked)
-            if _at(statement) in job.replaced:
-                removals.replaced[statement] = job.replaced[_at(statement)]
+            removals.imported.update(a for a in statement.names if start_of(a) in job.imported)
+            removals.marked.update(a for a in statement.names if start_of(a) in job.marked)
+            if start_of(statement) in job.replaced:
+                removals.replaced[statement] = job.replaced[start_of(statement)]
         elif job.exports and not any(blocks(statement)):
             _drop_exports(statement, job.exports, removals)
+    for deletion in job.deletions:
+        _delete(tree, deletion, job, removals)
     after = remove(source.code, tree, removals)
     return source.text.encode(after), new_faults(job.path, tree, after)
+
+
+def _delete(tree: ast.Module, deletion: Deletion, job: _FileEdit, removals: Removals) -> None:
+    kind, at = deletion.kind, deletion.at
+    nodes = list(holding(tree, at))
+    statement = [node for node in nodes if isinstance(node, ast.stmt)][-1]
+    starting = [node for node in nodes if start_of(node) == at and node is not statement]
+    if kind == "statement":
+        removals.statements.add(statement)
+    elif kind == "target" and isinstance(statement, ast.Assign | ast.AnnAssign):
+        removals.targets.setdefault(statement, set()).add(starting[0])
+    elif kind == "parameter" or kind == "attribute":
+        removals.entries.setdefault(statement, set()).add((deletion.name, kind))
+    elif kind == "item":
+        owners = (n for n in nodes if isinstance(n, ast.Call | Function) and start_of(n) != at)
+        removals.items.setdefault([*owners][-1], set()).add(starting[0])
+    elif isinstance(string := nodes[-1], ast.Constant) and isinstance(nodes[-2], ast.expr):
+        removals.strings.setdefault(nodes[-2], set()).add(str(string.value))
+    elif isinstance(nodes[-1], ast.alias):
+        (removals.marked if at in job.marked else removals.imported).add(nodes[-1])
 
 
 def _outer_statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -153,13 +179,11 @@ def _drop_exports(statement: ast.stmt, places: frozenset[int], removals: Removal
         return
     for node in ast.walk(statement):
         items = getattr(node, "elts", None) or (node.args if isinstance(node, ast.Call) else ())
-        gone = {str(i.value) for i in items if isinstance(i, ast.Constant) and _at(i) in places}
+        gone = {
+            str(i.value) for i in items if isinstance(i, ast.Constant) and start_of(i) in places
+        }
         is_addition = isinstance(statement, ast.AugAssign) and node is statement.value
         if gone and (isinstance(node, ast.Call) or (is_addition and len(gone) == len(items))):
             removals.statements.add(statement)
         elif gone and isinstance(node, ast.expr):
             removals.strings[node] = gone
-
-
-def _at(node: ast.stmt | ast.expr | ast.alias) -> int:
-    return position(node.lineno, node.col_offset)

@@ -37,6 +37,11 @@ class EntryPoints:
         marked = self._marked(outline)
         if not patterns and not marked:
             return
+        if marked and self._code.is_member(symbol):
+            at, rows = self._model.place_of(symbol).line, self._code.rows(symbol.path)
+            above = rows[at - 2] if at > 1 and rows[at - 2].lstrip().startswith("#") else ""
+            if _KEEP.search(above + rows[at - 1]):
+                yield ReachEdge(None, Level.LIVE, symbol.path, at, "is marked `# migrate: keep`")
         inner = [
             member
             for body in outline.bodies(symbol, "class")

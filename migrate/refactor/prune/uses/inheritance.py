@@ -38,6 +38,9 @@ class Inheritance:
     def doubts(self, symbol: Symbol, line: int) -> Iterator[ReachEdge]:
         model, name = self._model, symbol.name
         cls = Class(model.files[symbol.path], symbol.scope)
+        if _is_decorated(cls, name, "abstract"):
+            reason = "is abstract, and so decides which classes can be made"
+            yield ReachEdge(None, Level.UNPROVEN, symbol.path, line, reason, "demand")
         if reason := self._asked_for(cls, name):
             yield doubt_at(symbol.path, line, reason)
         if not name.startswith("_") and (reason := self._as_options(cls)):
@@ -45,7 +48,9 @@ class Inheritance:
         for other in self._model.hierarchy.related(cls):
             if other != cls and _is_decorated(other, name, "abstract"):
                 reason = f"implements an abstract method of `{other.body.name}`"
-                yield ReachEdge(other.member(name), Level.UNPROVEN, symbol.path, line, reason)
+                yield ReachEdge(
+                    other.member(name), Level.UNPROVEN, symbol.path, line, reason, "demand"
+                )
         # Only a protocol or an `@override` matters here, and most files have neither.
         paths = self._demanding.intersection(model.search.files_containing(name))
         for other in (Class(f, n) for f in model.files.load(sorted(paths)) for n in f.classes):
@@ -58,7 +63,8 @@ class Inheritance:
                 other
             ):
                 reason = f"is overridden by `{other.body.name}`, which says so with `@override`"
-                yield ReachEdge(self._node(other, name), Level.UNPROVEN, symbol.path, line, reason)
+                source = self._node(other, name)
+                yield ReachEdge(source, Level.UNPROVEN, symbol.path, line, reason, "demand")
 
     def as_subclass(self, cls: Class) -> Iterator[ReachEdge]:
         reason = "may be found here, among the subclasses of its base"
@@ -121,13 +127,12 @@ class Inheritance:
 
     def _asked_for(self, cls: Class, name: str) -> str:
         model, effects = self._model, self._code.effects
-        if _is_decorated(cls, name, "abstract"):
-            return "is abstract, and so decides which classes can be made"
         if model.hierarchy.is_protocol(cls):
             return "is a member of a protocol, and so decides which classes match it"
         if liveness.DISPLAY_HOOKS.fullmatch(name):
             return "has a name of the kind that libraries look for on any object"
-        is_class = any(binding.kind == "class" for binding in cls.body.bindings[name])
+        is_class = any(binding.kind == "class" for binding in cls.body.bindings.get(name, ()))
+        is_data = self._code.is_attribute(cls.member(name))
         if is_class and name in ("Meta", "Config", "Media", "Options", "Settings"):
             return "is the kind of inner class that libraries read options from"
         if is_class and model.types.members.is_enum(cls):
@@ -135,7 +140,7 @@ class Inheritance:
         for other in self._model.hierarchy.related(cls):
             if model.hierarchy.ancestry(other).is_open:
                 return f"may be called by a base of `{other.body.name}` that is computed"
-            if model.is_field(other, name):
+            if model.is_field(other, name) and not is_data:
                 return f"stands in for a field of `{other.body.name}`, which generated code uses"
             if metaclass := effects.metaclass(other):
                 return f"may be found by the metaclass `{metaclass}`"

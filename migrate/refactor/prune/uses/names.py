@@ -117,6 +117,12 @@ class NameUses:
         if symbol.scope and is_private(name):
             yield from self.named(mangled(file.scopes[symbol.scope].name, name)).reaching(symbol)
 
+    def is_store(self, symbol: Symbol, file: File, index: int) -> bool:
+        """Whether an attribute only sets a member, which then runs nothing."""
+        expr = file.exprs[index]
+        is_set = type(expr) is Attribute and expr.stored is not None and expr.name == symbol.name
+        return is_set and self._code.is_attribute(symbol)
+
     def has_no_namesake(self, member: Symbol) -> bool:
         return len(self._model.classes_defining(member.name)) == 1
 

@@ -82,6 +82,8 @@ class StringUses:
                 is_far = within is not None and file.path not in within
                 if is_far and not self._is_patched(file, index, name, symbol.path):
                     continue
+                if _is_slot(file, index):
+                    continue
                 if (file, index, name) not in self._doubts:
                     self._doubts[file, index, name] = self._doubt(file, index, text, name)
                 is_foreign = file.path != symbol.path and _is_own_global(file, index)
@@ -172,6 +174,13 @@ class StringUses:
         """The `x` of the `getattr(x, "name")` that a string stands in."""
         site = self._site(file, index)
         return site.owner if site and site.kind in ATTRIBUTE_SINKS else None
+
+
+def _is_slot(file: File, index: int) -> bool:
+    """Whether a string is an item of a `__slots__` that no code reads."""
+    if "__slots__" in file.facts.names or "__slots__" in file.facts.attributes:
+        return False
+    return any(name == "__slots__" for p in file.parents(index) for _, name, _ in file.bound_to(p))
 
 
 def _is_own_global(file: File, index: int) -> bool:

@@ -1,0 +1,1 @@
+"""Parameters, attributes and locals: what reads them, and which code goes with them."""
