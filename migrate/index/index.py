@@ -51,17 +51,25 @@ class Index:
     @contextmanager
     def prefetching(self, work: Callable[[], object]) -> Iterator[None]:
         """Have another core do work that is likely to come, for the sake of what it parses."""
-        if not self.search.is_large:
+        with self.working_ahead(lambda _: work()):
             yield
+
+    @contextmanager
+    def working_ahead(
+        self, work: Callable[[Callable[[Any], None]], object]
+    ) -> Iterator[Iterator[Any]]:
+        """The same, with the answers that it sends. There are none if no other core does it."""
+        if not self.search.is_large:
+            yield iter(())
             return
 
-        def prefetch(_: object) -> None:
+        def run(send: Callable[[Any], None]) -> None:
             self._silence()
-            work()
+            work(send)
 
         self.search.finish_summaries()
-        with self.files.sharing(), closing(Worker(prefetch)):
-            yield
+        with self.files.sharing(), closing(Worker(run)) as worker:
+            yield worker.messages(wait=True)
 
     def in_parallel(
         self, work: Callable[[_Item], _Result], items: Sequence[_Item]

@@ -13,6 +13,13 @@ HANDED_OUT = re.compile(
     | unittest\.mock\._(?:patch|patch_dict|Call|CallList)""",
     re.VERBOSE,
 )
+# Classes with public names whose objects never leave their library.
+INTERNAL_CLASSES = re.compile(
+    r"""(?:re\._parser | sre_parse | email\._parseaddr | json\.scanner)\.\w+
+    | tomllib\._parser\.(?:Flags|NestedDict|Output)
+    | asyncio\.windows_events\.(?:IocpProactor|PipeServer)""",
+    re.VERBOSE,
+)
 # These give builtin values, or the caller's own objects, and never an object of their library.
 PLAIN_RESULTS = re.compile(
     r"""ast\.literal_eval | importlib\.(?:import_module|reload|metadata\.version)

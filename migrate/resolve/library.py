@@ -23,7 +23,7 @@ from migrate import models
 from migrate.index.facts import Attribute, Call
 from migrate.index.file import File
 from migrate.models import liveness
-from migrate.models.stdlib import HANDED_OUT, PLAIN_RESULTS
+from migrate.models.stdlib import HANDED_OUT, INTERNAL_CLASSES, PLAIN_RESULTS
 from migrate.resolve.library_reader import COMPILED, LibraryReader
 from migrate.resolve.library_reflection import LibraryReflection
 from migrate.resolve.library_sources import Sources
@@ -233,6 +233,7 @@ class Library(LibraryReader):
         if dotted.partition(".")[0] not in sys.stdlib_module_names:
             return False
         is_hidden = class_name.startswith("_") and not HANDED_OUT.fullmatch(dotted)
+        is_hidden = is_hidden or bool(INTERNAL_CLASSES.fullmatch(dotted))
         return (is_hidden or name.startswith("_")) and not self._is_named(class_name)
 
     def _find_name(self, name: str) -> bool:

@@ -6,7 +6,6 @@ import gc
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from migrate.findings import Finding, Place
 from migrate.references.model import Model
@@ -35,7 +34,7 @@ from migrate.verify.checks.other_files import check_notebook, check_other_files
 from migrate.verify.checks.removals import check_removals
 from migrate.verify.comparison import Comparison, Options
 from migrate.verify.judgement import Judgement, Refactorings
-from migrate.verify.prefetch import prefetch_for_renames
+from migrate.verify.prefetch import Forecast, forecast
 from migrate.verify.side import ParsedFiles, Side
 from migrate.verify.steps import DECLARED, INFERRED
 from migrate.verify.steps.step import Step
@@ -83,12 +82,10 @@ def _judge(comparison: Comparison, options: Options, steps: Sequence[Step]) -> J
         deprecations = set_aliases_aside(project, head, python)
         model = Model(replace(project, tree=deprecations.base))
         base = Side(model, ParsedFiles(model.files))
-        with model.search.looking_ahead():
+        with model.search.looking_ahead(), forecast(model, deprecations.head, python) as ahead:
             pairs, failures = _parse(base, deprecations, python)
             change = _line_up(base, deprecations, pairs, options)
-            model.search.finish_summaries()
-        with model.prefetching(partial(prefetch_for_renames, model, deprecations.head, python)):
-            found = _check_python(change, deprecations, options)
+            found = _check_python(change, deprecations, ahead, options)
         _check_python_files(change, project.tree, written)
         others = sorted(set(paths).difference(python))
         ignored = [path for path in others if change.is_ignored(path)]
@@ -119,7 +116,9 @@ def _out_of_view(head: Project, found: Refactorings, paths: Sequence[str]) -> It
             yield from uses
 
 
-def _check_python(change: Change, deprecations: Deprecations, options: Options) -> Refactorings:
+def _check_python(
+    change: Change, deprecations: Deprecations, ahead: Forecast, options: Options
+) -> Refactorings:
     """Each check builds on what those before it have worked out."""
     mark_aliased(change, deprecations)
     texts.note_relocations(change)
@@ -129,7 +128,7 @@ def _check_python(change: Change, deprecations: Deprecations, options: Options) 
     replay.run()
     data = texts.check_texts(change, words, replay.following)
     texts.check_stale_paths(change)
-    check_safety(change, replay, deprecations, data)
+    check_safety(change, replay, deprecations, data, ahead)
     check_leftover_strings(change, replay.renames, deprecations)
     check_docstrings(change)
     check_examples(change, replay.renames, deprecations)

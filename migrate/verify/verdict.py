@@ -159,9 +159,11 @@ def _steps(judgement: Judgement) -> tuple[list[str], dict[str, Any]]:
 
 def _renames(change: Change, replay: Replay) -> Iterator[RenameCount]:
     places: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for old, new in change.files:
+    for old, new in change.files if change.rename_map.names else ():
         if old and new and old.source.text.text != new.source.text.text:
-            before, after = (Counter(NAME.findall(file.code)) for file in (old, new))
+            rows, new_rows = (Counter(file.source.rows) for file in (old, new))
+            edited = ("\n".join(some.elements()) for some in (rows - new_rows, new_rows - rows))
+            before, after = (Counter(NAME.findall(text)) for text in edited)
             for name in before.keys() & change.rename_map.names.keys():
                 if len(news := change.rename_map.names[name]) == 1:
                     places[name, min(news)][old.path] = before[name] - after[name]

@@ -22,6 +22,7 @@ from migrate.verify.align.statements import StatementNode
 from migrate.verify.change import FINISH, Change, TextChange
 from migrate.verify.checks.names.aliases import Deprecations, keeps
 from migrate.verify.checks.names.renames import Replay
+from migrate.verify.prefetch import Forecast
 from migrate.verify.side import Side
 from migrate.workspace.text import decode
 
@@ -44,7 +45,11 @@ class _Reworded:
 
 
 def check_safety(
-    change: Change, replay: Replay, deprecations: Deprecations, data: Sequence[TextChange]
+    change: Change,
+    replay: Replay,
+    deprecations: Deprecations,
+    data: Sequence[TextChange],
+    forecast: Forecast,
 ) -> None:
     _report_stale_uses(change, replay, deprecations)
     renames = {rename.symbol: rename.new for rename in replay.renames}
@@ -67,19 +72,26 @@ def check_safety(
         alike = [finding.place, *(place for place, part in finding.related if part == "here too")]
         return any(place not in removed and not _has_followed(change, place) for place in alike)
 
-    found = [
-        finding for finding in violations(model, renames, reworded=reworded) if still_holds(finding)
-    ]
-    if change.renamed_data and any(finding.level == "error" for finding in found):
+    def fails(findings: Iterable[Finding]) -> bool:
+        return any(finding.level == "error" for finding in findings)
+
+    # Each later try knows more of the strings that follow the renames.
+    found = [*filter(still_holds, forecast.violations(renames))]
+    if fails(found) and (data or any(map(reworded.__contains__, _cited(found)))):
+        found = [*filter(still_holds, violations(model, renames, reworded=reworded))]
+    if fails(found) and change.renamed_data:
+        respelled = violations(model, renames, change.rename_map.applied, reworded)
         found = [finding for finding in found if finding.rule in _ABOUT_STRINGS]
-        found += filter(
-            still_holds, violations(model, renames, change.rename_map.applied, reworded)
-        )
+        found += filter(still_holds, respelled)
     for finding in found:
         related = tuple((change.new_place(place), part) for place, part in finding.related)
         way_out = _WAY_OUT if finding.level == "error" else ""
         place = change.new_place(finding.place)
         change.add(replace(finding, place=place, related=related, way_out=way_out))
+
+
+def _cited(findings: Iterable[Finding]) -> set[Place]:
+    return {place for one in findings for place in (one.place, *(at for at, _ in one.related))}
 
 
 def _report_stale_uses(change: Change, replay: Replay, deprecations: Deprecations) -> None:

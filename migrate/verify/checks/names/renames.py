@@ -15,6 +15,7 @@ from migrate.refactor.rename.select.assigned_globals import set_from_outside
 from migrate.refactor.rename.select.duck_typing import settled
 from migrate.refactor.rename.select.stale import is_own_object
 from migrate.refactor.rename.select.substitutes import stand_ins
+from migrate.references.model import Model
 from migrate.references.occurrences import occurrences
 from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol
@@ -116,7 +117,7 @@ class Replay:
         renamed = dict(modules)
         for one, site in found:
             if swap := swapped.get(site):
-                renamed.update(dict.fromkeys(self._defined_by(one), swap.new))
+                renamed.update(dict.fromkeys(defined_by(self._model, one), swap.new))
         renames = {symbol: self._rename(symbol, new) for symbol, new in sorted(renamed.items())}
         self.renames += renames.values()
         self._new_names.update(renamed)
@@ -157,24 +158,6 @@ class Replay:
             return [settled(model, one) for one in model.references(name)]
         files = model.files.load({swap.file.path for swap in swaps if swap.role != "variable"})
         return [one for file in files for one in occurrences(model, file, name)]
-
-    def _defined_by(self, one: Occurrence) -> Iterator[Symbol]:
-        file = self._model.files[one.path]
-        for symbol in one.target.symbols:
-            if (symbol.scope == NO_CLASS and self._makes_attribute(one)) or (
-                symbol.scope == 0 and symbol in set_from_outside(self._model, [one])
-            ):
-                yield symbol
-            elif symbol.path == one.path and symbol.scope >= 0 and one.role == "definition":
-                scope = file.scopes[symbol.scope]
-                stores = map(file.expr, (scope.attributes or {}).get(one.name, ()))
-                places = [store.at for store in stores if type(store) is Attribute]
-                if one.at in (*places, *(b.at for b in scope.bindings.get(one.name, ()))):
-                    yield symbol
-
-    def _makes_attribute(self, one: Occurrence) -> bool:
-        """Setting an attribute that no class defines makes one, if the object is ours."""
-        return one.role == "keyword" or (one.is_store and is_own_object(self._model, one))
 
     def _rename(self, symbol: Symbol, new: str) -> Rename:
         file = self._model.files.get(symbol.path) if symbol.scope >= 0 else None
@@ -303,6 +286,26 @@ class Replay:
 
     def _place(self, one: Occurrence) -> Place:
         return self._change.new_place(self._model.place(one.path, one.at))
+
+
+def defined_by(model: Model, one: Occurrence) -> Iterator[Symbol]:
+    file = model.files[one.path]
+    for symbol in one.target.symbols:
+        if (symbol.scope == NO_CLASS and _makes_attribute(model, one)) or (
+            symbol.scope == 0 and symbol in set_from_outside(model, [one])
+        ):
+            yield symbol
+        elif symbol.path == one.path and symbol.scope >= 0 and one.role == "definition":
+            scope = file.scopes[symbol.scope]
+            stores = map(file.expr, (scope.attributes or {}).get(one.name, ()))
+            places = [store.at for store in stores if type(store) is Attribute]
+            if one.at in (*places, *(b.at for b in scope.bindings.get(one.name, ()))):
+                yield symbol
+
+
+def _makes_attribute(model: Model, one: Occurrence) -> bool:
+    """Setting an attribute that no class defines makes one, if the object is ours."""
+    return one.role == "keyword" or (one.is_store and is_own_object(model, one))
 
 
 def _is_mangled(name: str) -> bool:
