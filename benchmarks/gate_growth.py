@@ -1,6 +1,6 @@
 """How the gate's CPU time grows with a project in which a rename changes every file.
 
-    python benchmarks/gate_growth.py [--files 150]
+python benchmarks/gate_growth.py [--files 150]
 """
 
 import argparse

@@ -69,6 +69,7 @@ class Variables:
     def __init__(self, program: Program, sites: Sites, max_reads: int) -> None:
         self._program, self._sites, self._max_reads = program, sites, max_reads
         self._reads, self._dumps = cache(self._find_reads), cache(self._find_dumps)
+        self._taking = cache(self._find_taking)
         self._spelling, self._looking_into = cache(self._find_spelling), cache(self._find_sites)
 
     def of_variable(self, variable: Variable, *, is_text: bool) -> Iterator[Outcome]:
@@ -233,11 +234,12 @@ class Variables:
         paths = program.search.files_containing(name)
         if all(symbol.scope in (0, MODULE_ITSELF) for symbol in symbols) and symbols:
             paths = program.may_read(name, set(symbols), paths)
-        elif not any(symbol.scope == MODULE_ITSELF for symbol in symbols):
-            paths = sorted({*declaring, *program.narrowed(paths, rf"""[."']\s*{name}\b""")})
-        is_all = self._max_reads > 0 and not program.is_common(
-            paths, self._max_reads, lambda f: f.facts.attributes.get(name, ()), f".{name}"
-        )
+            is_all = self._are_few(name, paths)
+        elif any(symbol.scope == MODULE_ITSELF for symbol in symbols):
+            is_all = self._are_few(name, paths)
+        else:
+            paths, is_all = self._taking(name)
+            paths = sorted({*declaring, *paths}) if is_all else declaring
         paths = paths if is_all else declaring
         found = program.reads(name, set(symbols), paths)
         reads = [(file, read, self._is_definite(file, read, symbols)) for file, read in found]
@@ -261,6 +263,17 @@ class Variables:
             if not symbols.isdisjoint(program.origins(program.names.imported(file, entry).symbols))
         ]
         return reads, aliases, is_all
+
+    def _find_taking(self, name: str) -> tuple[list[str], bool]:
+        """The files that may take a member, and whether they do so few enough times to follow."""
+        program = self._program
+        paths = program.narrowed(program.search.files_containing(name), rf"""[."']\s*{name}\b""")
+        return paths, self._are_few(name, paths)
+
+    def _are_few(self, name: str, paths: list[str]) -> bool:
+        return self._max_reads > 0 and not self._program.is_common(
+            paths, self._max_reads, lambda f: f.facts.attributes.get(name, ()), f".{name}"
+        )
 
     def _is_definite(self, file: File, read: int, symbols: frozenset[Symbol]) -> bool:
         """A read of an unknown object is, if no other class has such a member."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from migrate import models
 from migrate.findings import Finding, Place
@@ -31,6 +32,7 @@ class Reflection:
     def __init__(self, proposal: Proposal, mentions: StringMentions) -> None:
         self._proposal, self._model, self._mentions = proposal, proposal.model, mentions
         self._handovers = proposal.model.once(Handovers)
+        self._keeping = cache(self._find_keeping)
 
     def of_definition(self, symbol: Symbol) -> Iterator[Finding]:
         model, handovers, name = self._model, self._handovers, symbol.name
@@ -147,10 +149,16 @@ class Reflection:
         for mention in self._mentions.within(name):
             if mention.text and _PATH.fullmatch(mention.text.before):
                 yield mention.place, self._takers(mention)
-        for other in model.classes_defining(name):
-            kinds = {binding.kind for binding in other.body.bindings.get(name, ())}
-            if kinds & {"assign", "declare"} and other.member(name) not in self._proposal.renames:
-                yield model.place_of(other.member(name)), model.hierarchy.ancestry(other).external
+        for other in self._keeping(name):
+            yield model.place_of(other.member(name)), model.hierarchy.ancestry(other).external
+
+    def _find_keeping(self, name: str) -> list[Class]:
+        return [
+            cls
+            for cls in self._model.classes_defining(name)
+            if any(b.kind in ("assign", "declare") for b in cls.body.bindings.get(name, ()))
+            and cls.member(name) not in self._proposal.renames
+        ]
 
     def _takers(self, mention: StringMention) -> Iterator[str]:
         """The libraries that are given a string, or that find it in the body of their subclass."""

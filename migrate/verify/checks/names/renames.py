@@ -6,6 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
+from typing import NamedTuple
 
 from migrate.findings import Place
 from migrate.index.facts import Attribute, column_of, line_of
@@ -24,6 +26,7 @@ from migrate.verify.align.statements import ParsedFile
 from migrate.verify.change import FINISH, Change, Swap
 
 _MEMBERS = ("method", "property", "field", "class attribute", "attribute")
+_MAY_DEFINE = ("definition", "keyword")
 _UNDO = "Put the old name back here."
 
 CodeOffset = tuple[str, int]  # a path of the base, and an offset in its code
@@ -36,6 +39,14 @@ class Rename:
     owner: tuple[str, ...]
     old: str
     new: str
+
+
+class _Family(NamedTuple):
+    """The definitions that an occurrence may reach."""
+
+    renamed: list[Rename]
+    new_names: set[str]
+    kept: list[Symbol]
 
 
 class Replay:
@@ -88,7 +99,7 @@ class Replay:
         self, found: Sequence[tuple[Occurrence, CodeOffset]]
     ) -> dict[Symbol, Rename]:
         news, result = self._new_names, {}
-        for one, _ in found:
+        for one in {one.target.symbols: one for one, _ in found}.values():
             for symbol in one.target.symbols:
                 if symbol.name != one.name and is_private(symbol.name):
                     owner = self._model.files[symbol.path].symbol(symbol.scope)
@@ -131,12 +142,15 @@ class Replay:
         if any(r.kind in _MEMBERS for r in renames.values()) and any(kept):
             widened = self._with_duck_twins(name, [one for one, _ in found])
             found = [(one, site) for one, (_, site) in zip(widened, found, strict=True)]
+        # Thousands of occurrences may share one family, with thousands of members.
+        family_of = cache(partial(self._family, renames))
         for one, site in found:
-            if len(news := {renames[s].new for s in one.target.symbols if s in renames}) == 1:
-                self.sites[one.path].append((one.at, name, min(news)))
+            family = family_of(one.target.symbols)
+            if len(family.new_names) == 1:
+                self.sites[one.path].append((one.at, name, min(family.new_names)))
             if swap := swapped.pop(site, None):
-                self._check_swap(swap, one, renames)
-            elif reached := [renames[s] for s in sorted(one.target.symbols) if s in renames]:
+                self._check_swap(swap, one, family)
+            elif reached := family.renamed:
                 if not (self._is_excused(one, site) or self._still_leads_there(one, reached)):
                     self.stale.append((one, self._place(one), reached))
         for swap in swapped.values():
@@ -176,9 +190,13 @@ class Replay:
                     result[symbol] = renames[origins[0]]
         return result
 
-    def _check_swap(self, swap: Swap, one: Occurrence, renames: dict[Symbol, Rename]) -> None:
-        target = one.target
-        reached = {renames[symbol].new for symbol in target.symbols if symbol in renames}
+    def _family(self, renames: dict[Symbol, Rename], symbols: frozenset[Symbol]) -> _Family:
+        renamed = [renames[symbol] for symbol in sorted(symbols) if symbol in renames]
+        kept = sorted(symbol for symbol in symbols if symbol not in renames)
+        return _Family(renamed, {rename.new for rename in renamed}, kept)
+
+    def _check_swap(self, swap: Swap, one: Occurrence, family: _Family) -> None:
+        target, reached = one.target, family.new_names
         if swap.role == "variable" or (swap.role == "hint" and reached == {swap.new}):
             self.following.add(swap)
             return
@@ -199,16 +217,16 @@ class Replay:
                 self._reject(swap, "but what it refers to is not renamed so")
         else:
             self.following.add(swap)
-            self._check_family(swap, one, renames)
+            self._check_family(swap, one, family)
         if change.accepts_data and (is_data or one.also):
             change.renamed_data[swap.old] = swap.new, swap.pair.new.place
             change.flag("data", swap.pair.new.place, f"{swap.old} → {swap.new}", "", level="note")
 
-    def _check_family(self, swap: Swap, one: Occurrence, renames: dict[Symbol, Rename]) -> None:
+    def _check_family(self, swap: Swap, one: Occurrence, family: _Family) -> None:
         model, change = self._model, self._change
-        if self._is_parameter_only(one):
+        if not family.kept or self._is_parameter_only(one):
             return
-        for symbol in sorted(one.target.symbols - renames.keys()):
+        for symbol in family.kept:
             if symbol.scope < 0 or not model.exists(symbol) or model.kind(symbol) == "import":
                 continue
             if not self._is_removed(symbol):
@@ -290,7 +308,7 @@ class Replay:
 
 def defined_by(model: Model, one: Occurrence) -> Iterator[Symbol]:
     file = model.files[one.path]
-    for symbol in one.target.symbols:
+    for symbol in one.target.symbols if one.is_store or one.role in _MAY_DEFINE else ():
         if (symbol.scope == NO_CLASS and _makes_attribute(model, one)) or (
             symbol.scope == 0 and symbol in set_from_outside(model, [one])
         ):
