@@ -5,12 +5,15 @@ The answer counts only if those turn out to be the very renames that it makes.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
-from migrate.findings import Finding
+from migrate.findings import Finding, Place
+from migrate.index.facts import Text, line_of
+from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.index.words import words_in
 from migrate.refactor.rename.checks.preconditions import violations
@@ -28,26 +31,54 @@ def dropped_words(before: Tree, after: Tree, paths: Iterable[str]) -> set[bytes]
 
 
 class Forecast:
-    def __init__(self, model: Model, answers: Iterator[Any]) -> None:
-        self._model, self._answers = model, answers
+    def __init__(self, model: Model, head: Tree, paths: list[str], answers: Iterator[Any]) -> None:
+        self._model, self._head, self._paths, self._answers = model, head, paths, answers
 
     def violations(self, renames: Mapping[Symbol, str]) -> list[Finding]:
         found = next(self._answers, None) if next(self._answers, None) == renames else None
-        return violations(self._model, renames) if found is None else found
+        return (
+            _violations(self._model, self._head, self._paths, renames) if found is None else found
+        )
 
 
 @contextmanager
 def forecast(model: Model, head: Tree, paths: Iterable[str]) -> Iterator[Forecast]:
+    kept = [path for path in paths if path in model.tree and path in head]
+
     def work(send: Callable[[object], None]) -> None:
-        send(renames := _likely_renames(model, head, paths))
-        send(violations(model, renames))
+        send(renames := _likely_renames(model, head, kept))
+        send(_violations(model, head, kept, renames))
 
     with model.working_ahead(work) as answers:
-        yield Forecast(model, answers)
+        yield Forecast(model, head, kept, answers)
 
 
-def _likely_renames(model: Model, head: Tree, paths: Iterable[str]) -> dict[Symbol, str]:
-    kept = [path for path in paths if path in model.tree and path in head]
+def _violations(
+    model: Model, head: Tree, paths: list[str], renames: Mapping[Symbol, str]
+) -> list[Finding]:
+    names = {symbol.name.encode() for symbol in renames}
+    reworded: set[Place] = set()
+    for path in paths:
+        gone = names & dropped_words(model.tree, head, [path])
+        if gone and not path.endswith(".ipynb") and (file := model.files.get(path)):
+            reworded.update(Place(path, line) for line in _lines_with_only(file, gone))
+    return violations(model, renames, reworded=reworded)
+
+
+def _lines_with_only(file: File, words: set[bytes]) -> set[int]:
+    """The lines on which there are strings, and each holds one of the words."""
+    holds: dict[range, bool] = defaultdict(bool)
+    for text in map(file.expr, file.facts.texts):
+        if type(text) is Text:  # the pieces of an f-string share its extent
+            found = words_in(text.value.encode(errors="replace"))
+            holds[range(text.at, text.end)] |= not words.isdisjoint(found)
+    lines: dict[bool, set[int]] = {True: set(), False: set()}
+    for extent, is_held in holds.items():
+        lines[is_held].update(range(line_of(extent.start), line_of(extent.stop) + 1))
+    return lines[True] - lines[False]
+
+
+def _likely_renames(model: Model, head: Tree, kept: list[str]) -> dict[Symbol, str]:
     olds = sorted(map(bytes.decode, dropped_words(model.tree, head, kept)))
     if len(olds) > _MAX_WORDS:
         return {}
