@@ -44,6 +44,7 @@ __all__ = [
     "plan_aliases",
     "plan_prune",
     "plan_rename",
+    "plan_retire",
     "undo",
     "verify",
     "why",
@@ -144,6 +145,20 @@ def plan_prune(
         ]
     plan = _with_findings(plan, (*findings, *root_warning(project)))
     return plan if symbols else replace(plan, parts=Parts(_users_first(plan), without))
+
+
+@_restoring_recursion_limit()
+def plan_retire(
+    project: Project, flag: str, value: str, *, api: ApiLevel | None = None, force: bool = False
+) -> Plan:
+    """Plan the folding of a flag, and the removal of what that leaves dead.
+
+    `value` is the source of a literal, such as `"True"` or `repr("triton")`.
+    """
+    from migrate.refactor.retire.plan import plan_retire as planner
+
+    plan = planner(project, flag, value, api=api, force=force)
+    return _with_findings(plan, (*_needed_out_of_view(project, plan)[1], *root_warning(project)))
 
 
 def _needed_out_of_view(project: Project, plan: Plan) -> tuple[list[str], list[Finding]]:

@@ -13,6 +13,7 @@ from migrate.cli.aliases import aliases
 from migrate.cli.console import emit, emit_error
 from migrate.cli.prune import prune_dead
 from migrate.cli.rename import rename
+from migrate.cli.retire import retire
 from migrate.cli.runtime import runtime
 from migrate.cli.session import ARGUMENTS
 from migrate.cli.undo import undo
@@ -28,6 +29,7 @@ app = typer.Typer(
 )
 app.command()(rename)
 app.command()(aliases)
+app.command()(retire)
 app.command()(prune_dead)
 app.command()(why)
 app.command()(verify)

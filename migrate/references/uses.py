@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from migrate.references.model import Model
 
 
-def references(model: Model, name: str) -> list[Occurrence]:
+def references(model: Model, name: str, paths: Iterable[str] | None = None) -> list[Occurrence]:
     """An unknown target comes back with every definition that it could reach among its symbols."""
-    files = model.files.load(model.search.files_containing(name))
+    files = model.files.load(model.search.files_containing(name) if paths is None else paths)
     found = [model.links.marked(one) for file in files for one in occurrences(model, file, name)]
     members = _members(model, name, found) if any(o.target.unknown for o in found) else set()
     parameters = _parameters(model, name) if any(o.target.any_parameter for o in found) else set()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -28,22 +29,29 @@ def prune_after(
     changes: Sequence[FileChange],
     *,
     retired: Sequence[Symbol] = (),
+    kept: Sequence[Symbol] = (),
+    orphans: Sequence[Symbol] = (),
     api: ApiLevel | None = None,
 ) -> Plan:
     """`changes`, with the removal of all that only the code which they drop kept alive.
 
     The `retired` symbols go once no code names them, whatever else could read them. One that
     cannot go gets an error, and the rest is still done. All places are those of `before`.
+    The `kept` stay in any case, and the `orphans` are treated as if they had lost a use.
     """
     tree = before.tree.with_changes(changes)
-    after = Model(replace(before.project, tree=tree), like=before)
+    settings = before.project.settings
+    settings = replace(
+        settings, keep=(*settings.keep, *map(glob.escape, map(before.describe, kept)))
+    )
+    after = Model(replace(before.project, tree=tree, settings=settings), like=before)
     named = [*counterparts(before, after, retired)]
     liveness = Liveness(after, api, named=named, retired=named)
-    orphans = [*counterparts(before, after, _losing_uses(before, after, changes))]
+    orphans = [*counterparts(before, after, [*orphans, *_losing_uses(before, after, changes)])]
     cascade = Cascade(
         liveness, filter(liveness.is_dead, named), orphans=[*named, *orphans], with_members=True
     )
-    back = _line_map(before, after)
+    back = line_map(before, after)
     refusals = [proof.refusal(liveness, symbol) for symbol in named if not cascade.goes(symbol)]
     notes = [replace(one, place=back(one.place)) for one in (*refusals, *api_notes(cascade))]
     result, losses = removing(cascade)
@@ -99,7 +107,7 @@ def _uses(file: File) -> dict[_Use, list[int]]:
     return found
 
 
-def _line_map(before: Model, after: Model) -> Callable[[Place], Place]:
+def line_map(before: Model, after: Model) -> Callable[[Place], Place]:
     @cache
     def lines(path: str) -> dict[int, int]:
         if path not in before.tree or before.tree.read(path) == after.tree.read(path):
