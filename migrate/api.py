@@ -221,6 +221,7 @@ def verify(
     api: ApiLevel | None = None,
     allow_api_break: bool = False,
     accept: Sequence[str] = (),
+    retired: Sequence[str] = (),
     diff: bool = False,
     run: Sequence[str] = (),
     trace: Sequence[str] = (),
@@ -252,6 +253,7 @@ def verify(
         api=api,
         ignore=tuple(ignore),
         accept=tuple(accept),
+        retired=tuple(retired),
     )
     verdict = pipeline.verify(comparison, options)
     if run or trace or runtime:

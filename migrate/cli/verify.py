@@ -29,6 +29,10 @@ def verify(
         list[str] | None,
         Option("--accept", metavar="ID", help="Sign off a finding that you have read. Repeatable."),
     ] = None,
+    retired: Annotated[
+        list[str] | None,
+        Option("--retired", metavar="FLAG=VALUE", help="Accept this flag's folding. Repeatable."),
+    ] = None,
     strings: Annotated[
         bool, Option("--strings", help="Accept, and list, renames in dict keys and messages.")
     ] = False,
@@ -85,6 +89,7 @@ def verify(
             api=api,
             allow_api_break=allow_api_break,
             accept=[one for given in accept or () for one in given.replace(",", " ").split()],
+            retired=retired or (),
             diff=diff,
             run=run or (),
             trace=trace or (),

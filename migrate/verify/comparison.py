@@ -21,6 +21,7 @@ class Options:
     api: ApiLevel | None = None
     ignore: tuple[str, ...] = ()
     accept: tuple[str, ...] = ()
+    retired: tuple[str, ...] = ()  # each FLAG=VALUE
 
 
 @dataclass(frozen=True)

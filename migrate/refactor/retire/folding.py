@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from codemods.fold.values import is_same
 from migrate.findings import Finding, Place
 from migrate.index.symbols import Symbol
-from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.prune.uses.documents import BY_PATH
 from migrate.refactor.retire import environment, options
 from migrate.refactor.retire.call_flags import call_flag
 from migrate.refactor.retire.copies import Copies
 from migrate.refactor.retire.flag import Flag, Setting
 from migrate.refactor.retire.request import Request
-from migrate.refactor.retire.units import Qualified, Spot, Units
+from migrate.refactor.retire.units import Spot, Units
 from migrate.refactor.retire.uses import Read, UseFinder
 from migrate.refactor.retire.variable_flags import variable_flag
 
@@ -35,25 +34,23 @@ class Folded:
     is_free: bool  # whether the declaration can go
 
 
-def fold_flag(liveness: Liveness, request: Request, gone: frozenset[Qualified]) -> Folded:
-    """The definitions that are `gone` are known to die of the folding."""
-    finder = UseFinder(Units(liveness.code, gone), liveness)
-    flag = (variable_flag if request.arguments is None else call_flag)(finder, request)
-    return _Folder(finder, flag).run()
+def find_flag(finder: UseFinder, request: Request) -> Flag:
+    return (variable_flag if request.arguments is None else call_flag)(finder, request)
 
 
-class _Folder:
+class Folder:
     def __init__(self, finder: UseFinder, flag: Flag) -> None:
         self._units, self._flag, self._copies = finder.units, flag, Copies(finder)
         self._liveness = finder.liveness
         self._key_settings, self._key_mentions = environment.key_uses(finder.units, flag)
 
-    def run(self) -> Folded:
+    def run(self, also: Iterable[Symbol] = ()) -> Folded:
+        """`also` are followed too, if they have only one value."""
         flag, copies = self._flag, self._copies
         copies.assume(flag.symbols, flag.reads, flag.value)
         for read, value in flag.other_reads:
             copies.assume((), [read], value)
-        copies.follow()
+        copies.follow(also)
         reads = [*flag.reads, *(read for read, _ in flag.other_reads)]
         folded = [read.spot for read in reads if read.spot.node in read.spot.unit.folding.known]
         known = {setting.spot for setting in flag.settings}

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.retire.bindings import lost_bindings
-from migrate.refactor.retire.folding import Folded, fold_flag
+from migrate.refactor.retire.folding import Folded, Folder, find_flag
 from migrate.refactor.retire.pruning import Pruned, Row, pruned
 from migrate.refactor.retire.report import as_report
 from migrate.refactor.retire.request import Request, read_request
-from migrate.refactor.retire.units import Qualified
+from migrate.refactor.retire.units import Qualified, Units
+from migrate.refactor.retire.uses import UseFinder
 from migrate.references.model import Model
 from migrate.workspace.changes import Plan
 from migrate.workspace.memory import without_collection
@@ -40,7 +41,8 @@ def retired(model: Model, request: Request, api: ApiLevel | None) -> tuple[Folde
     """A store in a function that dies is no obstacle, so what dies may allow another try."""
     liveness, gone = Liveness(model, api), frozenset[Qualified]()
     while True:
-        folded = fold_flag(liveness, request, gone)
+        finder = UseFinder(Units(liveness.code, gone), liveness)
+        folded = Folder(finder, find_flag(finder, request)).run()
         symbols = [s for s in folded.flag.symbols if s.scope >= 0 and model.exists(s)]
         going, kept = (symbols, []) if folded.is_free else ([], symbols)
         result = pruned(model, folded.units.changes(), api, retired=going, kept=kept)

@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterable
 from migrate.verify.change import Change
 from migrate.verify.comparison import Comparison, Options
 from migrate.verify.steps.known_names import recorded_renames, uses_of_aliases
+from migrate.verify.steps.retired_flags import retired_flags
 from migrate.verify.steps.step import Step
 
 # Those that the options name. They are always taken, before the first comparison.
-DECLARED: tuple[Callable[[Comparison, Options], Iterable[Step]], ...] = ()
+DECLARED: tuple[Callable[[Comparison, Options], Iterable[Step]], ...] = (retired_flags,)
 
 # Those that are guessed from a comparison that left something over. Each is tried once, and is
 # kept if it leaves fewer errors.
