@@ -67,6 +67,7 @@ def rename(
         str | None,
         Option("--remove-in", metavar="VERSION", help="The release that drops the aliases."),
     ] = None,
+    api_level: options.Api = None,
     force: Annotated[
         bool, Option("--force", help="Go ahead despite refusals, and list the risks.")
     ] = False,
@@ -116,6 +117,7 @@ def rename(
             "alias": alias,
             "alias_only": tuple(alias_only or ()),
             "remove_in": remove_in,
+            "api": api_level,
             "force": force,
         }
         given = {name: value for name, value in flags.items() if value}

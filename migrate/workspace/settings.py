@@ -38,6 +38,7 @@ class RenameEntry:
     follow: tuple[str, ...] = ()
     leave: tuple[str, ...] = ()
     everywhere: bool = False
+    api: ApiLevel | None = None
 
 
 @dataclass(frozen=True)

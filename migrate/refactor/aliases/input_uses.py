@@ -14,9 +14,8 @@ from migrate.refactor.aliases.find import Alias, find_aliases
 from migrate.refactor.aliases.signs import OLD_SPELLING
 from migrate.refactor.rename.mentions import is_document
 from migrate.syntax.lexer import scan
-from migrate.workspace.globs import path_matcher
 from migrate.workspace.project import Project
-from migrate.workspace.provenance import HISTORY
+from migrate.workspace.provenance import Provenance
 from migrate.workspace.settings import OWN_FILE, PYPROJECT
 from migrate.workspace.text import decode
 
@@ -31,10 +30,10 @@ class InputUse:
 
 
 def input_uses(project: Project, alias: Alias, aliases: Sequence[Alias]) -> Iterator[InputUse]:
-    tree, is_vendored = project.tree, path_matcher(project.settings.vendored)
+    tree, provenance = project.tree, Provenance(project)
     rivals = {other.new for other in aliases if other.old == alias.old} - {alias.new}
     for path in tree.files_containing(alias.old.lstrip("-").encode()):
-        if is_vendored(path) or HISTORY.search(path) or tree.is_oversized(path):
+        if provenance.frozen(path) or tree.is_oversized(path):
             continue
         text = decode(tree.read(path), python=path.endswith(".py")).text
         if found := list(_spellings(path, text, alias)):

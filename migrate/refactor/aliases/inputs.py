@@ -44,7 +44,7 @@ def alias_inputs(
         is_seen = not one.place.path.endswith(".py") or is_run_by_users(one.place.path)
         if is_seen and not is_served and (one.kind, one.old) not in listed:
             listed.add((one.kind, one.old))
-            message = f"the {one.kind} {one.old} gets no alias: {_BREAKS[one.kind]}"
+            message = f"the {one.kind} {one.old} gets no alias here: {_BREAKS[one.kind]}"
             way_out = f"Tell its users of {one.new}, or keep the old spelling working by hand."
             yield Finding("warning", "no-alias", one.place, message, way_out)
 

@@ -24,7 +24,9 @@ def plan_rename(
     outcomes: list[Outcome] = []
     for entry in entries:
         tree = project.tree.with_changes(changes.values()) if changes else project.tree
-        for outcome in _carried_out(replace(project, tree=tree), entry, recorded=recorded):
+        settings = replace(project.settings, api=entry.api or project.settings.api)
+        current = replace(project, tree=tree, settings=settings)
+        for outcome in _carried_out(current, entry, recorded=recorded):
             outcomes.append(outcome)
             for change in outcome.changes:
                 changes[change.path] = replace(changes.get(change.path, change), after=change.after)

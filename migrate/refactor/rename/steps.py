@@ -33,7 +33,6 @@ from migrate.refactor.rename.settlements import Settlements
 from migrate.references.lookup import UnknownSymbolError, find_symbols
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
-from migrate.workspace.changes import FileChange
 from migrate.workspace.memory import without_collection
 from migrate.workspace.unseen import Unseen
 
@@ -100,7 +99,11 @@ def _rename(
     is_safe = entry.force or all(finding.level != "error" for finding in findings)
     changes = edited.file_changes(model, moves) if is_safe else []
     if is_safe and changes and (retired.aliases or entry.alias or entry.alias_only):
-        changes = _with_aliases(model, request, renamed, changes, findings)
+        from migrate.refactor.aliases.add import with_aliases
+
+        inputs = sides.inputs if entry.alias or entry.alias_only else []
+        changes, of_aliases = with_aliases(model, entry, renamed, inputs, changes)
+        findings += of_aliases
     findings += _modules_meant(model, request)
     if is_safe:
         changes += carried_moves(model, moves)
@@ -243,17 +246,3 @@ def _unread(
         if path in model.files.failures and path in spelled and path not in told:
             if not request.by_symbol and not request.is_kept(spelled[path]):
                 yield unparsed(model, path, spelled[path])
-
-
-def _with_aliases(
-    model: Model,
-    request: Request,
-    renamed: list[Renamed],
-    changes: list[FileChange],
-    findings: list[Finding],
-) -> list[FileChange]:
-    from migrate.refactor.aliases.add import with_aliases
-
-    changes, found = with_aliases(model, request.entry, renamed, (), changes)
-    findings += found
-    return changes
