@@ -3,7 +3,7 @@
 Each suite runs under coverage. No function that ran may be called dead, and after the removal
 the same tests must pass. The projects come from PyPI, and only copies of them are changed.
 
-    python benchmarks/prune_soundness.py [NAME ...]
+    python benchmarks/prune_soundness.py [--include fields,parameters,modules] [NAME ...]
 """
 
 import argparse
@@ -26,6 +26,11 @@ SUITES = {
     "jinja2": Suite("3.1.6"),
     "sqlparse": Suite("0.5.3"),
     "h11": Suite("0.16.0"),
+}
+INCLUDED = {
+    "fields": ("field", "attribute", "class attribute"),
+    "parameters": ("parameter",),
+    "modules": ("module",),
 }
 
 
@@ -56,22 +61,29 @@ def within(root, removed):
     tree = ast.parse((root / removed["path"]).read_bytes())
     kinds = ast.FunctionDef | ast.AsyncFunctionDef
     for node in ast.walk(tree):
-        if isinstance(node, kinds | ast.ClassDef) and node.lineno == removed["line"]:
+        is_removed = removed["kind"] == "module" or (
+            getattr(node, "lineno", 0) == removed["line"]
+            and removed["symbol"].endswith(getattr(node, "name", None) or " ")
+            and removed["kind"] != "parameter"
+        )
+        if isinstance(node, kinds | ast.ClassDef) and is_removed:
             yield from ((removed["path"], n.lineno) for n in ast.walk(node) if isinstance(n, kinds))
 
 
-def judge(name, suite):
+def judge(name, suite, include):
     with tempfile.TemporaryDirectory() as folder:
         scratch, root = Path(folder), Path(folder, "project")
         original = source(name, suite.release)
         shutil.copytree(original, root)
         before, ran = functions_that_ran(root, suite, scratch)
         options = ("--api", "none", "--format", "json", "--no-cache", "--python", interpreter())
+        options += ("--include", include) if include else ()
         prune = (sys.executable, "-P", "-m", "migrate", "prune-dead", "--root", root, *options)
         removed = json.loads(run(scratch, *prune).stdout)["removed"]
         after = passed(run(root, interpreter(), *suite.command, check=False))
     wrong = [item["symbol"] for item in removed if not ran.isdisjoint(within(original, item))]
-    cells = (f"{name} {suite.release}", len(ran), len(removed), len(wrong), before, after)
+    counts = [sum(item["kind"] in kinds for item in removed) for kinds in INCLUDED.values()]
+    cells = (f"{name} {suite.release}", len(ran), len(removed), *counts, len(wrong), before, after)
     print("|", " | ".join(map(str, cells)), "|", *wrong, flush=True)
     return before > 0 and before == after and not wrong
 
@@ -79,12 +91,15 @@ def judge(name, suite):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUITES))
-    names = parser.parse_args().names or list(SUITES)
+    parser.add_argument("--include", metavar="KINDS", help="as for `migrate prune-dead`")
+    arguments = parser.parse_args()
+    names = arguments.names or list(SUITES)
     if unknown := set(names) - set(SUITES):
         parser.error(f"no such project: {', '.join(sorted(unknown))}")
-    print("| project | functions that ran | removed | ran and removed | tests before | after |")
-    print("|---|---|---|---|---|---|")
-    verdicts = [judge(name, SUITES[name]) for name in names]
+    columns = ["project", "functions that ran", "removed", *INCLUDED, "ran and removed"]
+    print("|", " | ".join([*columns, "tests before", "after"]), "|")
+    print("|---" * (len(columns) + 2) + "|")
+    verdicts = [judge(name, SUITES[name], arguments.include) for name in names]
     return 0 if all(verdicts) else 1
 
 
