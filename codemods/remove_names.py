@@ -19,7 +19,7 @@ def without_items(statement: str, positions: Collection[int], indent: str) -> st
     """An import without the names at these positions. At least one name must be left."""
     if lazy := _LAZY.match(statement):
         return lazy[0] + without_items(statement[lazy.end() :], positions, indent + lazy[0])
-    module, node = _parse(statement)
+    module, node = parse_statement(statement)
     if isinstance(node, cst.ImportFrom) and node.lpar and node.rpar:
         assert not isinstance(node.names, cst.ImportStar)
         names, first, last = _drop(
@@ -37,7 +37,7 @@ def without_items(statement: str, positions: Collection[int], indent: str) -> st
 
 def without_strings(display: str, strings: Collection[str], indent: str) -> str:
     """A list, tuple or set display without these strings."""
-    module, statement = _parse(display)
+    module, statement = parse_statement(display)
     node = cst.ensure_type(statement, cst.Expr).value
     assert isinstance(node, cst.List | cst.Tuple | cst.Set)
     positions = {
@@ -76,7 +76,7 @@ def exploded(statement: str, indent: str, step: str, newline: str) -> str:
     """A one-line `from` import with a name on each line, so that each has room for a comment."""
     if lazy := _LAZY.match(statement):
         return lazy[0] + exploded(statement[lazy.end() :], indent, step, newline)
-    module, node = _parse(statement)
+    module, node = parse_statement(statement)
     assert isinstance(node, cst.ImportFrom) and not isinstance(node.names, cst.ImportStar)
     source = "." * len(node.relative) + (module.code_for_node(node.module) if node.module else "")
     names = [module.code_for_node(name) for name in _in_a_row(node.names)]
@@ -84,7 +84,7 @@ def exploded(statement: str, indent: str, step: str, newline: str) -> str:
     return newline.join([f"from {source} import (", *rows, f"{indent})"])
 
 
-def _parse(statement: str) -> tuple[cst.Module, cst.BaseSmallStatement]:
+def parse_statement(statement: str) -> tuple[cst.Module, cst.BaseSmallStatement]:
     module = cst.parse_module(statement)
     return module, cst.ensure_type(module.body[0], cst.SimpleStatementLine).body[0]
 
@@ -96,7 +96,7 @@ def _closing(node: cst.CSTNode, bracket: cst.CSTNode, gap: _Gap) -> dict[str, ob
     return {"rbracket" if isinstance(node, cst.List) else "rbrace": new}
 
 
-def _comma(item: cst.CSTNode) -> object:
+def comma_of(item: cst.CSTNode) -> object:
     assert isinstance(item, cst.ImportAlias | cst.Element | cst.StarredElement)
     return item.comma
 
@@ -110,7 +110,7 @@ def _tidiest(
 ) -> str:
     """Join the lines where a formatter would: no comment, no trailing comma, and room for it."""
     text, line = module.code_for_node(spread), module.code_for_node(joined)
-    held_open = "#" in text or isinstance(_comma(items[-1]), cst.Comma)
+    held_open = "#" in text or isinstance(comma_of(items[-1]), cst.Comma)
     return text if held_open or len(lead + line) > LINE_LENGTH else line
 
 
@@ -118,7 +118,7 @@ def _drop(
     items: Sequence[_Item], positions: Collection[int], first: _Gap, last: _Gap
 ) -> tuple[list[_Item], _Gap, _Gap]:
     """The items that stay, and the gaps inside the two brackets."""
-    commas = [_comma(item) for item in items]
+    commas = [comma_of(item) for item in items]
     between: list[_Gap] = [
         cst.ensure_type(comma, cst.Comma).whitespace_after for comma in commas[:-1]
     ]

@@ -42,6 +42,7 @@ __all__ = [
     "diff",
     "open_project",
     "plan_aliases",
+    "plan_move",
     "plan_prune",
     "plan_rename",
     "plan_retire",
@@ -99,6 +100,29 @@ def plan_rename(
         if edit.before != edit.after:
             changes[edit.path] = replace(changes.get(edit.path, edit), after=edit.after)
     return replace(plan, changes=tuple(changes.values()))
+
+
+@_restoring_recursion_limit()
+def plan_move(
+    project: Project,
+    symbols: Sequence[str],
+    destination: str,
+    *,
+    name: str | None = None,
+    alone: bool = False,
+    alias: bool = False,
+    remove_in: str | None = None,
+    force: bool = False,
+) -> Plan:
+    """Plan to move definitions to a module, methods to a base class, or modules to a package.
+
+    `name` renames a single symbol on the way. `alone` leaves its private helpers behind.
+    """
+    from migrate.refactor.move.plan import Options
+    from migrate.refactor.move.plan import plan_move as planner
+
+    options = Options(name, alone, alias, remove_in, force)
+    return _with_findings(planner(project, symbols, destination, options), root_warning(project))
 
 
 @_restoring_recursion_limit()

@@ -11,6 +11,7 @@ from migrate import __version__
 from migrate.cli import INTERRUPTED
 from migrate.cli.aliases import aliases
 from migrate.cli.console import emit, emit_error
+from migrate.cli.move import move
 from migrate.cli.prune import prune_dead
 from migrate.cli.rename import rename
 from migrate.cli.retire import retire
@@ -28,6 +29,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(rename)
+app.command()(move)
 app.command()(aliases)
 app.command()(retire)
 app.command()(prune_dead)

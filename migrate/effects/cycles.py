@@ -22,6 +22,11 @@ class _Load(NamedTuple):
     is_bound: bool  # the import binds the module itself, and not one of its names
 
 
+class EarlyRead(NamedTuple):
+    place: Place
+    cycle: tuple[Place, ...]  # the imports that lead from the half-run module to that place
+
+
 class ImportCycles:
     def __init__(self, program: Program, effects: Effects) -> None:
         self._program, self._effects = program, effects
@@ -31,19 +36,23 @@ class ImportCycles:
     def around(self, path: str) -> list[str]:
         """The modules that share a cycle with one. A program may import any of them first."""
         importers: dict[str, list[str]] = {path: []}
-        for module in (reached := [path]):
-            for other in (*self._package(module), *(one.module for one in self._loads(module))):
-                reached += [other] * (other not in importers)
-                importers.setdefault(other, []).append(module)
+        wave = [path]
+        while wave:
+            self._program.files.load(wave)  # in parallel
+            known = len(importers)
+            for module in wave:
+                for other in (*self._package(module), *(one.module for one in self._loads(module))):
+                    importers.setdefault(other, []).append(module)
+            wave = [*importers][known:]
         found = {path}
         for module in (returning := [path]):
             returning += (fresh := set(importers[module]) - found)
             found |= fresh
         return sorted(found)
 
-    def _asked_too_early(self, start: str) -> dict[str, Place]:
+    def _asked_too_early(self, start: str) -> dict[str, EarlyRead]:
         """Play through the imports of a process that imports `start` first."""
-        missing: dict[str, Place] = {}
+        missing: dict[str, EarlyRead] = {}
         started: set[str] = set()
         reached: dict[str, int] = {}  # for each half-run module, how far it has got
 
@@ -59,9 +68,16 @@ class ImportCycles:
                 if module not in started:
                     run(module)
                 if is_source and module in reached and module != path:
+                    # A package gets its submodule as an attribute only once that has run.
+                    is_dotted = "." in entry.module and not (entry.name or entry.alias)
+                    source = self._program.files[module]
                     for name, at in self._asked(path, number):
-                        if not _is_bound(self._program.files[module], name, reached[module]):
-                            missing.setdefault(name, self._program.place(path, at))
+                        if is_dotted or not _is_bound(source, name, reached[module]):
+                            steps = [*reached.items()][[*reached].index(module) :]
+                            cycle = tuple(self._program.place(*step) for step in steps)
+                            missing.setdefault(
+                                name, EarlyRead(self._program.place(path, at), cycle)
+                            )
             reached.pop(path, None)
 
         run(start)
@@ -73,14 +89,14 @@ class ImportCycles:
 
     def _find_loads(self, path: str) -> list[_Load]:
         modules, found = self._program.modules, []
-        for entry in self._running_imports(path):
+        for entry in self.running_imports(path):
             for module in modules.resolve(path, entry.module, entry.level):
                 submodule = modules.submodule(module, entry.name) if entry.name else None
                 found.append(_Load(entry, module, not submodule, not entry.name))
                 found += [_Load(entry, submodule, True, True)] if submodule else []
         return found
 
-    def _running_imports(self, path: str) -> Iterator[Import]:
+    def running_imports(self, path: str) -> Iterator[Import]:
         if self._program.files.get(path):
             outline = self._effects.outline(path)
             for entry in outline.file.facts.imports:

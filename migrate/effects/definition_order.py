@@ -35,6 +35,11 @@ _PROCESS_STATE = Names(
 )
 _MAKE_CONSTANTS = ("compile", "frozenset", "tuple", "TypeVar", "getLogger", "Path", "object")
 _FILLING = frozenset({"append", "extend", "add", "update", "pop", "insert", "setdefault", "remove"})
+# These call none of the project's code, and their arguments may be quoted types.
+_CALL_NOTHING = frozenset(
+    {"TypeVar", "ParamSpec", "NewType", "overload", "property", "staticmethod", "classmethod"}
+    | {"setter", "abstractmethod", "dataclass", "final", "override", "cached_property"}
+)
 _RUN_LATER = ("function", "doctest")
 
 
@@ -44,7 +49,7 @@ class DefinitionOrder:
 
     def changing_input(self, file: File, span: range, defined: str) -> str:
         """A variable that a statement reads as it runs, and that other code rebinds or fills."""
-        for read, _, names in _reads(file, _running(file, span)):
+        for read, _, names in dotted_reads(file, _running(file, span)):
             referent = self._referents.in_scope(file, file.scope_of(read), names)
             found = [(one, self._binding(one)) for one in referent.bindings]
             variables = [one for one, b in found if not b or b.kind not in ("function", "class")]
@@ -59,7 +64,7 @@ class DefinitionOrder:
         """Something that other code could change, and that running a statement looks at."""
         pending, called = [(file, _running(file, span))], set()
         for here, exprs in pending:
-            for read, last, names in _reads(here, exprs):
+            for read, last, names in dotted_reads(here, exprs):
                 referent = self._referents.of_read(here, read, names)
                 rest = names[referent.length :]
                 if referent.library_name(names) in _PROCESS_STATE:
@@ -121,45 +126,77 @@ class DefinitionOrder:
 
 def needed_too_early(file: File) -> Iterator[tuple[str, int]]:
     """Each name that code may need on import before it is bound, with that code's line."""
-    statements = [statement for statement in file.facts.statements if statement.parent < 0]
-    bindings = file.scopes[0].bindings
-    needs: dict[str, set[str]] = {name: set() for name in bindings}
-    lines = {line: s for s in statements for line in range(s.first_line, s.last_line + 1)}
-    for name, some in bindings.items():
-        for maker in filter(None, (lines.get(line_of(binding.at)) for binding in some)):
-            exprs = file.exprs[maker.first : maker.last]
-            needs[name].update(expr.id for expr in exprs if type(expr) is Name)
-    decorators = {index for scope in file.scopes for index in scope.decorators}
-    for statement in statements:
-        running = _running(file, range(statement.first, statement.last))
-        if not any(type(file.exprs[index]) is Call or index in decorators for index in running):
-            continue
-        pending = sorted({names[0] for _, _, names in _reads(file, running)})
-        for name in pending:
+    needs = CallNeeds(file)
+    for statement in (statement for statement in file.facts.statements if statement.parent < 0):
+        for name in needs.of(range(statement.first, statement.last)):
             found = file.bindings_of(name, 0)
             if found and all(
                 line_of(b.at) > statement.last_line and not b.from_inner for b in found
             ):
                 yield name, statement.first_line
-            pending += sorted(needs.get(name, set()).difference(pending))
+
+
+class CallNeeds:
+    """Which of a module's names a statement may need, through the code that it calls."""
+
+    def __init__(self, file: File) -> None:
+        self._file = file
+        self._decorators = {index for scope in file.scopes for index in scope.decorators}
+        self._mentions: dict[str, set[str]] = {}
+        statements = (statement for statement in file.facts.statements if statement.parent < 0)
+        self._lines = {line: s for s in statements for line in range(s.first_line, s.last_line + 1)}
+
+    def of(self, span: range) -> list[str]:
+        """Nothing if it calls nothing."""
+        file, running = self._file, _running(self._file, span)
+        calls = (i for i in running if type(file.exprs[i]) is Call or i in self._decorators)
+        if all(file.last_name(index) in _CALL_NOTHING for index in calls):
+            return []
+        pending = sorted({names[0] for _, _, names in dotted_reads(file, running)})
+        for name in pending:
+            pending += sorted(self._mentioned_by(name).difference(pending))
+        return pending
+
+    def _mentioned_by(self, name: str) -> set[str]:
+        if name not in self._mentions:
+            file, bindings = self._file, self._file.scopes[0].bindings.get(name, ())
+            makers = filter(None, (self._lines.get(line_of(binding.at)) for binding in bindings))
+            self._mentions[name] = {
+                expr.id
+                for maker in makers
+                for index in _outside_annotations(file, range(maker.first, maker.last))
+                if type(expr := file.exprs[index]) is Name
+                and 0 in file.declaring_scopes(expr.id, expr.scope, index)
+            }
+        return self._mentions[name]
+
+
+def annotations_in(file: File, span: range) -> set[int]:
+    """The expressions of a statement that are part of an annotation."""
+    found = [scope.returns for scope in file.scopes if span.start <= scope.returns < span.stop]
+    for scope in file.scopes:
+        if scope.first <= span.stop and span.start <= scope.last:
+            roots = (binding.annotation for some in scope.bindings.values() for binding in some)
+            found += (root for root in roots if root in span)
+    declared = (getattr(expr, "annotation", -1) for expr in file.exprs[span.start : span.stop])
+    found += (root for root in declared if root >= 0)
+    for index in found:
+        found += (child for child in children(file.exprs[index]) if child >= 0)
+    return set(found)
+
+
+def _outside_annotations(file: File, span: range) -> list[int]:
+    apart = annotations_in(file, span)
+    return [index for index in span if index not in apart]
 
 
 def _running(file: File, span: range) -> list[int]:
     """The expressions that run with a statement. Annotations are judged apart."""
-    annotations = [
-        scope.returns for scope in file.scopes if span.start <= scope.returns < span.stop
-    ]
-    for scope in file.scopes:
-        if scope.first <= span.stop and span.start <= scope.last:
-            roots = (binding.annotation for some in scope.bindings.values() for binding in some)
-            annotations += (root for root in roots if root in span)
-    for index in annotations:
-        annotations += (child for child in children(file.exprs[index]) if child >= 0)
-    apart = set(annotations)
+    apart = annotations_in(file, span)
     return [index for index in file.outside_of(_RUN_LATER, span, 0) if index not in apart]
 
 
-def _reads(file: File, exprs: list[int]) -> Iterator[tuple[int, int, list[str]]]:
+def dotted_reads(file: File, exprs: list[int]) -> Iterator[tuple[int, int, list[str]]]:
     """Each dotted name, with its first and last expression."""
     for first in exprs:
         if type(expr := file.exprs[first]) is Name:

@@ -98,16 +98,20 @@ class ImportEffects:
     def is_deliberate(self, outline: Outline, entry: Import) -> bool:
         """Whether an import that nothing uses seems to be meant: silenced, or for its library."""
         path = outline.file.path
+        if self.is_silenced(path, entry):
+            return True
+        is_library = self.loaded_by(path, entry)[0].startswith(LIBRARY)
+        is_plain = entry.module in liveness.QUIET_MODULES or entry.name
+        return is_library and (entry.module in liveness.PLATFORM_MODULES or not is_plain)
+
+    def is_silenced(self, path: str, entry: Import) -> bool:
+        """Whether a comment tells linters not to report it as unused."""
         if path not in self._silenced:
             rows = self._model.files.source(path).rows
             self._silenced[path] = {
                 n for n, row in enumerate(rows, 1) if "#" in row and _SILENCED.search(row)
             }
-        if not self._silenced[path].isdisjoint((line_of(entry.at), line_of(entry.start))):
-            return True
-        is_library = self.loaded_by(path, entry)[0].startswith(LIBRARY)
-        is_plain = entry.module in liveness.QUIET_MODULES or entry.name
-        return is_library and (entry.module in liveness.PLATFORM_MODULES or not is_plain)
+        return not self._silenced[path].isdisjoint((line_of(entry.at), line_of(entry.start)))
 
     def may_stay(self, outline: Outline, number: int) -> bool:
         """Whether something of an import statement could stay though none of its names is used."""

@@ -86,6 +86,13 @@ class Effects:
         """Whether evaluating some of a scope's expressions has an effect outside what it makes."""
         return any(self._acts(file, index, scope, depth) for index in _run(file, span, scope))
 
+    def call_acts(self, file: File, index: int, depth: int) -> bool:
+        return self._acts(file, index, file.scope_of(index), depth)
+
+    def is_harmless_decorator(self, file: File, body: int, index: int) -> bool:
+        name = self._model.decorators(file, body)[file.scopes[body].decorators.index(index)]
+        return name in liveness.MEMBER_DECORATORS or self._is_harmless(file, index, name)
+
     def _unknown_decorator(self, file: File, body: int) -> str:
         """The first decorator that may keep a function or class."""
         pairs = zip(file.scopes[body].decorators, self._model.decorators(file, body), strict=True)

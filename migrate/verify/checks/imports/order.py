@@ -90,4 +90,4 @@ def check_cycles(change: Change, new: ParsedFile, gained: Sequence[str]) -> None
             known |= {change.rename_map.applied(name) for name in known}
             for name in sorted(missing.keys() - known):
                 message = f"a cycle of imports now asks for `{name}` before it is bound"
-                change.flag("import", missing[name], message, "Break the cycle.")
+                change.flag("import", missing[name].place, message, "Break the cycle.")

@@ -1,0 +1,80 @@
+"""Which of the project's modules run when some are imported, and in which order."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
+from itertools import takewhile
+
+from migrate.effects.cycles import ImportCycles
+from migrate.effects.imports import LIBRARY, ImportEffects
+from migrate.index.facts import Import
+from migrate.infer.program import Program
+
+_BATCH = 8  # files; a search that ends early should not have parsed many more than it needed
+
+
+class Loading:
+    def __init__(self, program: Program, imports: ImportEffects, cycles: ImportCycles) -> None:
+        self._program, self._imports, self._cycles = program, imports, cycles
+        self.direct = cache(self._direct)
+
+    def _direct(self, path: str) -> list[str]:
+        """What a module's own imports load as it runs, in order, with packages first."""
+        return self.of_entries(path, self._cycles.running_imports(path))
+
+    def of_file(self, path: str) -> list[str]:
+        """Its packages, and then what its own imports load."""
+        packages = reversed(self._imports.with_packages(path)[1:])
+        return [*dict.fromkeys((*packages, *self.direct(path)))]
+
+    def of_entries(self, path: str, entries: Iterable[Import]) -> list[str]:
+        found = (
+            module
+            for entry in entries
+            if not entry.typing_only
+            for module in reversed(self._imports.loaded_by(path, entry))
+        )
+        return [m for m in dict.fromkeys(found) if not m.startswith(LIBRARY) and m != path]
+
+    def reached(self, starts: Iterable[str], without: Collection[str] = ()) -> Iterator[str]:
+        """All that may run with these, nearest first. Files are parsed as the search goes on."""
+        pending = [module for module in dict.fromkeys(starts) if module not in without]
+        seen = {*pending, *without}
+        yield from list(pending)
+        for number, module in enumerate(pending):
+            if not self._program.files.are_parsed([module]):
+                self._program.files.load(pending[number : number + max(_BATCH, number)])
+            fresh = [other for other in self.direct(module) if other not in seen]
+            seen.update(fresh)
+            pending += fresh
+            yield from fresh
+
+    def unreached(self, starts: Sequence[str], wanted: Iterable[str], running: str) -> set[str]:
+        """Those of some modules that do not run with `starts`, which a `running` one imports."""
+        missing = set(wanted).difference(starts)
+        for module in self.reached(starts, [running]) if missing else ():
+            missing.discard(module)
+            if not missing:
+                break
+        return missing
+
+    def in_order(self, starts: Sequence[str], running: str) -> list[str]:
+        """All that may run with these, in the order in which they end."""
+        found, seen = list[str](), {running}
+
+        def run(modules: Iterable[str]) -> None:
+            for module in modules:
+                if module not in seen:
+                    seen.add(module)
+                    run(self.direct(module))
+                    found.append(module)
+
+        list(self.reached(starts, [running]))  # parses in parallel
+        run(starts)
+        return found
+
+
+def common_start(first: Sequence[str], second: Sequence[str]) -> list[str]:
+    pairs = zip(first, second, strict=False)
+    return [one for one, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]

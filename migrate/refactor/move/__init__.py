@@ -1,0 +1,1 @@
+"""`migrate move`: definitions to another module, methods to a base class, modules to a package."""

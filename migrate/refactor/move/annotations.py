@@ -1,0 +1,100 @@
+"""Whether annotations are evaluated depends on the module that they stand in."""
+
+from __future__ import annotations
+
+import builtins
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+
+from codemods.move.import_style import ImportSpec
+from migrate.effects.definition_order import annotations_in
+from migrate.effects.needs import is_quoted, postpones
+from migrate.findings import Place
+from migrate.index.facts import Name
+from migrate.index.file import File
+from migrate.infer.values import Class
+from migrate.refactor.move.contents import Contents
+from migrate.refactor.move.editing.drafts import Drafts
+from migrate.references.model import Model
+
+_FUTURE = ImportSpec("__future__", 0, "annotations")
+_RAW_READERS = (
+    r"__annotations__|\.annotation\b|return_annotation|get_annotations|fields\((?s:.*)\.type\b"
+)
+_EVALUATING_READERS = r"get_type_hints|eval_str"
+_NOT_READING = frozenset(
+    {"property", "setter", "staticmethod", "classmethod", "overload", "abstractmethod"}
+    | {"override", "final", "contextmanager", "asynccontextmanager", "cached_property", "lru_cache"}
+)
+
+
+def settle_evaluation(drafts: Drafts, contents: Contents, target: File) -> None:
+    """Annotations that may fail if they are evaluated take their `__future__` import along."""
+    file, model = contents.file, drafts.model
+    hints = {index for span in contents.spans for index in annotations_in(file, span)}
+    if not hints or postpones(file) == postpones(target):
+        return
+    own = annotations_in(target, range(len(target.exprs)))
+    changing = file, [*contents.names, *(method.name for method in contents.methods)]
+    if postpones(file) and not (own and all(_is_builtin(file, index) for index in hints)):
+        drafts[target.path].add(_FUTURE)
+        changing = target, [*target.scopes[0].bindings] if own else []
+    for place in _readers(model, *changing, _RAW_READERS):
+        drafts.refuse(
+            "annotation",
+            place,
+            "this may read annotations, and only one of the two modules keeps them as strings",
+            f"Give {file.path} and {target.path} the same `from __future__ import annotations`.",
+        )
+
+
+def is_only_in_hints(drafts: Drafts, file: File, reads: Sequence[int], name: str) -> bool:
+    """Whether a name may be imported for type checkers alone, where that breaks a cycle."""
+    if not drafts.adjustments.breaks_cycles:
+        return False
+    outline = drafts.version.effects.outline(file.path)
+    for read in reads:
+        number = outline.statement_at(read)
+        statement = outline.statements[number]
+        if read not in annotations_in(file, range(statement.first, statement.last)):
+            return False
+        if not (postpones(file) or is_quoted(drafts.model, file, read)):
+            return False
+        if _may_be_evaluated(drafts, file, number):
+            return False
+    owners = {file.owner(file.scope_of(read))[:1] for read in reads}
+    made = (outline.makes.get(outline.statement_at(read), ()) for read in reads)
+    names = [name, *(one for owner in owners for one in owner), *(s.name for m in made for s in m)]
+    return not any(_readers(drafts.model, file, names, _EVALUATING_READERS))
+
+
+def _may_be_evaluated(drafts: Drafts, file: File, number: int) -> bool:
+    """A decorator or a library's base class may ask for the types."""
+    outline, statement = drafts.version.effects.outline(file.path), file.facts.statements[number]
+    if "FunctionDef" in statement.kind:
+        decorators = file.scopes[outline.body_of(number)].decorators
+        return not _NOT_READING.issuperset(map(file.last_name, decorators))
+    if not statement.scope:
+        return False
+    cls, hierarchy = Class(file, statement.scope), drafts.model.hierarchy
+    is_plain = {"dataclass"}.issuperset(map(file.last_name, cls.body.decorators))
+    external = hierarchy.ancestry(cls).external
+    return not is_plain or any(
+        base.partition(".")[0] not in sys.stdlib_module_names for base in external
+    )
+
+
+def _is_builtin(file: File, index: int) -> bool:
+    expr = file.exprs[index]
+    return type(expr) is Name and hasattr(builtins, expr.id) and not file.bindings_of(expr.id, 0)
+
+
+def _readers(model: Model, file: File, names: Iterable[str], pattern: str) -> Iterator[Place]:
+    """Where a file, or one that spells some of its definitions' names, has a reader."""
+    defined = [name for name in names if name not in file.imported_names]
+    spelling = {path for name in defined for path in model.search.files_containing(name)}
+    for path in model.search.matching(pattern, sorted({file.path, *spelling})) if defined else ():
+        text = model.tree.searchable(path).decode(errors="replace")
+        found = re.search(pattern, text)
+        yield Place(path, text.count("\n", 0, found.end() if found else 0) + 1)

@@ -1,0 +1,161 @@
+"""A statement that changes its module runs at another moment, and for other importers."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from functools import cache
+
+from migrate.effects.footprints import Footprint, can_be_lost, can_intrude, in_common
+from migrate.effects.needs import ImportNeeds
+from migrate.effects.preparation import prepares
+from migrate.findings import Finding, Place
+from migrate.index.facts import line_of
+from migrate.infer.values import Class
+from migrate.refactor.move.checks.relocation import FORCE, Located, Moved, Relocation, refusal
+from migrate.refactor.move.checks.version import Version
+
+_LATER = ("function", "lambda", "doctest")
+
+
+def moment_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
+    old, before = moved.old, relocation.before
+    footprint = _outside(before.footprints.of_statement(old.file, old.number), relocation)
+    yield from _importer_faults(relocation, moved, footprint)
+    yield from _order_faults(relocation, moved)
+    yield from _input_faults(relocation, moved)
+    yield from _preparation_faults(relocation, moved)
+    if old.statement.kind == "ClassDef" and old.number in old.outline.makes:
+        cls = Class(old.file, old.outline.body_of(old.number))
+        for place, above in before.order.subclass_listers(cls):
+            clause = f"{place.path} may list the subclasses of `{above.body.name}`"
+            yield _fault(moved, clause, (place, "lists them"))
+
+
+def _fault(moved: Moved, clause: str, *related: tuple[Place, str]) -> Finding:
+    message = f"{moved.old.title} changes its place, and {clause}"
+    return refusal("effect", moved.old.place, message, FORCE, *related)
+
+
+def _outside(footprint: Footprint, relocation: Relocation) -> Footprint:
+    """Without the variables that move too: nobody has those without having run the statement."""
+    own = {(one.old.path, name) for one in relocation.statements for name in one.old.names}
+    return frozenset(one for one in footprint if (one.path, one.name) not in own)
+
+
+def _importer_faults(
+    relocation: Relocation, moved: Moved, footprint: Footprint
+) -> Iterator[Finding]:
+    """Whoever imports either module must still get the effect, and nobody else."""
+    before, after = relocation.before, relocation.after
+    source, target = relocation.new_path(moved.old.path), moved.new.path
+    if (lost := can_be_lost(footprint)) and source in after.model.tree:
+        if after.loading.unreached(after.loading.of_file(source), [target], source):
+            message = f"making {moved.old.title} {lost[0]}, and importing {source} would no longer"
+            way_out = f"Have {source} import the new module first, or leave it where it is."
+            yield refusal("lost-effect", moved.old.place, f"{message} do so", way_out)
+    old = relocation.old_path(target)
+    if (gained := can_intrude(footprint)) and old in before.model.tree:
+        if before.loading.unreached(before.loading.of_file(old), [moved.old.path], old):
+            yield _fault(moved, f"it {gained[0]}, now also for all who import {target}")
+
+
+def _passed(relocation: Relocation, moved: Moved) -> Iterator[tuple[Version, Located]]:
+    """The statements of the two modules that may now run on its other side."""
+    before, after, old, new = relocation.before, relocation.after, moved.old, moved.new
+    travelling = {end for one in relocation.statements for end in (one.old, one.new)}
+    comes_after = relocation.new_path(old.path) in after.loading.direct(new.path)
+    came_after = relocation.old_path(new.path) in before.loading.direct(old.path)
+    for version, end, is_later in ((before, old, comes_after), (after, new, came_after)):
+        for number, statement in enumerate(end.outline.statements):
+            other = Located(end.outline, number)
+            is_passed = (statement.first_line > end.statement.last_line) == is_later
+            if statement.parent < 0 and is_passed and other not in travelling:
+                if not statement.first_line <= end.statement.first_line <= statement.last_line:
+                    yield version, other
+
+
+def _passed_modules(relocation: Relocation, moved: Moved) -> Iterator[tuple[str, Footprint]]:
+    """Those that ran before it and no longer do, or the other way round."""
+    before, after, old, new = relocation.before, relocation.after, moved.old.path, moved.new.path
+    was = set(map(relocation.new_path, before.loading.reached(before.loading.of_file(old), [old])))
+    now = set(after.loading.reached(after.loading.of_file(new), [new]))
+    for path in sorted((was ^ now) - relocation.ends):
+        yield path, after.footprints.of_module(path)
+
+
+def _order_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
+    own = {
+        version: version.footprints.of_statement(end.file, end.number)
+        for version, end in ((relocation.before, moved.old), (relocation.after, moved.new))
+    }
+    if not any(own.values()):
+        return
+    needs = cache(lambda version, file: ImportNeeds(version.model, file))
+    for version, other in _passed(relocation, moved):
+        reads = needs(version, other.file).of([other.number])
+        changes = in_common(own[version], version.footprints.of_statement(other.file, other.number))
+        changes += (one for one in own[version] if one.kind == "variable" and one.name in reads)
+        if changes:
+            clause = f"it {changes[0]}, which matters to the statement at {other.place}"
+            yield _fault(moved, clause, (other.place, "would run on its other side"))
+    if can_be_lost(_outside(own[relocation.before], relocation)):
+        for path, footprint in _passed_modules(relocation, moved):
+            if changes := in_common(own[relocation.after], footprint):
+                yield _fault(moved, f"it {changes[0]}, as importing {path} does")
+
+
+def _input_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
+    """What it reads as it runs may be otherwise at the new moment."""
+    before, after, old, new = relocation.before, relocation.after, moved.old, moved.new
+    changing = before.order.changing_input(old.file, old.span, [*old.names, ""][0])
+    name = changing or after.order.state_read(new.file, new.span)
+    if not name:
+        return
+    along = {one for other in relocation.statements for one in other.old.names}
+    parts = name.split(".")
+    for version, other in _passed(relocation, moved):
+        changes = can_intrude(version.footprints.of_statement(other.file, other.number))
+        is_rebound = parts[0] in other.names and len(other.file.bindings_of(parts[0], 0)) > 1
+        if is_rebound or any(_may_change(one.kind, one.name, parts, along) for one in changes):
+            clause = f"reads `{name}`, which the statement at {other.place} may change"
+            yield _fault(moved, clause, (other.place, "would run on its other side"))
+    if "environ" in name or "getenv" in name:
+        for path in after.order.environment_setters(new.file, new.span):
+            if not after.liveness.code.paths.is_test(path):
+                yield _fault(moved, f"reads the environment, which {path} sets")
+    elif parts[0] not in along:
+        for path, footprint in _passed_modules(relocation, moved):
+            if any(one.kind == "variable" and one.name in parts for one in footprint):
+                yield _fault(moved, f"reads `{name}`, which importing {path} changes")
+
+
+def _may_change(kind: str, changed: str, read: list[str], along: set[str]) -> bool:
+    """What moves with the statement can only have been changed by its own name."""
+    if read[0] in along:
+        return kind == "variable" and changed == read[0]
+    return kind in ("variable", "process")
+
+
+def _preparation_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
+    """An import that it needs may count on what the old module did first."""
+    old, new = moved.old, moved.new
+    read = {old.file.last_name(index) for index in old.span}
+    entries = [
+        entry
+        for entry in old.file.facts.imports
+        if not (entry.scope or entry.typing_only) and entry.bound in read
+        if entry.module.partition(".")[0] not in sys.stdlib_module_names
+    ]
+    target = relocation.before.model.files.get(relocation.old_path(new.path))
+    for entry in entries:
+        if target is not None and entry.bound in target.imported_names:
+            continue
+        for index in old.file.outside_of(_LATER, range(entry.time), 0):
+            if index not in old.span and prepares(old.file, [index]):
+                place = Place(old.path, old.file.line(index))
+                clause = (
+                    f"it needs the import on line {line_of(entry.at)}, for which {place} prepares"
+                )
+                yield _fault(moved, clause, (place, "prepares for it"))
+                return

@@ -1,0 +1,79 @@
+"""The edits of one try at a move, over all files, with what stands in its way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from codemods.move import Splice
+from codemods.move.import_style import ImportSpec
+from migrate.findings import Finding, Place
+from migrate.index.facts import Import
+from migrate.index.file import File
+from migrate.refactor.move.checks.version import Version
+from migrate.refactor.move.editing.draft import Draft
+from migrate.refactor.move.editing.spelling import Spelling, import_style, own_import
+from migrate.refactor.move.editing.text import spliced
+from migrate.workspace.text import decode
+
+
+@dataclass(frozen=True)
+class Adjustments:
+    """How a try departs from the plainest result, because the try before it failed a check."""
+
+    breaks_cycles: bool = False  # annotations get their names under `TYPE_CHECKING`
+    in_place: frozenset[str] = frozenset()  # files whose imports keep their order
+    kept: frozenset[tuple[str, str]] = field(default=frozenset())  # a file, and a module it runs
+
+
+class Drafts:
+    def __init__(
+        self, version: Version, adjustments: Adjustments, spelling: Spelling | None = None
+    ) -> None:
+        self.version, self.model, self.adjustments = version, version.model, adjustments
+        self.spelling = spelling or Spelling(self.model.modules)
+        self.findings: list[Finding] = []
+        self.other_files: dict[str, list[Splice]] = {}  # offsets are those of the whole text
+        self._drafts: dict[str, Draft] = {}
+
+    def __getitem__(self, path: str) -> Draft:
+        if path not in self._drafts:
+            files, style = self.model.files, import_style(self.model, path)
+            in_place = path in self.adjustments.in_place
+            self._drafts[path] = Draft(files[path], files.source(path), style, in_place=in_place)
+        return self._drafts[path]
+
+    def refuse(
+        self,
+        rule: str,
+        place: Place,
+        message: str,
+        way_out: str,
+        *related: tuple[Place, str],
+    ) -> None:
+        self.findings.append(Finding("error", rule, place, message, way_out, related))
+
+    def module_for(self, importer: File, target: str, others: Sequence[File] = ()) -> ImportSpec:
+        """How a file names a module that it has not imported so far, or else how others would."""
+        is_script = "__name__" in importer.facts.names and any(
+            importer.text(index) == "__main__" for index in importer.facts.texts
+        )
+        if found := own_import(self.model, [importer, *(() if is_script else others)], target):
+            return self.spelling.like(importer.path, target, *found)
+        return self.spelling.module(importer.path, target, relative=False, root=None)
+
+    def is_needed(self, path: str, entry: Import) -> bool:
+        """Whether an import that nothing uses any more has to stay for its effect."""
+        wanted = {module for user, module in self.adjustments.kept if user == path}
+        loading = self.version.loading
+        reached = loading.reached(loading.of_entries(path, [entry]), [path]) if wanted else ()
+        return not wanted.isdisjoint(reached)
+
+    def results(self, newline: str) -> Iterator[tuple[str, bytes]]:
+        """The new bytes of each file that has edits. An empty one gets this line end."""
+        for path, draft in sorted(self._drafts.items()):
+            code = draft.result() if draft.source.code else draft.result().replace("\n", newline)
+            yield path, draft.source.text.encode(code)
+        for path, splices in sorted(self.other_files.items()):
+            text = decode(self.model.tree.read(path), python=False)
+            yield path, text.encode(spliced(text.text, splices))

@@ -1,0 +1,85 @@
+"""The places outside a module's own code that get one of its names from it."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from functools import cache
+
+from migrate.index.facts import Import
+from migrate.index.file import File
+from migrate.index.search import among_imported
+from migrate.index.symbols import Occurrence, Symbol
+from migrate.references.model import Model
+from migrate.references.occurrences import occurrences
+from migrate.resolve.namespaces import module_symbol
+
+
+class Uses:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.starring, self.of_import = cache(self._starring), cache(self._of_import)
+        self._near = cache(self._find_near)
+
+    def of_definition(self, symbol: Symbol) -> list[Occurrence]:
+        return _others(symbol, self._model.references(symbol.name))
+
+    def _of_import(self, symbol: Symbol) -> list[Occurrence]:
+        """Nearly each file may spell such a name, so only those near its module are parsed."""
+        model, name = self._model, symbol.name
+        holders, found = set(model.search.files_containing(name)), set[str]()
+        for module in (symbol.path, *(file.path for file, _ in self.all_starring(symbol.path))):
+            stem = re.escape(module_symbol(module).name)
+            near = sorted(holders & self._near(module))
+            spellings = (
+                rf"{stem}(?:[.:]{name}\b|[\"']?,\s*[\"']?{name}[\"'=]| as )",
+                rf"{stem}[\s\\]*import[\s\\]*{among_imported(name)}",
+                rf"from \.+ import[\s\\]*{among_imported(name)}",
+            )
+            found.update(path for one in spellings for path in model.search.matching(one, near))
+            found.update(holders & {module})
+        files = model.files.load(sorted(found))
+        return _others(symbol, [one for file in files for one in occurrences(model, file, name)])
+
+    def _starring(self, module: str) -> list[tuple[File, Import]]:
+        """The files that import all of a module's names, each with that import."""
+        model, stem = self._model, re.escape(module_symbol(module).name)
+        paths = model.search.matching(rf"(?:{stem}|\.)\s+import\s*\*", sorted(self._near(module)))
+        return [
+            (file, star)
+            for file in model.files.load(paths)
+            for star in file.stars
+            if module in model.modules.resolve(file.path, star.module, star.level)
+        ]
+
+    def all_starring(self, module: str) -> list[tuple[File, Import]]:
+        """Also those that get them by a star from one of these."""
+        found = [*self.starring(module)]
+        for file, _ in found:
+            found += (one for one in self.starring(file.path) if one not in found)
+        return found
+
+    def _find_near(self, module: str) -> set[str]:
+        """The files that spell its name, or lie inside it and may import it by dots alone."""
+        model = self._model
+        found = set(model.search.files_containing(module_symbol(module).name))
+        if posixpath.basename(module).startswith("__init__."):
+            inside = posixpath.dirname(module)
+            found.update(path for path in model.tree.python_paths() if path.startswith(inside))
+        return found - {module}
+
+
+def entry_at(file: File, at: int) -> Import | None:
+    return next((entry for entry in file.facts.imports if entry.at == at), None)
+
+
+def _others(symbol: Symbol, found: list[Occurrence]) -> list[Occurrence]:
+    """Without the module's own bindings and plain reads, and those of its stub."""
+    own = (symbol.path, f"{symbol.path}i")
+    return [
+        one
+        for one in found
+        if symbol in one.target.symbols
+        and one.role != "definition"
+        and not (one.path in own and one.role == "name")
+    ]
