@@ -19,6 +19,7 @@ class Names(NamedTuple):
     listed: Values  # the objects whose members' names it goes through
     is_open: bool  # it may be any string, such as one that has escaped
     is_title: bool = False  # it may be made of the `__name__` of some class or function
+    is_private: bool = False  # it may be any string with an underscore before it
 
 
 def backward(types: Inference, sites: Sites, file: File, index: int) -> Names:
@@ -32,7 +33,8 @@ def backward(types: Inference, sites: Sites, file: File, index: int) -> Names:
     found = patterns(values.difference(fields)) if len(fields) < len(values or UNKNOWN) else []
     fixed = _fixed(found)
     is_open = len(fixed) < len(found) and not _is_given_by_python(file, index)
-    return Names(fixed, union(field.of for field in fields), is_open, _follows_title(file, index))
+    listed = union(field.of for field in fields)
+    return Names(fixed, listed, is_open, _follows_title(file, index), f"_{HOLE}" in found)
 
 
 def _fixed(found: list[str]) -> list[str]:

@@ -130,6 +130,7 @@ METHODS: Final = {
     **_each("delattr spy", Entry("get", 0, 1, "name")),
     "object": Entry("get", 0, 1, "attribute"),  # `mocker.patch.object`
     **_each("getint getfloat getboolean has_option", Entry("outside", None, 1)),
+    **_each("execute executemany executescript", Entry("outside", None, 0)),  # a table, a column
     "_asdict": Entry("table", RECEIVER),
     "model_dump": Entry("table", RECEIVER, is_recursive=True),
     "__dir__": Entry("list", RECEIVER),

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 
 DOTTED = re.compile(r"\.*\w+(?:[.:]\w+)*(?:\(\))?")
 _ENTRY_POINT = re.compile(r"(?m)^\s*[\w.-]+\s*=\s*([\w.]+:[\w.]+) *(?:\[.*\])? *$")
+# In a command: `python -m tool`, `-m pkg.tool`, `uvicorn pkg.main:app`.
+_COMMAND = re.compile(
+    r"(?:(?:^|python[\d.]*(?: -\w)*) -m | -m (?=\w+\.)|(?:corn|granian) (?:\S+ )*?(?=[\w.]+:\w))"
+    r"([\w.:]*\w)"
+)
 _FILE_ENDINGS = frozenset({"py", "json", "yaml", "yml", "toml", "txt", "log", "csv", "html", "md"})
 
 
@@ -82,7 +87,7 @@ def path_target(model: Model, file: File, index: int, name: str, offset: int) ->
             texts = [anchor + value for anchor in anchors if anchor] or texts
     found = []
     for text in texts:
-        entries = (entry.span(1) for entry in _ENTRY_POINT.finditer(text))
+        entries = (one.span(1) for form in (_ENTRY_POINT, _COMMAND) for one in form.finditer(text))
         start, end = next((span for span in entries if span[0] <= offset < span[1]), (0, None))
         if text.endswith(value) and DOTTED.fullmatch(text[start:end].rstrip()):
             wanted = len(text) - len(value) + offset - start

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 AS_KEY = Data("a key of a dict")
 FORWARDED = "**"  # as the name of a symbol: the `**kwargs` of a function, not yet followed
 
+_EXPECTED_CALL = re.compile(r"(?:unittest\.)?mock\.call\b")  # compared with a call that was made
 _INSPECTORS = ("signature", "getfullargspec")
 
 
@@ -258,6 +259,8 @@ class KeywordTargets:
             return Resolution.union(self._of_callee(file, index, one, name) for one in callees)
         if dotted == "operator.methodcaller" and call.args and (method := file.text(call.args[0])):
             return Resolution.union(self._of_namesakes(file, index, method, name))
+        if _EXPECTED_CALL.match(dotted):
+            return ANY_PARAMETER
         if dotted in models.RECORD_CLASSES and not self._model.library.takes(dotted, name):
             return Resolution(frozenset([classless_attribute(name)]))
         if dotted in ("builtins.dict", "collections.OrderedDict"):

@@ -8,7 +8,7 @@ from functools import cache
 
 from migrate.findings import Finding, Place
 from migrate.flow.nodes import KEY, Escape, Sink, Slice, Spelling
-from migrate.flow.text import HOLE
+from migrate.flow.text import HOLE, fits
 from migrate.index.facts import Attribute
 from migrate.index.file import File
 from migrate.index.search import word_pattern
@@ -21,7 +21,13 @@ from migrate.models import liveness
 from migrate.models.summaries import RAISED
 from migrate.refactor.rename.checks.proposal import Proposal, Related, route
 from migrate.refactor.rename.checks.strings.lookups import Lookup, Lookups
-from migrate.refactor.rename.checks.strings.mentions import TEMPLATES, StringMention, StringMentions
+from migrate.refactor.rename.checks.strings.mentions import (
+    TEMPLATES,
+    StringMention,
+    StringMentions,
+    is_name,
+    respellings,
+)
 from migrate.refactor.rename.checks.strings.operations import (
     OperationSite,
     can_meet,
@@ -75,10 +81,10 @@ class ChangingStrings:
             if self._model.kind(symbol) not in ("class", "attribute", "field", "property"):
                 yield self._refusal(source, "is found only by this listing", [])
         for sink in found.sinks:
-            if sink.text and (conflict := self._at_sink(source, sink, sink.text)):
-                yield self._refusal(
-                    source, conflict[0], [*route(sink.trail), (sink.place, "here"), *conflict[1]]
-                )
+            for text in _spellings(sink.text, symbol.name) if sink.text else ():
+                if conflict := self._at_sink(source, sink, text):
+                    related = [*route(sink.trail), (sink.place, "here"), *conflict[1]]
+                    yield self._refusal(source, conflict[0], related)
             yield from self._as_key_of_table(source, sink)
         for escape in found.escapes if source.reach.is_sure else ():
             if escape.text and (conflict := self._after_escape(source, escape, escape.text)):
@@ -147,7 +153,7 @@ class ChangingStrings:
         return []
 
     def _meets_what_stays(self, sink: Sink, text: Spelling) -> list[Related]:
-        if not text.before.isidentifier() or (operation := comparison_at(sink)) is None:
+        if not is_name(text.before) or (operation := comparison_at(sink)) is None:
             return []
         for mention, other in self._staying(text.before).get(operation, ()):
             if (other.held != sink.held or other.how != sink.how) and can_meet(
@@ -214,7 +220,7 @@ class ChangingStrings:
         is_filling = is_key and _FILLING.fullmatch(escape.file.last_name(escape.expr))
         if is_filling and (place := self._placeholder(name)):
             return "may fill a placeholder that keeps the old name", [(place, OLD_NAME_STAYS)]
-        for mention in self._mentions.of(name) if library and source.origin != "literal" else ():
+        for mention in self._alone(name) if library and source.origin != "literal" else ():
             if any(
                 one.library.partition(".")[0] == library
                 for one in self._mentions.slice(mention).escapes
@@ -224,6 +230,15 @@ class ChangingStrings:
                         (mention.place, OLD_NAME_STAYS)
                     ]
         return None
+
+    def _alone(self, name: str) -> Iterator[StringMention]:
+        """The strings that are just the name, or that it is split off from."""
+        yield from self._mentions.of(name)
+        for mention in self._mentions.within(name):
+            if mention.text and mention.text.before != name:
+                escapes = self._mentions.slice(mention).escapes
+                if any(one.text and one.text.before == name for one in escapes):
+                    yield mention
 
     def _placeholder(self, name: str) -> Place | None:
         field = rf"(?:[$:@]\{{?|(?<!\{{)\{{|\{{\{{-? *|%\(){name}\b"
@@ -267,6 +282,14 @@ class ChangingStrings:
         return self._proposal.refusal(
             rule, source.place, message, hint, symbol, *source.reach.related(), *related
         )
+
+
+def _spellings(text: Spelling, name: str) -> Iterator[Spelling]:
+    """A string that is made of a name's words, and is known only in part, may be a respelling."""
+    yield text
+    if HOLE in text.before and text.before.strip(HOLE):
+        fitting = (one for one in respellings(name) if fits(text.before, one))
+        yield from (text._replace(before=one) for one in fitting)
 
 
 def _shown(source: Source, found: Slice) -> Place | None:

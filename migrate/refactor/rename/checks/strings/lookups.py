@@ -221,6 +221,9 @@ class Lookups:
         if tie:
             message = f"this name is not known, and may be the `{name}` that data spells"
             yield _with(self._refusal(lookup, reach, message), *tie.related())
+        elif reach.is_sure and self._is_private_twin(lookup, name):
+            message = f"given `{name[1:]}`, this computed name is `{name}`"
+            yield self._refusal(lookup, reach, message)
         elif reach.is_sure and lookup.is_read:
             if self._proposal.is_uncalled(reach.symbol):
                 yield self._refusal(
@@ -228,6 +231,14 @@ class Lookups:
                 )
             elif self._names(lookup).is_title and not name.startswith("_"):
                 yield self._refusal(lookup, reach, f"some `__name__` may pick `{name}` here")
+
+    def _is_private_twin(self, lookup: Lookup, name: str) -> bool:
+        """Whether `"_" + x` may give a name, as the project uses it without the underscore."""
+        public = name.removeprefix("_")
+        if public == name or not (public.isidentifier() and self._names(lookup).is_private):
+            return False
+        uses = (one for one in self._model.references(public) if one.role != "name")
+        return any(not self._proposal.renamed_by(one) for one in uses)
 
     def _by_listed_name(self, lookup: Lookup, listed: Values, symbol: Symbol) -> Iterator[Finding]:
         """The names of another object's attributes, looked up on the owner."""

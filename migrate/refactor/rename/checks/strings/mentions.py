@@ -12,7 +12,7 @@ from typing import NamedTuple
 from migrate.findings import Place
 from migrate.flow.nodes import Escape, KeywordName, Node, Slice, Spelling
 from migrate.flow.text import HOLE, MARK, marked
-from migrate.index.facts import Text, line_of, position
+from migrate.index.facts import Derived, Text, line_of, position
 from migrate.index.file import File
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Data, Symbol
@@ -72,8 +72,8 @@ class StringMentions:
         self.tie, self._files = cache(self._tie), cache(self._files_ending_in)
 
     def slice(self, mention: StringMention) -> Slice:
-        is_name = mention.text is not None and mention.text.before.isidentifier()
-        if mention.file is None or not (is_name or _is_data(mention)):  # a message is only shown
+        is_word = mention.text is not None and mention.text.before.isidentifier()
+        if mention.file is None or not (is_word or _is_data(mention)):  # a message is only shown
             return Slice((), ())
         start = (KeywordName if mention.is_keyword else Node)(mention.file, mention.expr)
         return self._model.graph.forward([start], mention.text)
@@ -97,9 +97,9 @@ class StringMentions:
     def _within(self, name: str) -> list[StringMention]:
         """Each word of a string in code that spells the name, and each keyword that is data."""
         proposal, model = self._proposal, self._model
-        if not name.isidentifier() or (proposal.respell and proposal.respell(name) != name):
+        if not is_name(name) or (proposal.respell and proposal.respell(name) != name):
             return []
-        found = model.references(name)
+        found = model.references(name) if name.isidentifier() else []
         following = {(o.path, o.expr) for o in found if o.role == "text" and proposal.renamed_by(o)}
         defining = [(one.path, one.at) for one in found if one.role == "definition"]
         mentions: list[StringMention] = []
@@ -175,8 +175,8 @@ class StringMentions:
             ):
                 return Tie(one)
         for one in self.within(name):
-            is_name = one.is_input or bool(one.text and _NAMES.fullmatch(one.text.before))
-            for escape in self.slice(one).escapes if is_name or (is_sure and _is_data(one)) else ():
+            is_word = one.is_input or bool(one.text and _NAMES.fullmatch(one.text.before))
+            for escape in self.slice(one).escapes if is_word or (is_sure and _is_data(one)) else ():
                 text = escape.text.before if escape.text else ""
                 is_prose = (is_sure or one.is_input) and escape.library != RAISED
                 if word_pattern(name).search(text) and (is_prose or _NAMES.fullmatch(text)):
@@ -203,7 +203,10 @@ class StringMentions:
             for escape in found.escapes if is_whole else ():
                 if escape.library != RAISED and escape.text and HOLE not in escape.text.before:
                     escaped = escaped or Tie(one, escape)
-        return escaped
+        if listing := _environment_listing(file, expr):
+            return Tie(StringMention(listing, is_input=True))
+        inputs = (self.tie(form, True) for form in respellings(name))
+        return escaped or next((one for one in inputs if one and one.mention.is_input), None)
 
     def _find_resembling(self, name: str) -> list[tuple[StringMention, bool]]:
         """The short strings with the name's letters, and whether they are its words respelled."""
@@ -269,6 +272,30 @@ class StringMentions:
 def forms(name: str) -> list[str]:
     """A name, and the strings that code commonly makes into it, or of it."""
     return [*filter(None, dict.fromkeys((name, name.lower(), name.upper(), name.strip("_"))))]
+
+
+def respellings(name: str) -> list[str]:
+    """`max_size` as data often has it: `maxSize`, `MaxSize` and `max-size`."""
+    first, *rest = [word.text.lower() for word in split_words(name)] or [name]
+    tail = "".join(map(str.capitalize, rest))
+    found = (first + tail, first.capitalize() + tail, "-".join((first, *rest))) if rest else ()
+    return [form for form in found if form != name]
+
+
+def is_name(text: str) -> bool:
+    return text.replace("-", "_").isidentifier() and not text.startswith("-")
+
+
+def _environment_listing(file: File, expr: int) -> Place | None:
+    """Where the code before an expression goes through all the variables that users have set."""
+    function = file.around(file.scope_of(expr), "function") or 0
+    reads = (*file.facts.attributes.get("environ", ()), *file.facts.names.get("environ", ()))
+    for read in reads:
+        if read < expr and (file.around(file.scope_of(read), "function") or 0) == function:
+            for user in map(file.expr, file.parents(read)):
+                if type(user) is Derived or getattr(user, "name", "") in ("items", "keys"):
+                    return Place(file.path, file.line(read))
+    return None
 
 
 def _is_data(mention: StringMention) -> bool:

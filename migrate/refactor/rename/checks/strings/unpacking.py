@@ -11,7 +11,7 @@ from migrate.findings import Finding, Place
 from migrate.flow.nodes import Escape, Node, Slice
 from migrate.index.facts import Attribute, Call, Mapping, Subscript
 from migrate.index.file import File
-from migrate.index.symbols import Data, Symbol
+from migrate.index.symbols import Data, Symbol, classless_attribute
 from migrate.infer.calls import calls_of
 from migrate.infer.values import (
     UNKNOWN,
@@ -68,7 +68,13 @@ class Unpacking:
         """Why a dict may have the old name as a key."""
         values = self._model.interprocedural.value(file, unpacked) or UNKNOWN
         causes = (self._of_dict(value, symbol, is_sure) for value in sorted(values, key=repr))
-        return next(filter(None, causes), None)
+        if cause := next(filter(None, causes), None):
+            return cause
+        made = (one for one in values if not isinstance(one, Keywords | AttributeDict))
+        if is_sure and not all(map(self._is_closed, made)):
+            if tie := self._mentions.made_into(symbol.name, file, unpacked):
+                return "a key that is made of another spelling of", tie.related()
+        return None
 
     def _of_symbol(self, symbol: Symbol, is_tied: bool) -> Iterator[Finding]:
         """Without a tie only loaded data can hold the name, and then only direct calls are read."""
@@ -181,6 +187,7 @@ class Unpacking:
                 else source.outside or source.unknown
             ):
                 places += [one.place for one in self._mentions.of(name)]
+            places += self._record_keywords(name) if source.unknown else ()
             related = [(place, OLD_NAME_STAYS) for place in places[:1]]
             return ("an attribute that keeps its name as", related) if places else None
         tie = self._mentions.tie(name, False)
@@ -198,6 +205,13 @@ class Unpacking:
         if tie is None or self._is_closed(value):
             return None
         return "a dict whose keys are not known, and data spells", tie.related()
+
+    def _record_keywords(self, name: str) -> Iterator[Place]:
+        """Those that stay, as in `SimpleNamespace(size=1)`."""
+        for one in self._model.references(name):
+            if one.role == "keyword" and classless_attribute(name) in one.target.symbols:
+                if not self._proposal.renamed_by(one):
+                    yield self._model.place(one.path, one.at)
 
     def _takes_keyword(self, symbol: Symbol) -> bool:
         parameters = self._model.files[symbol.path].scopes[symbol.scope].parameters
