@@ -15,6 +15,7 @@ from migrate.models import (
     hydra,
     marshmallow,
     msgspec,
+    paddle,
     pydantic,
     pytest,
     sqlalchemy,
@@ -27,7 +28,7 @@ from migrate.models.library import LibraryModel
 
 _LIBRARIES = (
     attrs, celery, click, django, factory_boy, fastapi, flask, hydra, marshmallow, msgspec,
-    pydantic, pytest, sqlalchemy, stdlib, torch, transformers, triton,
+    paddle, pydantic, pytest, sqlalchemy, stdlib, torch, transformers, triton,
 )  # fmt: skip
 _ALL = [one.MODEL for one in _LIBRARIES]
 
