@@ -11,11 +11,17 @@ def _words(text: str) -> frozenset[str]:
 # Flags and environment variables
 
 FLAG_CALLS: Final = _words("add_argument add_option addoption option Option")  # they declare one
-# These make flags, and keys of users' files, of the fields or parameters of what they are given.
-FLAG_MAKERS: Final = _words(
-    """transformers.HfArgumentParser transformers.hf_argparser tyro simple_parsing draccus pyrallis
-    jsonargparse argparse_dataclass cappa hydra omegaconf"""
-)
+# These make flags, or keys of users' files, of the fields of a class that they are given.
+FLAG_MAKERS: Final = (
+    "transformers.HfArgumentParser", "transformers.hf_argparser.", "tyro.", "simple_parsing.",
+    "draccus.", "pyrallis.", "jsonargparse.", "argparse_dataclass.", "cappa.",
+)  # fmt: skip
+KEY_MAKERS: Final = ("hydra.", "omegaconf.")
+PARSED_FLAGS: Final = ("absl.flags.FLAGS.",)  # objects whose attributes are flags
+# What these hand out has the keys of a configuration file as its attributes.
+RECORD_MAKERS: Final = (
+    *KEY_MAKERS, "addict.", "box.", "dynaconf.", "easydict.", "ml_collections.", "munch.", "yacs.",
+)  # fmt: skip
 # Variables that the system and common libraries read.
 OUTSIDE_VARIABLE: Final = re.compile(
     r"(?:CUDA|CUBLAS|CUDNN|NCCL|NVIDIA|NVSHMEM|HIP|ROCM|ROCR|OMP|MKL|OPENBLAS|TORCH|PYTORCH|TRITON"

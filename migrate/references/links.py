@@ -29,6 +29,9 @@ class Foreign(Data):
     """Data that is defined in a file which is not Python."""
 
 
+SERVED_VARIABLE = Foreign("a variable of the environment that `__getattr__` serves")
+
+
 class Links:
     def __init__(self, model: Model) -> None:
         self._model, self.native = model, NativeSources(model.project)
@@ -36,11 +39,14 @@ class Links:
     def marked(self, one: Occurrence) -> Occurrence:
         """The occurrence, with what it reaches on the other side of a link."""
         target = one.target
-        if isinstance(target.outside, Data) or not (
-            target.is_doubtful or target.outside or self._lacking(one) or one.path.endswith(".pyi")
-        ):
+        if isinstance(target.outside, Data):
             return one
-        linked = self._served(one) or self._compiled(one)
+        if one.role == "keyword":
+            linked = self._keyword(one)
+        elif target.unknown or target.outside or self._lacking(one) or one.path.endswith(".pyi"):
+            linked = self._of_library(one) or self._served(one) or self._compiled(one)
+        else:
+            return one
         return one._replace(target=linked) if linked else one
 
     def doubt(self, name: str) -> str:
@@ -53,6 +59,17 @@ class Links:
         if place := self.native.exported(name) or self.native.function(name):
             return _native(place)
         return Foreign(f"the key at {place}") if (place := self.key(name)) else ""
+
+    def may_be_linked(self, one: Occurrence) -> bool:
+        """Whether what a library that is not installed seems to have may be the project's."""
+        outside = one.target.outside
+        if one.role not in ("attribute", "import", "text") or isinstance(outside, Data):
+            return False
+        if not outside.partition(".")[0].isidentifier() or self._model.library.is_installed(
+            outside
+        ):
+            return False
+        return bool(self.native.exported(one.name) or (one.target.unknown and self.key(one.name)))
 
     def key(self, name: str) -> Place | None:
         """Where one of the project's configuration files or schemas has a key."""
@@ -77,6 +94,16 @@ class Links:
             s for s in symbols if not s.scope and s.name == one.name and not self._model.exists(s)
         ]
 
+    def _of_library(self, one: Occurrence) -> Resolution | None:
+        """Some libraries' objects have the project's flags or keys as their attributes."""
+        target = one.target
+        if one.role == "attribute" and target.outside.startswith(links.PARSED_FLAGS):
+            return Resolution(outside=Data("a parsed command-line flag"))
+        is_record = target.unknown and target.outside.startswith(links.RECORD_MAKERS)
+        if is_record and one.role != "definition" and (place := self.key(one.name)):
+            return target._replace(outside=Foreign(f"the key at {place}"))
+        return None
+
     def _served(self, one: Occurrence) -> Resolution | None:
         """A module's `__getattr__`, or its class's, answers from a table or the environment."""
         model, name = self._model, one.name
@@ -93,7 +120,7 @@ class Links:
         if any(_has_key(file, name) for file in holders):
             outside = Data("a key that `__getattr__` serves from a table")
         elif any(map(_serves_variables, homes)):
-            outside = Foreign("a variable of the environment that `__getattr__` serves")
+            outside = SERVED_VARIABLE
         else:
             return None
         return Resolution(one.target.symbols, outside)
@@ -110,8 +137,6 @@ class Links:
                 native.keyword(name) if "parameter" in kinds else native.spelled(name)
             )
             return target._replace(outside=_native(place)) if place else None
-        if one.role == "keyword":
-            return self._keyword(one) if is_held else None
         sources = self._sources(one)
         if any(map(_is_registry, sources)) and (defined := self._registered(name, sources)):
             return Resolution(outside=defined)
@@ -135,12 +160,12 @@ class Links:
         callees = (
             use for use in uses if use.expr == call.func or (is_bare and use.role == "import")
         )
-        if not any(
-            isinstance(found.outside, Foreign) or (found.unknown and self.doubt(title))
-            for found in (self.marked(callee).target for callee in callees)
-        ):
-            return None
-        return Resolution(target.symbols, _native(place))
+        for found in (self.marked(callee).target for callee in callees):
+            if isinstance(found.outside, Foreign) and not (found.symbols or is_bare):
+                return Resolution(outside=_native(place))
+            if isinstance(found.outside, Foreign) or (found.unknown and self.doubt(title)):
+                return Resolution(target.symbols, _native(place))
+        return None
 
     def _sources(self, one: Occurrence) -> list[str]:
         """The dotted names of what is not the project's Python, and may supply the name."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -84,6 +85,9 @@ class Change:
         self.relocations = Relocations(self.rename_map)
         self.accepts_data = accepts_data  # whether a rename may reach dict keys and messages
         self.renamed_data: dict[str, tuple[str, Place]] = {}  # each old text: the new, and where
+        # What Python does not define, such as an op, and the change renames: the new name of each.
+        self.linked_names: dict[str, str] = {}
+        self.linked: dict[Origin, str] = {}  # the same, for what imports of them are traced to
         self.is_ignored = is_ignored  # for the files that the reviewer chose to pass over
         # By old path: code that has been judged as a whole, so that no use in it is stale.
         self.excused_spans: dict[str, list[Span]] = defaultdict(list)
@@ -231,6 +235,8 @@ class Change:
                 return self.nodes.get(old, old)
             case Origin("module", path):
                 return Origin("module", self.new_path(path))
+            case Origin(_, name) if old in self.linked:
+                return old._replace(name=re.sub(r"\w+$", self.linked[old], name))
             case Symbol(path):
                 return old._replace(path=self.new_path(path))
         return old

@@ -28,6 +28,7 @@ from migrate.verify.checks.names.examples import check_examples
 from migrate.verify.checks.names.exports import check_exports
 from migrate.verify.checks.names.interface import check_interface
 from migrate.verify.checks.names.leftover_strings import check_leftover_strings
+from migrate.verify.checks.names.links import LinkedRenames
 from migrate.verify.checks.names.preconditions import check_safety
 from migrate.verify.checks.names.renames import Replay
 from migrate.verify.checks.other_files import check_notebook, check_other_files
@@ -85,11 +86,14 @@ def _judge(comparison: Comparison, options: Options, steps: Sequence[Step]) -> J
         with model.search.looking_ahead(), forecast(model, deprecations.head, python) as ahead:
             pairs, failures = _parse(base, deprecations, python)
             change = _line_up(base, deprecations, pairs, options)
+            others = sorted(set(paths).difference(python))
+            ignored = [path for path in others if change.is_ignored(path)]
+            read = [path for path in others if path not in ignored]
+            linked = LinkedRenames(change, read)
+            linked.note()
             found = _check_python(change, deprecations, ahead, options)
+            linked.check(found.replay.renames)
         _check_python_files(change, project.tree, written)
-        others = sorted(set(paths).difference(python))
-        ignored = [path for path in others if change.is_ignored(path)]
-        read = [path for path in others if path not in ignored]
         check_other_files(change, deprecations.base, written, read)
         _flag_the_rest(change)
         failures += deprecations.findings

@@ -72,6 +72,16 @@ def words(name: str) -> Words:
     return tuple(word.lower() for word in _WORD.findall(name))
 
 
+def respelled_words(old: str, new: str) -> list[tuple[int, str, str]]:
+    """As `differing`, but words that hyphens join are one where their number changes."""
+    found = []
+    for at, before, after in differing(old, new, _SPELLING) or () if old != new else ():
+        is_flag = before.islower() and "_" not in before
+        inner = None if is_flag else differing(before, after)
+        found += [(at + step, a, b) for step, a, b in inner] if inner else [(at, before, after)]
+    return found
+
+
 def differing(
     old: str, new: str, token: re.Pattern[str] = NAME
 ) -> list[tuple[int, str, str]] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from migrate.findings import Finding, Level, Place
 from migrate.index.facts import Text, line_of
@@ -14,6 +14,7 @@ from migrate.infer import frameworks
 from migrate.refactor.rename.examples import EXAMPLE, Examples, may_hold_examples
 from migrate.refactor.rename.hints import EVERYWHERE, FORCE
 from migrate.refactor.rename.mentions import Document, Mention
+from migrate.refactor.rename.outside.inputs import keeps_underscores
 from migrate.refactor.rename.outside.other_files import OtherFiles, is_record
 from migrate.refactor.rename.prose import Prose
 from migrate.refactor.rename.request import Request
@@ -83,6 +84,7 @@ class Decider:
         self._prose = Prose(model, selection, by_symbol=request.by_symbol)
         self._texts: dict[str, list[Text]] = {}
         self._staying_phrases: set[str] = set()
+        self._has_underscores = cache(partial(keeps_underscores, model, selection.renames))
         self._examples: dict[Document, Examples] = {}
 
     def decide(self, documents: list[Document]) -> Decisions:
@@ -106,7 +108,7 @@ class Decider:
                 if isinstance(decision, Skip) and self._is_followed(document, mention, decision):
                     decision = self._respell(mention.name)
                 if isinstance(decision, str):
-                    decisions.edits[document].append((mention, _spelled(mention, decision)))
+                    decisions.edits[document].append((mention, self._spelled(mention, decision)))
                 elif decision.rule:
                     if decision.rule in ("data", "other-file") and mention.where != "code":
                         decisions.staying.append((document, mention))
@@ -159,6 +161,15 @@ class Decider:
                 return Skip("data", "another string has the same words, and may be matched with it")
             return self._respell(name)
         return Skip("data", "a flag" if mention.is_flag else "text in a string")
+
+    def _spelled(self, mention: Mention, new: str) -> str:
+        """The words of a flag are joined by hyphens, unless the code joins them otherwise."""
+        name = mention.name
+        if not (mention.is_flag and name.islower() and "_" in new) or "_" in name:
+            return new
+        return (
+            new if "-" not in name and self._has_underscores(f"--{name}") else new.replace("_", "-")
+        )
 
     def _unless_everywhere(self, document: Document, mention: Mention) -> Skip | None:
         """Text that even `--everywhere` leaves, in a file of any kind."""
@@ -314,12 +325,6 @@ class Decider:
 
 def _line(document: Document, mention: Mention) -> Place:
     return Place(document.path, document.place(mention).line)
-
-
-def _spelled(mention: Mention, new: str) -> str:
-    """The words of a flag are joined by hyphens, unless it had underscores."""
-    is_hyphenated = mention.is_flag and "_" not in mention.name and mention.name.islower()
-    return new.replace("_", "-") if is_hyphenated else new
 
 
 def _phrase(document: Document, mention: Mention) -> str:

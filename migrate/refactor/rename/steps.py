@@ -72,7 +72,9 @@ def _checked(
         decisions = Decider(model, request, selection, retired, settled, others).decide(readable)
         reworded = settled.followed | settled.left
         reworded |= decisions.other_lines() if request.entry.everywhere else set()
-        proposal = Proposal(model, selection.renames, respell, reworded)
+        proposal = Proposal(
+            model, selection.renames, respell, reworded, everywhere=request.entry.everywhere
+        )
         findings = [*selection.findings, *(f for f in check(proposal) if f.rule != DERIVED)]
         sides = Sides(proposal, request, selection, decisions, others)
         findings = [*map(sides.with_option, findings), *sides.findings()]

@@ -28,9 +28,11 @@ def violations(
     renames: Mapping[Symbol, str],
     respell: Respell | None = None,
     reworded: Container[Place] = (),
+    *,
+    everywhere: bool = False,
 ) -> list[Finding]:
     """Errors make the rename unsafe. See `Proposal` for the arguments."""
-    return folded(check(Proposal(model, renames, respell, reworded)))
+    return folded(check(Proposal(model, renames, respell, reworded, everywhere=everywhere)))
 
 
 def folded(findings: Iterable[Finding]) -> list[Finding]:

@@ -20,7 +20,10 @@ _SHOWN_STEPS = 6  # of a path through the flow graph
 
 
 class Proposal:
-    """`respell` says how strings change, if they do. Those at `reworded` are accounted for."""
+    """`respell` says how strings change, if they do. Those at `reworded` are accounted for.
+
+    With `everywhere`, what users type changes too.
+    """
 
     def __init__(
         self,
@@ -28,7 +31,10 @@ class Proposal:
         renames: Mapping[Symbol, str],
         respell: Respell | None = None,
         reworded: Container[Place] = (),
+        *,
+        everywhere: bool = False,
     ) -> None:
+        self.everywhere = everywhere
         self.model, self.renames, self.respell, self.reworded = model, renames, respell, reworded
         self.by_name: defaultdict[str, list[Symbol]] = defaultdict(list)
         for symbol in sorted(renames):
@@ -55,7 +61,7 @@ class Proposal:
 
     def has_followed(self, name: str) -> bool:
         """Whether the project's own configuration has the name as a key, and that changes too."""
-        return self.respell is not None and self.model.links.key(name) in self.reworded
+        return self.everywhere and self.model.links.key(name) in self.reworded
 
     def is_unused(self, symbol: Symbol) -> bool:
         return symbol not in self._used(symbol.name)

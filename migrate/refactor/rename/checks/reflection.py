@@ -13,6 +13,7 @@ from migrate.infer import frameworks
 from migrate.infer.values import Class, ExternalInstance, ExternalValue, Function
 from migrate.models import top_package
 from migrate.models.library import Aspect
+from migrate.models.links import FLAG_MAKERS, KEY_MAKERS
 from migrate.refactor.rename.checks.handovers import Handover, Handovers
 from migrate.refactor.rename.checks.proposal import Proposal, route
 from migrate.refactor.rename.checks.strings.mentions import StringMention, StringMentions
@@ -116,6 +117,8 @@ class Reflection:
 
     def _read(self, symbol: Symbol, given: Iterable[Handover], aspect: Aspect) -> Iterator[Finding]:
         for one in given:
+            if self._proposal.everywhere and one.library.startswith((*FLAG_MAKERS, *KEY_MAKERS)):
+                continue
             if reading := self._handovers.reading(one, aspect):
                 owner = self._model.files[symbol.path].owner(symbol.scope)
                 is_own = aspect in ("class", "function")

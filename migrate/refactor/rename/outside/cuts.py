@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from migrate.findings import Place
 from migrate.index.symbols import MODULE_ITSELF
-from migrate.models import links
 from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.mentions import Document, Mention
 from migrate.refactor.rename.outside.inputs import FLAG, ChangedString, Inputs, is_own_key
+from migrate.refactor.rename.outside.native_words import asks_python
 from migrate.refactor.rename.outside.other_files import OtherFiles
 from migrate.references.model import Model
 from migrate.syntax.configuration import format_of, is_key
@@ -48,6 +48,16 @@ class Cuts:
                 if mention.where != "other" or not self._is_idle(document, mention):
                     yield Cut(document.place(mention), *found)
 
+    def callbacks(self, changed: Iterable[Spelled]) -> Iterator[Cut]:
+        """Native code that comes to ask for the new name, of Python that keeps the old."""
+        model = self._model
+        for document, mention in changed:
+            name = mention.name
+            if is_native(document.path) and name not in self._proposal.by_name:
+                if asks_python(document, mention) and not model.links.native.exported(name):
+                    for symbol in [*model.members_named(name), *model.globals_named(name)][:1]:
+                        yield Cut(model.place_of(symbol), f"`{name}`", document.place(mention))
+
     def _is_idle(self, document: Document, mention: Mention) -> bool:
         others = self._others
         return bool(others.reason_to_stay(document, mention)) or others.is_comment(
@@ -57,7 +67,7 @@ class Cuts:
     def _cut(self, document: Document, mention: Mention) -> tuple[str, Place] | None:
         name, path, (before, after) = mention.name, document.path, document.around(mention)
         is_python = mention.where == "string"
-        if not (is_python or mention.where == "other") or _LOGS.search(path):
+        if not (is_python or mention.where == "other") or is_output(path):
             if not (path.endswith(".ipynb") and re.match(r'\s*"[!%]', before)):
                 return None
         if flag := flag_at(before, name):
@@ -75,15 +85,23 @@ class Cuts:
                 is_whole = re.fullmatch(r"[\w.-]+", one.text.before) and _is_data(one)
                 if is_whole and not is_own_key(self._model, one):
                     return f"the key `{name}`", one.place
+            derived = self._inputs.of_libraries if name in self._proposal.by_name else ()
+            for key in (one for one in derived if (one.kind, one.old) == ("key", name)):
+                return f"the key `{name}`", key.place
         return None
 
     def _flag(self, flag: str, is_python: bool) -> Place | None:
-        forms = {flag, flag.replace("--no-", "--"), "--" + flag[2:].replace("_", "-")}
-        written = (one for form in sorted(forms) for one in self._by_word.get(form, ()))
+        words = flag[2:].replace("-", "_")
+        forms = {
+            flag,
+            flag.replace("--no-", "--"),
+            *(f"--{one}" for one in (words, words.replace("_", "-"))),
+        }
+        written = [one for form in sorted(forms) for one in self._by_word.get(form, ())]
+        written += filter(_defines_flag, self._by_word.get(words, ()))
         if place := next((one.place for one in written if _is_data(one)), None):
             return None if is_python else place
         # What is derived from a name holds that name, so only then is the search worth its time.
-        words = flag.replace("-", "_")
         if not any(name.strip("_") in words for name in self._proposal.by_name):
             return None
         derived = (one for one in self._inputs.derived if one.kind == "flag")
@@ -111,12 +129,15 @@ class Cuts:
             if model.kind(symbol) != "local" and symbol.scope != MODULE_ITSELF
             if document.path.endswith(CYTHON) or model.kind(symbol) != "parameter"
         ]
-        line = document.text.text[max(mention.offset - 200, 0) : mention.end + 20]
-        forms = links.CYTHON_CALLBACKS if document.path.endswith(CYTHON) else links.CALLBACKS
-        if symbols and any(re.search(form.replace("NAME", name), line) for form in forms):
+        if symbols and asks_python(document, mention):
             if not (document.path.endswith(CYTHON) and native.exported(name)):
                 return f"this use of `{name}`", model.place_of(symbols[0])
         return None
+
+
+def is_output(path: str) -> bool:
+    """Whether a file most likely records a run, and starts none."""
+    return bool(_LOGS.search(path))
 
 
 def flag_at(before: str, name: str) -> str:
@@ -137,6 +158,13 @@ def reads_variable(document: Document, mention: Mention) -> bool:
 def _is_given(before: str, after: str) -> bool:
     """Whether a word of a Python string is the whole of it, or is given a value."""
     return before.rstrip("-no")[-1:] in ("'", '"') and bool(re.match(r"""["'=]| \S+["']""", after))
+
+
+def _defines_flag(one: ChangedString) -> bool:
+    """absl names a flag without its hyphens."""
+    return any(
+        one.file.last_name(call).startswith("DEFINE_") for call in one.file.parents(one.expr)
+    )
 
 
 def _is_data(one: ChangedString) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -13,15 +13,16 @@ from migrate.flow.nodes import Node, Sink, Spelling
 from migrate.flow.text import HOLE
 from migrate.index.facts import Text
 from migrate.index.file import File
-from migrate.index.symbols import Data
-from migrate.infer.values import Allocation, ExternalValue
+from migrate.index.symbols import Data, Symbol
+from migrate.infer.values import Allocation, Class, ExternalValue
 from migrate.models import links
 from migrate.models.stdlib import DATA_LOADERS
+from migrate.refactor.rename.checks.handovers import Handovers
 from migrate.refactor.rename.checks.owners import Owners
 from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.checks.strings.lookups import Lookups
 from migrate.refactor.rename.checks.strings.mentions import StringMentions
-from migrate.refactor.rename.checks.strings.operations import is_outside
+from migrate.refactor.rename.checks.strings.operations import is_outside, reads_environment
 from migrate.refactor.rename.checks.strings.sources import Sources
 from migrate.refactor.rename.renamed import RenamedInput
 from migrate.references import keys
@@ -29,7 +30,6 @@ from migrate.references.model import Model
 from migrate.references.sinks import as_key
 
 FLAG = re.compile(r"--\w[\w-]*")
-_ENVIRONMENT = re.compile(r"getenv|putenv|environ")
 
 
 class ChangedString(NamedTuple):
@@ -57,7 +57,11 @@ class Inputs:
     @cached_property
     def derived(self) -> list[RenamedInput]:
         """Those that are built from the name of a field or a parameter."""
-        return _merged([*self._of_sources(), *self._of_commands()])
+        return _merged([*self._of_sources(), *self._of_commands(), *self.of_libraries])
+
+    @cached_property
+    def of_libraries(self) -> list[RenamedInput]:
+        return list(self._of_libraries())
 
     def _of_sources(self) -> Iterator[RenamedInput]:
         proposal, model = self._proposal, self._model
@@ -76,10 +80,24 @@ class Inputs:
                         if is_flag:
                             calls = (sink.place,) if _declares_flag(sink) else ()
                             yield RenamedInput("flag", *sink.text, place, "derived", calls)
-                        elif _reads_environment(model, sink):
+                        elif reads_environment(model, sink):
                             yield RenamedInput(
                                 "variable", *sink.text, place, "derived", (sink.place,)
                             )
+
+    def _of_libraries(self) -> Iterator[RenamedInput]:
+        """Most take a flag both with hyphens and with underscores."""
+        model, makers = self._model, (*links.FLAG_MAKERS, *links.KEY_MAKERS)
+        if model.search.imported_packages.isdisjoint(one.partition(".")[0] for one in makers):
+            return
+        for symbol, new in sorted(self._proposal.renames.items()):
+            if symbol.scope > 0 and model.kind(symbol) == "field":
+                place, cls = model.place_of(symbol), Class(model.files[symbol.path], symbol.scope)
+                for library in {one.library for one in model.once(Handovers).of_type(cls)}:
+                    if library.startswith(links.FLAG_MAKERS):
+                        yield RenamedInput("flag", f"--{symbol.name}", f"--{new}", place, "derived")
+                    elif library.startswith(links.KEY_MAKERS):
+                        yield RenamedInput("key", symbol.name, new, place, "derived")
 
     def _of_commands(self) -> Iterator[RenamedInput]:
         """typer and its kin make a flag of each parameter."""
@@ -97,6 +115,15 @@ class Inputs:
                         )
 
 
+def keeps_underscores(model: Model, renames: Mapping[Symbol, str], flag: str) -> bool:
+    """Whether a flag of one word would join more words as a Python name does."""
+    if model.search.matching(rf"""DEFINE_\w+\(\s*["']{flag.lstrip("-")}["']"""):
+        return True
+    named = {symbol: new for symbol, new in renames.items() if symbol.name == flag[2:]}
+    derived = Inputs(Proposal(model, named), []).derived
+    return any(one.old == flag and "_" in one.new for one in derived)
+
+
 def inputs_of(model: Model, one: ChangedString) -> Iterator[RenamedInput]:
     """Where a string declares a flag, or is read from the environment or from loaded data."""
     text = one.file.exprs[one.expr]
@@ -112,7 +139,7 @@ def inputs_of(model: Model, one: ChangedString) -> Iterator[RenamedInput]:
             for old, new in zip(*(FLAG.findall(side) for side in sink.text), strict=False):
                 if old != new:
                     yield RenamedInput("flag", old, new, place, how, calls)
-        elif _reads_environment(model, sink):
+        elif reads_environment(model, sink):
             yield RenamedInput("variable", *sink.text, place, how, calls)
         elif (use := as_key(sink)) and not use.is_store:
             tables = keys.tables(model, sink.file, use.container)
@@ -144,11 +171,3 @@ def _merged(inputs: list[RenamedInput]) -> list[RenamedInput]:
 def _declares_flag(sink: Sink) -> bool:
     is_given = sink.how == "argument" and sink.held in getattr(sink.file.exprs[sink.by], "args", ())
     return is_given and sink.file.last_name(sink.by) in links.FLAG_CALLS
-
-
-def _reads_environment(model: Model, sink: Sink) -> bool:
-    use, file = as_key(sink), sink.file
-    if not is_outside(model, sink) or (use and use.is_store and sink.how == "index"):
-        return False
-    callee = getattr(file.expr(sink.by), "func", sink.by)
-    return bool(_ENVIRONMENT.search(file.path_of(use.container if use else callee)))

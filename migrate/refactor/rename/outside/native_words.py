@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Container
 from functools import cache, cached_property
 
 from migrate.findings import Place
@@ -26,7 +27,9 @@ _LISTED = re.compile(
 
 
 class NativeWords:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, declared: Container[str] = ()) -> None:
+        """The words in `declared` are the project's, though their declaration may have gone."""
+        self._declared = declared
         self._model, self._native = model, model.links.native
         self._is_declared, self.included = cache(self._find_declaration), cache(self._included)
         self._is_own_scope = cache(self._find_scope)
@@ -42,7 +45,8 @@ class NativeWords:
         if library := self._library_before(document.path, name, before, is_code=kind == "code"):
             return f"it belongs to {library}"
         if kind != "code":
-            return ""
+            is_unknown = kind == "string" and asks_python(document, mention) and not self._has(name)
+            return "the project's Python does not define it" if is_unknown else ""
         if name in links.NATIVE_KEYWORDS:
             return "it is a reserved word"
         if used := re.search(rf"\busing\s+((?:\w+::)+){name}\s*;", layout.code):
@@ -61,6 +65,12 @@ class NativeWords:
                     if _declares(code, at, name):
                         return native.place(header, at)
         return None
+
+    def _has(self, name: str) -> bool:
+        model = self._model
+        return name in self._declared or bool(
+            model.search.files_containing(name) or self._native.exported(name)
+        )
 
     def _library_before(self, path: str, name: str, before: str, *, is_code: bool) -> str:
         found = _QUALIFIER.search(before)
@@ -97,6 +107,8 @@ class NativeWords:
     def _find_declaration(self, name: str) -> bool:
         """A macro may paste a name together, so then a part of it is enough."""
         native = self._native
+        if name in self._declared:
+            return True
         for path in native.own(name):
             layout = native.layout(path)
             if path.endswith(CYTHON):
@@ -145,6 +157,15 @@ class NativeWords:
         codes = (native.layout(path).code for path in paths if not native.frozen(path))
         joined = (one for code in codes for one in re.findall(r"\b\w+(?: *## *\w+)+", code))
         return {part for one in joined for part in re.findall(r"\w{3,}", one)}
+
+
+def asks_python(document: Document, mention: Mention) -> bool:
+    """Whether native code takes this name from a Python object."""
+    start, text = max(mention.offset - 200, 0), document.text.text
+    forms = links.CYTHON_CALLBACKS if document.path.endswith(CYTHON) else links.CALLBACKS
+    patterns = (re.compile(form.replace("NAME", re.escape(mention.name))) for form in forms)
+    found = (one for pattern in patterns for one in pattern.finditer(text, start, mention.end + 20))
+    return any(one.start() <= mention.offset < one.end() for one in found)
 
 
 def _declares(code: str, at: int, name: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Container
 from contextlib import suppress
 from functools import cache, cached_property
 
@@ -28,8 +29,8 @@ _LONGER_THAN_A_PATH = 100  # letters, digits and slashes in a row
 
 
 class OtherFiles:
-    def __init__(self, model: Model) -> None:
-        self._model, self.native = model, NativeWords(model)
+    def __init__(self, model: Model, declared: Container[str] = ()) -> None:
+        self._model, self.native = model, NativeWords(model, declared)
         self.frozen, self._keys = model.links.native.frozen, cache(self._find_keys)
 
     def reason_to_stay(self, document: Document, mention: Mention) -> Skip | None:

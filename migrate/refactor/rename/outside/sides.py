@@ -74,8 +74,8 @@ class Sides:
         entry = self._request.entry
         cuts = Cuts(self._proposal, self._inputs, self._others)
         way_out = KEEP_OR_FORCE if entry.everywhere else f"{EVERYWHERE} {KEEP_OR_FORCE}"
-        for cut in cuts.among(self._decisions.staying):
-            message = f"{cut.what} would keep its name here, and change in Python"
+        for cut in (*cuts.among(self._decisions.staying), *cuts.callbacks(self._changed)):
+            message = f"{cut.what} would keep its name here, and change on the other side"
             yield Finding(
                 "error", "link", cut.stays, message, way_out, ((cut.changes, "it changes"),)
             )
@@ -90,6 +90,10 @@ class Sides:
             yield from self._shared_with_frozen()
             yield from self._filled_namesakes()
             yield from self._passed_to_libraries()
+            for document, mention in [one for one in self._changed if is_native(one[0].path)][:1]:
+                message = "native code is renamed by word, with no compiler to check it"
+                way_out = "Read that part of the patch, and build the project again."
+                yield Finding("warning", "native-code", document.place(mention), message, way_out)
 
     def with_option(self, finding: Finding) -> Finding:
         """A refusal that has to do with another file names the option that renames it too."""
@@ -137,29 +141,29 @@ class Sides:
             changed.setdefault(one.text.before.lstrip("-").replace("-", "_"), one.place)
         for document, mention in self._changed:
             changed.setdefault(mention.name.replace("-", "_"), document.place(mention))
-        for use in self._selection.staying:
-            stays = self._selection.decisions[use.path, use.at]
-            if (
-                use.name in changed
-                and isinstance(stays, Skip)
-                and (what := self._reads(use, stays))
-            ):
-                message = f"`{use.name}` would keep its name here, but {what}"
-                place, related = (
-                    self._model.place(use.path, use.at),
-                    ((changed[use.name], "it changes"),),
+        for use in (use for use in self._selection.staying if use.name in changed):
+            place = self._model.place(use.path, use.at)
+            related = ((changed[use.name], "it changes"),)
+            message = f"`{use.name}` would keep its name here, but"
+            if data := self._data_at(use):
+                # It stays with others, so one line cannot be settled alone.
+                yield Finding(
+                    "error", "shared", place, f"{message} is {data}", KEEP_OR_FORCE, related
                 )
-                # One use cannot follow alone if it goes with others.
-                rule = "link" if stays.rule == "undefined" else "shared"
-                yield Finding("error", rule, place, message, KEEP_OR_FORCE, related)
+            elif self._request.entry.everywhere and self._is_unexplained(use):
+                message += " may mean what changes outside Python's code"
+                yield Finding("error", "link", place, message, KEEP_OR_FORCE, related)
 
-    def _reads(self, use: Occurrence, stays: Skip) -> str:
+    def _data_at(self, use: Occurrence) -> str:
         outside = use.target.outside or use.doubt
-        if isinstance(outside, Data) and outside not in (UNREAD, AS_KEY):
-            is_covered = isinstance(outside, Foreign) and not self._request.entry.everywhere
-            return "" if is_covered or use.role == "text" else f"it is {outside}"
-        is_open = stays.rule == "undefined" and self._request.entry.everywhere
-        return "it may mean data of that name" if is_open else ""
+        if not isinstance(outside, Data) or outside in (UNREAD, AS_KEY) or use.role == "text":
+            return ""
+        return outside if self._request.entry.everywhere or not isinstance(outside, Foreign) else ""
+
+    def _is_unexplained(self, use: Occurrence) -> bool:
+        stays = self._selection.decisions[use.path, use.at]
+        is_undefined = isinstance(stays, Skip) and stays.rule == "undefined"
+        return is_undefined or self._model.links.may_be_linked(use)
 
     def _shared_with_frozen(self) -> Iterator[Finding]:
         """A vendored header keeps its words, and so does code that was generated from a schema."""

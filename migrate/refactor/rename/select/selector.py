@@ -39,6 +39,7 @@ class Skip:
     reason: str
 
 
+_FOLLOWED = Foreign("what --follow says is the project's")
 _NAMESAKE = Skip("namesake", "another definition of this name")
 
 
@@ -157,6 +158,9 @@ class Selector:
     def _as_settled(self, one: Occurrence) -> Occurrence | None:
         """A use that the user has left joins no group. One that is to follow is the project's."""
         place, target = self._model.place(one.path, one.at), one.target
+        if place in self._settled and self._model.links.may_be_linked(one):
+            is_ours = self._entry.everywhere and place in self._settled.followed
+            return one._replace(target=target._replace(outside=_FOLLOWED)) if is_ours else one
         is_undecided = one.doubt or one.role == "text" or (target.outside and target.symbols)
         if place not in self._settled or one.role == "definition" or not is_undecided:
             return one
@@ -282,7 +286,7 @@ class Selector:
         if not (one.target.unknown and self._entry.strings):
             return ""
         linked = model.links.named(one.name) if self._entry.everywhere else ""
-        is_sure = linked and not model.library.owner_of(one.name)
+        is_sure = linked and not (one.target.outside or model.library.owner_of(one.name))
         return model.flag_named(one.name) or (linked if is_sure else "")
 
     def _pinned(self, symbol: Symbol, pin: Occurrence) -> Finding:

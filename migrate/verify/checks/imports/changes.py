@@ -155,6 +155,8 @@ class _Imports:
                     self._head.writers(Symbol(module, 0, entry.alias.name)) for module in modules
                 ):
                     continue  # a renamed variable that only other code sets
+                if any(self._is_linked(old, entry) for old in before):
+                    continue
             if str(entry) not in unresolved and not self._resolves(self._head, entry):
                 path = change.head.modules.name(entry.block.file.path)
                 owner = self._head.targets(entry)[:1]
@@ -162,6 +164,12 @@ class _Imports:
                 if name not in change.aliased_paths and entry.module not in change.aliased_paths:
                     way_out = "Import it from where it is now."
                     change.flag("stale-use", entry.place, f"`{entry}` now fails", way_out)
+
+    def _is_linked(self, old: ImportNode, new: ImportNode) -> bool:
+        """Whether both take a name that Python does not define, before and after its rename."""
+        before = self._base.imported(old)
+        is_renamed = not self._change.linked.keys().isdisjoint(before.sources)
+        return is_renamed and self._change.is_same(before, self._head.imported(new))
 
     def _resolves(self, side: Side, entry: ImportNode) -> bool:
         if side.targets(entry):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 from migrate.findings import Finding, Place
@@ -58,6 +59,7 @@ def check_safety(
     model, alignment = change.base.model, change.alignment
     _report_stale_templates(change, renames)
     reworded = _Reworded(change, _lines(text.pair.old for text in data))
+    violating = partial(violations, model, renames, everywhere=change.accepts_data)
     removed = _lines(alignment.removed)
     moved = {p.old.place for p in alignment.displaced if p.old.file.path != p.new.file.path}
 
@@ -77,10 +79,10 @@ def check_safety(
 
     # Each later try knows more of the strings that follow the renames.
     found = [*filter(still_holds, forecast.violations(renames))]
-    if fails(found) and (data or any(map(reworded.__contains__, _cited(found)))):
-        found = [*filter(still_holds, violations(model, renames, reworded=reworded))]
+    if fails(found) and (change.accepts_data or any(map(reworded.__contains__, _cited(found)))):
+        found = [*filter(still_holds, violating(reworded=reworded))]
     if fails(found) and change.renamed_data:
-        respelled = violations(model, renames, change.rename_map.applied, reworded)
+        respelled = violating(change.rename_map.applied, reworded)
         found = [finding for finding in found if finding.rule in _ABOUT_STRINGS]
         found += filter(still_holds, respelled)
     for finding in found:

@@ -17,6 +17,7 @@ from migrate.refactor.rename.select.assigned_globals import set_from_outside
 from migrate.refactor.rename.select.duck_typing import settled
 from migrate.refactor.rename.select.stale import is_own_object
 from migrate.refactor.rename.select.substitutes import stand_ins
+from migrate.references.links import Foreign
 from migrate.references.model import Model
 from migrate.references.occurrences import occurrences
 from migrate.resolve.modules import stem_of
@@ -203,8 +204,11 @@ class Replay:
         change = self._change
         outside = target.outside or one.doubt
         if target.unknown and not reached and change.accepts_data:
-            outside = outside or self._model.flag_named(one.name)
+            model = self._model
+            outside = outside or model.flag_named(one.name) or model.links.named(one.name)
         is_data = isinstance(outside, Data)
+        if isinstance(outside, Foreign):  # its other side must change too
+            is_data = swap.old in change.linked_names
         if swap.role == "hint" or (swap.role == "text" and not reached and is_data):
             return
         if outside and not (is_data and change.accepts_data):

@@ -34,6 +34,7 @@ from migrate.refactor.rename.checks.strings.operations import (
     changes_answer,
     comparison_at,
     is_outside,
+    reads_environment,
 )
 from migrate.refactor.rename.checks.strings.sources import Source
 from migrate.refactor.rename.checks.strings.unpacking import Unpacking
@@ -106,7 +107,8 @@ class ChangingStrings:
         if changes_answer(self._model, sink, text) and not self._meets_own_name(source, sink):
             return "is tested, and the new name gives another answer", []
         if is_firm and is_outside(self._model, sink) and not self._proposal.respell:
-            return "also names something outside the program", []
+            if not (self._proposal.everywhere and reads_environment(self._model, sink)):
+                return "also names something outside the program", []
         if found := self._names_what_stays(source, sink, text):
             return "also names something that keeps its name", found
         if found := self._meets_what_stays(sink, text):

@@ -21,6 +21,7 @@ from migrate.models.summaries import RAISED
 from migrate.refactor.rename.checks.proposal import Proposal, Related, route
 from migrate.refactor.rename.hints import OLD_NAME_STAYS
 from migrate.refactor.rename.words import split_words
+from migrate.references.links import Foreign
 from migrate.workspace.text import decode
 
 CONFIGURATION = (
@@ -116,7 +117,7 @@ class StringMentions:
                     )
         for one in found:
             if one.role == "keyword" and isinstance(one.target.outside, Data):
-                if not proposal.renamed_by(one):
+                if not (proposal.renamed_by(one) or isinstance(one.target.outside, Foreign)):
                     place, file = model.place(one.path, one.at), model.files[one.path]
                     mentions.append(StringMention(place, file, one.expr, marked(name, name)))
         return [one for one in mentions if one.place not in proposal.reworded]

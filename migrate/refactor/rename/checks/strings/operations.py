@@ -17,6 +17,7 @@ from migrate.references.model import Model
 from migrate.references.sinks import as_key
 
 _PATTERN_TESTS = ("match", "fullmatch", "search")
+_ENVIRONMENT = re.compile(r"getenv|putenv|environ")
 OperationSite = tuple[File, int]
 
 
@@ -107,3 +108,11 @@ def is_outside(model: Model, sink: Sink) -> bool:
         if any(entry.module == "configparser" for entry in sink.file.facts.imports):
             return True
     return use is not None and sink.file.last_name(use.container) == "environ"
+
+
+def reads_environment(model: Model, sink: Sink) -> bool:
+    use, file = as_key(sink), sink.file
+    if not is_outside(model, sink) or (use and use.is_store and sink.how == "index"):
+        return False
+    callee = getattr(file.expr(sink.by), "func", sink.by)
+    return bool(_ENVIRONMENT.search(file.path_of(use.container if use else callee)))
