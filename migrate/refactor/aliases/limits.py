@@ -10,9 +10,7 @@ from codemods.aliases.members import loads_old_pickles
 from codemods.aliases.names import is_settable
 from codemods.aliases.source import Definition, Function, Source, bindings, decorator_names
 from codemods.aliases.spec import AliasSpec
-
-# These read the function's own code or signature, so nothing can stand between.
-_COMPILERS = {"jit", "njit", "script", "kernel", "vectorize", "guvectorize"}
+from migrate.models.frames import COMPILERS
 
 
 def obstacle(spec: AliasSpec, owner: Definition | None) -> str:
@@ -22,7 +20,7 @@ def obstacle(spec: AliasSpec, owner: Definition | None) -> str:
     if owner is None:
         return "it belongs to no class statement"
     if isinstance(owner, Function):
-        compilers = _COMPILERS.intersection(decorator_names(owner))
+        compilers = COMPILERS.intersection(decorator_names(owner))
         return f"@{min(compilers)} compiles {owner.name} with its parameters" if compilers else ""
     if shapes.has_base(owner, "TypedDict"):
         return "it is a key of a plain dict"
