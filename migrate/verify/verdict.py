@@ -16,6 +16,7 @@ from migrate.verify.rename_map import NAME
 from migrate.verify.residual.blame import Blame
 from migrate.verify.residual.findings import residuals
 from migrate.verify.residual.ids import Ids
+from migrate.verify.residual.libraries import by_library
 from migrate.verify.residual.lines import changed_lines
 from migrate.verify.residual.patch import left_over, whole_change
 
@@ -111,7 +112,7 @@ def verdict_of(original: Comparison, judgement: Judgement, accept: Iterable[str]
     """`original` is the comparison before any step was taken out of it."""
     change, signed = judgement.change, frozenset(accept)
     blame = Blame(change, judgement.found.replay)
-    found = list(residuals(original, judgement, blame))
+    found = by_library(change.base.model, list(residuals(original, judgement, blame)))
     unread = [r for r in found if r.finding.level == "error" and r.finding.id not in signed]
     whole = whole_change(original, change.moved_modules)
     patch = left_over(original, judgement, blame, unread, whole) if unread else []

@@ -97,6 +97,17 @@ class Introspection:
             or any(map(self._has_reader_inside, (cls, *self._model.hierarchy.metaclasses(cls))))
         )
 
+    def missing_library(self, definition: StatementNode | None) -> str:
+        """A decorator or a base of a definition, from a library that cannot be read."""
+        node = definition.node if definition else None
+        for part in (*getattr(node, "decorator_list", ()), *getattr(node, "bases", ())):
+            assert definition
+            origin = self._side.referent_in(definition.block, dotted(part)).origin
+            if origin and origin.kind == "external":
+                if not self._model.library.is_installed(origin.name):
+                    return origin.name
+        return ""
+
     def of_objects(self, definition: StatementNode) -> bool:
         """Whether it may be read through an instance, by a library too."""
         return self._is_read(self._objects(self._class(definition)))

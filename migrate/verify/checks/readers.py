@@ -44,8 +44,9 @@ ANNOTATIONS = Metadata(
 DOCSTRING = Metadata(
     "__doc__",
     ("getdoc",),
-    r"docopt|langchain\w*|mcp|fire|typer",
+    r"docopt|langchain\w*|mcp|fire|typer|click\.(?:command|group)",
     suspects=("click", "typer", "fastapi", "langchain", "mcp"),
+    idle=r"click\.(?:\w+\.)?(?:\w*(?:Exception|Error|Type|Parameter)|Abort|Choice|Path|File)",
 )
 
 
@@ -57,7 +58,8 @@ class Reader(NamedTuple):
 
 def direct_readers(model: Model, metadata: Metadata) -> Iterator[Reader]:
     for file in model.files.load(model.search.files_containing(metadata.attribute)):
-        yield from (one for one in _by_name(file, metadata.attribute) if not _only_copies(one))
+        found = _by_name(file, metadata.attribute)
+        yield from (one for one in found if not _only_copies(one, metadata.attribute))
     for name in metadata.functions:
         for file in model.files.load(model.search.files_containing(name)):
             spellings = [name, *(e.bound for e in file.renaming_imports if e.name == name)]
@@ -94,12 +96,13 @@ def _of_call(file: File, index: int) -> Reader:
     return Reader(file, index, [*call.args, *(k.value for k in call.keywords), OPAQUE][0])
 
 
-def _only_copies(reader: Reader) -> bool:
+def _only_copies(reader: Reader, name: str) -> bool:
     """As `wrapper.__doc__ = function.__doc__` does. Whoever reads the copy is a reader too."""
     file = reader.file
     users = [file.exprs[parent] for parent in file.parents(reader.expr)]
+    if len(users) == 1 and type(users[0]) is Operation and users[0].op == "or":
+        users = [file.exprs[outer] for outer in file.parents(file.parents(reader.expr)[0])]
     is_wrapper = file.scopes[file.scope_of(reader.expr)].kind == "function"
-    name = file.last_name(reader.expr)
     return is_wrapper and [getattr(user, "name", None) for user in users] == [name]
 
 

@@ -14,9 +14,10 @@ from migrate.index.search import word_pattern
 from migrate.index.symbols import Symbol
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
-from migrate.verify.align.skeletons import FUNCTIONS, DottedName, Identifier
+from migrate.verify.align.skeletons import FUNCTIONS
 from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.change import SPLIT, Change
+from migrate.verify.checks.dead_tests import DeadTests
 
 if TYPE_CHECKING:
     from migrate.refactor.prune.liveness import Liveness
@@ -73,7 +74,8 @@ class _Removals:
             for s, symbol in self._named.items()
             if symbol.scope >= 0 and self._is_for_tests(s, any(roots.tests(symbol, 0)))
         ]
-        waived = {self._named[test] for test in tests if self._tests_only_what_went(test)}
+        is_dead = DeadTests(self._change, self._named).tests_only_what_went
+        waived = {self._named[t] for t in tests if self._is_spare_fixture(t) or is_dead(t)}
         modules = {file: module_symbol(file.path) for file in self._deleted}
         for file, symbol in modules.items():
             own = [s for s in tests if s.file is file]
@@ -140,42 +142,6 @@ class _Removals:
                 _may_ask_for(model, path, name) for path in model.search.files_containing(name)
             )
         )
-
-    def _tests_only_what_went(self, test: StatementNode) -> bool:
-        if self._is_spare_fixture(test):
-            return True
-        methods = [s for s in test.walk() if s is not test and (s.name or "").startswith("test")]
-        is_suite = isinstance(test.node, ast.ClassDef) and methods
-        return all(map(self._touches_only_what_went, methods if is_suite else [test]))
-
-    def _touches_only_what_went(self, test: StatementNode) -> bool:
-        """It may make an object of a class that stays, to call a method that does not."""
-        is_test = self._base.import_time.liveness.code.paths.is_test
-        members = [s for s in self._named if s.block.owner and not is_test(s.file.path)]
-        reached: set[StatementNode] = set()
-        attributes: set[str] = set()
-        pending, seen = [test], {test}
-        while pending:
-            for statement in pending.pop().walk():
-                for token in statement.skeleton.tokens:
-                    if isinstance(token, Identifier) and isinstance(token.node, ast.Attribute):
-                        attributes.add(token.value)
-                    elif isinstance(token, DottedName):
-                        referent = self._base.referent(statement.file, token)
-                        if not (referent.origin and referent.origin.kind == "external"):
-                            attributes.update(token.names[referent.length :])
-                        found = set(self._base.statements(referent))
-                        for source in (s for s in found - seen if not s.block.is_local):
-                            seen.add(source)
-                            (pending.append if is_test(source.file.path) else reached.add)(source)
-        called = [member for member in members if member.name in attributes]
-        staying = reached - self._change.gone - {member.block.owner for member in called}
-        others = attributes - {member.name for member in called}
-        owners = (member.block.owner for member in called)
-        siblings = {
-            s.name for owner in owners if owner for s in owner.blocks[0].statements if s.blocks
-        }
-        return bool(called or reached & self._change.gone) and not staying and not others & siblings
 
     def _flag(self, statement: StatementNode, message: str) -> None:
         place = self._change.new_place(statement.place)

@@ -21,7 +21,8 @@ from migrate.workspace.tree import Tree
 @dataclass(frozen=True)
 class Residual:
     finding: Finding
-    edits: Sequence[Edit] = ()  # without any, the whole of its file's change is left over
+    path: str  # without any edits, the whole of this file's change is left over
+    edits: Sequence[Edit] = ()
     added: StatementNode | None = None
 
 
@@ -31,11 +32,11 @@ def residuals(original: Comparison, judgement: Judgement, blame: Blame) -> Itera
 
     def of_file(finding: Finding) -> Residual:
         if finding.level != "error":
-            return Residual(finding)
+            return Residual(finding, finding.place.path)
         paths = {finding.place.path, *(place.path for place, _ in finding.related)}
         paths |= {old for old, new in change.moved_modules.items() if new in paths}
         code = [digest(tree, p) for p in sorted(paths) for tree in (original.base.tree, written)]
-        return Residual(replace(finding, id=ids.of(finding, *code)))
+        return Residual(replace(finding, id=ids.of(finding, *code)), finding.place.path)
 
     for finding in dict.fromkeys(f for step in judgement.steps for f in step.findings):
         yield of_file(finding)
@@ -53,7 +54,8 @@ def residuals(original: Comparison, judgement: Judgement, blame: Blame) -> Itera
             code: list[object] = [meaning(s, header=is_split) for s in (old, new)]
         else:
             code = [meaning(at, header=True), *(_texts(blame, edit) for edit in edits)]
-        yield Residual(replace(finding, id=ids.of(finding, *code)), edits, None if old else new)
+        finding = replace(finding, id=ids.of(finding, *code))
+        yield Residual(finding, finding.place.path, edits, None if old else new)
 
 
 def digest(tree: Tree, path: str) -> str:

@@ -57,7 +57,7 @@ def left_over(
 ) -> list[FileDiff]:
     """Where the lines of a finding cannot be singled out, its whole file is shown."""
     patch = _Patch(original, judgement, blame, residuals)
-    entire = {one.finding.place.path for one in residuals if not one.edits}
+    entire = {one.path for one in residuals if not one.edits}
     found = []
     for path, edits in patch.edits.items():
         if path not in entire and (diff := patch.of_file(path, edits)):

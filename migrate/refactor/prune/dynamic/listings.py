@@ -8,6 +8,7 @@ from migrate.index.facts import (
     Call,
     ContainerLiteral,
     Derived,
+    Name,
     Operation,
     Subscript,
 )
@@ -59,6 +60,13 @@ def sought_affixes(file: File, listing: int) -> Values:
 def keys_of(file: File, table: int) -> list[int] | None:
     """The keys that are looked up in a namespace's dict. None if more is done with it."""
     found: list[int] = []
+    if variables := file.bound_to(table):
+        scope, name, _ = variables[0]
+        is_hidden = file.scopes[scope].kind == "function" or (not scope and name.startswith("_"))
+        if variables[1:] or file.parents(table) or not is_hidden or type(file.exprs[table]) is Name:
+            return None
+        keys = [keys_of(file, read) for read in file.reads(name, scope)]
+        return None if None in keys else [key for some in keys for key in some or ()]
     for parent in file.parents(table) or [OPAQUE]:
         expr = file.expr(parent)
         if type(expr) is Attribute and expr.name in KEYED_METHODS:

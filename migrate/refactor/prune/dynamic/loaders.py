@@ -115,7 +115,7 @@ def _may_feed(listing: Site, loader: ModuleLoader) -> bool:
         return True
     texts = [file.text(index) or "" for index in file.inside(own, file.facts.texts)]
     if endings := [text for text in texts if text.startswith("*.") or ".py" in text]:
-        return any(".py" in text for text in endings)
+        return any(re.search(r"\.py(?!c)", text) for text in endings)
     body, above = file.scopes[own], _callers(file, other)
     gives = any(index >= 0 for index in (*body.returned, *body.yielded))
     is_method = file.scopes[file.enclosing(own)].kind == "class"

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from migrate.index.facts import Attribute, Name
 from migrate.index.outline import Outline
 from migrate.index.symbols import Symbol
-from migrate.infer.values import Class
+from migrate.infer.values import Class, ClassObject, Function, StringPattern, Value
 from migrate.models import liveness
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.reach.edges import Level, ReachEdge, doubt_at
@@ -179,6 +179,8 @@ class EntryPoints:
                     return True
         if not outline.imports(symbol) or self.is_tool(outline, symbol):
             return False
+        if (values := self._model.types.of_symbol(symbol)) and all(map(_is_no_fixture, values)):
+            return False
         # An imported fixture is asked for by a parameter, here or in the tests below.
         is_asked = any(p.name == name for scope in outline.file.scopes for p in scope.parameters)
         is_taken = any(entry.name for entry in outline.imports(symbol))
@@ -240,3 +242,9 @@ def _is_fixture(outline: Outline, symbol: Symbol) -> bool:
 
 def _imports_runner(outline: Outline) -> bool:
     return any(entry.module == "pytest" for entry in outline.file.facts.imports)
+
+
+def _is_no_fixture(value: Value) -> bool:
+    """A text, a class, or a function with no decorator."""
+    is_plain = isinstance(value, Function) and not value.body.decorators
+    return is_plain or isinstance(value, StringPattern | ClassObject)

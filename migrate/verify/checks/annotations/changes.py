@@ -51,7 +51,10 @@ class Annotations:
         if new and not old and pair.new.target and _is_outer(change.head, pair.new):
             change.flag("annotation", pair, "a `global` or `nonlocal` name cannot be annotated")
         elif self._is_read(pair) and not (old and new and self._is_modernised(pair, old, new)):
-            change.flag("annotation", pair, "this annotation changes, and code may read it")
+            holder = pair.new if pair.new.blocks else pair.new.block.owner
+            library = self._introspection[change.head].missing_library(holder)
+            reader = f"`{library}`" if library else "code"
+            change.flag("annotation", pair, f"this annotation changes, and {reader} may read it")
         elif old and was_eager and not is_same and not is_harmless(old):
             change.flag("annotation", pair, "the annotation that was here ran code")
         elif new and is_eager and (fault := evaluation_fault(change.head, pair.new, new)):

@@ -21,6 +21,7 @@ from migrate.verify.checks.imports.order import (
     check_preparations,
 )
 from migrate.verify.checks.imports.roots import check_roots
+from migrate.verify.checks.names.importers import Importers
 from migrate.verify.side import Side
 
 _PLATFORM_BOUND = frozenset(
@@ -274,6 +275,7 @@ class _Imports:
         for entry in (entry for referent, entry in after.items() if referent not in before):
             load = head.loads(entry)[-1]
             is_for_effect = load in was and not any(e.name == entry.name for e in _eager(old.file))
+            is_for_effect = is_for_effect or (load in eager and self._serves_its_block(entry))
             if not new.is_scope and not is_for_effect:
                 change.flag(
                     "import", entry.place, f"`{entry}` is new under a condition", KEEP_IMPORT
@@ -299,6 +301,15 @@ class _Imports:
                 change.flag(
                     "order", now[shared[1][0]].place, "imports with effects change their order"
                 )
+
+    def _serves_its_block(self, entry: ImportNode) -> bool:
+        """Whether a script imports under its guard what only the code after that reads."""
+        guard, file = entry.block.parent, self._head.indexed(entry.block.file)
+        if guard is None or not guard.is_script_guard or len(file.bindings_of(entry.name, 0)) > 1:
+            return False
+        after = range(entry.node.lineno + 1, guard.node.end_lineno + 1)
+        is_kept = all(file.line(read) in after for read in file.reads(entry.name, 0))
+        return is_kept and not any(Importers(self._head).of(file.path, entry.name))
 
     def _has_rival(self, entry: ImportNode, new: Block) -> bool:
         return len(self._head.referent_in(new, entry.name).sources) > 1

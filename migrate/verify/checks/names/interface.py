@@ -122,7 +122,8 @@ def _unseen_uses(change: Change, old: ParsedFile, new: ParsedFile, name: str) ->
         p.old.name == name for p in change.alignment.displaced
     ):
         for one in base.references(name):
-            if one.target.unknown and Symbol(old.path, 0, name) in one.target.symbols:
+            is_unseen = one.target.unknown or one.role == "keyword"  # as `patch.multiple` has
+            if is_unseen and Symbol(old.path, 0, name) in one.target.symbols:
                 yield change.new_place(base.place(one.path, one.at))
     elif name not in change.rename_map.names:
         yield from map(change.new_place, _reads_from_value(change.base, old.path, name))
