@@ -9,11 +9,6 @@ from .batch import Batch, spread
 from .cache import Rows
 
 
-def count_candidates(top_k: int, depth: int) -> int:
-    """The root, its children, and at each further level the children of a beam of `top_k`."""
-    return 1 + top_k + (depth - 1) * top_k**2 if depth else 1
-
-
 @dataclass(frozen=True)
 class Candidates:
     """Every node that the search has seen, level by level. All are [batch, candidates]."""
@@ -47,3 +42,8 @@ def tree_rows(batch: Batch, parents: Tensor, depth: int) -> Rows:
     ancestors = roots[:, :, None] + lineage.where(lineage > 0, committed)
     positions = (roots + depths).flatten()
     return Rows(spread(batch.slots, num_nodes), positions, ancestors.flatten(0, 1))
+
+
+def count_candidates(top_k: int, depth: int) -> int:
+    """The root, its children, and at each further level the children of a beam of `top_k`."""
+    return 1 + top_k + (depth - 1) * top_k**2 if depth else 1

@@ -9,12 +9,12 @@ import tempfile
 import textwrap
 from pathlib import Path
 
-from legacy import KERNEL, NEW, OLD, derive, replace_once
+from legacy import FLAG, KERNEL, MISPLACED, NEW, OLD, derive, replace_once
 
 HERE = Path(__file__).resolve().parent
 RUNTIME = HERE.parents[1] / "runtime"
 METHOD = f"get_{OLD}_for_target_verify"
-DEAD = ("Accepted.prepare_for_verify", "Accepted.prepare_extend_after_decode")
+GATE = f"verify legacy --retired runtime.speculative.base:{FLAG}=True --allow-api-break --runtime"
 VERIFY_STEP = "runtime/speculative/base.py"
 RIGHT, OFF_BY_ONE = "(roots + depths).flatten()", "(roots + depths + 1).flatten()"
 
@@ -81,6 +81,26 @@ def start(repository):
     claim(places and not repository.count(NEW), f"it spells {OLD} in {places} places")
 
 
+def retire(repository):
+    """Retire the flag"""
+    show(repository.migrate(f"retire runtime.speculative.base:{FLAG} True --api none"))
+    claim(not repository.count("SPEC_V2"), "its test, declaration and comment are gone")
+    claim(not repository.count(KERNEL), "so is the V1 method, with its kernel and the re-export")
+
+
+def prune(repository):
+    """Remove the V1 helper that was dead already"""
+    show(repository.migrate("prune-dead Accepted.prepare_for_verify --api none"))
+    claim(repository.count("def prepare_for_verify") == 1, "the live namesake stayed")
+
+
+def move(repository):
+    """Move a function to where it belongs"""
+    show(repository.migrate(f"move runtime.batch:{MISPLACED} runtime.tree"))
+    moved = (repository.root / "runtime/tree.py").read_bytes()
+    claim(moved == (RUNTIME / "tree.py").read_bytes(), "it has arrived, with every byte")
+
+
 def rename(repository):
     """Rename, with deprecated aliases"""
     before = repository.plugin()
@@ -92,16 +112,9 @@ def rename(repository):
     claim(warning in after.stderr and warning not in before.stderr, "and now it is warned")
 
 
-def prune(repository):
-    """Remove the V1 helpers"""
-    show(repository.migrate(f"prune-dead {' '.join(DEAD)} --api none"))
-    claim(not repository.count(KERNEL), "the kernel and its re-export went with their only caller")
-    claim(repository.count("def prepare_for_verify") == 1, "the live namesake stayed")
-
-
 def verify(repository):
     """Prove the change"""
-    report = repository.migrate("verify legacy --allow-api-break --runtime")
+    report = repository.migrate(GATE)
     show(report)
     claim("--runtime: byte-identical" in report, "mechanical, and byte-identical")
 
@@ -119,8 +132,7 @@ def plant(repository):
     replace_once(file, RIGHT, OFF_BY_ONE)
     line = file.read_text("utf-8").partition(OFF_BY_ONE)[0].count("\n") + 1
     show(f"{VERIFY_STEP}:{line}: {RIGHT} becomes {OFF_BY_ONE}")
-    arguments = "verify legacy --allow-api-break --runtime --format json"
-    report = json.loads(repository.migrate(arguments, status=1))
+    report = json.loads(repository.migrate(f"{GATE} --format json", status=1))
     errors = [finding for finding in report["findings"] if finding["level"] == "error"]
     for error in errors:
         show(f"{error['path']}:{error['line']}: {error['rule']}: {error['message']}")
@@ -141,7 +153,8 @@ def main():
         parser.error(f"--keep {kept}: it exists already")
     with tempfile.TemporaryDirectory() as scratch:
         repository = Repository(kept.resolve() if kept else Path(scratch))
-        for number, step in enumerate((start, rename, prune, verify, expire, plant), 1):
+        steps = (start, retire, prune, move, rename, verify, expire, plant)
+        for number, step in enumerate(steps, 1):
             print(f"\n{number}. {step.__doc__}", flush=True)
             step(repository)
     print("\nEvery claim holds.")
