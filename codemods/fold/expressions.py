@@ -43,10 +43,10 @@ class Expressions:
         for child in ast.iter_child_nodes(node):
             if child in removed or child in gone or isinstance(child, ast.stmt):
                 continue
-            if not values.is_edited(child):
-                continue
             if isinstance(child, ast.FormattedValue):
                 yield from self._field(child)
+            elif isinstance(node, ast.JoinedStr) or not values.is_edited(child):
+                continue  # the text of an f-string may carry the position of the whole
             elif not isinstance(child, ast.expr):
                 yield from self.edits(child)
             elif child in getattr(node, "ifs", ()):
@@ -229,7 +229,7 @@ class Expressions:
         """A field of an f-string whose value is known becomes part of its text."""
         text, values = self._text, self._values
         known, (start, end) = values.value(field.value), text.bracketed(field.value, field)
-        if known and not values.effects(field.value):
+        if known and values.is_edited(field.value) and not values.effects(field.value):
             if inlined := literals.inlined(text.source, start, end, known.value):
                 text.drop((start, end))
                 yield inlined

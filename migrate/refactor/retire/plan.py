@@ -26,15 +26,18 @@ def plan_retire(
     with without_collection():
         model = Model(project)
         with model.search.looking_ahead():
-            folded, result = retired(model, request, api)
-            findings = [*folded.findings, *lost_bindings(folded.units, result.changes)]
-            if force:
-                findings = [
-                    replace(one, level="warning", way_out="") if one.level == "error" else one
-                    for one in findings
-                ]
-            report = as_report(request, folded, result, findings)
-    return Plan(report, result.changes)
+            return planned(model, request, api, force=force)
+
+
+def planned(model: Model, request: Request, api: ApiLevel | None, *, force: bool) -> Plan:
+    folded, result = retired(model, request, api)
+    findings = [*folded.findings, *lost_bindings(folded.units, result.changes)]
+    if force:
+        findings = [
+            replace(one, level="warning", way_out="") if one.level == "error" else one
+            for one in findings
+        ]
+    return Plan(as_report(request, folded, result, findings), result.changes)
 
 
 def retired(model: Model, request: Request, api: ApiLevel | None) -> tuple[Folded, Pruned]:
