@@ -13,6 +13,7 @@ from codemods.fold.text import Edit, Span, Text
 from codemods.fold.values import Effect, Guarded, Values
 from codemods.remove_lines import LINE_LENGTH
 
+_OPPOSITES = {ast.In: "not in", ast.NotIn: "in", ast.Is: "is not", ast.IsNot: "is"}
 _EMPTY = {ast.ListComp: "[]", ast.DictComp: "{}"}
 
 
@@ -21,6 +22,7 @@ class Piece(NamedTuple):
     level: Level
     brackets: tuple[str, str] = ("", "")  # those that stood round it, with their line breaks
     is_new: bool = True  # else only something inside it has changed
+    node: ast.expr | None = None  # the one that it is the text of
 
 
 class Expressions:
@@ -32,16 +34,23 @@ class Expressions:
         """What takes the place of an expression. Of a test, only the truth matters."""
         start, end = self._text.bracketed(node, parent)
         piece = self._in_brackets(node, parent, is_test)
-        return start, end, self._placed(piece, level_wanted(node, parent), (start, end))
+        wanted = level_wanted(node, parent) if piece.is_new else piece.level
+        return start, end, self._placed(piece, wanted, (start, end))
 
     def edits(self, node: ast.AST) -> Iterator[Edit]:
         """Those to the expressions right inside a node."""
         values, removed = self._values, self._values.folding.removed
         yield from self._without_items(node)
+        yield from self._without_name(node)
         keys = getattr(node, "keys", ()) if isinstance(node, ast.Dict) else ()
         gone = {node.values[n] for n, key in enumerate(keys) if key in removed}  # type: ignore[attr-defined]
         for child in ast.iter_child_nodes(node):
-            if child in removed or child in gone or isinstance(child, ast.stmt):
+            if (
+                child in removed
+                or child in gone
+                or (child in values.folding.unbound and isinstance(node, ast.withitem))
+                or isinstance(child, ast.stmt)
+            ):
                 continue
             if isinstance(child, ast.FormattedValue):
                 yield from self._field(child)
@@ -57,9 +66,23 @@ class Expressions:
                 yield self.edit(child, node, is_test or is_negated)
 
     def negated(self, test: ast.expr, parent: ast.AST) -> str:
-        if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-            return self._placed(self._in_brackets(test.operand, test, True), Level.CHOICE)
-        return f"not {self._placed(self._in_brackets(test, parent, True), Level.NOT)}"
+        return self._placed(self._opposite(self._in_brackets(test, parent, True)), Level.CHOICE)
+
+    def _opposite(self, piece: Piece) -> Piece:
+        """Of a test: `a` for `not a`, and `a not in b` for `a in b`."""
+        text, node = self._text, piece.node
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            inner = self._in_brackets(node.operand, node, True)
+            return inner._replace(brackets=inner.brackets if inner.brackets[0] else piece.brackets)
+        if isinstance(node, ast.Compare) and len(node.ops) == 1 and type(node.ops[0]) in _OPPOSITES:
+            start, end = (
+                text.bracketed(node.left, node)[1],
+                text.bracketed(node.comparators[0], node)[0],
+            )
+            if not text.has_comment(start, end):
+                edits = [*self.edits(node), (start, end, f" {_OPPOSITES[type(node.ops[0])]} ")]
+                return Piece(text.spliced(*text.span(node), edits), piece.level, piece.brackets)
+        return Piece(f"not {self._placed(piece, Level.NOT)}", Level.NOT)
 
     def statements(self, effects: Sequence[Effect], indent: str | None) -> list[str]:
         """Statements for the effects, each on its own lines; without `indent`, simple ones."""
@@ -83,12 +106,12 @@ class Expressions:
             self._text.keep(self._text.span(operand))
         piece = self._joined(chain, before if indent is not None else effect.operands, True)
         is_negated = isinstance(chain.op, ast.Or) and indent is not None
-        test = self._placed(piece, Level.NOT if is_negated else Level.CHOICE)
+        test = self._placed(self._opposite(piece) if is_negated else piece, Level.CHOICE)
         test = f"({test})" if self._is_loose(test) else test
         if indent is None:
             return test
         body = self.statements(self._values.effects(last), indent + self._text.step)
-        return self._text.newline.join([f"{indent}if {'not ' * is_negated}{test}:", *body])
+        return self._text.newline.join([f"{indent}if {test}:", *body])
 
     def _in_brackets(self, node: ast.expr, parent: ast.AST, is_test: bool) -> Piece:
         text, piece = self._text, self._piece(node, is_test)
@@ -128,7 +151,11 @@ class Expressions:
         text, values = self._text, self._values
         span = text.span(node)
         if not values.is_edited(node):
-            return Piece(text.source[span[0] : span[1]], level_of(node, text), is_new=False)
+            return Piece(
+                text.source[span[0] : span[1]], level_of(node, text), is_new=False, node=node
+            )
+        if node in values.folding.ignored:
+            return Piece("_", Level.ATOM)
         if literal := self._literal(node, is_test):
             text.drop(span)
             return literal
@@ -139,10 +166,10 @@ class Expressions:
                 return self._only(branch, node, is_test)
             case ast.NamedExpr() if node.target in values.folding.unbound:
                 return self._only(node.value, node, is_test)
-            case ast.UnaryOp(op=ast.Not()) if is_test:
+            case ast.UnaryOp(op=ast.Not()):
                 inner = self._in_brackets(node.operand, node, True)
-                if inner.is_new and inner.level == Level.NOT and inner.text.startswith("not "):
-                    return Piece(inner.text.removeprefix("not "), Level.NOT, inner.brackets)
+                if inner.is_new and (is_test or isinstance(inner.node, ast.Compare)):
+                    return self._opposite(inner)._replace(is_new=True, node=None)
             case ast.ListComp() | ast.DictComp() if self._is_filtered_out(node):
                 text.drop(span)
                 return Piece(_EMPTY[type(node)], Level.ATOM)
@@ -151,7 +178,9 @@ class Expressions:
                 written = text.spliced(*span, list(self.edits(node)))
                 self._quotes = outer
                 return Piece(literals.as_plain_string(written, text.mask), Level.ATOM, is_new=False)
-        return Piece(text.spliced(*span, self.edits(node)), level_of(node, text), is_new=False)
+        return Piece(
+            text.spliced(*span, self.edits(node)), level_of(node, text), is_new=False, node=node
+        )
 
     def _literal(self, node: ast.expr, is_test: bool) -> Piece | None:
         values = self._values
@@ -239,6 +268,17 @@ class Expressions:
             yield start, end, f" {new} " if new.startswith("{") else new
         if field.format_spec is not None:
             yield from self.edits(field.format_spec)
+
+    def _without_name(self, node: ast.AST) -> Iterator[Edit]:
+        """The `as name` of a handler, or of an item of a `with`."""
+        text, unbound = self._text, self._values.folding.unbound
+        if isinstance(node, ast.withitem) and node.optional_vars in unbound:
+            assert node.optional_vars is not None
+            start = text.bracketed(node.context_expr, node)[1]
+            yield start, text.bracketed(node.optional_vars, node)[1], ""
+        elif isinstance(node, ast.ExceptHandler) and node.type and node in unbound:
+            start = text.bracketed(node.type, node)[1]
+            yield start, text.bare.index(":", start), ""
 
     def _without_items(self, node: ast.AST) -> list[Edit]:
         text, removed = self._text, self._values.folding.removed

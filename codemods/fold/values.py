@@ -51,7 +51,8 @@ class Folding:
     needed: dict[ast.expr, Sequence[ast.expr]] = field(default_factory=dict)
     # Statements, decorators, items of a `with`, keywords, keys of a dict and items of a list.
     removed: set[ast.AST] = field(default_factory=set)
-    # Targets of assignments. The effects of their values stay.
+    ignored: set[ast.Name] = field(default_factory=set)  # targets that become `_`
+    # Targets of assignments and of `with`, and handlers. The effects of their values stay.
     unbound: set[ast.AST] = field(default_factory=set)
     undeclared: set[tuple[ast.stmt, str]] = field(default_factory=set)  # of `global`, `nonlocal`
     uncommented: set[ast.stmt] = field(default_factory=set)  # these lose the comments above them
@@ -78,7 +79,7 @@ def is_same(one: object, other: object) -> bool:
 
 
 def _start(node: Any) -> tuple[int, int]:
-    node = getattr(node, "context_expr", node)
+    node = getattr(node, "context_expr", node)  # an item of a `with` has no position
     return node.lineno, node.col_offset
 
 
@@ -87,7 +88,7 @@ class Values:
         self.folding, self.context = folding, context
         self.done: set[ast.expr] = set()  # whose effects have been moved to statements
         self._known = sorted(map(_start, folding.known))
-        edited = [*folding.removed, *folding.unbound, *folding.uncommented]
+        edited = [*folding.removed, *folding.unbound, *folding.ignored, *folding.uncommented]
         edited += [statement for statement, _ in folding.undeclared]
         self._edited = sorted([*self._known, *map(_start, edited)])
 

@@ -78,10 +78,8 @@ class Program:
     def expression(self, depth=2):
         pick = self.random.choice
         if not depth or self.random.random() < 0.25:
-            return pick(
-                [f"({self.known()})", self.read, self.read, self.read, pick("ab")]
-                + [f"say({self.tag()}, {pick('ab')})", "a is b", "table[a]"]
-            )
+            unknown = [pick("ab"), f"say({self.tag()}, {pick('ab')})", "a is b", "table[a]"]
+            return pick([f"({self.known()})", *[self.read] * 3, *unknown, "a not in (0, 2)"])
 
         def part():
             text = self.expression(depth - 1)

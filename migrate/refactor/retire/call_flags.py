@@ -19,6 +19,7 @@ from migrate.refactor.retire.flag import Flag, Key, Setting, unknown
 from migrate.refactor.retire.request import Request
 from migrate.refactor.retire.units import Spot
 from migrate.refactor.retire.uses import Read, Store, UseFinder, last_name, removal_of
+from migrate.refactor.retire.variable_flags import defined_by, overrides
 from migrate.references.lookup import UnknownSymbolError, find_symbols
 
 _SETTING = re.compile(r"set(_value)?|override|patch|put")
@@ -27,6 +28,23 @@ _HOLDERS = ("variable", "class attribute", "field", "attribute")
 
 
 def call_flag(finder: UseFinder, request: Request) -> Flag:
+    flag = _found(finder, request)
+    flag.reads = [*map(_awaited, flag.reads)]
+    return flag
+
+
+def _awaited(read: Read) -> Read:
+    """The value of a coroutine function's call is what `await` gives."""
+    unit, node = read.spot
+    if isinstance(read.spot.parent, ast.Await):
+        return read._replace(spot=read.spot.to(read.spot.parent))
+    callees = unit.model.types.value(unit.file, unit.index(getattr(node, "func", node)))
+    if any(isinstance(one, Function) and unit.is_async(one) for one in callees):
+        return read._replace(obstacle=read.obstacle or "is not awaited on the spot")
+    return read
+
+
+def _found(finder: UseFinder, request: Request) -> Flag:
     calls = _CallFlag(finder, request)
     owner, _, method = request.symbol.rpartition(".")
     # `os.getenv` is the library's, whatever tail of a name in the project it spells.
@@ -81,7 +99,9 @@ class _CallFlag:
         if self._arguments:
             return
         flag.symbols = uses.symbols
-        for unit, node in uses.definitions[:1]:
+        own = [one for one in uses.definitions if defined_by(one) in symbols]
+        flag.settings += overrides(uses, symbols)
+        for unit, node in own[:1]:
             results = [one.value for one in own_nodes(node.body) if isinstance(one, ast.Return)]
             if len(results) == 1 and results[0]:
                 result = Spot(unit, results[0])

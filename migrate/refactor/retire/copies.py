@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Any
 
 from codemods.fold.flow import own_nodes
 from codemods.fold.values import Known, is_same
@@ -27,13 +28,13 @@ _Candidate = frozenset[Symbol]
 def fix(spot: Spot, value: object) -> None:
     """Take a read or a call to have a value. Whatever leads to it is still worked out."""
     unit, node = spot
-    ways = (
-        [node.func, *node.args, *(k.value for k in node.keywords)]
-        if isinstance(node, ast.Call)
-        else [node]
+    call = node.value if isinstance(node, ast.Await) else node
+    ways: list[Any] = (
+        [call.func, *call.args, *call.keywords] if isinstance(call, ast.Call) else [call]
     )
     ways[:1] = [ways[0].value] if isinstance(ways[0], ast.Attribute) else []
-    unit.folding.needed[node] = [way for way in ways if not unit.only_looks_up(way)]
+    parts = [way.value if isinstance(way, ast.keyword | ast.Starred) else way for way in ways]
+    unit.folding.needed[node] = [part for part in parts if not unit.only_looks_up(part)]
     unit.folding.known[node] = value
 
 
@@ -80,7 +81,7 @@ class Copies:
         for known in list(unit.folding.known):
             for node in (known, *unit.above(known)):
                 if isinstance(node, ast.FunctionDef):
-                    if not unit.is_dropped(node) and _result(Spot(unit, node)):
+                    if not unit.is_dropped(node) and result_of(Spot(unit, node)):
                         yield frozenset([unit.file.symbol(unit.scope(node))])
                     break
                 value = unit.values.value(node) if isinstance(node, ast.expr) else None
@@ -198,7 +199,7 @@ class Copies:
 
     def _try_function(self, uses: Uses, is_wanted: bool) -> None:
         live = [spot for spot in uses.definitions if not spot.is_dropped]
-        results = [_result(spot) for spot in live]
+        results = [result_of(spot) for spot in live]
         if not results or not all(
             r and results[0] and is_same(r.value, results[0].value) for r in results
         ):
@@ -300,7 +301,7 @@ def _is_constant(value: object) -> bool:
     return True
 
 
-def _result(function: Spot) -> Known | None:
+def result_of(function: Spot) -> Known | None:
     """What a function returns, if after folding it does nothing else."""
     unit, node = function
     if not isinstance(node, ast.FunctionDef):

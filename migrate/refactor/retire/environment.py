@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from codemods.fold.values import Folding, Known, Values
@@ -22,6 +22,7 @@ _TRUTHS = {
 _SETTING = re.compile(r"(?:^|_)(?:set|put|override|patch)")
 _SWITCHING = {"enable": True, "activate": True, "disable": False, "deactivate": False}
 _CONVERTING = ("int", "float", "bool", "lower", "upper", "strip", "casefold", "strtobool")
+_NATIVE = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".pyx", ".rs", ".go")
 _UNSETTING = ("pop", "delenv", "unsetenv")
 
 
@@ -138,6 +139,20 @@ def key_uses(units: Units, flag: Flag) -> tuple[list[Setting], list[Spot]]:
             else:
                 others.append(spot)
     return settings, others
+
+
+def may_name(spot: Spot, names: Collection[str]) -> bool:
+    """Whether a string could be for `getattr`, and is not just a variable's name."""
+    call = spot.parent
+    is_read = isinstance(call, ast.Call) and call in readings(spot.to(call))
+    return getattr(spot.node, "value", None) in names and not is_read
+
+
+def is_read_natively(units: Units, flag: Flag) -> bool:
+    """Whether source in another language spells one of a flag's keys."""
+    tree = units.model.tree
+    paths = [path for path in tree.paths if path.endswith(_NATIVE)]
+    return any(tree.files_containing(key.text.encode(), paths) for key in flag.keys)
 
 
 def _setting(spot: Spot, key: Key) -> Setting | None:

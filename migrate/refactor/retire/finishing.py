@@ -16,8 +16,9 @@ from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.retire.bindings import lost_bindings
 from migrate.refactor.retire.flag import Flag
 from migrate.refactor.retire.folding import Folded, Folder, find_flag
-from migrate.refactor.retire.pruning import Pruned, Row, new_lines, pruned
+from migrate.refactor.retire.pruning import Pruned, Row, pruned
 from migrate.refactor.retire.request import Request
+from migrate.refactor.retire.tidying import new_lines
 from migrate.refactor.retire.units import Unit, Units
 from migrate.refactor.retire.uses import UseFinder
 from migrate.references.lookup import find_symbols

@@ -17,9 +17,10 @@ from migrate.refactor.retire.copies import Copies
 from migrate.refactor.retire.flag import Flag, Setting
 from migrate.refactor.retire.request import Request
 from migrate.refactor.retire.units import Spot, Units
-from migrate.refactor.retire.uses import Read, UseFinder
+from migrate.refactor.retire.uses import Read, UseFinder, last_name
 from migrate.refactor.retire.variable_flags import variable_flag
 
+_SKIPS = {"skipif": True, "skipIf": True, "xfail": True, "skipUnless": False}  # on which truth
 _FORCE = "--force folds the tests all the same."
 
 
@@ -51,6 +52,7 @@ class Folder:
         for read, value in flag.other_reads:
             copies.assume((), [read], value)
         copies.follow(also)
+        self._drop_idle_skips()
         reads = [*flag.reads, *(read for read, _ in flag.other_reads)]
         folded = [read.spot for read in reads if read.spot.node in read.spot.unit.folding.known]
         known = {setting.spot for setting in flag.settings}
@@ -62,7 +64,10 @@ class Folder:
         mentions = [one for one in flag.mentions if not one.is_dropped]
         names = {symbol.name for symbol in flag.symbols if not flag.is_variable}
         spelled = [spot for spot in self._key_mentions if not spot.is_dropped]
-        mentions += [spot for spot in spelled if getattr(spot.node, "value", None) in names]
+        mentions += [one for one in spelled if environment.may_name(one, names)]
+        is_shared = bool(spelled) or environment.is_read_natively(self._units, flag)
+        if is_shared and flag.declarations and not flag.is_variable:
+            mentions += [one.spot for one in settings if one not in (*others, *keyed)]
         findings = [*map(self._other_value, others), *self._left(left, mentions, bool(others))]
         findings += self._unparsed()
         findings += (templated := [*self._in_templates(bool(others))])
@@ -70,7 +75,7 @@ class Folder:
         stays = bool(left or mentions or templated)
         if not (mentions or (stays and is_blocked)):
             # Other code may still look a key up, and count on its being set.
-            needed = [*others, *(keyed if spelled else ())]
+            needed = [*others, *(keyed if is_shared else ())]
             self._remove([one for one in settings if one not in needed])
         if not is_blocked:
             self._fix_declarations(is_free=not stays)
@@ -80,6 +85,18 @@ class Folder:
         obstacles += [*(read.spot for read in left), *copies.obstacles]
         is_free = not (is_blocked or stays)
         return Folded(flag, self._units, copies.followed, folded, findings, obstacles, is_free)
+
+    def _drop_idle_skips(self) -> None:
+        """Such as `@skipIf(False, ...)`."""
+        for unit in self._units.edited():
+            for call in {one for read in unit.folding.known for one in unit.above(read)}:
+                if isinstance(call, ast.Call) and call in getattr(
+                    unit.parent(call), "decorator_list", ()
+                ):
+                    skips = _SKIPS.get(last_name(call.func))
+                    if skips is not None and call.args and not unit.values.effects(call.args[0]):
+                        if unit.values.decision(call.args[0]) is (not skips):
+                            unit.folding.removed.add(call)
 
     def _agrees(self, setting: Setting) -> bool:
         known = setting.gives()

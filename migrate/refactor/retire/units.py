@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from codemods.fold.flow import own_nodes
+from codemods.fold.spacing import spaced
 from codemods.fold.statements import Draft, finish, fold
 from codemods.fold.text import Text
 from codemods.fold.values import Folding, Known, Values
@@ -66,6 +67,7 @@ class Unit(Nodes):
     def change(self) -> FileChange:
         code = self.draft.code
         after = finish(code, parse(code))
+        after = spaced(after, parse(after), self.source.code)
         if not self.source.code.endswith(("\n", "\r")):
             after = after.rstrip("\r\n")
         return FileChange(
@@ -207,7 +209,7 @@ class Unit(Nodes):
             return bool(callees) and all(
                 isinstance(one, Function)
                 and one.file.path_of(one.body.returns) == "bool"
-                and not model.search.matching(rf"async def {one.body.name}\b", [one.file.path])
+                and not self.is_async(one)
                 for one in callees
             )
         if isinstance(expr, Attribute):
@@ -217,6 +219,10 @@ class Unit(Nodes):
         return bool(bindings) and all(
             b.kind == "assign" and self._is_boolean(file, b.value, depth + 1) for b in bindings
         )
+
+    def is_async(self, function: Function) -> bool:
+        rows = self.model.files.source(function.file.path).rows
+        return rows[line_of(function.body.at) - 1].lstrip().startswith("async")
 
     def only_looks_up(self, node: ast.expr) -> bool:
         """Whether the way to a flag does nothing but find it, or complain that it is not there."""

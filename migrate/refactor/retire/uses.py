@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from migrate.refactor.retire.units import Spot, Units
 from migrate.references.uses import references
 
 _ABSENCE = ("NameError", "UnboundLocalError", "AttributeError")
+_FAKING = re.compile(r"Mock|Namespace|replace|evolve")
 _PATCHING = ("patch", "object", "setattr")
 
 
@@ -75,12 +77,12 @@ class UseFinder:
                 family[alias] = None
                 names += [alias.name] * (alias.name not in names)
         uses = Uses(list(family))
-        for one in found:
-            if not one.target.symbols.isdisjoint(family) and not one.path.endswith(".pyi"):
-                self._note(one, uses)
         for symbol in family:
             if self.model.kind(symbol) == "field":
                 uses.stores += self._arguments(symbol)
+        for one in found:
+            if not one.target.symbols.isdisjoint(family) and not one.path.endswith(".pyi"):
+                self._note(one, uses)
         return uses
 
     def unknown_callers(self, symbols: Iterable[Symbol]) -> Iterator[tuple[Spot, str]]:
@@ -157,12 +159,18 @@ class UseFinder:
             return
         if one.role == "text":
             at = getattr(self.model.files[one.path].exprs[one.expr], "at", one.at)
-            _note_string(self.units.spot(one.path, at), uses, rivals, outside, one.is_store)
+            _note_string(self.units.spot(one.path, at), uses, rivals, outside, one)
             return
         spot = self.units.spot(one.path, one.at)
         if one.role == "keyword":
-            if not any(self.model.kind(symbol) == "field" for symbol in uses.symbols):
-                value = spot.to(spot.node.value) if isinstance(spot.node, ast.keyword) else None
+            is_keyword = isinstance(spot.node, ast.keyword)
+            value = spot.to(spot.node.value) if is_keyword else None
+            is_fake = is_keyword and _FAKING.search(
+                last_name(getattr(spot.parent, "func", spot.node))
+            )
+            if all(value != store.value for store in uses.stores) and (
+                is_fake or not target.is_doubtful
+            ):
                 uses.stores.append(Store(spot, value))
         elif one.role == "definition" and not hasattr(spot.node, "ctx"):
             is_definition = isinstance(
@@ -242,7 +250,7 @@ def _obstacle(read: Spot) -> str:
 
 
 def _note_string(
-    spot: Spot, uses: Uses, rivals: frozenset[Symbol], outside: str, is_store: bool
+    spot: Spot, uses: Uses, rivals: frozenset[Symbol], outside: str, one: Occurrence
 ) -> None:
     """As in `getattr(x, "name")`, `setattr(x, "name", 1)` and `patch("pkg.name", 1)`."""
     call = spot.parent
@@ -252,8 +260,9 @@ def _note_string(
         if not any(last_name(one) in lists for one in ast.walk(statement or spot.node)):
             is_key = isinstance(call, ast.Dict) and spot.node in call.keys
             value = spot.to(call.values[call.keys.index(spot.node)]) if is_key else None
-            if is_key or is_store:
-                uses.stores.append(Store(spot, value))
+            if is_key or one.is_store:
+                is_own = is_key and all(call.keys) and not (one.also or rivals or outside)
+                uses.stores.append(Store(spot, value, spot.node if is_own else None))
             else:
                 uses.reads.append(Read(spot, rivals, outside, "is looked up by a string"))
         return

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import partial
 
 from migrate.errors import MigrateError
 from migrate.index.symbols import Symbol
 from migrate.refactor.prune.members.deletions import start_of
+from migrate.refactor.retire.copies import result_of
 from migrate.refactor.retire.environment import keys_in, value_unset
 from migrate.refactor.retire.flag import Flag, Setting, unknown
 from migrate.refactor.retire.options import Options
@@ -36,6 +38,21 @@ def variable_flag(finder: UseFinder, request: Request) -> Flag:
     return _VariableFlag(finder, request, named).flag
 
 
+def defined_by(definition: Spot) -> Symbol:
+    return definition.unit.file.symbol(definition.unit.scope(definition.node))
+
+
+def overrides(uses: Uses, named: list[Symbol]) -> Iterator[Setting]:
+    """The other methods and properties of a flag's family. An abstract one gives no value."""
+    for spot in uses.definitions:
+        last = spot.node.body[-1]
+        is_abstract = isinstance(last, ast.Raise | ast.Pass) or (
+            isinstance(getattr(last, "value", None), ast.Constant) and isinstance(last, ast.Expr)
+        )
+        if defined_by(spot) not in named and not (is_abstract and len(spot.node.body) <= 2):
+            yield Setting(spot, partial(result_of, spot), how="defines it too")
+
+
 class _VariableFlag:
     def __init__(self, finder: UseFinder, request: Request, named: list[Symbol]) -> None:
         self._finder, self._model = finder, finder.model
@@ -51,9 +68,7 @@ class _VariableFlag:
         elif declaration := self._declaration(named[0], stores):
             stores.remove(declaration)
             self._declare(declaration, stores)
-        if self._kind != "property":
-            how = "defines it anew"
-            flag.settings += (Setting(spot, unknown, how=how) for spot in uses.definitions)
+        flag.settings += overrides(uses, named if self._kind == "property" else [])
         for store in stores:
             if not store.is_default or self._kind == "parameter":
                 flag.settings += self._settings(store, ())
