@@ -26,6 +26,7 @@ from migrate.flow.nodes import (
 )
 from migrate.flow.sites import Sites
 from migrate.flow.variables import Variables
+from migrate.index.file import File
 from migrate.infer.program import Program
 
 # Past any of these, the value escapes. None counts files, or text that is not code.
@@ -57,8 +58,11 @@ class FlowGraph:
         sites: Sites,
         max_vertices: int = MAX_VERTICES,
         max_reads: int = MAX_READS,
+        max_guessing: int | None = None,
     ) -> None:
-        self._max_vertices = max_vertices
+        """With `max_guessing`, guesses are followed only so many steps into a search, and once
+        the value is past some bound, only within the files that it has got to."""
+        self.max_vertices, self.max_guessing = max_vertices, max_guessing
         self.arguments, self.variables = Arguments(program), Variables(program, sites, max_reads)
         self._edges = [Edges(program, sites, self.arguments, is_text=one) for one in (False, True)]
         self._outcomes: dict[tuple[Vertex, bool], list[Outcome]] = {}
@@ -80,7 +84,7 @@ class FlowGraph:
         """
         key = tuple(starts), text, until_escape, is_definite, refutes
         if key not in self._slices:
-            search = _Search(self, self._max_vertices, until_escape, refutes)
+            search = _Search(self, until_escape, refutes)
             self._slices[key] = search.run(key[0], text, is_definite)
         return self._slices[key]
 
@@ -107,11 +111,11 @@ class FlowGraph:
 class _Search:
     """Breadth first. Guesses wait for what is definite, and other files for what is at hand."""
 
-    def __init__(
-        self, graph: FlowGraph, budget: int, until_escape: bool, refutes: Refutes | None
-    ) -> None:
+    def __init__(self, graph: FlowGraph, until_escape: bool, refutes: Refutes | None) -> None:
         self._refutes = refutes
-        self._graph, self._budget, self._until_escape = graph, budget, until_escape
+        self._graph, self._until_escape = graph, until_escape
+        self._steps = 0
+        self._files: set[File | None] | None = None  # to which guesses are kept
         self._near: deque[_State] = deque()
         self._far: deque[_State] = deque()
         self._guessed: deque[_State] = deque()
@@ -135,12 +139,23 @@ class _Search:
                 break
             if queue is self._guessed and text and any(one == text for _, one in self._escapes):
                 break  # a string that has escaped as it is may be anywhere already
-            if (budget := self._budget) == 0:
+            guessing = self._graph.max_guessing if queue is self._guessed else None
+            if self._steps >= (guessing or self._graph.max_vertices):
                 self._give_up(queue[0], "more places than a search follows")
                 break
-            self._budget = budget - 1
+            if guessing and self._strays(queue[0].trail.vertex):
+                queue.popleft()
+                continue
+            self._steps += 1
             self._visit(queue.popleft())
         return Slice(tuple(self._sinks.values()), tuple(self._escapes.values()))
+
+    def _strays(self, vertex: Vertex) -> bool:
+        """Whether a guess leaves the files that are known to get a value which is lost already."""
+        if self._files is None:
+            is_lost = any(escape.is_past_bound for escape in self._escapes.values())
+            self._files = {sink.file for sink in self._sinks.values()} if is_lost else set()
+        return bool(self._files) and getattr(vertex, "file", None) not in self._files
 
     def _visit(self, state: _State) -> None:
         trail, _, is_definite, text, _ = state
@@ -211,4 +226,6 @@ class _Search:
         else:
             file, expr = vertex.file, vertex.expr
         escape = Escape(reason, file, expr, getattr(vertex, "path", ()), is_past_bound=True)
-        self._escapes[escape, state.text] = escape._replace(text=state.text, trail=trail)
+        self._escapes[escape, state.text] = escape._replace(
+            text=state.text, trail=trail, is_cut_off=state.is_definite
+        )

@@ -159,6 +159,7 @@ class Escape(NamedTuple):
     text: Spelling | None = None
     trail: Trail | None = None
     is_past_bound: bool = False  # the search gave up, in the project's own code
+    is_cut_off: bool = False  # and did so with definite edges still ahead
 
     @property
     def place(self) -> Place:

@@ -78,7 +78,8 @@ class Variables:
         for file, read, is_definite in reads:
             yield Edge(Node(file, read, path), is_definite)
         yield from (Edge(Variable(alias.name, frozenset([alias]), path)) for alias in aliases)
-        for symbol in sorted(symbols):
+        # A value that escapes to too many reads may be in any dump already.
+        for symbol in sorted(symbols) if is_all or not self._max_reads else ():
             for site in self._dumps(symbol):
                 inner = (Level("value", name),) if site.kind == "table" else _HANDED_OUT[site.kind]
                 yield Edge(Node(site.file, site.expr, (*inner, *path)), site.kind == "table")
@@ -89,6 +90,10 @@ class Variables:
         if not is_all:
             reason = f"`{name}`, which too much code reads"
             yield Escape(reason, *self.somewhere(name, symbols), path, is_past_bound=True)
+
+    def is_followed(self, member: str) -> bool:
+        """Whether so little code reads the members of a name that all of it is followed."""
+        return self._taking(member)[1]
 
     def of_return(self, result: Return, *, is_text: bool) -> Iterator[Outcome]:
         """To all callers, since the one that is waiting is not known."""

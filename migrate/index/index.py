@@ -16,6 +16,7 @@ from migrate.index.loader import Loader
 from migrate.index.memo import Memo
 from migrate.index.search import Search, among_imported
 from migrate.index.symbols import Data, Symbol
+from migrate.syntax.lexer import scan
 from migrate.workspace.parallel import parallel_map
 from migrate.workspace.project import Project, no_progress
 from migrate.workspace.worker import Worker
@@ -23,6 +24,7 @@ from migrate.workspace.worker import Worker
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+_IMPORT = re.compile(r"(?:from|import) [\w., ]*")
 _FIRST_BATCH, _LARGEST_BATCH = 2, 128
 
 
@@ -98,17 +100,22 @@ class Index:
     ) -> bool:
         """Whether some files hold more than so many uses. No more are parsed than it takes.
 
-        A use is mostly `spelled` so, which tells in which files a parse finds the most.
+        A use is mostly `spelled` so, which tells in which files a parse finds the most. Each
+        `def name` or `x.name` that is, outside comments and strings, must be a use.
         """
         count, hits = 0, dict[str, int]()
         for path in paths:
-            if self.files.is_parsed(path) or self.tree.is_oversized(path):
-                count += len(uses(file)) if (file := self.files.get(path)) else 0
-                if count > limit:
+            if self.files.is_parsed(path):
+                if (count := count + len(uses(self.files[path]))) > limit:
                     return True
-            else:
+            elif not self.tree.is_oversized(path):
                 hits[path] = self.tree.searchable(path).count(spelled.encode())
         pending = sorted(hits, key=lambda path: hits[path] / (self.tree.size(path) + 1))
+        if count + sum(hits.values()) > limit:
+            least = count
+            for path in reversed(pending):
+                if (least := least + self._spelled_in_code(path, spelled)) > limit:
+                    return True
         while pending and count <= limit:
             batch, expected = list[str](), count
             while pending and (expected <= limit or len(batch) < _FIRST_BATCH):
@@ -116,6 +123,16 @@ class Index:
                 expected += hits[batch[-1]]
             count += sum(len(uses(file)) for file in self.files.load(batch))
         return count > limit
+
+    def _spelled_in_code(self, path: str, spelled: str) -> int:
+        """The lexer tells this ten times as fast as a parse."""
+        word = re.escape(spelled.removeprefix("."))
+        dotted = rf"\.{word}(?<=[\w)\]]\.{word})(?!\w)"
+        pattern = re.compile(rf"{word}(?<!\w{word})\(" if " " in spelled else dotted)
+        code = self.tree.searchable(path).decode("latin-1") if path.endswith(".py") else ""
+        if not pattern.search(code):
+            return 0
+        return len(pattern.findall(_IMPORT.sub("", scan(code).bare)))
 
     def may_read(self, name: str, symbols: set[Symbol], paths: list[str]) -> list[str]:
         """Other files get at a module's name only as an attribute, or by importing it."""
@@ -148,7 +165,10 @@ class Index:
 
     def stores(self, name: str) -> Iterator[tuple[File, list[tuple[int, int]]]]:
         """By file, the receiver and value of each `x.name = value` and `setattr`, `self` aside."""
-        for file in self.smallest_first(self.search.storing(name)):
+        paths = self.search.files_containing(name)
+        for file in self.smallest_first(
+            paths if self.files.are_parsed(paths) else self.search.storing(name)
+        ):
             if found := _stores(file, name):
                 yield file, found
 

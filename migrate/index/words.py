@@ -12,6 +12,7 @@ from stringzilla import contains, find
 _Label = TypeVar("_Label")
 _WORDS_ONLY = bytes(b if re.fullmatch(rb"\w", bytes([b])) else 32 for b in range(256))
 _SCANS_WORTH_A_TABLE = 200  # one pass that splits every text costs about as much
+_LEAST_SCAN = 0.2
 _NEAR_MISSES = 8
 
 
@@ -26,12 +27,13 @@ class WordIndex(Generic[_Label]):
         self._found: dict[bytes, list[_Label]] = {}
         self._containing: dict[bytes, list[tuple[_Label, bytes]]] = {}
         self._is_complete = False
+        self._scans = 0.0  # in passes over all the texts
 
     def containing(self, word: str) -> list[_Label]:
         """The labels of the texts, in their order."""
         key = word.encode(errors="surrogateescape")  # a module is named as its file is
         if not self._is_complete and key not in self._found:
-            if len(self._found) < _SCANS_WORTH_A_TABLE:
+            if self._scans < _SCANS_WORTH_A_TABLE:
                 self._found[key] = self._scan(key)
             else:
                 self.tabulate()
@@ -67,6 +69,7 @@ class WordIndex(Generic[_Label]):
             known = (texts for other, texts in self._containing.items() if other in part)
             is_few = len(self._texts) < len(self._containing)
             near = self._texts if is_few else min(known, key=len, default=self._texts)
+            self._scans += len(near) / (len(self._texts) or 1) + _LEAST_SCAN
             self._containing[part] = [text for text in near if contains(text[1], part)]
         return self._containing[part]
 

@@ -66,7 +66,7 @@ class Calls:
                 return None
             symbol = file.symbol(maker)
         paths = model.search.files_containing(symbol.name)
-        if self._is_common(symbol) or not model.search.matching(rf"@[\w.]*{symbol.name}\b", paths):
+        if not model.search.matching(rf"@[\w.]*{symbol.name}\b", paths) or self._is_common(symbol):
             return None
         found: set[Value] = set()
         for user, read in model.reads(symbol.name, {symbol}, paths):

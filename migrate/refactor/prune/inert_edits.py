@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -30,6 +31,7 @@ from migrate.syntax.source import read_source
 from migrate.workspace.provenance import is_generated
 
 _READ_AS_TEXT = ("__init__.py", "conftest.py", "setup.py")
+_SENTENCE = re.compile(r"(?=.*\w \w)[\w .,:;!?'`()=-]*(?:%[sdrf][\w .,:;!?'`()=-]*)*")
 _POSITIONS, _LINES = ("at", "end", "start"), ("first_line", "last_line")
 
 
@@ -125,8 +127,12 @@ def _is_local(file: File, index: int) -> bool:
 
 
 def _is_prose(expr: object) -> bool:
-    """Of a docstring, only the imports and the doctests count."""
-    return type(expr) is Text and expr.role == "docstring" and "import" not in expr.value
+    """Of a docstring only the imports and the doctests count, and of a message only its fields."""
+    if type(expr) is not Text or "import" in expr.value:
+        return False
+    return expr.role == "docstring" or (
+        expr.role == "message" and bool(_SENTENCE.fullmatch(expr.value))
+    )
 
 
 def _are_alike(old: object, new: object, pairs: set[tuple[int, int]]) -> bool:

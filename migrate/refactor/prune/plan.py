@@ -97,7 +97,7 @@ def _targeted(
     named = [symbol for one in spelled for symbol in named_definitions(model, one)]
     named = with_contents(Liveness(model, api), [*named, *_modules_inside(model, named)])
     liveness = Liveness(model, api, named=named)
-    with model.prefetching(lambda: liveness.graph.module_loads.loaders):
+    with model.prefetching(liveness.graph.of_any_proof):
         return _plan_named(liveness, named, include, edits)
 
 

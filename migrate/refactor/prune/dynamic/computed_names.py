@@ -45,24 +45,43 @@ class _Names(NamedTuple):
     is_open: bool  # it may be any other too
 
     def fits(self, name: str) -> bool:
-        return name in self.exact or any(
-            all(part in name for part in one.parts if part) and one.match(name)
-            for one in self.patterns
-        )
+        return name in self.exact or any(_fits(one, name) for one in self.patterns)
 
     def allows(self, name: str) -> bool:
         return self.is_open or self.fits(name)
 
 
 @dataclass
+class _ByName:
+    """Sites by the names that they may pick."""
+
+    exact: defaultdict[str, list[Site]] = field(default_factory=lambda: defaultdict(list))
+    patterned: defaultdict[StringPattern, list[Site]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+
+    def add(self, site: Site, names: _Names) -> None:
+        for name in names.exact:
+            self.exact[name].append(site)
+        for pattern in names.patterns:
+            self.patterned[pattern].append(site)
+
+    def picking(self, name: str) -> list[Site]:
+        fitting = (sites for pattern, sites in self.patterned.items() if _fits(pattern, name))
+        return [*self.exact.get(name, ()), *(site for sites in fitting for site in sites)]
+
+
+@dataclass
 class _Tables:
     """Of the sites in the files that have been read."""
 
+    unread: set[str]
     by_owner: defaultdict[object, list[Site]] = field(default_factory=lambda: defaultdict(list))
-    by_name: defaultdict[str, list[Site]] = field(default_factory=lambda: defaultdict(list))
-    patterned: list[tuple[Site, _Names]] = field(default_factory=list)
+    near: _ByName = field(default_factory=_ByName)
+    far: _ByName = field(default_factory=_ByName)  # as the callers of their functions tell
+    # By file, those with an open name and owner, until their callers are looked at.
+    waiting: dict[str, list[Site]] = field(default_factory=dict)
     blind: list[Site] = field(default_factory=list)
-    unread: set[str] = field(default_factory=set)
 
 
 class ComputedNames:
@@ -87,10 +106,12 @@ class ComputedNames:
         """Get ready for questions about nearly every definition."""
         for stores in (False, True):
             self._read(stores, None)
+            self._ask_callers(stores, None)
 
     def blind_sites(self) -> list[Site]:
         """Those of which neither the owner nor the name is known. This reads all files."""
-        return self._read(False, None).blind
+        self._read(False, None)
+        return self._ask_callers(False, None).blind
 
     def edges(self, symbol: Symbol) -> Iterator[ReachEdge]:
         sites = dict.fromkeys(self._picking(symbol))
@@ -112,18 +133,20 @@ class ComputedNames:
         for stores in (False, True) if self._is_property(symbol) else (False,):
             if (tables := self._tables(stores)).unread:
                 self._read(stores, self._ties.paths(symbol))
+            if tables.waiting:
+                self._ask_callers(stores, self._ties.paths_of_name(symbol))
             for site in [site for key in keys for site in tables.by_owner.get(key, ())]:
                 if self._names(site).allows(name):
                     yield site
-            patterned = (site for site, names in tables.patterned if names.fits(name))
-            for site in [*tables.by_name.get(name, ()), *patterned]:
+            far = (s for s in tables.far.picking(name) if self._ties.holds_name(s.file, symbol))
+            for site in [*tables.near.picking(name), *far]:
                 if not self._keys(site).isdisjoint(keys) or self._may_be_in(site, symbol):
                     yield site
         # A file that lists a module's classes may go on to list their members.
         tables = self._tables(False)
         for site in tables.by_owner.get(symbol.path, ()) if symbol.scope else ():
             if self.may_pick_any(site):
-                for other in tables.blind:
+                for other in self._ask_callers(False, {site.file.path}).blind:
                     if other.file is site.file and other.kind not in ATTRIBUTE_SINKS:
                         yield other
 
@@ -184,7 +207,7 @@ class ComputedNames:
             found += (Site("list", file, i) for i in file.facts.names.get("__annotations__", ()))
         return found
 
-    def _read(self, stores: bool, paths: set[str] | None) -> _Tables:
+    def _read(self, stores: bool, paths: set[str] | None) -> None:
         """Add the sites of some files, or of all, to the tables.
 
         An owner is costly to infer, so a site whose names are plain is filed by those.
@@ -197,14 +220,19 @@ class ComputedNames:
             if (names := self._near_names(site)).is_open:
                 for key in self._keys(site):
                     tables.by_owner[key].append(site)
-                if not self._has_open_owner(site):
-                    continue
-                if (names := self._names(site)).is_open:
-                    tables.blind.append(site)
-            for name in names.exact:
-                tables.by_name[name].append(site)
-            if names.patterns:
-                tables.patterned.append((site, names))
+                if self._has_open_owner(site):
+                    tables.waiting.setdefault(site.file.path, []).append(site)
+                    tables.near.add(site, names)
+            else:
+                tables.near.add(site, names)
+
+    def _ask_callers(self, stores: bool, paths: set[str] | None) -> _Tables:
+        """Only where a name may get to, since this reads the files of all the callers."""
+        tables = self._tables(stores)
+        for path in [one for one in tables.waiting if paths is None or one in paths]:
+            for site in tables.waiting.pop(path):
+                tables.far.add(site, names := self._names(site))
+                tables.blind += [site] * names.is_open
         return tables
 
     def _find_keys(self, site: Site) -> set[object]:
@@ -295,6 +323,13 @@ class ComputedNames:
             for name, bindings in above.body.bindings.items():
                 if any(binding.kind in ("assign", "declare") for binding in bindings):
                     yield name
+
+
+def _fits(pattern: StringPattern, name: str) -> bool:
+    for part in pattern.parts:
+        if part and part not in name:
+            return False
+    return bool(pattern.match(name))
 
 
 def _name_expressions(site: Site) -> Sequence[int] | None:

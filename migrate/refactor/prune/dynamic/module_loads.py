@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+import sys
 from collections.abc import Iterator
 from functools import cache, cached_property
 
@@ -13,7 +14,7 @@ from migrate.index.file import File
 from migrate.refactor.prune.dynamic.computed_names import ComputedNames
 from migrate.refactor.prune.dynamic.implicit_access import ImplicitAccess
 from migrate.refactor.prune.dynamic.loaders import ModuleLoader, find_loaders
-from migrate.refactor.prune.dynamic.recipients import recipients
+from migrate.refactor.prune.dynamic.recipients import Recipient, recipients
 from migrate.refactor.prune.dynamic.search_path import SearchPath
 from migrate.refactor.prune.dynamic.ties import Ties
 from migrate.refactor.prune.reach.code import Code
@@ -24,6 +25,9 @@ from migrate.refactor.prune.uses.texts import last_word
 from migrate.resolve.namespaces import module_symbol
 
 _DOTTED = re.compile(r"\w+(\.\w+)+")
+_IMPORTS = re.compile(rb"import_|__import__|sys\.modules|runpy|pkgutil|pydoc|\bexec\(|subprocess")
+_TITLES = "(?:name|title|label|prog|project|service|prefix|domain|author|slug|id|key|tag)"
+_NO_TITLE = rf"(?i)module|import|^(?!(?:.*_)?{_TITLES}$)"
 _LISTS_MODULES = "MOD|PACKAGE|PKG|APP|PLUGIN|EXTENSION|IMPORT|INCLUDE|PATH|DIR|FOLDER|ROOT"
 
 
@@ -35,7 +39,7 @@ class ModuleLoads:
         self._search_path = SearchPath(code, uses)
         self.opened, self.named = cache(self._opened), cache(self._named)
         self._as_value, self._is_spelled = cache(code.model.slices.module), cache(self._spelled)
-        self._is_open = cache(self._hands_on)
+        self._is_open, self._may_import = cache(self._hands_on), cache(self._find_may_import)
 
     def _opened(self, module: str) -> list[ReachEdge]:
         """The doubts about every public name of a module."""
@@ -132,15 +136,25 @@ class ModuleLoads:
         parents = map(file.expr, file.parents(index))
         if not is_distinctive and any(isinstance(one, Operation | Subscript) for one in parents):
             return False
-        if _is_setting(file, index):
+        if _is_setting(file, index, "" if is_distinctive else _NO_TITLE):
             return True
         found = self._code.texts.slice_of(file, index)
-        if not is_distinctive:  # a bare word is a module's name only if it gets to a library
-            return any(one.is_reflective for one in recipients(self._model, found))
+        if not is_distinctive:  # a bare word is a module's name only if it gets to an importer
+            return any(
+                self._may_import(recipient) and not all(_is_title(found, *at) for at in places)
+                for recipient, places in recipients(self._model, found).items()
+            )
         is_patch = any(file.last_name(parent) == "patch" for parent in file.parents(index))
         is_kept = any(sink.how in ("stored", "returned") for sink in found.sinks)
         is_direct = all(sink.held == index and sink.file is file for sink in found.sinks)
         return not is_patch and (bool(found.escapes) or is_kept or not (found.sinks and is_direct))
+
+    def _find_may_import(self, recipient: Recipient) -> bool:
+        library, top = self._model.library, recipient.library.partition(".")[0]
+        is_readable = top not in sys.stdlib_module_names and any(
+            library.source_of(top) if top else ()
+        )
+        return recipient.is_reflective and (not is_readable or library.matches(top, _IMPORTS))
 
     def _openings(self, found: Slice) -> Iterator[tuple[File, int, str]]:
         """Where a module gets to code that may use any of its names, and what code that is."""
@@ -196,3 +210,10 @@ def _is_setting(file: File, index: int, named: str = "") -> bool:
     """Whether a string is, or is an item of, a module's constant."""
     bound = (one for held in (index, *file.parents(index)) for one in file.bound_to(held))
     return any(scope == 0 and name.isupper() and re.search(named, name) for scope, name, _ in bound)
+
+
+def _is_title(found: Slice, file: File, call: int) -> bool:
+    """Whether a call gets a string only by keywords such as `title` and `app_name`."""
+    held = {sink.held for sink in found.sinks if (sink.file, sink.by) == (file, call)}
+    keywords = {k.value: k.name or "" for k in getattr(file.expr(call), "keywords", ())}
+    return bool(held) and not any(re.search(_NO_TITLE, keywords.get(one, "")) for one in held)

@@ -91,7 +91,8 @@ def _callee(model: Model, sink: Sink, call: Call) -> Recipient | None:
     is_method = type(file.expr(call.func)) is Attribute and not called.startswith("assert")
     if is_method and called not in METHODS and called not in dir(str):
         if "" in model.graph.arguments.callees(file, sink.by).libraries:
-            if not model.classes_defining(called):  # so it is some library's
+            paths = sorted(model.search.files_containing(called), key=model.tree.size)
+            if not any(model.defines_member(p, called) for p in paths):  # so it is a library's
                 return Recipient(f"the unknown `{called}`", is_reflective=True)
     return None
 

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 
 from migrate.flow.nodes import Node, Spelling
 from migrate.flow.text import HOLE, MARK, fits, patterns
-from migrate.index.facts import Attribute, Call, Operation, Template, Text
+from migrate.index.facts import Attribute, Call, Operation, Template, Text, children
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.values import Class
@@ -42,39 +42,51 @@ class Ties:
 
     def paths(self, symbol: Symbol) -> set[str] | None:
         """At least the files that are tied to a definition. None if all are."""
+        if (found := self.paths_of_name(symbol)) is None:
+            return None
+        if cls := self._class_of(symbol):
+            reached, holders = self._of_objects(cls)
+            naming = map(self._model.search.files_containing, holders | self._titles(cls))
+            found = found.union(reached, *naming)
+        return found.union(self._by_frame, self._of_modules(symbol))
+
+    def paths_of_name(self, symbol: Symbol) -> set[str] | None:
+        """Of those, at least the ones that its name may get to."""
         search, name = self._model.search, symbol.name
         if self._is_field(name) or (followed := self._of_pieces(name)) is None:
             return None
-        found = {*followed, *self._of_modules(symbol), *self._joining, *self._by_frame}
+        found = {symbol.path, *followed, *self._joining, *search.files_containing(name)}
         for affix in _affixes(name):
             found.update(self._quoting.get(affix, ()))
         if self._has_namesake(symbol):
             found.update(search.files_with_text(".__name__"))
-        words = {name}
-        if cls := self._class_of(symbol):
-            reached, holders = self._of_objects(cls)
-            found |= reached
-            words |= holders | self._titles(cls)
-        return found.union(*map(search.files_containing, words))
+        return found
 
     def holds(self, file: File, symbol: Symbol) -> bool:
         """Whether a file is tied to a definition. What is cheap to tell comes first."""
-        name, cls = symbol.name, self._class_of(symbol)
-        if file.path == symbol.path or (cls and _has_any(file, self._titles(cls))):
+        cls = self._class_of(symbol)
+        if file.has_name("__globals__") or (cls and _has_any(file, self._titles(cls))):
             return True
-        if _has_any(file, {name, "__globals__"}) or self._has_affix(file, name):
-            return True
-        if self._joins(file) or (
-            "__name__" in file.facts.attributes and self._has_namesake(symbol)
-        ):
+        if self._spells(file, symbol):
             return True
         if cls:
             reached, holders = self._of_objects(cls)
             if file.path in reached or _has_any(file, holders):
                 return True
-        if file.path in self._of_modules(symbol) or self._is_field(name):
+        return file.path in self._of_modules(symbol) or self.holds_name(file, symbol)
+
+    def holds_name(self, file: File, symbol: Symbol) -> bool:
+        """Whether its name may get to a file."""
+        if self._spells(file, symbol) or self._is_field(symbol.name):
             return True
-        return (followed := self._of_pieces(name)) is None or file.path in followed
+        return (followed := self._of_pieces(symbol.name)) is None or file.path in followed
+
+    def _spells(self, file: File, symbol: Symbol) -> bool:
+        if file.path == symbol.path or _has_any(file, {symbol.name}):
+            return True
+        if self._has_affix(file, symbol.name) or self._joins(file):
+            return True
+        return "__name__" in file.facts.attributes and self._has_namesake(symbol)
 
     def _class_of(self, symbol: Symbol) -> Class | None:
         return Class(self._model.files[symbol.path], symbol.scope) if symbol.scope else None
@@ -91,7 +103,7 @@ class Ties:
 
     def _follow_objects(self, cls: Class) -> tuple[set[str], set[str]]:
         """The files that a class's objects get to and, if they escape, the names that hold them."""
-        sinks, escapes = self._code.slices.objects(cls)
+        sinks, escapes = self._code.objects(cls)
         holders = set()
         for sink in sinks if escapes else ():
             if sink.how == "returned":
@@ -162,9 +174,15 @@ class Ties:
         """Whether a string is joined to others, so that the result may start or end a name."""
         for parent in file.parents(index):
             if type(user := file.exprs[parent]) is Template or getattr(user, "op", "") == "+":
+                # What an attribute holds is costly to infer, and is seldom one literal.
+                parts = children(user)
+                if any(type(file.expr(part)) is Attribute for part in parts):
+                    built = ["".join(file.text(part) or HOLE for part in parts)]
+                else:
+                    built = patterns(self._model.types.value(file, parent))
                 return any(
                     fits(one + HOLE, name) or (not one.endswith(HOLE) and fits(HOLE + one, name))
-                    for one in patterns(self._model.types.value(file, parent))
+                    for one in built
                 )
         text = file.text(index) or ""
         return text.strip("_") != text or bool(_FIELD.search(text))

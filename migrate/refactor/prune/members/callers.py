@@ -52,14 +52,16 @@ class Callers:
             for edge in self._graph.edges(symbol, Level.UNPROVEN):
                 is_doubt = edge.kind == "guess" and edge.level == Level.UNPROVEN
                 if edge.kind == "rule" or is_doubt:
-                    yield _through(symbol, edge)._replace(kind="rule")
+                    yield _through(symbol, edge)._replace(kind="rule", level=Level.UNPROVEN)
 
     def frameworks(self, function: Function) -> Iterator[ReachEdge]:
         """The test runner or framework that is sure to call a function. This takes no search."""
         symbol, roots = function.file.symbol(function.scope), self._graph.roots
         if self._is_judged(symbol):
             outline, line = self._code.outline(symbol.path), function.body.first_line
+            is_method = symbol.scope and symbol.name != "__init__"
             edges = [*roots.kept(symbol, line), *roots.tests(symbol, line)]
+            edges += self._graph.inheritance.overrides(symbol, line) if is_method else ()
             if reason := roots.framework(outline, symbol):
                 edges.append(ReachEdge(None, Level.LIVE, symbol.path, line, reason))
             yield from (_through(symbol, edge) for edge in edges)
@@ -262,7 +264,7 @@ class Callers:
             if all(isinstance(value, ClassObject) for value in values):
                 is_called = any(getattr(value, "cls", None) in related for value in values)
             else:
-                sinks = self._code.slices.objects(cls).sinks
+                sinks = self._code.objects(cls).sinks
                 is_called = any((sink.file, sink.by) == (file, call) for sink in sinks)
             if is_called:
                 yield Caller(file, call)

@@ -128,7 +128,7 @@ class Stores:
 
     def _is_weakly_held(self, value: Instance) -> bool:
         holders = set(self._model.search.files_containing("weakref"))
-        sinks, escapes = self._code.slices.objects(value.cls) if holders else ((), ())
+        sinks, escapes = self._code.objects(value.cls) if holders else ((), ())
         is_lost = any(escape.is_past_bound for escape in escapes)
         return is_lost or any(sink.file.path in holders for sink in sinks)
 

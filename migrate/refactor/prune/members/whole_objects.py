@@ -31,7 +31,7 @@ class WholeObjects:
         cls = Class(self._model.files[symbol.path], symbol.scope)
         is_field = self._model.is_field(cls, symbol.name)
         yield from self._readers(cls, is_field)
-        for sink in self._code.slices.annotated_objects(cls).sinks:
+        for sink in self._code.objects(cls).sinks:
             if (site := self._listing(sink)) and (keys := keys_of(site.file, site.expr)):
                 if any(site.file.text(key) in (None, symbol.name) for key in keys):
                     yield from self._code.doubts_at(site.file, site.expr, "may be looked up here")
@@ -47,7 +47,7 @@ class WholeObjects:
                 return
             what = title if holder == cls else f"{title} in a `{holder.body.name}`"
             is_shown = is_field and self._model.hierarchy.has_fields(holder)
-            sinks, escapes = self._code.slices.annotated_objects(holder)
+            sinks, escapes = self._code.objects(holder)
             for sink in sinks:
                 if self._reads_all(sink, is_shown=is_shown, is_holder=holder != cls):
                     reason = f"may be read here, with all the attributes of {what}"

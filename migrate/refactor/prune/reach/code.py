@@ -21,7 +21,7 @@ from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
 
 # A sweep follows hundreds of classes. Past these bounds an object escapes to unknown code.
-_MAX_VERTICES, _MAX_READS = 600, 100
+_MAX_READS, _MAX_GUESSING = 100, 600
 _TYPE_COMMENT = re.compile(r"# type:(?! *ignore)([^#]*)")
 
 
@@ -42,8 +42,9 @@ class Code:
         self.paths = Paths(model.project)
         self.effects = Effects(model)
         self.texts = Texts(model)
-        self.graph = FlowGraph(model, model.sites, _MAX_VERTICES, _MAX_READS)
+        self.graph = FlowGraph(model, model.sites, max_reads=_MAX_READS, max_guessing=_MAX_GUESSING)
         self.slices = Definitions(model, self.graph)
+        self.objects = cache(self.slices.annotated_objects)
         self.import_effects = ImportEffects(model, self.effects)
         self.outline, self.effect_of = self.effects.outline, self.effects.of_statement
         self._doomed = doomed_modules

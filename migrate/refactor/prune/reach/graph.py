@@ -50,9 +50,9 @@ class ReachGraph:
         self.computed_names = self.module_loads.computed_names
         self.roots = EntryPoints(self.code)
         self._strings = StringUses(self.code, self.computed_names)
-        self._inheritance = Inheritance(self.code)
-        self.api_reach = ApiReach(self.code, self.uses, self.roots, self._inheritance, api)
-        self.escapes = ObjectEscapes(self.code, self.uses, self._inheritance, self.computed_names)
+        self.inheritance = Inheritance(self.code)
+        self.api_reach = ApiReach(self.code, self.uses, self.roots, self.inheritance, api)
+        self.escapes = ObjectEscapes(self.code, self.uses, self.inheritance, self.computed_names)
         self.members = Members(self)
         self._given: dict[Class, list[ReachEdge]] = {}
         # By a symbol, and whether they are its doubts.
@@ -92,10 +92,14 @@ class ReachGraph:
     def _named_families(self) -> set[Symbol]:
         return {one for symbol in sorted(self._named) for one in self.members.family(symbol)}
 
+    def of_any_proof(self) -> object:
+        """Work out what the doubts about any one definition will need."""
+        return self.module_loads.loaders, self.code.starring(Symbol("", 0, ""))
+
     def prefetch(self) -> object:
-        """Work out what the doubts about nearly any definition will need."""
+        """The same for nearly all of them."""
         self.computed_names.read_all()
-        return self.module_loads.loaders
+        return self.of_any_proof()
 
     def by_variable(self, symbol: Symbol) -> Iterator[ReachEdge]:
         """The edges that come first, and take no search of the project."""
@@ -156,7 +160,7 @@ class ReachGraph:
                         file, entry, Level.LIVE if is_sure else Level.UNPROVEN
                     )
         else:
-            yield from self._inheritance.overrides(symbol, line)
+            yield from self.inheritance.overrides(symbol, line)
         for file, index, is_sure in self.uses.attribute_reads(symbol):
             if symbol.scope and self.uses.is_store(symbol, file, index):
                 continue
@@ -258,9 +262,9 @@ class ReachGraph:
         yield from self.documents.edges(symbol, only_definite=False)
         yield from self.computed_names.edges(symbol)
         for body in outline.bodies(symbol, "class"):
-            yield from self._inheritance.as_subclass(Class(outline.file, body))
+            yield from self.inheritance.as_subclass(Class(outline.file, body))
         if symbol.scope:
-            yield from self._inheritance.doubts(symbol, line)
+            yield from self.inheritance.doubts(symbol, line)
             yield from self.escapes.edges(symbol)
             if not symbol.name.startswith("_"):
                 yield from self._named_to_others(Class(outline.file, symbol.scope))

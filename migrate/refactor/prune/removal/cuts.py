@@ -12,6 +12,7 @@ from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.prune.members.deletions import Deletion
 from migrate.refactor.prune.reach.edges import Level
+from migrate.refactor.prune.removal.submodules import orphaned_submodules
 from migrate.resolve.namespaces import module_symbol
 
 
@@ -147,6 +148,8 @@ def _cut_imports(
         return all(hop not in gone or (hop.path, hop.name) == (path, entry.bound) for hop in hops)
 
     entries = [entry for symbol in cut.symbols for entry in outline.imports(symbol)]
+    submodules = orphaned_submodules(liveness, outline, _spans(outline, cut), gone)
+    entries += submodules
     places = {entry.at for entry in entries}
     staying = [entry for entry in outline.file.facts.imports if entry.at not in places]
     for entry in sorted(entries, key=lambda entry: (not can_stay(entry), entry.at)):
@@ -158,6 +161,9 @@ def _cut_imports(
             is_lost = not is_loaded and effects.has_effect(path, entry)
         else:
             is_lost = effects.lost(path, entry, beside, dropped)
+        if is_lost and entry in submodules:  # its name is in use, so no linter objects to it
+            staying.append(entry)
+            continue
         if is_lost:
             staying.append(entry)
             (cut.marked if can_stay(entry) else cut.replaced).append(entry)
@@ -179,17 +185,16 @@ def _cut_local_imports(outline: Outline, cut: Cut) -> None:
         (cut.imports if going[entry.at] == "import" or is_loaded else cut.marked).append(entry)
 
 
+def _spans(outline: Outline, cut: Cut) -> list[range]:
+    """The expressions that a file loses."""
+    numbers = (number for symbol in cut.symbols for number in outline.made[symbol])
+    whole = (range(outline.statements[n].first, outline.statements[n].last) for n in numbers)
+    return [*whole, *(span for deletion in cut.deletions for span in deletion.spans)]
+
+
 def _left_exported(outline: Outline, cut: Cut, gone: set[Symbol]) -> Iterable[Import]:
     """Imports that lose their last use in a file, but that others may take from it."""
-    file, spans = (
-        outline.file,
-        [
-            range(outline.statements[number].first, outline.statements[number].last)
-            for symbol in gone.intersection(outline.made)
-            for number in outline.made[symbol]
-        ],
-    )
-    spans += [span for deletion in cut.deletions for span in deletion.spans]
+    file, spans = outline.file, _spans(outline, cut)
     for entry in file.facts.imports if "__init__." not in file.path else ():
         symbol, reads = Symbol(file.path, 0, entry.bound), file.facts.names.get(entry.bound)
         is_export = entry.alias == (entry.name or entry.module) or entry.bound in (
