@@ -266,7 +266,7 @@ class Footprints:
             symbols = program.types.members.of_attribute(file, index).symbols
         return [
             Change("variable", one.name, one.path)
-            for one in sorted(program.origins(one for one in symbols if one.scope <= 0))
+            for one in sorted(program.origins([one for one in symbols if one.scope <= 0]))
             if one.scope < 0 or (program.exists(one) and program.kind(one) != "import")
         ]
 

@@ -19,7 +19,9 @@ _PATCHING = frozenset({"patch", "object", "setattr", "delattr"})
 def writers(model: Model, variable: Symbol) -> list[Place]:
     """Where code assigns or patches it as an attribute of its module."""
     found = []
-    for file in _may_write(model, variable.name):
+    # Nearly each file spells `os`, and one that patches a module's import names that module.
+    stem = module_symbol(variable.path).name if model.kind(variable) == "import" else ""
+    for file in _may_write(model, variable.name, stem):
         found += [
             model.place(file.path, one.at)
             for one in occurrences(model, file, variable.name)
@@ -46,9 +48,12 @@ def library_writer(model: Model, dotted: str) -> str:
     return ""
 
 
-def _may_write(model: Model, name: str) -> list[File]:
+def _may_write(model: Model, name: str, word: str = "") -> list[File]:
     """The name ends a string, is an attribute in a line that assigns, or is `patch.multiple`'s."""
     search, holders = model.search, model.search.files_containing(name)
+    if word:
+        holders = sorted({*holders} & {*search.files_containing(word)})
+        holders = search.matching(rf"""\.{name}\b|,\s*(?:\w+=)?["']?{name}["'=]""", holders)
     shaped = rf"""{name}(?:(?<=[."']{name})["']|(?<=\.{name})\b[^\n(]*(?<![=!])=[^=])"""
     paths = {*search.matching(shaped, holders), *search.matching(r"patch\.multiple", holders)}
     return model.files.load(sorted(paths))

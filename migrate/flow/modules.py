@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator
 
 from migrate.index.facts import Attribute
 from migrate.index.file import File
+from migrate.index.search import among_imported
 from migrate.infer.program import Program
 from migrate.infer.values import Module
 from migrate.resolve.namespaces import module_symbol
@@ -17,7 +19,7 @@ def module_values(program: Program, module: str) -> Iterator[tuple[File, int]]:
     for name in names:
         whole = rf"{re.escape(name)}\b(?!\.(?!__dict__)|\(|[ \t]+import\b)"
         paths = program.narrowed(program.search.files_containing(name), whole)
-        for file in program.files.load(paths):
+        for file in program.files.load(_with_a_way_to(program, name, whole, paths)):
             for index in _whole_reads(file, name):
                 if Module(module) in program.types.value(file, index):
                     yield file, index
@@ -27,6 +29,19 @@ def module_values(program: Program, module: str) -> Iterator[tuple[File, int]]:
                     found = program.names.imported(file, entry).symbols
                     if module_symbol(module) in program.origins(found):
                         names.append(entry.bound)
+
+
+def _with_a_way_to(program: Program, name: str, whole: str, paths: list[str]) -> list[str]:
+    """Without the files that have the word only in prose, or as in `os.environ`."""
+    imported = rf"import[\s\\]*(?:\*|{among_imported(name)})"
+    found, dotted = set(program.narrowed(paths, imported)), re.compile(rf"\.\s*{whole}".encode())
+    for path in program.narrowed([path for path in paths if path not in found], rf"\.\s*{whole}"):
+        data = b"" if program.tree.is_oversized(path) else program.tree.searchable(path)
+        before = (data[max(one.start() - 40, 0) : one.start()] for one in dotted.finditer(data))
+        owners = {re.split(rb"[^\w.]", text)[-1].decode() for text in before}
+        if not owners <= {"self", *sys.stdlib_module_names}:
+            found.add(path)
+    return [path for path in paths if path in found]
 
 
 def _whole_reads(file: File, name: str) -> Iterator[int]:

@@ -76,6 +76,10 @@ class Change:
         self._paths = {file.path for pair in files for file in pair if file}
         # Mentions of locals that are split or merged, and are proven already: the new name of each.
         self.regrouped: dict[ast.Name, tuple[Pair, str]] = {}
+        # Statements that moved code has found again in its new module: the old ones, and for each
+        # name that they bind, the two modules.
+        self.copied: set[StatementNode] = set()
+        self.doubled: set[tuple[str, str, str]] = set()
         self.swaps: list[Swap] = []
         self.texts: list[TextChange] = []
         self.rejected: set[Swap] = set()
@@ -118,6 +122,9 @@ class Change:
 
     def is_same(self, old: Referent, new: Referent) -> bool:
         """Whether two referents are one and the same thing, before and after."""
+        if old.variable and new.variable and old.variable.name == new.variable.name:
+            if (old.variable.path, new.variable.path, new.variable.name) in self.doubled:
+                return True
         # A function that went never assigned the variable, or the removal is refused.
         kept = tuple(s for s in old.sources if not (_is_from_inner(s) and self.is_gone(s)))
         before, after = self.carried(Referent(kept)), self.identities(new)

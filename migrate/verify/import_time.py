@@ -3,41 +3,27 @@
 from __future__ import annotations
 
 import ast
-from functools import cached_property
-from typing import TYPE_CHECKING
 
-from migrate.effects.cycles import ImportCycles
-from migrate.effects.imports import ImportEffects
 from migrate.effects.preparation import prepares
-from migrate.effects.purity import Effects
-from migrate.index.symbols import Symbol
-from migrate.references.model import Model
+from migrate.refactor.move.checks.relocation import Located
+from migrate.refactor.move.checks.version import Version
 from migrate.verify.align.skeletons import DEFINITIONS
 from migrate.verify.align.statements import StatementNode
-
-if TYPE_CHECKING:
-    from migrate.refactor.prune.liveness import Liveness
 
 _QUIET_STATEMENTS = (*DEFINITIONS, ast.Assign, ast.AnnAssign, ast.If, ast.Try, ast.ExceptHandler)
 
 
-class ImportTime:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self.effects = Effects(model)
-        self.imports = ImportEffects(model, self.effects)
-        self.cycles = ImportCycles(model, self.effects)
-
-    @cached_property
-    def liveness(self) -> Liveness:
-        """A plain rename never needs it, and loading its code takes time."""
-        from migrate.refactor.prune.liveness import Liveness
-
-        return Liveness(self._model)
+class ImportTime(Version):
+    def located(self, statement: StatementNode) -> Located | None:
+        """None in a function."""
+        numbers = self._numbers(statement)
+        outline = self.effects.outline(statement.file.path)
+        own = [n for n in numbers if outline.statements[n].column == statement.node.col_offset]
+        return Located(outline, own[0]) if len(own) == 1 else None
 
     def span(self, statement: StatementNode) -> range:
         """The expressions of a statement of a module or a class, and of any other on its line."""
-        indexed = self._model.files[statement.file.path].facts.statements
+        indexed = self.model.files[statement.file.path].facts.statements
         found = [indexed[number] for number in self._numbers(statement)]
         return range(found[0].first, found[-1].last) if found else range(0)
 
@@ -58,31 +44,17 @@ class ImportTime:
 
     def prepares(self, statement: StatementNode) -> bool:
         """Whether imports may have to come after it."""
-        file = self._model.files[statement.file.path]
+        file = self.model.files[statement.file.path]
         if not statement.block.is_local:
             return prepares(file, file.outside_of(("function",), self.span(statement), 0))
         lines = range(statement.node.lineno, statement.node.end_lineno + 1)
         return prepares(file, (i for i in range(len(file.exprs)) if file.line(i) in lines))
-
-    def found_by_place(self, path: str, name: str, *, is_sought: bool = False) -> str:
-        """How code may come upon a module's name without spelling it, as a clause."""
-        graph, symbol = self.liveness.graph, Symbol(path, 0, name)
-        edges = [*graph.computed_names.edges(symbol), *graph.roots.conventions(symbol, 1)]
-        edges += graph.module_loads.asking_for(path, name)
-        if not name.startswith("_"):
-            # Code that is merely told a module's name asks it for names that it already had.
-            loads = graph.module_loads
-            edges += loads.opened(path) if is_sought else loads.loaded(path, only_open=True)
-        return f"it {edges[0].reason} ({self.liveness.place(edges[0])})" if edges else ""
-
-    def is_walked(self, path: str) -> bool:
-        return any(self.liveness.graph.module_loads.loaded(path))
 
     def _numbers(self, statement: StatementNode) -> list[int]:
         """Its number among the index's statements; several where semicolons leave it open."""
         first, kind = statement.file.source.position(statement.span[0])[0], type(statement.node)
         return [
             number
-            for number, other in enumerate(self._model.files[statement.file.path].facts.statements)
+            for number, other in enumerate(self.model.files[statement.file.path].facts.statements)
             if first <= other.first_line <= statement.node.lineno and other.kind == kind.__name__
         ]

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from migrate.refactor.move.editing.text import spliced
+from migrate.refactor.move.paths import respelled_paths
 from migrate.verify.rename_map import RenameMap, differing
 
 _PATH = re.compile(r"(\w+(?:[.:/]\w+)*)")
@@ -16,6 +18,14 @@ class Relocations:
         self._rename_map = rename_map
         self.dotted: dict[str, str] = {}  # `pkg.mod` or `pkg.mod.name`, old to new
         self.files: dict[str, str] = {}
+        self.imported: dict[str, str] = {}  # the names whose imports went with moved code
+
+    def are_followed(self, old: str, new: str) -> bool:
+        """Whether a text is what `migrate move` makes of it."""
+        paths = (*self.dotted.items(), *self.imported.items(), *self.files.items())
+        moved = {a: b for a, b in paths if _parent(a) != _parent(b) and _last(a) in old}
+        members = {path: set(re.findall(r"\w+", old)) for path in moved}
+        return bool(moved) and spliced(old, [*respelled_paths(old, moved, members)]) == new
 
     def explains(self, old: str, new: str) -> bool:
         """Whether the texts differ only in paths that follow what they lead to."""
@@ -35,6 +45,14 @@ class Relocations:
                 rest = differing(before[len(start) :], after[len(moved) :])
                 return rest is not None and all(self._rename_map.has(a, b) for _, a, b in rest)
         return False
+
+
+def _parent(path: str) -> str:
+    return path.rpartition("/" if path.endswith(".py") or "/" in path else ".")[0]
+
+
+def _last(path: str) -> str:
+    return path.removeprefix(_parent(path)).lstrip("./")
 
 
 def _prefixes(dotted: str) -> Iterator[str]:

@@ -9,9 +9,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from migrate.effects.definition_order import DefinitionOrder
 from migrate.effects.preparation import module_prepares
-from migrate.effects.rebinding import writers
 from migrate.index.extract.builder import end_of, start_of
 from migrate.index.facts import Import, Name, column_of, line_of
 from migrate.index.file import BindingId, File
@@ -19,7 +17,7 @@ from migrate.index.loader import Loader
 from migrate.index.symbols import Symbol
 from migrate.references.model import Model
 from migrate.references.uses import is_passed_around
-from migrate.resolve.referents import Origin, Referent, Referents
+from migrate.resolve.referents import Origin, Referent
 from migrate.syntax.parse import ParseFailure
 from migrate.verify.align.skeletons import DottedName, bound_by
 from migrate.verify.align.statements import Block, ImportNode, ParsedFile, StatementNode
@@ -55,15 +53,14 @@ class Side:
     def __init__(self, model: Model, parsed: ParsedFiles) -> None:
         self.project, self.tree, self.model = model.project, model.tree, model
         self.modules = model.modules
-        self.referents = Referents(model)
-        self.member = self.referents.member
         self.import_time = ImportTime(model)
-        self.order = DefinitionOrder(model, self.referents)
+        self.referents, self.order = self.import_time.referents, self.import_time.order
+        self.member = self.referents.member
         self.parsed = parsed
         self._files: dict[str, ParsedFile | None] = {}
         self.is_passed_around = cache(partial(is_passed_around, model))
         self.binder = cache(self._binder)
-        self.writers = cache(partial(writers, model))
+        self.writers = self.import_time.writers
 
     def with_tree(self, tree: Tree) -> Side:
         return Side(Model(replace(self.project, tree=tree), like=self.model), self.parsed)

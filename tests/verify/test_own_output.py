@@ -8,7 +8,7 @@ import pytest
 
 from tests.test_cases import skip_without
 
-WRITERS = ("rename", "aliases", "prune-dead")
+WRITERS = ("rename", "move", "aliases", "prune-dead")
 OVERRULING = ("--force", "--follow", "--leave")
 # The gate leaves these to a person, and docs/verify.md says so.
 LEFT_TO_A_PERSON = {

@@ -38,6 +38,7 @@ class Attempt:
     paths: dict[str, str] = field(default_factory=dict)  # where modules and folders go
     names: dict[str, tuple[str, ...]] = field(default_factory=dict)  # that leave each module
     doubled: set[str] = field(default_factory=set)
+    scratch: dict[tuple[str, str], str] = field(default_factory=dict)
     needed: list[Symbol] = field(default_factory=list)  # by the moved code, and staying behind
     findings: list[Finding] = field(default_factory=list)
 
@@ -66,7 +67,7 @@ class Attempt:
     def relocation(self) -> Relocation:
         after, target = self.version(), self.request.target
         moved = {(path, name): target for path, names in self.names.items() for name in names}
-        same = partial(is_same, moved, self.paths)
+        same = partial(is_same, moved | self.scratch, self.paths)
         return Relocation(self.before, after, [*self._statements(after)], self.paths, same)
 
     def _statements(self, after: Version) -> Iterator[Moved]:
@@ -105,6 +106,7 @@ def attempt(before: Version, request: Request, adjustments: Adjustments, *, alon
         )
         result.names[path] = transfer.contents.names
         result.doubled |= transfer.needs.doubled
+        result.scratch.update(((path, name), target) for name in transfer.contents.scratch)
         result.needed += (Symbol(path, 0, name) for name in needed_by(transfer.contents))
         result.findings += drafts.findings
         if any(finding.rule == "inseparable" for finding in drafts.findings):

@@ -39,6 +39,11 @@ class Contents:
     def spans(self) -> list[range]:
         return spans_of(self.outline, (*self.top_level, *self.in_class))
 
+    @cached_property
+    def scratch(self) -> set[str]:
+        """What its statements bind besides, for their own use, as a loop does."""
+        return {*_bound_with(self.outline, self.top_level, self.names)}
+
     def holds(self, index: int) -> bool:
         return any(index in span for span in self.spans)
 

@@ -12,7 +12,7 @@ from migrate.errors import MigrateError
 from migrate.index.facts import Import
 from migrate.index.file import File
 from migrate.index.symbols import Occurrence, Symbol
-from migrate.refactor.move.editing.draft import UNUSED, spec_of
+from migrate.refactor.move.editing.draft import spec_of
 from migrate.refactor.move.editing.drafts import Drafts
 from migrate.refactor.move.editing.receivers import Receivers, imports_of, root_of
 from migrate.refactor.move.editing.spelling import as_member
@@ -82,7 +82,6 @@ class ModuleMove:
         if below and module_symbol(below) in self._moved and self._is_module(file, entry, below):
             new = drafts.spelling.like(importer, self._new(below), entry, named[0])
             drafts[file.path].redirect(entry, as_member(new, entry.alias))
-            self._keep_effect(file, entry, below)
         elif self._after.resolve(importer, entry.module, entry.level) != [*map(self._new, named)]:
             new = drafts.spelling.like(importer, self._new(named[0]), entry, named[0])
             if entry.name:
@@ -92,18 +91,6 @@ class ModuleMove:
             else:
                 spec = as_member(new)
             drafts[file.path].redirect(entry, spec)
-            self._keep_effect(file, entry, named[0])
-
-    def _keep_effect(self, file: File, entry: Import, module: str) -> None:
-        """Importing the module ran the package that it leaves."""
-        drafts, modules = self._drafts, self._model.modules
-        package = modules.parent(module)
-        while package in self._paths and package:
-            package = modules.parent(package)
-        if package and not entry.typing_only and drafts.is_needed(file.path, entry):
-            spec = drafts.spelling.module(self._new(file.path), package, relative=False, root=None)
-            if self._receivers.is_free(file, spec):
-                drafts[file.path].add(spec, entry, comment=UNUSED)
 
     def _is_module(self, file: File, entry: Import, module: str) -> bool:
         """A package may have a function that is named like its module."""

@@ -41,11 +41,11 @@ class Needs:
         self.doubled: set[str] = set()  # names of which the target has, or gets, its own
 
     def provide(self) -> None:
-        pending = [self._contents.spans]
+        pending, own = [self._contents.spans], {*self._contents.names, *self._contents.scratch}
         for spans in pending:
             for name, reads in global_reads(self._file, spans).items():
                 reads = [read for read in reads if not self._leads_to_target(read)]
-                is_new = name not in self.reads and name not in self._contents.names
+                is_new = name not in self.reads and name not in own
                 if reads and is_new:
                     known = set(self.copies)
                     self.reads[name] = reads

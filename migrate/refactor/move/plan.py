@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from migrate.errors import MigrateError, RefusedError
 from migrate.findings import Finding, Place
@@ -76,7 +77,19 @@ def _move(model: Model, request: Request, options: Options) -> _Outcome:
     )
     if not request.symbols:
         return _Outcome()
-    before, adjustments = Version(model), Adjustments()
+    before = Version(model)
+    with model.prefetching(partial(_prefetch, before, request)):
+        return _tried(before, request, options)
+
+
+def _prefetch(before: Version, request: Request) -> None:
+    """The check that comes last and leads to the most files. Only its parsing is of use."""
+    if request.kind != "method":
+        before.is_walked(request.symbols[0].path)
+
+
+def _tried(before: Version, request: Request, options: Options) -> _Outcome:
+    model, adjustments = before.model, Adjustments()
     for number in range(_MAX_ATTEMPTS):
         model.project.progress("Moving", number, _MAX_ATTEMPTS)
         result = attempt(before, request, adjustments, alone=options.alone)

@@ -22,7 +22,7 @@ class Uses:
         self._near = cache(self._find_near)
 
     def of_definition(self, symbol: Symbol) -> list[Occurrence]:
-        return _others(symbol, self._model.references(symbol.name))
+        return _others(self._model, symbol, self._model.references(symbol.name))
 
     def _of_import(self, symbol: Symbol) -> list[Occurrence]:
         """Nearly each file may spell such a name, so only those near its module are parsed."""
@@ -39,12 +39,15 @@ class Uses:
             found.update(path for one in spellings for path in model.search.matching(one, near))
             found.update(holders & {module})
         files = model.files.load(sorted(found))
-        return _others(symbol, [one for file in files for one in occurrences(model, file, name)])
+        return _others(
+            model, symbol, [one for file in files for one in occurrences(model, file, name)]
+        )
 
     def _starring(self, module: str) -> list[tuple[File, Import]]:
         """The files that import all of a module's names, each with that import."""
         model, stem = self._model, re.escape(module_symbol(module).name)
-        paths = model.search.matching(rf"(?:{stem}|\.)\s+import\s*\*", sorted(self._near(module)))
+        near = self._near(module).intersection(model.search.matching(r"import\s*\*"))
+        paths = model.search.matching(rf"(?:{stem}|\.)\s+import\s*\*", sorted(near))
         return [
             (file, star)
             for file in model.files.load(paths)
@@ -73,13 +76,21 @@ def entry_at(file: File, at: int) -> Import | None:
     return next((entry for entry in file.facts.imports if entry.at == at), None)
 
 
-def _others(symbol: Symbol, found: list[Occurrence]) -> list[Occurrence]:
-    """Without the module's own bindings and plain reads, and those of its stub."""
+def _others(model: Model, symbol: Symbol, found: list[Occurrence]) -> list[Occurrence]:
+    """Without what the module, or its stub, says of its own variable."""
     own = (symbol.path, f"{symbol.path}i")
     return [
         one
         for one in found
         if symbol in one.target.symbols
         and one.role != "definition"
-        and not (one.path in own and one.role == "name")
+        and not (one.path in own and _is_own(model.files[one.path], one))
     ]
+
+
+def _is_own(file: File, one: Occurrence) -> bool:
+    if one.role == "import":
+        entry = entry_at(file, one.at)
+        return entry is None or not entry.scope
+    is_title = "TypeVar" in map(file.last_name, file.parents(one.expr))
+    return one.role == "name" or (one.role == "text" and is_title)

@@ -97,6 +97,18 @@ class Alignment:
         placed = set(self.successor.values())
         self.removed += (s for s in pool.old if s not in self.successor)
         self.added += (s for s in pool.new if s not in placed)
+        self._line_up_methods()
+
+    def _line_up_methods(self) -> None:
+        """Those that one class loses and another gets."""
+        methods = Matcher(
+            *([s for s in some if _is_method(s)] for some in (self.removed, self.added))
+        )
+        for old, new in methods.by(lambda s: s.shape, _by_name).pairs:
+            self.removed.remove(old)
+            self.added.remove(new)
+            self.displaced.append(pair := Pair(old, new))
+            self._compare(pair, eagerly=True)
 
     def _line_up(self, old: Block, new: Block, *, eagerly: bool = False) -> None:
         self.blocks.append((old, new))
@@ -128,6 +140,14 @@ class Alignment:
         if [block.part for block in old.blocks] == [block.part for block in new.blocks]:
             for before, after in zip(old.blocks, new.blocks, strict=True):
                 self._line_up(before, after, eagerly=eagerly)
+
+
+def _is_method(statement: StatementNode) -> bool:
+    return statement.kind == "method" and statement.block.is_scope
+
+
+def _by_name(old: StatementNode, new: StatementNode) -> float:
+    return old.name == new.name
 
 
 def _is_untouched(old: StatementNode, new: StatementNode) -> bool:

@@ -164,7 +164,7 @@ def _text_fault(change: Change, path: str, old: str, new: str) -> str:
 
 def _refers(change: Change, old: str, new: str, text: str) -> bool:
     """Whether the names that differ in a line of `text` stand as code does, or in a comment."""
-    if change.relocations.explains(old, new):
+    if change.relocations.explains(old, new) or change.relocations.are_followed(old, new):
         return True
 
     def is_code(at: int, name: str) -> bool:

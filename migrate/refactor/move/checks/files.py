@@ -37,11 +37,11 @@ def moved_file_faults(relocation: Relocation, old: str, new: str) -> Iterator[Fi
 
 
 def new_file_fault(relocation: Relocation, path: str) -> str:
-    before, after = relocation.before.model, relocation.after
+    before = relocation.before.model
     folder, base = posixpath.split(path)
     if base == "__init__.py" and before.modules.at(folder) == folder:
         return "the folder becomes a package, which may change how its modules are imported"
-    if is_found_by_name(path) or after.is_walked(path):
+    if is_found_by_name(path) or relocation.before.is_walked(path):
         return "the file is new, and is loaded because of its name or its folder"
     return ""
 
@@ -110,7 +110,7 @@ def _file_fault(relocation: Relocation, old: str, new: str) -> str:
         return f"it was {old}, where another conftest.py applied"
     is_flattened = stem_of(old) == stem_of(new)
     if not (is_flattened or with_package) and posixpath.dirname(old) != posixpath.dirname(new):
-        if before.is_walked(old) or after.is_walked(new):
+        if before.is_walked(old) or before.is_walked(new):
             return f"it was {old}, and code loads the modules of one of the folders"
     return ""
 

@@ -139,10 +139,12 @@ def _known_by_module(
     is_gone = not after.referents.member(source, name)
     for place in _named_apart(after.model, source, name) if is_gone else ():
         yield f"{place} names it and its old module in two strings"
-    if reason := before.found_by_place(old.path, name, is_sought=is_gone) or after.found_by_place(
-        new.path, new_name, is_sought=new.statement.kind in ("Assign", "AnnAssign")
-    ):
+    # The code that looks is the same on both sides, so one side is asked about both modules.
+    target, is_variable = relocation.old_path(new.path), "Assign" in new.statement.kind
+    if reason := before.found_by_place(old.path, name, is_sought=is_gone):
         yield reason
+    elif target in model.tree:
+        yield from filter(None, [before.found_by_place(target, new_name, is_sought=is_variable)])
 
 
 def _comparing_its_module(model: Model, name: str) -> Iterator[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import combinations
 from typing import Literal, NamedTuple
 
 from migrate.effects.cycles import EarlyRead
@@ -22,51 +21,67 @@ class LoadFault(NamedTuple):
 
 def load_faults(relocation: Relocation, old: str, new: str) -> Iterator[LoadFault]:
     """For the imports that run with a module."""
-    before, after = relocation.before.loading, relocation.after.loading
-    was = [*map(relocation.new_path, before.of_file(old))]
-    return _faults(relocation, new, was, after.of_file(new), "importing this")
+    was, now = relocation.before.loading.of_file(old), relocation.after.loading.of_file(new)
+    return _faults(relocation, new, was, now, "importing this")
 
 
 def local_load_faults(
     relocation: Relocation, new: str, was: Sequence[str], now: Sequence[str]
 ) -> Iterator[LoadFault]:
     """For the imports in a function, which load these modules."""
-    eager, was = relocation.after.loading.of_file(new), [*map(relocation.new_path, was)]
-    return _faults(relocation, new, [*eager, *was], [*eager, *now], "this function")
+    eager = relocation.after.loading.of_file(new)
+    was = [*map(relocation.old_path, eager), *was]
+    return _faults(relocation, new, was, [*eager, *now], "this function")
 
 
 def _faults(
     relocation: Relocation, path: str, was: Sequence[str], now: Sequence[str], subject: str
 ) -> Iterator[LoadFault]:
-    """Both lists are played on the project after, so that each module is judged by itself."""
-    loading, footprints = relocation.after.loading, relocation.after.footprints
-    was, now = _without_new(relocation, was), _without_new(relocation, now)
-    shifted = _shifted(relocation, was, now)
-    start = common_start(was, now)
-    packages = relocation.after.imports.with_packages(path)[1:]
-    shifted = loading.unreached(packages, shifted, path)
-    if not any(footprints.of_module(module) for module in loading.reached(shifted, [path, *start])):
+    if not _may_matter(relocation, path, [*map(relocation.new_path, was)], now):
         return
-    if not loading.unreached(start, shifted, path):
-        return
-    before, after = (loading.in_order(some, path) for some in (was, now))
-    for module in (one for one in before if one not in after):
+    played = relocation.before.loading.in_order(was, relocation.old_path(path))
+    before = [*map(relocation.new_path, played)]
+    after = relocation.after.loading.in_order(now, path)
+    old_rank, new_rank = ({m: number for number, m in enumerate(one)} for one in (before, after))
+    for module in (one for one in before if one not in new_rank):
         if lost := can_be_lost(_own(relocation, module)):
             message = f"{subject} no longer runs {module}, which has an effect: it {lost[0]}"
             yield LoadFault("lost", module, message)
-    for module in (one for one in after if one not in before):
+    for module in (one for one in after if one not in old_rank):
         if gained := can_intrude(_own(relocation, module)):
             message = f"{subject} now runs {module}, which has an effect: it {gained[0]}"
             yield LoadFault("gained", module, message)
-    rank = {module: number for number, module in enumerate(after)}
-    acting = [one for one in before if one in rank and (one in shifted or _own(relocation, one))]
-    for first, second in combinations(acting, 2):
-        own, other = _own(relocation, first), _own(relocation, second)
-        prepares = any(one.kind == "process" and one.name in ("os", "sys") for one in own)
-        if rank[first] > rank[second] and (prepares or in_common(own, other)):
-            yield LoadFault(
-                "order", first, f"{second} now runs before {first}, and both have effects"
-            )
+    start = len(common_start(before, after))
+    stop = len(after) - len(common_start(before[::-1], after[::-1]))
+    for number, second in enumerate(window := after[start:stop]):
+        rank = old_rank.get(second, len(before))
+        for first in (one for one in window[number:] if old_rank.get(one, rank) < rank):
+            own = _own(relocation, first)
+            if _prepares(own) or (own and in_common(own, _own(relocation, second))):
+                message = f"{second} now runs before {first}, and both have effects"
+                yield LoadFault("order", first, message)
+
+
+def _may_matter(relocation: Relocation, path: str, was: Sequence[str], now: Sequence[str]) -> bool:
+    """Mostly a look at a few files shows that it cannot, which spares playing all the imports."""
+    after, start = relocation.after, common_start(was, now)
+    shifted = _shifted(relocation, was, now)
+    shifted = after.loading.unreached(after.imports.with_packages(path)[1:], shifted, path)
+    if not shifted:
+        return False
+    passed = was[len(start) : len(was) - len(common_start(was[::-1], now[::-1]))]
+    after.model.files.load(passed)
+    reached = after.loading.reached(shifted, [path, *start])
+    is_loud = any(_own(relocation, module) for module in reached) or any(
+        _prepares(_own(relocation, module)) for module in passed
+    )
+    shifted = {*_without_new(relocation, sorted(shifted))}
+    return is_loud and bool(after.loading.unreached(start, shifted, path))
+
+
+def _prepares(footprint: Footprint) -> bool:
+    """Whether it changes the environment or the path, which any later import may read."""
+    return any(one.kind == "process" and one.name in ("os", "sys") for one in footprint)
 
 
 def _own(relocation: Relocation, module: str) -> Footprint:

@@ -17,6 +17,7 @@ from migrate.references.model import Model
 from migrate.resolve.referents import Referents
 
 if TYPE_CHECKING:
+    from migrate.refactor.move.checks.lookups import Lookups
     from migrate.refactor.prune.liveness import Liveness
 
 
@@ -38,11 +39,16 @@ class Version:
 
         return Liveness(self.model)
 
+    @cached_property
+    def _lookups(self) -> Lookups:
+        from migrate.refactor.move.checks.lookups import Lookups
+
+        return Lookups(self.liveness)
+
     def found_by_place(self, path: str, name: str, *, is_sought: bool = False) -> str:
         """How code may come upon a module's name without spelling it, as a clause."""
         graph, symbol = self.liveness.graph, Symbol(path, 0, name)
-        edges = [*graph.computed_names.edges(symbol), *graph.roots.conventions(symbol, 1)]
-        edges += graph.module_loads.asking_for(path, name)
+        edges = [*self._lookups.edges(symbol), *graph.roots.conventions(symbol, 1)]
         if not name.startswith("_"):
             # Code that is merely told a module's name asks it for names that it already had.
             loads = graph.module_loads

@@ -132,7 +132,7 @@ class Draft:
         edited, dropped = Edited(self.original), list[Import]()
         wanted = [*self._wanted]
         for entries in self._statements():
-            if not self._is_inline(entries[0]):
+            if not self._is_rewritten_inline(entries):
                 wanted[:0] = self._redirected(entries, splices, dropped)
         edited.apply(splices)
         for one in sorted(dict.fromkeys(wanted), key=lambda one: bool(one.guard)):
@@ -163,6 +163,14 @@ class Draft:
         found = self.original.statement_at(self.offset(entry.start))
         return found is None or not has_own_lines(self.original.lines, found[0])
 
+    def _is_rewritten_inline(self, entries: list[Import]) -> bool:
+        """`remove` can take names out of a line that several statements share."""
+        first = entries[0]
+        adds = first.start in self._beside or any(self.redirected.get(e.at) for e in entries)
+        is_plain = not (self.file.path.endswith(".ipynb") or self.travels(first.at))
+        is_code = is_plain and self.original.statement_at(self.offset(first.start)) is not None
+        return self._is_inline(first) and (adds or not is_code)
+
     def _respelled(self, entries: list[Import]) -> Splice | None:
         """If all the names of a `from` import go to one module, only that has to change."""
         specs = [self.redirected.get(entry.at, []) for entry in entries]
@@ -175,7 +183,7 @@ class Draft:
 
     def _inline_imports(self) -> Iterator[Splice]:
         code = self.source.code
-        for entries in (one for one in self._statements() if self._is_inline(one[0])):
+        for entries in (one for one in self._statements() if self._is_rewritten_inline(one)):
             start, more = self.offset(entries[0].start), self._beside.get(entries[0].start, [])
             if not more and (splice := self._respelled(entries)):
                 yield splice

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from codemods.move import Splice
 from codemods.move.import_style import ImportSpec
@@ -14,6 +15,7 @@ from migrate.refactor.move.checks.version import Version
 from migrate.refactor.move.editing.draft import Draft
 from migrate.refactor.move.editing.spelling import Spelling, import_style, own_import
 from migrate.refactor.move.editing.text import spliced
+from migrate.resolve.namespaces import module_symbol
 from migrate.workspace.text import decode
 
 
@@ -23,7 +25,7 @@ class Adjustments:
 
     breaks_cycles: bool = False  # annotations get their names under `TYPE_CHECKING`
     in_place: frozenset[str] = frozenset()  # files whose imports keep their order
-    kept: frozenset[tuple[str, str]] = field(default=frozenset())  # a file, and a module it runs
+    kept: frozenset[tuple[str, str]] = frozenset()  # a file, and a module it runs
 
 
 class Drafts:
@@ -58,9 +60,29 @@ class Drafts:
         is_script = "__name__" in importer.facts.names and any(
             importer.text(index) == "__main__" for index in importer.facts.texts
         )
-        if found := own_import(self.model, [importer, *(() if is_script else others)], target):
+        found = own_import(self.model, [importer], target)
+        if found is None and not is_script:
+            found = own_import(self.model, [*others, *self._neighbours(importer, *others)], target)
+        if found is not None:
             return self.spelling.like(importer.path, target, *found)
-        return self.spelling.module(importer.path, target, relative=False, root=None)
+        folder = posixpath.dirname(importer.path)
+        root = folder if posixpath.join(folder, "__init__.py") not in self.model.tree else None
+        return self.spelling.module(importer.path, target, relative=False, root=root)
+
+    def _neighbours(self, *files: File) -> list[File]:
+        """A few that may import these modules, from inside their package if they are in one."""
+        model, folder = self.model, posixpath.dirname(files[0].path)
+        stems = (module_symbol(file.path).name for file in files)
+        paths = {
+            p
+            for stem in stems
+            for p in model.search.matching(
+                rf"\b{stem} import ", model.search.files_containing(stem)
+            )
+        }
+        if posixpath.join(folder, "__init__.py") in model.tree:
+            paths = {path for path in paths if path.startswith(f"{folder}/")}
+        return model.files.load(sorted(paths, key=lambda path: (model.tree.size(path), path))[:3])
 
     def is_needed(self, path: str, entry: Import) -> bool:
         """Whether an import that nothing uses any more has to stay for its effect."""

@@ -34,10 +34,9 @@ class SearchPath:
 
     def _imports(self, module: str, dotted: str, below: str) -> Iterator[ReachEdge]:
         resolve, reason = self._model.modules.resolve, "may be imported here, through `sys.path`"
-        for user, entry in self._uses.imports_of(dotted.rpartition(".")[2]):
-            is_near = user.path.startswith(below)
+        for user, entry in self._uses.imports_of(dotted.rpartition(".")[2], below):
             is_named = not entry.level and dotted in (entry.module, f"{entry.module}.{entry.name}")
-            if is_near and is_named and module not in (user.path, *resolve(user.path, dotted)):
+            if is_named and module not in (user.path, *resolve(user.path, dotted)):
                 yield doubt_at(user.path, line_of(entry.at), reason)
 
     def _uses_path(self, file: File) -> bool:

@@ -184,9 +184,10 @@ class NameUses:
                 found[loaded].append(Importer(file, entry, True))
         return found
 
-    def imports_of(self, word: str) -> Iterator[tuple[File, Import]]:
+    def imports_of(self, word: str, below: str = "") -> Iterator[tuple[File, Import]]:
         """The imports that take a name, or whose module's name ends in it."""
-        for file in self._model.files.load(self._model.search.files_containing(word)):
+        paths = (p for p in self._model.search.files_containing(word) if p.startswith(below))
+        for file in self._model.files.load(paths):
             yield from ((file, entry) for entry in self._entries(file).get(word, ()))
 
     def _may_import(self, symbol: Symbol) -> list[str]:

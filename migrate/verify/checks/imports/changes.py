@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from migrate.findings import Place
 from migrate.index.symbols import Symbol
 from migrate.models.liveness import LOUD_MODULES
+from migrate.refactor.move.checks.imports import cycle_starts
 from migrate.resolve.referents import Origin
 from migrate.verify.align.statements import Block, ImportNode, ParsedFile, StatementNode
 from migrate.verify.change import Change
@@ -17,10 +18,12 @@ from migrate.verify.checks.imports.order import (
     KEEP_IMPORT,
     check_cycles,
     check_effects,
+    check_followed_imports,
     check_local_effects,
     check_preparations,
 )
 from migrate.verify.checks.imports.roots import check_roots
+from migrate.verify.checks.moves import relocation_of
 from migrate.verify.checks.names.importers import Importers
 from migrate.verify.side import Side
 
@@ -44,6 +47,9 @@ def check_imports(change: Change) -> None:
             checker.of_file(before, after)
             if after in checker.rearranged:
                 check_compiles(change, before, after)
+    if checker.following:
+        starts = cycle_starts(checker.relocation, checker.following)
+        check_cycles(change, checker.relocation, starts)
 
 
 class _Imports:
@@ -53,6 +59,9 @@ class _Imports:
         # Imports travel with moved code, and its users then load another module.
         self._travelling = {word for pair in moves for word in re.findall(r"\w+", pair.old.text)}
         self._travelling |= {word for pair in moves for word in re.findall(r"\w+", pair.new.text)}
+        self._travelling |= {word for old in change.copied for word in re.findall(r"\w+", old.text)}
+        self.relocation = relocation_of(change)
+        self.following: list[str] = []  # the files whose imports follow a move
         self._move_ends = {s.file.path for pair in moves for s in (pair.old, pair.new)}
         self._libraries = {  # what the modules that code leaves or joins import, on each side
             side: {
@@ -114,7 +123,7 @@ class _Imports:
         was, now = self._old_loads(before), _loads(self._head, after)
         if [load for load in was if _matters(load)] == [load for load in now if _matters(load)]:
             if old and (old.path in self._move_ends or self._asks_for_more(before, after)):
-                check_cycles(self._change, new, [])
+                self._check_cycles(new, [], is_following=old.path in self._move_ends)
             return self._check_platform(before, now)
         dropped = [entry for load, entry in was.items() if load not in now and _matters(load)]
         gained = {load: entry for load, entry in now.items() if load not in was and _matters(load)}
@@ -130,13 +139,36 @@ class _Imports:
                 )
         staying = [load for load in was if load in now and _matters(load)]
         only_drops = staying == [load for load in now if _matters(load)]
-        if only_drops and not any(map(self._has_travelled, dropped)):
+        is_following = new.path in self.relocation.ends or any(
+            map(self._has_travelled, (*dropped, *gained.values()))
+        )
+        if only_drops and not is_following:
             return None
         check_preparations(self._change, {k: e for k, e in was.items() if _matters(k)}, now)
         if len(self._change.findings) == flagged and old:
-            check_effects(self._change, old, new, has_moves=bool(self._move_ends))
-        check_cycles(self._change, new, [load.name for load in gained if load.kind == "module"])
+            if is_following or self._is_reordered_by_move(was, now):
+                check_followed_imports(self._change, self.relocation, old, new)
+            else:
+                check_effects(self._change, old, new, has_moves=bool(self._move_ends))
+        modules = [load.name for load in gained if load.kind == "module"]
+        self._check_cycles(new, modules, is_following=is_following)
         return None
+
+    def _is_reordered_by_move(self, was: Iterable[Origin], now: Iterable[Origin]) -> bool:
+        """Whether only the modules that code leaves or joins change their places."""
+        ends = self.relocation.ends
+        kept = [
+            [one for one in some if _matters(one) and one.name not in ends] for some in (was, now)
+        ]
+        return kept[0] == kept[1]
+
+    def _check_cycles(self, new: ParsedFile, gained: list[str], *, is_following: bool) -> None:
+        ends = self.relocation.ends
+        if is_following and (new.path in ends or ends.issuperset(gained)):
+            self.following.append(new.path)
+        else:
+            around = self._head.import_time.cycles.around(new.path)
+            check_cycles(self._change, self.relocation, (new.path, *gained, *around))
 
     def _asks_for_more(self, before: Sequence[ImportNode], after: Sequence[ImportNode]) -> bool:
         """Whether a name is newly taken from a module of the project, which may be half run."""
@@ -261,22 +293,31 @@ class _Imports:
         was, now = self._old_loads(old.imports), _loads(head, new.imports)
         is_tried = old.parent is not None and "handlers" in old.parent.node._fields
         for entry in (entry for referent, entry in before.items() if referent not in after):
-            if is_tried and old.part == "body" and self._carried(base.loads(entry)[-1]) not in now:
+            load = self._carried(base.loads(entry)[-1])
+            if (
+                is_tried
+                and old.part == "body"
+                and load not in now
+                and load.name not in self._move_ends
+            ):
                 self._flag_dropped(entry, new.file)
             elif not old.is_scope and not entry.typing_only and self._has_rival(entry, new):
                 message = f"`{entry}` leaves its condition, and `{entry.name}` has another binding"
                 change.flag("import", change.new_place(entry.place), message, KEEP_IMPORT)
             elif old.is_local and not entry.typing_only and _matters(base.loads(entry)[-1]):
-                if self._loses_effect(entry, new.file, new.imports):
+                if not self._has_travelled(entry) and self._loses_effect(
+                    entry, new.file, new.imports
+                ):
                     self._flag_dropped(entry, new.file)
-        if old.is_local and any(load.name in self._move_ends for load in was.keys() ^ now.keys()):
-            check_local_effects(change, old, new)
+        if old.is_local and was.keys() != now.keys():
+            if any(map(self._has_travelled, (*old.imports, *new.imports))):
+                check_local_effects(change, self.relocation, old, new)
         eager = self._old_loads(_eager(old.file))
         for entry in (entry for referent, entry in after.items() if referent not in before):
             load = head.loads(entry)[-1]
             is_for_effect = load in was and not any(e.name == entry.name for e in _eager(old.file))
             is_for_effect = is_for_effect or (load in eager and self._serves_its_block(entry))
-            if not new.is_scope and not is_for_effect:
+            if not (new.is_scope or is_for_effect or load.name in self.relocation.ends):
                 change.flag(
                     "import", entry.place, f"`{entry}` is new under a condition", KEEP_IMPORT
                 )
@@ -358,7 +399,9 @@ class _Imports:
         other = self._base if side is self._head else self._head
         if load.kind == "external":
             return is_for_it and load.name.partition(".")[0] in self._libraries[other]
-        return is_for_it or load.name in self._move_ends
+        return is_for_it or not {*self._move_ends, *self.relocation.ends}.isdisjoint(
+            (load.name, self._change.new_path(load.name))
+        )
 
     def _old_loads(self, entries: Sequence[ImportNode]) -> dict[Origin, ImportNode]:
         return {self._carried(load): entry for load, entry in _loads(self._base, entries).items()}

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Mapping
+from itertools import combinations, islice
 
 from migrate.effects.imports import LIBRARY
 from migrate.findings import Place
+from migrate.refactor.move.checks.imports import cycle_faults, load_faults, local_load_faults
+from migrate.refactor.move.checks.relocation import Relocation
 from migrate.resolve.referents import Origin
 from migrate.verify.align.statements import Block, ImportNode, ParsedFile
 from migrate.verify.change import Change
-from migrate.verify.side import Side
 
 KEEP_IMPORT = "Keep the import as it was."
 _KEEP_ORDER = "Keep these imports in their order."
@@ -59,35 +60,29 @@ def check_effects(change: Change, old: ParsedFile, new: ParsedFile, *, has_moves
         change.flag("order", place, message, _KEEP_ORDER)
 
 
-def check_local_effects(change: Change, old: Block, new: Block) -> None:
+def check_followed_imports(
+    change: Change, relocation: Relocation, old: ParsedFile, new: ParsedFile
+) -> None:
+    """Imports that follow a move are held to what `migrate move` asks of them."""
+    place = new.body.imports[0].place if new.body.imports else Place(new.path, 1)
+    for fault in islice(load_faults(relocation, old.path, new.path), 1):
+        is_order = fault.kind == "order"
+        way_out = _KEEP_ORDER if is_order else KEEP_IMPORT
+        change.flag("order" if is_order else "import", place, fault.message, way_out)
+
+
+def check_local_effects(change: Change, relocation: Relocation, old: Block, new: Block) -> None:
     """A function that follows moved code to another module must set off what it did before."""
-    was, now = _set_off(change.base, old), _set_off(change.head, new)
-    for module in sorted(set(map(change.new_path, was)) ^ now)[:1]:
-        message = f"these imports {'now' if module in now else 'no longer'} run {module}"
+    was, now = (
+        side.import_time.loading.of_entries(block.file.path, map(side.fact, block.imports))
+        for side, block in ((change.base, old), (change.head, new))
+    )
+    for fault in islice(local_load_faults(relocation, new.file.path, was, now), 1):
         place = new.imports[0].place if new.imports else Place(new.file.path)
-        change.flag("import", place, f"{message}, which has an effect", KEEP_IMPORT)
+        change.flag("import", place, fault.message, KEEP_IMPORT)
 
 
-def _set_off(side: Side, block: Block) -> set[str]:
-    """The project's modules with an effect that have run once a block's imports have."""
-    effects = side.import_time.imports
-    loads = (load for entry in block.imports for load in side.loads(entry))
-    modules = {load.name for load in loads if load.kind == "module"} - {block.file.path}
-    files = list(filter(None, map(side.file, modules)))
-    found = {m for file in (block.file, *files) for m in effects.in_order(file.path)}
-    for file in files:
-        statements = (s for s in file.body.statements if not s.is_script_guard)
-        found.update([file.path] * any(map(side.import_time.effect_of, statements)))
-    return {module for module in found - {block.file.path} if module in side.tree}
-
-
-def check_cycles(change: Change, new: ParsedFile, gained: Sequence[str]) -> None:
-    base, head = change.base.import_time.cycles, change.head.import_time.cycles
-    origins = {after: before for before, after in change.moved_modules.items()}
-    for start in dict.fromkeys((new.path, *gained, *head.around(new.path))):
-        if missing := head.asked_too_early(start):
-            known = set(base.asked_too_early(origins.get(start, start)))
-            known |= {change.rename_map.applied(name) for name in known}
-            for name in sorted(missing.keys() - known):
-                message = f"a cycle of imports now asks for `{name}` before it is bound"
-                change.flag("import", missing[name].place, message, "Break the cycle.")
+def check_cycles(change: Change, relocation: Relocation, starts: Iterable[str]) -> None:
+    for name, _, read in cycle_faults(relocation, starts, change.rename_map.applied):
+        message = f"a cycle of imports now asks for `{name}` before it is bound"
+        change.flag("import", read.place, message, "Break the cycle.")

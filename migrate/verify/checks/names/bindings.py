@@ -22,6 +22,7 @@ from migrate.verify.align.skeletons import (
 from migrate.verify.align.statements import ParsedFile
 from migrate.verify.change import Change
 from migrate.verify.checks.annotations.changes import Annotations, postpones_annotations
+from migrate.verify.checks.copied import note_copies
 from migrate.verify.checks.names.importers import Importers
 from migrate.verify.checks.names.split_locals import regrouped_names
 from migrate.verify.checks.names.tokens import TokenComparer
@@ -33,6 +34,7 @@ _WHOLE_FILE = "def"  # a word that opens every function
 def check_bindings(change: Change) -> None:
     alignment = change.alignment
     _tie_nodes(change)
+    note_copies(change)
     change.same_globals = _with_same_globals(change)
     affected = _affected_names(change)
     for file, names in affected.items():

@@ -1,4 +1,4 @@
-"""`from module import x` takes a copy, and `module.x` does not. That shows once `x` is replaced."""
+"""A name that is imported in another way must not miss a patch, or a later value."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 
 from migrate.effects.rebinding import library_writer
 from migrate.findings import Place
-from migrate.index.symbols import Symbol
+from migrate.refactor.move.checks.routes import differing_routes, replacers
 from migrate.resolve.referents import Referent
 from migrate.verify.change import Change
 
@@ -18,34 +18,18 @@ def check_copies(
     change: Change, place: Place, name: str, before: Referent, after: Referent
 ) -> None:
     """Two referents of the same thing may still come by it along different routes."""
-    old, new = _route(before), _route(after)
-    is_rebound = any(binding.from_inner for binding in before.bindings)
-    while old and new and _is_same_module(change, old[0], new[0]):
-        old, new = old[1:], new[1:]
+    old, new = differing_routes(before, after, change.new_path)
     if not (old or new):
         if writer := _library_writer(change, before, after, is_rerouted=False):
             _flag_library(change, place, name, writer)
         return
-    old_writers = [writer for one in old if one for writer in change.base.writers(one)]
-    new_writers = [writer for one in new if one for writer in change.head.writers(one)]
-    has_moved = len(old) == len(new) == 1 and len(before.bindings) == len(before.sources)
-    if has_moved and old[0] and new[0] and len(old_writers) == len(new_writers):
-        return
-    if is_rebound or old_writers or new_writers:
-        related = [(writer, "replaces it") for writer in (old_writers or new_writers)[:3]]
+    writers = replacers(change.base.import_time, change.head.import_time, before, old, new)
+    if writers is not None:
+        related = [(writer, "replaces it") for writer in writers[:3]]
         message = f"`{name}` is replaced at run time, and is now read from another place"
         change.flag("rebound", place, message, _WAY_OUT, related=related)
     elif writer := _library_writer(change, before, after, is_rerouted=True):
         _flag_library(change, place, name, writer)
-
-
-def _route(referent: Referent) -> list[Symbol | None]:
-    """The variables that the value passes through, from the use on. None is a local one."""
-    return [referent.variable, *referent.copied_from]
-
-
-def _is_same_module(change: Change, old: Symbol | None, new: Symbol | None) -> bool:
-    return (old and change.new_path(old.path)) == (new and new.path)
 
 
 def _library_writer(change: Change, before: Referent, after: Referent, *, is_rerouted: bool) -> str:

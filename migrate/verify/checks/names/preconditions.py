@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
+from posixpath import dirname
 
 from migrate.findings import Finding, Place
 from migrate.index.search import word_pattern
@@ -18,6 +19,7 @@ from migrate.refactor.aliases.find import Alias
 from migrate.refactor.rename.checks.endpoints import template_uses
 from migrate.refactor.rename.checks.preconditions import violations
 from migrate.references.model import Model
+from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol
 from migrate.verify.align.statements import StatementNode
 from migrate.verify.change import FINISH, Change, TextChange
@@ -62,6 +64,11 @@ def check_safety(
     violating = partial(violations, model, renames, everywhere=change.accepts_data)
     removed = _lines(alignment.removed)
     moved = {p.old.place for p in alignment.displaced if p.old.file.path != p.new.file.path}
+    moved |= {
+        Place(a)
+        for a, b in change.moved_modules.items()
+        if dirname(stem_of(a)) != dirname(stem_of(b))
+    }
 
     def still_holds(finding: Finding) -> bool:
         places = [finding.place, *(place for place, _ in finding.related)]

@@ -12,8 +12,12 @@ from migrate.index.file import File
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Data
 from migrate.infer import frameworks
+from migrate.refactor.move.paths import is_title
 from migrate.references.model import Model
+from migrate.references.occurrences import occurrences
+from migrate.resolve.namespaces import module_symbol
 from migrate.syntax.lexer import scan
+from migrate.verify.align.statements import ParsedFile
 from migrate.verify.change import Change, Swap, SwapRole, TextChange
 from migrate.verify.checks.other_files import is_prose
 from migrate.verify.rename_map import differing
@@ -37,6 +41,19 @@ def note_relocations(change: Change) -> None:
             if change.new_path(before.file.path) != after.file.path or before.name != after.name:
                 old = f"{base.name(before.file.path)}.{before.name}"
                 relocations.dotted[old] = f"{head.name(after.file.path)}.{after.name}"
+    for pair in change.alignment.displaced:
+        _note_travelling_imports(change, pair.old.file, pair.new.file)
+
+
+def _note_travelling_imports(change: Change, old: ParsedFile, new: ParsedFile) -> None:
+    """A patch of a name that moved code reads follows that name's import."""
+    base, head, source = change.base, change.head, change.new_path(old.path)
+    names = {entry.name for entry in old.global_imports} if source != new.path else ()
+    for name in (name for name in names if name in head.indexed(new).scopes[0].bindings):
+        file = head.model.files.get(source)
+        if file is None or name not in file.scopes[0].bindings:
+            path = f"{base.modules.name(old.path)}.{name}"
+            change.relocations.imported[path] = f"{head.modules.name(new.path)}.{name}"
 
 
 def swap_words(change: Change) -> dict[TextChange, list[Swap]]:
@@ -44,7 +61,8 @@ def swap_words(change: Change) -> dict[TextChange, list[Swap]]:
     found = {text: list(_swaps(text)) for text in change.texts}
     change.swaps += (swap for swaps in found.values() for swap in swaps)
     for text in change.texts:
-        if text.is_hint or change.relocations.explains(text.old.value, text.new.value):
+        old, new, relocations = text.old.value, text.new.value, change.relocations
+        if text.is_hint or relocations.explains(old, new) or relocations.are_followed(old, new):
             change.excused_spans[text.pair.old.file.path].append(
                 text.pair.old.file.span(text.old.node)
             )
@@ -89,6 +107,10 @@ def check_texts(
             continue
         if _is_path(old) and change.relocations.explains(old, new) and not _is_title(change, old):
             continue
+        if change.relocations.are_followed(old, new) and not _is_title(change, old):
+            continue
+        if _names_moved_module(change, text):
+            continue
         place = text.pair.new.file.place(text.new.node)
         if not (change.rename_map.explains(old, new) or change.relocations.explains(old, new)):
             change.flag("changed", text.pair, "a string changes")
@@ -101,6 +123,20 @@ def check_texts(
             change.flag("data", place, message, "Put it back, or accept it with --strings.")
     _check_data_is_whole(change)
     return data
+
+
+def _names_moved_module(change: Change, text: TextChange) -> bool:
+    """Whether a bare or a relative name, which is imported, became its module's new name."""
+    base, file = change.base.model, change.base.indexed(text.pair.old.file)
+    return any(
+        one.role == "text"
+        and file.text(one.expr) == text.old.value
+        and symbol in one.target.symbols
+        for old, new in change.moved_modules.items()
+        if change.head.modules.name(new) == text.new.value
+        if text.old.value.rpartition(".")[2] == (symbol := module_symbol(old)).name
+        for one in occurrences(base, file, symbol.name)
+    )
 
 
 def _is_title(change: Change, text: str) -> bool:
@@ -152,7 +188,9 @@ def check_stale_paths(change: Change) -> None:
     tree, relocations = change.head.tree, change.relocations
     python = set(tree.python_paths())
     lost = {
-        old: new for old, new in relocations.dotted.items() if not _leads_somewhere(change, old)
+        old: new
+        for old, new in relocations.dotted.items()
+        if not (_leads_somewhere(change, old) or is_title(change.base.model, old))
     }
     lost |= {old: new for old, new in relocations.files.items() if old not in tree and "." in old}
     for old, new in sorted(lost.items()):
@@ -215,6 +253,7 @@ def _lines_with(side: Side, path: str, pattern: re.Pattern[str], *, is_python: b
         return [n for n, line in lines if pattern.search(line) and not idle.match(line)]
     quoted = (m for m in pattern.finditer(text) if re.match(r"[\w.:]*\\?[\"']", text[m.end() :]))
     starts = [m.start() for m in quoted if re.search(r"(?:[\"']|= ?)\Z", text[: m.start()][-2:])]
+    starts = [at for at in starts if not re.search(r"\b[bB]['\"]\Z", text[max(at - 3, 0) : at])]
     layout = scan(text) if starts else None
     return [
         text.count("\n", 0, at) + 1 for at in starts if layout and layout.kind_at(at) == "string"

@@ -6,7 +6,6 @@ import ast
 import re
 from typing import Any
 
-from migrate.findings import Place
 from migrate.index.file import BindingId
 from migrate.index.symbols import Symbol
 from migrate.refactor.aliases.find import Alias
@@ -25,16 +24,12 @@ from migrate.verify.align.skeletons import (
 from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.change import FINISH, Change, Swap, SwapRole, TextChange
 from migrate.verify.checks.names.copies import check_copies
+from migrate.verify.checks.names.module_arguments import follows_member
 from migrate.verify.side import Side
 
-_OWN_MODULE = frozenset({"__name__", "__file__", "__package__", "__spec__", "__path__", "__doc__"})
-_ANCHORED = re.compile(  # calls that look for files or modules beside the one that is named
-    r".*(?:get_data|files|resource_\w+|(?:open|read)_text|import_module|Flask|Blueprint)"
-)
 _FEATURE_TEST = re.compile(
     r"\b(?:hasattr|platform|\w*version\w*|\w*WINDOWS)\b|[\"'](?:nt|posix)[\"']"
 )
-_OWN_NAMESPACE = frozenset({"globals", "eval", "exec"})
 
 
 class TokenComparer:
@@ -154,7 +149,8 @@ class TokenComparer:
                 self.swap(pair, node, was, now, "member")
             return
         if not self.corresponds(old, new, before, after):
-            if not change.is_unsettled(before, after):
+            is_followed = follows_member(change, pair, old, before, after)
+            if not (is_followed or change.is_unsettled(before, after)):
                 self.report_mismatch(pair, old, new, before, after)
             return
         self.swap_along(pair, old, new, before, "member")
@@ -172,8 +168,6 @@ class TokenComparer:
             message = f"`{name}` was asked for under a condition, and is now imported without it"
             change.flag("import", place, message, "Keep the form of the import.")
         check_copies(change, place, name, before, after)
-        if pair.old.file.path != pair.new.file.path:
-            self._check_home(pair, place, old.names[0], before)
 
     def _is_set_from_outside(
         self, old: DottedName, new: DottedName, before: Referent, after: Referent
@@ -280,31 +274,6 @@ class TokenComparer:
             if not is_loaded and (is_module or (not is_known and count < len(parts))):
                 return True
         return False
-
-    def _is_patched_in(self, old: ParsedFile, new: ParsedFile, builtin: str) -> bool:
-        target = f"{self._change.base.modules.name(old.path)}.{builtin}"
-        is_elsewhere = self._change.counterpart.get(old) is not new
-        return is_elsewhere and any(
-            t == target for _, _, t in self._change.head.strings_with(target)
-        )
-
-    def _check_home(self, pair: Pair, place: Place, name: str, before: Referent) -> None:
-        if Origin("unbound", name) not in before.sources:
-            return
-        old, new = pair.old.file, pair.new.file
-        if self._change.counterpart.get(old) is not new:
-            is_tied = name in _OWN_MODULE or name in _OWN_NAMESPACE
-            is_tied |= name in ("locals", "vars") and not pair.old.block.owner
-        else:
-            same_folder = old.path.rpartition("/")[0] == new.path.rpartition("/")[0]
-            is_tied = name in ("__file__", "__path__", "__package__") and not same_folder
-            nodes = ast.walk(pair.old.node)
-            calls = (dotted(n) for n in nodes if isinstance(n, ast.Call) and n.args + n.keywords)
-            is_tied |= (
-                name == "__name__" and not same_folder and any(map(_ANCHORED.fullmatch, calls))
-            )
-        if is_tied or (before.variable is None and self._is_patched_in(old, new, name)):
-            self._change.flag("move", place, f"`{name}` means something else in {new.path}")
 
 
 def _bound_later(side: Side, file: ParsedFile, node: ast.AST, variable: Symbol) -> list[bool]:

@@ -1,0 +1,173 @@
+"""Judge `migrate move` by seeded random moves in real libraries.
+
+Eight in ten move a top-level definition, to a new module or to another one of the library. One
+moves a module to another package, and one pulls a method up. After each move that is not refused,
+every module must import when it is the first to be imported, the same tests must pass, and the
+gate must pass. A move that is refused with a list of symbols to move too is tried with those.
+
+    python benchmarks/move_soundness.py [--moves N] [--seed N] [--quick] [NAME ...]
+"""
+
+import argparse
+import random
+import re
+import shutil
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from suites import PYTEST, Suite, interpreter, passed, run, source
+
+from migrate import api
+from migrate.infer.values import Class
+from migrate.references.model import Model
+
+QUICK = (*PYTEST, "-x", "--assert=plain", "-p", "no:anyio", "-p", "no:asyncio", "-p", "no:mock")
+SUITES = {
+    "click": Suite("8.1.8", QUICK),
+    "mistune": Suite("3.0.2", QUICK),
+    "tinydb": Suite("4.8.2", QUICK),
+    "tomlkit": Suite("0.13.2", (*QUICK, "--ignore=tests/test_toml_spec_tests.py")),
+    "voluptuous": Suite("0.15.2", QUICK),
+    "wsproto": Suite("1.2.0", QUICK),
+}
+# Each module is imported by a process of its own, forked before anything of the library is.
+IMPORT_EACH = """
+import dataclasses, enum, importlib, inspect, os, re, sys, typing
+for name in sys.argv[1:]:
+    if not os.fork():
+        try:
+            importlib.import_module(name)
+        except BaseException:
+            print(name, flush=True)
+        os._exit(0)
+    os.wait()
+"""
+MORE = "Move these too: "
+
+
+def own_files(model, name):
+    return [
+        path
+        for path in model.tree.python_paths()
+        if re.match(rf"(src/)?{name}/(?!tests/).*\.py$", path) and "__main__" not in path
+    ]
+
+
+def random_moves(model, name, seed):
+    """Endless pairs of a SYMBOL and a DEST."""
+    choose, paths = random.Random(f"{seed} {name}"), own_files(model, name)
+    files = model.files.load(paths)
+    definitions = [
+        (file.path, defined)
+        for file in files
+        for defined, bindings in file.scopes[0].bindings.items()
+        if not defined.startswith("__") and any(one.kind != "import" for one in bindings)
+    ]
+    methods = [
+        (model.describe(cls.member(method)), model.describe(base.file.symbol(base.scope)))
+        for cls in (Class(file, scope) for file in files for scope in file.classes)
+        for base in model.hierarchy.ancestry(cls).classes[1:2]
+        for method, bindings in cls.body.bindings.items()
+        if bindings[0].kind == "function" and not base.defines(method) and "__" not in method
+        if cls.file.around(cls.scope, "function") is None
+    ]
+    modules = [path for path in paths if not path.endswith("__init__.py")]
+    while True:
+        kind = choose.random()
+        path, defined = choose.choice(definitions)
+        if kind < 0.1:
+            yield choose.choice(modules), f"{name}.parts"
+        elif kind < 0.2 and methods:
+            yield choose.choice(methods)
+        elif kind < 0.6:
+            yield f"{path}:{defined}", f"{name}.{choose.choice(['split', 'parts.split'])}"
+        else:
+            yield f"{path}:{defined}", choose.choice([one for one in modules if one != path])
+
+
+class Trial:
+    def __init__(self, root, name, is_quick):
+        self.root, self.name, self.is_quick, self.python = root, name, is_quick, interpreter()
+        for command in ("init -q", "add -A", "-c user.name=a -c user.email=a@b.c commit -qm base"):
+            run(root, "git", *command.split())
+        self.project = self.open()
+        self.unimportable, self.passing = self.failing_imports(), self.passing_tests()
+
+    def open(self):
+        return api.open_project(self.root, python=str(self.python))
+
+    def failing_imports(self):
+        model = Model(self.open())
+        names = map(model.modules.name, own_files(model, self.name))
+        failing = run(self.root, self.python, "-c", IMPORT_EACH, *names).stdout.split()
+        return {name.rpartition(".")[2] for name in failing}
+
+    def passing_tests(self):
+        command = SUITES[self.name].command
+        return 1 if self.is_quick else passed(run(self.root, self.python, *command, check=False))
+
+    def outcome(self, symbols, destination):
+        """ "moved", the rule of a refusal, or what broke; and the refusal's way out."""
+        plan = api.plan_move(self.project, symbols, destination)
+        if plan.refusals:
+            return plan.refusals[0].rule, plan.refusals[0].way_out
+        api.apply(self.project, plan)
+        try:
+            return self.fault() or "moved", ""
+        finally:
+            api.undo(self.root)
+
+    def fault(self):
+        if self.failing_imports() - self.unimportable:
+            return "BROKE an import"
+        if self.passing_tests() != self.passing:
+            return "BROKE the tests"
+        verdict = api.verify(self.root, "HEAD", python=str(self.python), allow_api_break=True)
+        errors = verdict.left_over
+        return errors and f"BROKE the gate: {errors[0].place}: {errors[0].message}"
+
+
+def judge(name, given):
+    first, then = Counter(), Counter()
+    with tempfile.TemporaryDirectory() as folder:
+        root = shutil.copytree(source(name, SUITES[name].release), Path(folder, "project"))
+        trial = Trial(root, name, given.quick)
+        assert trial.passing, f"no test of {name} passes"
+        moves = random_moves(Model(trial.project), name, given.seed)
+        for _, (symbol, destination) in zip(range(given.moves), moves, strict=False):
+            fate, way_out = trial.outcome([symbol], destination)
+            first[fate.partition(":")[0]] += 1
+            if way_out.startswith(MORE):
+                fate, _ = trial.outcome([symbol, *way_out.removeprefix(MORE).split()], destination)
+            then[fate.partition(":")[0]] += 1
+            if fate != "moved":
+                print(f"  move {symbol} {destination}: {fate}", file=sys.stderr, flush=True)
+    print(
+        f"{name}, {trial.passing} tests: {dict(first)}; with the way out: {dict(then)}", flush=True
+    )
+    return first, then
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUITES))
+    parser.add_argument("--moves", type=int, default=50, help="in each library")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--quick", action="store_true", help="leave the libraries' tests out")
+    given = parser.parse_args()
+    if unknown := set(given.names) - set(SUITES):
+        parser.error(f"no such library: {', '.join(sorted(unknown))}")
+    first, then = (
+        sum(one, Counter())
+        for one in zip(*(judge(n, given) for n in given.names or SUITES), strict=True)
+    )
+    print("| outcome | as asked | with the way out |\n|---|--:|--:|")
+    for fate, _ in (first + then).most_common():
+        print(f"| {fate} | {first[fate]} | {then[fate]} |")
+    return int(any(fate.startswith("BROKE") for fate in first + then))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

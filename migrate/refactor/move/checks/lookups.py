@@ -1,0 +1,100 @@
+"""The lookups by a computed name that may come upon a module's definition.
+
+Pruning reads all the files that anything ties to a name. A definition that moves still exists, so
+here only those are read that can have its module in hand, or that spell a part of its name.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+from migrate.flow.nodes import Sink
+from migrate.index.file import File
+from migrate.index.symbols import Symbol
+from migrate.infer.values import Module
+from migrate.refactor.prune.dynamic.computed_names import ComputedNames
+from migrate.refactor.prune.dynamic.ties import Ties
+from migrate.refactor.prune.liveness import Liveness
+from migrate.refactor.prune.reach.edges import ReachEdge
+
+_SHORTEST_PIECE = 3
+_SINKS = ("getattr", "hasattr", "attrgetter", "getmembers", "vars", "__dict__")
+
+
+class Lookups(Ties):
+    def __init__(self, liveness: Liveness) -> None:
+        self._loads = liveness.graph.module_loads
+        super().__init__(liveness.code, self._find_holding)
+        self._names = ComputedNames(liveness.code, self, self._loads.may_be_value)
+        self._paths, self._holding = cache(self._find_paths), cache(self._find_holding)
+
+    def edges(self, symbol: Symbol) -> Iterator[ReachEdge]:
+        yield from self._names.edges(symbol)
+        if self._is_taken_from_any(symbol.name):
+            yield from self._loads.asking_for(symbol.path, symbol.name)
+
+    def paths(self, symbol: Symbol) -> set[str]:
+        return self._paths(symbol)
+
+    def holds(self, file: File, symbol: Symbol) -> bool:
+        return file.path in self._paths(symbol)
+
+    def _find_paths(self, symbol: Symbol) -> set[str]:
+        search, name = self._model.search, symbol.name
+        spelling = search.matching(rf"""{name}\\?["']""", search.files_containing(name))
+        reached = (sink.file.path for sink in self._strings(name, spelling))
+        own = {symbol.path, *(file.path for file in self._code.starring(symbol))}
+        holding = {path for module in own for path in self._holding(module)}
+        holding.update(filter(self._looks_into_itself, own))
+        return {*holding, *spelling, *reached, *self._building(name), *self._by_frame}
+
+    def _looks_into_itself(self, path: str) -> bool:
+        sites = self._model.sites
+        return "__annotations__" in self._model.files[path].facts.names or any(
+            site.kind == "evaluate"
+            or site.file.last_name(site.expr) in ("globals", "locals")
+            or Module(path) in sites.owners(site, interprocedural=False)
+            for site in sites.of(["get", "test", "table", "list", "pairs", "evaluate"], [path])
+        )
+
+    def _building(self, name: str) -> Iterator[str]:
+        """The files that look names up, and join the start or the end of this one to more."""
+        search = self._model.search
+        asking = sorted({path for word in _SINKS for path in search.files_containing(word)})
+        lengths = range(_SHORTEST_PIECE, len(name))
+        starts = "|".join(name[:length] for length in lengths)
+        ends = "|".join(name[-length:] for length in lengths)
+        head, tail = name[:_SHORTEST_PIECE], name[-_SHORTEST_PIECE:]
+        for rough, exact in (
+            (rf"""{head}(?<=["']{head})""", rf"""["'](?:{starts})(?:[{{%]|(?<=_)["']|["']\s*\+)"""),
+            (rf"""{tail}["']""", rf"""(?:}}|%s|["'](?=_)|\+\s*["'])(?:{ends})["']"""),
+        ):
+            yield from search.matching(exact, search.matching(rough, asking)) if lengths else ()
+
+    def _strings(self, name: str, paths: list[str]) -> Iterator[Sink]:
+        for file in self._model.files.load(paths):
+            for index in file.facts.texts:
+                if file.text(index) == name and index not in (file.exports or {}).get(name, ()):
+                    yield from self._code.texts.slice_of(file, index).sinks
+
+    def _find_holding(self, module: str) -> list[str]:
+        """The files that a module gets to as a value, or from a loader that may mean it."""
+        model = self._model
+        found = [sink.file.path for sink in model.slices.module(module).sinks]
+        for loader in self._loads.loaders:
+            if loader.may_load and loader.may_load(module):
+                sinks = model.graph.forward(loader.results).sinks
+                found += (loader.file.path, *(sink.file.path for sink in sinks))
+        return found
+
+    def _is_taken_from_any(self, name: str) -> bool:
+        """Whether code asks for the name of something that may be any module."""
+        model = self._model
+        is_quoted = model.search.matching(
+            rf"""["']{name}["']""", model.search.files_containing(name)
+        )
+        return bool(is_quoted) or any(
+            file.path_of(index).partition(".")[0] not in (*file.imported_names, "self")
+            for file, index in model.attributes_named(name)
+        )
