@@ -27,7 +27,7 @@ OUTSIDE_VARIABLE: Final = re.compile(
     r"(?:CUDA|CUBLAS|CUDNN|NCCL|NVIDIA|NVSHMEM|HIP|ROCM|ROCR|OMP|MKL|OPENBLAS|TORCH|PYTORCH|TRITON"
     r"|HF|TRANSFORMERS|TOKENIZERS|RAY|SLURM|OMPI|AWS|GITHUB|RUNNER|PIP|UV|CONDA|CMAKE|LD|LC|XDG"
     r"|PYTEST)_\w+|PYTHON[A-Z]+|(?:HTTPS?|NO|ALL)_PROXY|MASTER_(?:ADDR|PORT)|(?:LOCAL_)?RANK"
-    r"|(?:LOCAL_)?WORLD_SIZE|PATH|HOME|USER|SHELL|TERM|LANG|TMPDIR|PWD|TZ|CI|VIRTUAL_ENV|NO_COLOR"
+    r"|(?:LOCAL_)?WORLD_SIZE|PATH|HOME|USER|SHELL|TERM|LANG|TMPDIR|PWD|TZ|VIRTUAL_ENV|NO_COLOR"
     r"|DJANGO_SETTINGS_MODULE|DEBIAN_FRONTEND"
 )
 
@@ -35,8 +35,8 @@ OUTSIDE_VARIABLE: Final = re.compile(
 
 # Programs that pass no flag on to another.
 TOOLS: Final = _words(
-    """apt apt-get awk cat chmod cmake cp curl cut date du gcc g++ git grep gzip head ln ls make
-    mkdir mv ninja nvcc nvidia-smi pip pip3 rm rsync sed sort tail tar unzip wget yum"""
+    """apt apt-get chmod cmake cp curl cut date du gcc g++ git grep gzip head ln ls make mkdir mv
+    ninja nvcc nvidia-smi pip pip3 rm rsync sed sort tail tar unzip wget yum"""
 )
 SCRIPT_KEYWORDS: Final = _words(
     """case do done echo elif else esac eval exec exit export fi for function if in local read
@@ -94,7 +94,9 @@ CALLBACKS: Final = (
 )
 CYTHON_CALLBACKS: Final = (r"\.NAME\b|[(,]\s*NAME *=[^=]", r"\bimport +(?:\([^)]*|.*)\bNAME\b")
 MODULE_DECLARATION: Final = r"(?:\b(?:PYBIND11|NB|BOOST_PYTHON)_MODULE\s*\(\s*|\bPyInit_)NAME\b"
-BUILD_DECLARATION: Final = r"""(?:(?:Extension|_module)\(\s*|\bname *= *)["']?NAME\b"""
+BUILD_DECLARATION: Final = (
+    r"""(?:(?:Extension|_module)\(\s*|\bname *= *)["']?(?:\w+\.)*NAME["'\s]"""
+)
 # What these return has the functions of a compiled library as its attributes.
 LOADERS: Final = (
     "ctypes.", "cffi.", "numpy.ctypeslib.", "cppimport.", "tvm_ffi.", "torch.utils.cpp_extension.",

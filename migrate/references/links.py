@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -29,6 +30,7 @@ class Foreign(Data):
     """Data that is defined in a file which is not Python."""
 
 
+EXTENSION = Foreign("the name that a build gives to an extension module")
 SERVED_VARIABLE = Foreign("a variable of the environment that `__getattr__` serves")
 
 
@@ -68,6 +70,8 @@ class Links:
         if not outside.partition(".")[0].isidentifier() or self._model.library.is_installed(
             outside
         ):
+            return False
+        if self._is_module_name(one):
             return False
         return bool(self.native.exported(one.name) or (one.target.unknown and self.key(one.name)))
 
@@ -137,6 +141,9 @@ class Links:
                 native.keyword(name) if "parameter" in kinds else native.spelled(name)
             )
             return target._replace(outside=_native(place)) if place else None
+        if native.paths and self._is_module_name(one):
+            is_built = name not in native.cython_modules and native.is_own_module(name)
+            return target._replace(outside=EXTENSION) if is_built else None
         sources = self._sources(one)
         if any(map(_is_registry, sources)) and (defined := self._registered(name, sources)):
             return Resolution(outside=defined)
@@ -196,6 +203,16 @@ class Links:
         if model.tree.files_containing(re.compile(declared), native.paths):
             return True
         return bool(model.search.matching(rf"""["']{re.escape(space)}(?:["']|::)"""))
+
+    def _is_module_name(self, one: Occurrence) -> bool:
+        """Whether it stands for a module that has no Python source, and not for a member of one."""
+        native, imports = self.native, self._model.files[one.path].facts.imports
+        if one.role == "import" and not any((e.at, e.name) == (one.at, one.name) for e in imports):
+            return bool(one.target.outside)
+        folders = {
+            symbol.path.removesuffix("__init__.py").rstrip("/") for symbol in self._lacking(one)
+        }
+        return any(posixpath.dirname(p) in folders for p in native.cython_modules.get(one.name, ()))
 
     def _is_missing_module(self, one: Occurrence) -> bool:
         """`_C.pad` after `from pkg import _C`, where the package has no such thing."""

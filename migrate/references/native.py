@@ -33,6 +33,14 @@ class NativeSources:
         found = (path for path in tree.paths if path.endswith(endings) and is_native(path))
         return [path for path in found if not tree.is_oversized(path)]
 
+    @cached_property
+    def cython_modules(self) -> dict[str, list[str]]:
+        """By their last names, which are those of their files."""
+        found: dict[str, list[str]] = {}
+        for path in (path for path in self.paths if path.endswith((".pyx", ".pxd"))):
+            found.setdefault(posixpath.basename(path)[:-4], []).append(path)
+        return found
+
     def holding(self, name: str) -> list[str]:
         """The files that hold a word, the vendored and generated ones too."""
         return self._index.containing(name) if self.paths else []
@@ -86,7 +94,7 @@ class NativeSources:
 
     def _is_own_module(self, name: str) -> bool:
         """Whether the project builds a top-level module of this name."""
-        if self.module(name) or any(posixpath.basename(p) == f"{name}.pyx" for p in self.paths):
+        if self.module(name) or name in self.cython_modules:
             return True
         declared = re.compile(links.BUILD_DECLARATION.replace("NAME", re.escape(name)).encode())
         return bool(self._tree.files_containing(declared, self._build_files))

@@ -14,7 +14,7 @@ from migrate.infer import frameworks
 from migrate.refactor.rename.examples import EXAMPLE, Examples, may_hold_examples
 from migrate.refactor.rename.hints import EVERYWHERE, FORCE
 from migrate.refactor.rename.mentions import Document, Mention
-from migrate.refactor.rename.outside.inputs import keeps_underscores
+from migrate.refactor.rename.outside.derived import keeps_underscores
 from migrate.refactor.rename.outside.other_files import OtherFiles, is_record
 from migrate.refactor.rename.prose import Prose
 from migrate.refactor.rename.request import Request
@@ -110,7 +110,10 @@ class Decider:
                 if isinstance(decision, str):
                     decisions.edits[document].append((mention, self._spelled(mention, decision)))
                 elif decision.rule:
-                    if decision.rule in ("data", "other-file") and mention.where != "code":
+                    if (
+                        decision.rule in ("data", "frozen", "other-file")
+                        and mention.where != "code"
+                    ):
                         decisions.staying.append((document, mention))
                     level, way_out = (
                         _LEVELS.get(decision.rule, "note"),

@@ -11,7 +11,8 @@ from migrate.findings import Place
 from migrate.index.symbols import MODULE_ITSELF
 from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.mentions import Document, Mention
-from migrate.refactor.rename.outside.inputs import FLAG, ChangedString, Inputs, is_own_key
+from migrate.refactor.rename.outside.derived import DerivedInputs
+from migrate.refactor.rename.outside.inputs import FLAG, ChangedString, is_own_key
 from migrate.refactor.rename.outside.native_words import asks_python
 from migrate.refactor.rename.outside.other_files import OtherFiles
 from migrate.references.model import Model
@@ -21,7 +22,7 @@ from migrate.syntax.native import CYTHON, is_native
 Spelled = tuple[Document, Mention]
 
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9_]{2,}")
-_LOGS = re.compile(r"\.(?:log|out|txt|csv|jsonl|svg|html|ipynb)$(?<!CMakeLists\.txt)")
+_LOGS = re.compile(r"\.(?:log|out|txt|csv|jsonl|svg|html)$(?<!CMakeLists\.txt)")
 
 
 class Cut(NamedTuple):
@@ -31,12 +32,18 @@ class Cut(NamedTuple):
 
 
 class Cuts:
-    def __init__(self, proposal: Proposal, inputs: Inputs, others: OtherFiles) -> None:
+    def __init__(
+        self,
+        proposal: Proposal,
+        strings: Iterable[ChangedString],
+        derived: DerivedInputs,
+        others: OtherFiles,
+    ) -> None:
         """`others` judges the tree that the mentions are from."""
         self._proposal, self._model = proposal, proposal.model
-        self._inputs, self._others = inputs, others
+        self._derived, self._others = derived, others
         self._by_word: defaultdict[str, list[ChangedString]] = defaultdict(list)
-        for one in inputs.strings:
+        for one in strings:
             kept = set(re.findall(r"[\w-]+", one.text.after))
             for word in set(re.findall(r"[\w-]+", one.text.before)) - kept:
                 self._by_word[re.sub("^-D(?=[A-Z])", "", word)].append(one)
@@ -59,62 +66,54 @@ class Cuts:
                         yield Cut(model.place_of(symbol), f"`{name}`", document.place(mention))
 
     def _is_idle(self, document: Document, mention: Mention) -> bool:
-        others = self._others
-        return bool(others.reason_to_stay(document, mention)) or others.is_comment(
-            document, mention
-        )
+        is_comment = self._others.is_comment(document, mention)
+        return is_comment or bool(self._others.reason_to_stay(document, mention))
 
     def _cut(self, document: Document, mention: Mention) -> tuple[str, Place] | None:
         name, path, (before, after) = mention.name, document.path, document.around(mention)
         is_python = mention.where == "string"
-        if not (is_python or mention.where == "other") or is_output(path):
-            if not (path.endswith(".ipynb") and re.match(r'\s*"[!%]', before)):
-                return None
+        if path.endswith(".ipynb") and not is_python:
+            is_run = bool(re.match(r'\s*"\s*[!%]', before))
+        else:
+            is_run = _is_given(before, after) if is_python else mention.where == "other"
+        if not is_run or is_output(path):
+            return None
         if flag := flag_at(before, name):
-            place = (
-                None if is_python and not _is_given(before, after) else self._flag(flag, is_python)
-            )
+            place = self._flag(flag, is_python)
             return (f"the flag `{flag}`", place) if place else None
-        if _VARIABLE.fullmatch(name) and (not is_python or _is_given(before, after)):
+        if _VARIABLE.fullmatch(name):
             if place := self._variable(name, is_python, is_native(path) and '"' not in before):
                 return f"the variable `{name}`", place
         if is_native(path):
             return self._native(document, mention)
-        if format_of(path) and is_key(before, after) and not is_python:
-            for one in self._by_word.get(name, ()):
-                is_whole = re.fullmatch(r"[\w.-]+", one.text.before) and _is_data(one)
-                if is_whole and not is_own_key(self._model, one):
-                    return f"the key `{name}`", one.place
-            derived = self._inputs.of_libraries if name in self._proposal.by_name else ()
-            for key in (one for one in derived if (one.kind, one.old) == ("key", name)):
-                return f"the key `{name}`", key.place
-        return None
+        place = self._key(name) if format_of(path) and is_key(before, after) else None
+        return (f"the key `{name}`", place) if place else None
 
     def _flag(self, flag: str, is_python: bool) -> Place | None:
         words = flag[2:].replace("-", "_")
-        forms = {
-            flag,
-            flag.replace("--no-", "--"),
-            *(f"--{one}" for one in (words, words.replace("_", "-"))),
-        }
+        names = {words, words.removeprefix("no_")}
+        forms = {f"--{one}" for name in names for one in (name, name.replace("_", "-"))}
         written = [one for form in sorted(forms) for one in self._by_word.get(form, ())]
         written += filter(_defines_flag, self._by_word.get(words, ()))
         if place := next((one.place for one in written if _is_data(one)), None):
             return None if is_python else place
         # What is derived from a name holds that name, so only then is the search worth its time.
-        if not any(name.strip("_") in words for name in self._proposal.by_name):
-            return None
-        derived = (one for one in self._inputs.derived if one.kind == "flag")
-        return next((one.place for one in derived if one.old in forms), None)
+        is_near = any(name.strip("_") in words for name in self._proposal.by_name)
+        return self._derived.source_of("flag", forms) if is_near else None
 
     def _variable(self, name: str, is_python: bool, is_macro: bool) -> Place | None:
         for one in () if is_python else filter(_is_data, self._by_word.get(name, ())):
             if not is_macro or f"-D{name}" in one.text.before:
                 return one.place
-        if is_macro or not any(old.upper() in name for old in self._proposal.by_name):
-            return None
-        derived = (one for one in self._inputs.derived if one.kind == "variable")
-        return next((one.place for one in derived if one.old == name), None)
+        is_near = not is_macro and any(old.upper() in name for old in self._proposal.by_name)
+        return self._derived.source_of("variable", {name}) if is_near else None
+
+    def _key(self, name: str) -> Place | None:
+        for one in filter(_is_data, self._by_word.get(name, ())):
+            if re.fullmatch(r"[\w.-]+", one.text.before) and not is_own_key(self._model, one):
+                return one.place
+        is_near = name.replace("-", "_") in self._proposal.by_name
+        return self._derived.source_of("key", {name}) if is_near else None
 
     def _native(self, document: Document, mention: Mention) -> tuple[str, Place] | None:
         model, name, native = self._model, mention.name, self._model.links.native
@@ -147,10 +146,10 @@ def flag_at(before: str, name: str) -> str:
 
 
 def reads_variable(document: Document, mention: Mention) -> bool:
-    """Whether native code, or a script that never sets it, takes a word from the environment."""
+    """Whether code, or a script that never sets it, takes a word from the environment."""
     before, name = document.around(mention)[0], mention.name
-    if not _VARIABLE.fullmatch(name) or is_native(document.path):
-        return bool(re.search(r'(?i:env)\w*\(\s*"\Z', before))
+    if not _VARIABLE.fullmatch(name) or is_native(document.path) or document.source:
+        return bool(re.search(r"""(?i:env)\w*(?:\.get)?[(\[]\s*["']\Z""", before))
     is_set = re.search(rf"\b{name}(?:=(?!.*\b{name}\b)|: )", document.text.text)
     return before.endswith(("$", "${")) and not is_set
 

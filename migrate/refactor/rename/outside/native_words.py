@@ -128,8 +128,9 @@ class NativeWords:
             code,
         )
         top = next(filter(None, taken.groups())) if taken else ""
-        stems = {posixpath.basename(path).partition(".")[0] for path in self._native.paths}
-        is_own = not top or top in stems or self._model.modules.resolve("", top)
+        is_own = (
+            not top or top in self._native.cython_modules or self._model.modules.resolve("", top)
+        )
         return "" if is_own else f"it belongs to `{top}`"
 
     def _included(self, path: str) -> set[str]:

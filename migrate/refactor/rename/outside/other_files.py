@@ -23,6 +23,7 @@ _COMMAND = re.compile(
     r"(?:^|[;&|`(]|\brun:|\bRUN\b|\bsudo\b|\bthen\b|\bdo\b| -m )\s*([\w.-]+) [^;&|`()]*\Z"
 )
 _ADDRESS = re.compile(r"\w://(?!localhost|127\.|0\.0\.0\.0|\$)[^\s\"'<>`)]*\Z|\buses: *[^.\s]\S*\Z")
+_MODULE_POSITION = r"""Extension\(\s*["']|^\s*(?:from +\.*|c?import +)"""
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//) ")
 _ENCODED = re.compile(r"[A-Za-z0-9+/=]*")
 _LONGER_THAN_A_PATH = 100  # letters, digits and slashes in a row
@@ -57,9 +58,10 @@ class OtherFiles:
 
     def outside_name(self, before: str, name: str) -> str:
         """Whose a word of any text is, if it is a library's variable or op."""
-        if name != "CI" and links.OUTSIDE_VARIABLE.fullmatch(name):
-            package = name.partition("_")[0].lower()
-            if not self._model.modules.resolve("", package):
+        model, package = self._model, name.partition("_")[0].lower()
+        if name.isupper() and package.isidentifier():
+            is_known = links.OUTSIDE_VARIABLE.fullmatch(name) or self._is_read_by(package, name)
+            if is_known and not model.modules.resolve("", package):
                 return "the system or a library reads this variable"
         return "it is an op of torch's own" if before.endswith(("aten::", "prims::")) else ""
 
@@ -71,6 +73,8 @@ class OtherFiles:
 
     def is_file_name(self, document: Document, mention: Mention) -> bool:
         before, after = document.around(mention)
+        if self._names_cython_module(before, mention.name):
+            return True
         ending = re.match(r"[\w-]*(?:\.\w+)+|[\w-]*/", after)
         start = re.search(r"[\w-]*\Z", before)
         whole = f"{start[0] if start else ''}{mention.name}{ending[0] if ending else ''}"
@@ -81,13 +85,29 @@ class OtherFiles:
             return is_ending or (is_last and not self._file_names.isdisjoint((whole, f"{whole}/")))
         return is_ending or whole in self._file_names
 
+    def _is_read_by(self, package: str, variable: str) -> bool:
+        """`WANDB_MODE` is a library's if `wandb` is imported, and its source spells that."""
+        if "_" not in variable or package not in self._model.search.imported_packages:
+            return False
+        quoted = re.compile(rb"""["']%s["']""" % re.escape(variable.encode()))
+        return self._model.library.matches(package, quoted)
+
+    def _names_cython_module(self, before: str, name: str) -> bool:
+        for path in self._model.links.native.cython_modules.get(name, ()):
+            package = re.escape(posixpath.basename(posixpath.dirname(path)))
+            if re.search(rf"(?:\b{package}\.|{_MODULE_POSITION})\Z", before):
+                return True
+        return False
+
     def _of_tool(self, document: Document, mention: Mention) -> str:
         name, path, (before, after) = mention.name, document.path, document.around(mention)
         if name in links.SCRIPT_KEYWORDS and _SCRIPT.search(path) and not mention.is_flag:
             return "it is a reserved word"
         if before.endswith("-"):
             command = _COMMAND.search(_continued(document.text.text, mention.offset))
-            return f"it is a flag of {command[1]}" if command and command[1] in links.TOOLS else ""
+            is_quoted = command and any(command[0].count(quote) % 2 for quote in "'\"")
+            is_tools = command and command[1] in links.TOOLS and not is_quoted
+            return f"it is a flag of {command[1]}" if command and is_tools else ""
         if name.isupper() or not (links.TOOL_SETTINGS.search(path) and is_key(before, after)):
             return ""
         tables = [keys[:-1] for keys in self._keys(document) if keys[-1] == name]

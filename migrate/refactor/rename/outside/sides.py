@@ -22,13 +22,14 @@ from migrate.refactor.rename.hints import EVERYWHERE, KEEP_OR_FORCE, OLD_NAME_ST
 from migrate.refactor.rename.mentions import Document
 from migrate.refactor.rename.outside.collisions import OutsideCollisions
 from migrate.refactor.rename.outside.cuts import Cuts, Spelled, reads_variable
-from migrate.refactor.rename.outside.inputs import ChangedString, Inputs
+from migrate.refactor.rename.outside.derived import DerivedInputs
+from migrate.refactor.rename.outside.inputs import ChangedString, inputs_of, merged
 from migrate.refactor.rename.outside.other_files import OtherFiles
 from migrate.refactor.rename.renamed import RenamedInput
 from migrate.refactor.rename.request import Request
 from migrate.refactor.rename.select.selector import Selection, Skip
 from migrate.references.keywords import AS_KEY
-from migrate.references.links import Foreign
+from migrate.references.links import EXTENSION, Foreign
 from migrate.syntax.configuration import format_of, is_key
 from migrate.syntax.native import is_native
 
@@ -46,7 +47,7 @@ class Sides:
     ) -> None:
         self._proposal, self._model, self._request = proposal, proposal.model, request
         self._selection, self._decisions, self._others = selection, decisions, others
-        self._inputs = Inputs(proposal, [*self._changed_strings()])
+        self._strings, self._derived = [*self._changed_strings()], DerivedInputs(proposal)
         self._changed: list[Spelled] = [
             (document, mention)
             for document, chosen in decisions.edits.items()
@@ -68,11 +69,12 @@ class Sides:
             for document, m in self._changed
             if reads_variable(document, m)
         ]
-        return [*self._inputs.written, *self._inputs.derived, *in_files]
+        written = merged([found for one in self._strings for found in inputs_of(self._model, one)])
+        return [*written, *self._derived.known, *in_files]
 
     def findings(self) -> Iterator[Finding]:
         entry = self._request.entry
-        cuts = Cuts(self._proposal, self._inputs, self._others)
+        cuts = Cuts(self._proposal, self._strings, self._derived, self._others)
         way_out = KEEP_OR_FORCE if entry.everywhere else f"{EVERYWHERE} {KEEP_OR_FORCE}"
         for cut in (*cuts.among(self._decisions.staying), *cuts.callbacks(self._changed)):
             message = f"{cut.what} would keep its name here, and change on the other side"
@@ -88,6 +90,7 @@ class Sides:
             yield from collisions.of_files(self._decisions.edits)
             yield from collisions.of_inputs(self.inputs)
             yield from self._shared_with_frozen()
+            yield from self._stubs_of_modules()
             yield from self._filled_namesakes()
             yield from self._passed_to_libraries()
             for document, mention in [one for one in self._changed if is_native(one[0].path)][:1]:
@@ -137,7 +140,7 @@ class Sides:
     def _staying_in_python(self) -> Iterator[Finding]:
         """Code that reads data by a name which stays, while that data changes."""
         changed: dict[str, Place] = {}
-        for one in self._inputs.strings:
+        for one in self._strings:
             changed.setdefault(one.text.before.lstrip("-").replace("-", "_"), one.place)
         for document, mention in self._changed:
             changed.setdefault(mention.name.replace("-", "_"), document.place(mention))
@@ -158,7 +161,8 @@ class Sides:
         outside = use.target.outside or use.doubt
         if not isinstance(outside, Data) or outside in (UNREAD, AS_KEY) or use.role == "text":
             return ""
-        return outside if self._request.entry.everywhere or not isinstance(outside, Foreign) else ""
+        is_apart = isinstance(outside, Foreign) and outside != EXTENSION  # no string defines it
+        return "" if is_apart and not self._request.entry.everywhere else outside
 
     def _is_unexplained(self, use: Occurrence) -> bool:
         stays = self._selection.decisions[use.path, use.at]
@@ -166,14 +170,22 @@ class Sides:
         return is_undefined or self._model.links.may_be_linked(use)
 
     def _shared_with_frozen(self) -> Iterator[Finding]:
-        """A vendored header keeps its words, and so does code that was generated from a schema."""
+        """Vendored code keeps its words, and so does code that was generated from a schema."""
         native, seen = self._others.native, set()
+        read = {
+            mention.name: document.place(mention)
+            for document, mention in self._decisions.staying
+            if self._others.frozen(document.path) == "vendored"
+            and reads_variable(document, mention)
+        }
         for document, mention in self._changed:
             if (document, mention.name) in seen:
                 continue
             seen.add((document, mention.name))
             other = None
-            if is_native(document.path):
+            if mention.name in read:
+                other = read[mention.name]
+            elif is_native(document.path):
                 other = native.in_frozen_header(document.path, mention.name)
             elif document.path.endswith(links.SCHEMAS):
                 other = self._generated_from(document, mention.name)
@@ -192,11 +204,22 @@ class Sides:
         holding = self._model.tree.files_containing(name.encode(), named)
         return next((Place(p) for p in holding if self._others.frozen(p) == "generated"), None)
 
+    def _stubs_of_modules(self) -> Iterator[Finding]:
+        """An extension's stub keeps its file's name, and so do the imports that lead to it."""
+        native = self._model.links.native
+        for name in sorted({m.name for d, m in self._changed if is_native(d.path)}):
+            stubs = (p for p in self._model.tree.paths if f"/{p}".endswith(f"/{name}.pyi"))
+            if (declared := native.module(name)) and (stub := next(stubs, None)):
+                if not any(symbol.path == stub for symbol in self._proposal.renames):
+                    message = f"the module `{name}` would change its name, and its stub would not"
+                    way_out = f"Rename it as a symbol: `migrate rename {stub} NEW --everywhere`."
+                    yield Finding("error", "file-name", declared, message, way_out)
+
     def _filled_namesakes(self) -> Iterator[Finding]:
         """Data fills a definition that stays if a rename of that would need the data to follow."""
         model, respell = self._model, self._request.respell
         lines = {Place(d.path, d.place(m).line) for d, m in self._changed}
-        lines |= {one.place for one in self._inputs.strings}
+        lines |= {one.place for one in self._strings}
         staying = {
             symbol: respell(one.name)
             for one in (self._selection.staying if lines else ())

@@ -16,7 +16,8 @@ from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.mentions import Document, Mention
 from migrate.refactor.rename.outside.collisions import OutsideCollisions
 from migrate.refactor.rename.outside.cuts import Cuts, Spelled, flag_at, is_output
-from migrate.refactor.rename.outside.inputs import ChangedString, Inputs, inputs_of, is_own_key
+from migrate.refactor.rename.outside.derived import DerivedInputs
+from migrate.refactor.rename.outside.inputs import ChangedString, inputs_of, is_own_key
 from migrate.refactor.rename.outside.other_files import OtherFiles
 from migrate.refactor.rename.renamed import RenamedInput
 from migrate.references.links import SERVED_VARIABLE, Foreign
@@ -83,7 +84,8 @@ class LinkedRenames:
 
     def check(self, renames: Sequence[Rename]) -> None:
         change = self._change
-        proposal = Proposal(self._base, {r.symbol: r.new for r in renames if r.kind != "local"})
+        named = {one.symbol: one.new for one in renames if one.kind != "local"}
+        proposal = Proposal(self._base, named, everywhere=change.accepts_data)
         outer = {m.name: d.place(m) for d, chosen in self._edits.items() for m, _ in chosen}
         olds = {*proposal.by_name, *self._names, *outer}
         olds.update(old for one in self._strings for _, old, _ in respelled_words(*one.text))
@@ -91,7 +93,7 @@ class LinkedRenames:
             return
         others = OtherFiles(self._head, {*outer, *proposal.by_name})
         staying = list(self._still_spelled(olds, has_flags=bool(proposal.by_name)))
-        cuts = Cuts(proposal, Inputs(proposal, self._strings), others)
+        cuts = Cuts(proposal, self._strings, DerivedInputs(proposal), others)
         changed = ((d, mention) for d, chosen in self._edits.items() for mention, _ in chosen)
         for cut in (*cuts.among(staying), *cuts.callbacks(changed)):
             self._flag(cut.stays, f"{cut.what} keeps its name here", change.new_place(cut.changes))
