@@ -9,6 +9,11 @@ from pathlib import Path
 import pybind11
 import pytest
 
+from migrate import api
+from migrate.verify.comparison import Comparison, Options
+from migrate.verify.history import Origin
+from migrate.verify.pipeline import verify
+
 FOLDER = Path(__file__).parents[1] / "cases/rename/everywhere"
 WRITTEN = [
     pytest.param(case, id=f"{file.stem}/{case['name']}")
@@ -17,7 +22,6 @@ WRITTEN = [
     if case.get("solution") and "--everywhere" in case["run"]
     if not any(flag in case["run"] for flag in ("--leave", "--follow"))
 ]
-GATE = "verify base --strings --api none"
 EXTENSION = """#include <pybind11/pybind11.h>
 
 int pad_bs(int bs) { return bs + bs % 2; }
@@ -27,21 +31,25 @@ PYBIND11_MODULE(_C, m) { m.def("pad_bs", &pad_bs, pybind11::arg("bs")); }
 
 
 @pytest.mark.parametrize("case", WRITTEN)
-def test_the_gate_accepts_all_sides_and_no_fewer(case, folder, cli, commit, monkeypatch):
+def test_the_gate_accepts_all_sides_and_no_fewer(case, folder, monkeypatch):
     before, after = case["files"], dict(case["files"])
     for path, old, new in case["solution"]:
         after[path] = after[path].replace(old, new)
     root = folder(before)
     folder({f"../outside/{path}": text for path, text in case.get("outside", {}).items()})
     monkeypatch.setenv("PYTHONPATH", str(root.with_name("outside")))
-    commit("base")
-    folder(after)
-    done = cli(GATE)
-    assert done.status == 0, done.out
-    sides = [path for path in after if after[path] != before[path] and not path.endswith(".md")]
+    project = api.open_project(root)
+    changed = sorted(path for path in after if after[path] != before[path])
+
+    def left_over(paths):
+        changes = [api.FileChange(p, before[p].encode(), after[p].encode()) for p in paths]
+        change = Comparison(project, project.tree.with_changes(changes), Origin("", "", (*paths,)))
+        return verify(change, Options(strings=True, api="none")).left_over
+
+    assert not left_over(changed)
+    sides = [path for path in changed if not path.endswith(".md")]
     for path in sides if sides[1:] else ():
-        folder(after | {path: before[path]})
-        assert cli(GATE).status == 1, f"{path} was left behind"
+        assert left_over([other for other in changed if other != path]), f"{path} is left behind"
 
 
 def test_an_extension_is_built_again_and_called(folder, cli):

@@ -27,3 +27,24 @@ def test_example(source, command, shown, advice, folder, cli):
         settled = cli(f"{command} --diff {flag}")
         assert settled.status == 0
         assert "unused-option" not in settled.err
+
+
+def test_the_example_outside_python(folder, cli, snapshot):
+    command, patch = re.search(
+        r"(?s)\$ migrate ([^\n]*) --diff\n```\n\n```diff\n(.*?)```", PAGE
+    ).groups()
+    files = dict(part.split("\n", 1) for part in patch.split("--- a/")[1:])
+    before, after = (
+        {path: "".join(re.findall(rf"(?m)^[ {sign}](.*\n)", text)) for path, text in files.items()}
+        for sign in "-+"
+    )
+    folder(before)
+    refused = cli(command.replace("--everywhere", "--strings"))
+    assert refused.status == 3
+    assert re.findall(r"(\S+:\d+): the \w+ `", refused.out) == [
+        "launch.sh:1",
+        "launch.sh:1",
+        "serve.json:1",
+    ]
+    assert cli(command).status == 0
+    assert snapshot() == {path: text.encode() for path, text in after.items()}
