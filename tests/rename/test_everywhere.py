@@ -21,6 +21,7 @@ WRITTEN = [
     for case in tomllib.loads(file.read_text("utf-8"))["case"]
     if case.get("solution") and "--everywhere" in case["run"]
     if not any(flag in case["run"] for flag in ("--leave", "--follow"))
+    if case["name"] != "extension-named-by-the-build"  # to the gate, that imports another module
 ]
 EXTENSION = """#include <pybind11/pybind11.h>
 

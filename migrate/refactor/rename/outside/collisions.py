@@ -51,6 +51,8 @@ class OutsideCollisions:
         """Two flags or variables must not become one."""
         model = self._model
         for one in () if self._is_mending else inputs:
+            if one.kind == "variable" and (reason := self._others.outside_name("", one.new)):
+                yield _collision(one.place, f"`{one.new}` is taken: {reason}")
             if one.kind != "key" and not any(other.old == one.new for other in inputs):
                 files = model.files.load(model.search.files_with_text(one.new))
                 texts = ((f, i) for f in files for i in f.facts.texts if f.text(i) == one.new)

@@ -135,11 +135,17 @@ class LinkedRenames:
 
     def _check_edits(self) -> None:
         change = self._change
+        pairs = (pair for one in self._strings for pair in respelled_words(*one.text))
+        news = {words(old): new for _, old, new in pairs}
         collisions = OutsideCollisions(self._base, self._others, is_mending=False)
         for found in (*collisions.of_files(self._edits), *collisions.of_inputs(self._inputs)):
             change.add(replace(found, way_out="Choose another name."))
         for document, chosen in self._edits.items():
             for mention, new in chosen:
+                other = news.setdefault(words(mention.name), new)
+                if words(other) != words(new):
+                    message = f"`{mention.name}` became `{new}`, and elsewhere `{other}`"
+                    change.flag("changed", document.place(mention), message, _WHOLE)
                 stays = self._others.reason_to_stay(document, mention)
                 if stays and stays.rule == "external":
                     message = f"`{mention.name}` became `{new}`, but {stays.reason}"

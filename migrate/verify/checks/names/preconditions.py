@@ -172,7 +172,10 @@ def _has_followed(change: Change, place: Place) -> bool:
     old, new = (decode(tree.read(place.path), python=False).text for tree in (base, head))
     line = "".join(old.split("\n")[max(place.line - 1, 0) : place.line])
     patterns = [p for name in change.rename_map.names if (p := word_pattern(name)).search(line)]
-    return bool(patterns) and not any(pattern.search(new) for pattern in patterns)
+    if not patterns:  # it has another spelling, such as `max-bs`
+        now = "".join(new.split("\n")[max(place.line - 1, 0) : place.line])
+        return now != line and change.rename_map.explains(line, now)
+    return not any(pattern.search(new) for pattern in patterns)
 
 
 def _lines(statements: Iterable[StatementNode]) -> set[Place]:

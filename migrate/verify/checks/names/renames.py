@@ -208,7 +208,7 @@ class Replay:
             outside = outside or model.flag_named(one.name) or model.links.named(one.name)
         is_data = isinstance(outside, Data)
         if isinstance(outside, Foreign):  # its other side must change too
-            is_data = swap.old in change.linked_names
+            is_data = change.linked_names.get(swap.old) == swap.new
         if swap.role == "hint" or (swap.role == "text" and not reached and is_data):
             return
         if outside and not (is_data and change.accepts_data):
