@@ -48,8 +48,12 @@ def prune_after(
     named = [*counterparts(before, after, retired)]
     liveness = Liveness(after, api, named=named, retired=named)
     orphans = [*counterparts(before, after, [*orphans, *_losing_uses(before, after, changes)])]
+    liveness.graph.once_read.update(orphans)
     cascade = Cascade(
-        liveness, filter(liveness.is_dead, named), orphans=[*named, *orphans], with_members=True
+        liveness,
+        filter(liveness.is_unreferenced, named),
+        orphans=[*named, *orphans],
+        with_members=True,
     )
     back = line_map(before, after)
     refusals = [proof.refusal(liveness, symbol) for symbol in named if not cascade.goes(symbol)]

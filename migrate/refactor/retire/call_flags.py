@@ -15,7 +15,7 @@ from migrate.index.symbols import Symbol
 from migrate.infer.values import External, ExternalValue, Function, StringPattern
 from migrate.refactor.retire import environment
 from migrate.refactor.retire.copies import as_call
-from migrate.refactor.retire.flag import Flag, Key, Setting, unknown
+from migrate.refactor.retire.flag import Flag, Key, Need, Setting, unknown
 from migrate.refactor.retire.request import Request
 from migrate.refactor.retire.units import Spot
 from migrate.refactor.retire.uses import Read, Store, UseFinder, last_name, removal_of
@@ -284,7 +284,7 @@ class _CallFlag:
         elif _SETTING.fullmatch(name) or (call and self._changes_object(user)):
             flag.settings.append(Setting(read.spot, unknown, how=f"may set it through `{name}`"))
         else:
-            flag.mentions.append(read.spot)
+            flag.needs.append(Need(read.spot))
 
     def _changes_object(self, method: Spot) -> bool:
         unit, node = method

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from codemods.fold.values import Known
+from migrate.findings import Place
 from migrate.index.symbols import Symbol
 from migrate.refactor.retire.units import Spot
 from migrate.refactor.retire.uses import Read
@@ -25,6 +26,13 @@ class Setting(NamedTuple):
     @property
     def is_dropped(self) -> bool:
         return any(spot.is_dropped for spot in (self.spot, *self.via))
+
+
+class Need(NamedTuple):
+    """Code that needs the flag to be declared, though it does not read its value."""
+
+    spot: Spot
+    how: str = "still names it"
 
 
 class Option(NamedTuple):
@@ -56,7 +64,8 @@ class Flag:
     default: tuple[Spot, Known | None] | None = None
     # Whether giving the declaration the value makes the reads that stay right.
     is_variable: bool = False
-    mentions: list[Spot] = field(default_factory=list)  # code that needs it to be declared
+    needs: list[Need] = field(default_factory=list)
+    unpackings: list[Place] = field(default_factory=list)  # calls that may give it through `**`
     options: list[Option] = field(default_factory=list)
     keys: list[Key] = field(default_factory=list)
 

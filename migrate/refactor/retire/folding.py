@@ -14,7 +14,7 @@ from migrate.refactor.prune.uses.documents import BY_PATH
 from migrate.refactor.retire import environment, options
 from migrate.refactor.retire.call_flags import call_flag
 from migrate.refactor.retire.copies import Copies
-from migrate.refactor.retire.flag import Flag, Setting
+from migrate.refactor.retire.flag import Flag, Need, Setting
 from migrate.refactor.retire.request import Request
 from migrate.refactor.retire.units import Spot, Units
 from migrate.refactor.retire.uses import Read, UseFinder, last_name
@@ -43,7 +43,7 @@ class Folder:
     def __init__(self, finder: UseFinder, flag: Flag) -> None:
         self._units, self._flag, self._copies = finder.units, flag, Copies(finder)
         self._liveness = finder.liveness
-        self._key_settings, self._key_mentions = environment.key_uses(finder.units, flag)
+        self._key_settings, self._spellings = environment.key_uses(finder.units, flag)
 
     def run(self, also: Iterable[Symbol] = ()) -> Folded:
         """`also` are followed too, if they have only one value."""
@@ -61,19 +61,23 @@ class Folder:
         settings = [one for one in (*flag.settings, *keyed) if not one.is_dropped]
         others = [one for one in settings if not self._agrees(one)]
         left = [read for read in reads if not read.spot.is_dropped]
-        mentions = [one for one in flag.mentions if not one.is_dropped]
+        needs = [one for one in flag.needs if not one.spot.is_dropped]
         names = {symbol.name for symbol in flag.symbols if not flag.is_variable}
-        spelled = [spot for spot in self._key_mentions if not spot.is_dropped]
-        mentions += [one for one in spelled if environment.may_name(one, names)]
+        spelled = [spot for spot in self._spellings if not spot.is_dropped]
+        needs += [Need(one) for one in spelled if environment.may_name(one, names)]
         is_shared = bool(spelled) or environment.is_read_natively(self._units, flag)
         if is_shared and flag.declarations and not flag.is_variable:
-            mentions += [one.spot for one in settings if one not in (*others, *keyed)]
-        findings = [*map(self._other_value, others), *self._left(left, mentions, bool(others))]
+            needs += [
+                Need(one.spot, "sets it for others")
+                for one in settings
+                if one not in (*others, *keyed)
+            ]
+        findings = [*map(self._other_value, others), *self._left(left, needs, bool(others))]
         findings += self._unparsed()
         findings += (templated := [*self._in_templates(bool(others))])
         is_blocked = any(finding.level == "error" for finding in findings)
-        stays = bool(left or mentions or templated)
-        if not (mentions or (stays and is_blocked)):
+        stays = bool(left or needs or templated)
+        if not (needs or (stays and is_blocked)):
             # Other code may still look a key up, and count on its being set.
             needed = [*others, *(keyed if is_shared else ())]
             self._remove([one for one in settings if one not in needed])
@@ -81,7 +85,10 @@ class Folder:
             self._fix_declarations(is_free=not stays)
             for unit, node in options.removals(flag.options):
                 unit.folding.removed.add(node)
-        obstacles = [*(s for one in others for s in (one.spot, *one.via)), *mentions]
+        obstacles = [
+            *(s for one in others for s in (one.spot, *one.via)),
+            *(need.spot for need in needs),
+        ]
         obstacles += [*(read.spot for read in left), *copies.obstacles]
         is_free = not (is_blocked or stays)
         return Folded(flag, self._units, copies.followed, folded, findings, obstacles, is_free)
@@ -112,7 +119,7 @@ class Folder:
         way_out = f"Remove it, or make it give {flag.value!r}. {_FORCE}"
         return Finding("error", "other-value", setting.spot.place, message, way_out, related)
 
-    def _left(self, left: list[Read], mentions: list[Spot], may_differ: bool) -> Iterator[Finding]:
+    def _left(self, left: list[Read], needs: list[Need], may_differ: bool) -> Iterator[Finding]:
         flag = self._flag
         for read in left:
             described = [self._units.model.describe(one) for one in sorted(read.rivals)[:1]]
@@ -120,11 +127,10 @@ class Folder:
             if not read.obstacle and not read.is_sure:
                 reason = f"may as well be of {read.outside or f'`{described[0]}`'}"
             yield self._not_folded(read.spot.place, reason, may_differ)
-        for spot in mentions:
-            message = f"this still needs the declaration of `{flag.name}`, which stays."
-            yield Finding(
-                "warning", "not-folded", spot.place, message, "Reword it, and run `retire` again."
-            )
+        for spot, how in needs:
+            message = f"the declaration of `{flag.name}` stays, as this {how}."
+            way_out = "Change this by hand, and run `retire` again."
+            yield Finding("warning", "still-needed", spot.place, message, way_out)
 
     def _in_templates(self, may_differ: bool) -> Iterator[Finding]:
         model, liveness = self._units.model, self._liveness

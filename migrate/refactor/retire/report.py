@@ -105,12 +105,16 @@ def _notices(after: Tree, folded: Folded) -> Iterator[Finding]:
             yield Finding(
                 "warning", "option-gone", option.call.place, message, "Say so in the release notes."
             )
+    for place in flag.unpackings if folded.is_free else ():
+        message = f"what is unpacked here must no longer hold `{flag.name}`."
+        way_out = "If it comes from stored data or users' settings, drop the key there."
+        yield Finding("warning", "unpacked", place, message, way_out)
     where = [flag.default[0]] if flag.default else folded.reads
     for key in flag.keys if where else ():
         quoted = re.compile(rb"""["']%s["']""" % re.escape(key.text.encode()))
         paths = folded.units.model.search.files_with_text(key.text)
         is_read = after.files_containing(quoted, [path for path in paths if path in after])
-        if is_variable_name(key.text) and not is_read and not flag.mentions:
+        if is_variable_name(key.text) and not is_read and not flag.needs:
             message = f"setting `{key.text}` no longer has any effect."
             yield Finding(
                 "warning", "variable-gone", where[0].place, message, "Say so in the release notes."

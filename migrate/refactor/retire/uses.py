@@ -8,9 +8,11 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from migrate.findings import Place
 from migrate.index.facts import position
 from migrate.index.symbols import Data, Occurrence, Symbol
 from migrate.refactor.prune.liveness import Liveness
+from migrate.refactor.prune.reach.edges import ReachEdge
 from migrate.refactor.retire.units import Spot, Units
 from migrate.references.uses import references
 
@@ -87,13 +89,22 @@ class UseFinder:
 
     def unknown_callers(self, symbols: Iterable[Symbol]) -> Iterator[tuple[Spot, str]]:
         """What may call a parameter's function out of sight, API aside."""
+        parameters = self.liveness.graph.members.parameters
         for symbol in symbols:
-            for edge in self.liveness.graph.members.parameters.unknown_callers(symbol):
-                if self.model.files.get(edge.path) is None or not edge.line:
-                    place = self.model.place_of(symbol)
-                    edge = edge._replace(path=place.path, line=place.line)
-                indent = len(self.units[edge.path].text.indent(edge.line))
-                yield self.units.spot(edge.path, position(edge.line, indent)), edge.reason
+            yield from self.spots(parameters.unknown_callers(symbol), symbol)
+
+    def spots(self, edges: Iterable[ReachEdge], symbol: Symbol) -> Iterator[tuple[Spot, str]]:
+        """Where some edges to a symbol are, each with its reason."""
+        for edge in edges:
+            place = Place(edge.path, edge.line)
+            if (
+                not edge.line
+                or not edge.path.endswith(".py")
+                or not self.model.files.get(edge.path)
+            ):
+                place = self.model.place_of(symbol)
+            indent = len(self.units[place.path].text.indent(place.line))
+            yield self.units.spot(place.path, position(place.line, indent)), edge.reason
 
     def _aliases(self, found: list[Occurrence], family: Collection[Symbol]) -> list[Symbol]:
         """What `import ... as` calls the family."""

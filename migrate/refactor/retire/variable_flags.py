@@ -12,6 +12,7 @@ from migrate.refactor.prune.members.deletions import start_of
 from migrate.refactor.retire.copies import result_of
 from migrate.refactor.retire.environment import keys_in, value_unset
 from migrate.refactor.retire.flag import Flag, Setting, unknown
+from migrate.refactor.retire.layout import note_layout
 from migrate.refactor.retire.options import Options
 from migrate.refactor.retire.request import Request
 from migrate.refactor.retire.units import Spot
@@ -74,6 +75,7 @@ class _VariableFlag:
                 flag.settings += self._settings(store, ())
         if self._kind in ("field", "class attribute", "attribute"):
             self._options.adopt_namesake(named[0])
+            note_layout(finder, flag, named[0])
         self._options.finish()
         flag.settings += self._mutations(uses)
 

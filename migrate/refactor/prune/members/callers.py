@@ -53,6 +53,9 @@ class Callers:
                 is_doubt = edge.kind == "guess" and edge.level == Level.UNPROVEN
                 if edge.kind == "rule" or is_doubt:
                     yield _through(symbol, edge)._replace(kind="rule", level=Level.UNPROVEN)
+        file, own = function.file, function.file.symbol(function.scope)
+        if file.scopes[own.scope].kind == "class" and not self._owner(function):
+            yield from self._through_substitutes(own)
 
     def frameworks(self, function: Function) -> Iterator[ReachEdge]:
         """The test runner or framework that is sure to call a function. This takes no search."""
@@ -159,7 +162,6 @@ class Callers:
         else:
             for user, read in self._reads(self._names(function) or [symbol]):
                 yield from self._at(user, read)
-            yield from self._through_substitutes(symbol) if symbol.scope else ()
 
     def _reads(self, symbols: list[Symbol]) -> Iterator[tuple[File, int]]:
         """Also the stores, which put another function in its place."""

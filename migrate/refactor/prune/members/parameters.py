@@ -30,6 +30,7 @@ from migrate.refactor.prune.members.unpacking import forwarding, has_other_keys
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.reach.edges import ReachEdge, doubt_at
 
+BY_POSITION = "may be given by its position here"
 _FOREIGN = "gets an argument here that other code may get too"
 
 
@@ -78,7 +79,19 @@ class Parameters:
 
     def unknown_callers(self, symbol: Symbol) -> Iterator[ReachEdge]:
         yield from self._callers.unknown(self.function(symbol))
-        yield from (one for one in self._given(symbol) if isinstance(one, ReachEdge))
+        yield from self.unclear_calls(symbol)
+        seen = {self.function(symbol)}
+        for caller in self.unpacking_calls(symbol):
+            yield from self._through_unpacking(symbol.name, caller, seen)
+
+    def unclear_calls(self, symbol: Symbol) -> Iterator[ReachEdge]:
+        """The known calls of which it is not clear what they give it, `**` aside."""
+        return (one for one in self._given(symbol) if isinstance(one, ReachEdge))
+
+    def unpacking_calls(self, symbol: Symbol) -> list[Caller]:
+        """Those that may give it through `**`."""
+        silent = (Caller(one.file, one.call) for one in self.arguments(symbol) if one.slot is None)
+        return [*filter(_unpacked, silent)]
 
     def namesakes(self, symbol: Symbol) -> Iterator[Symbol]:
         """In the overloads, stubs and overrides of its function."""
@@ -150,14 +163,13 @@ class Parameters:
 
     def _find_given(self, symbol: Symbol) -> Iterator[Argument | ReachEdge]:
         function = self.function(symbol)
-        is_indirect, seen = function.body.kind == "class", {function}
+        is_indirect = function.body.kind == "class"
         for caller in self._callers.known(function):
             is_indirect |= caller.is_partial
             for found in self._at_call(symbol, caller):
                 yield found
                 if isinstance(found, Argument) and found.slot is None:
                     is_indirect |= bool(_unpacked(caller))
-                    yield from self._through_unpacking(symbol.name, caller, seen)
         yield from self._by_keyword(symbol) if is_indirect else ()
 
     def _at_call(self, symbol: Symbol, caller: Caller) -> Iterator[Argument | ReachEdge]:
@@ -177,7 +189,7 @@ class Parameters:
             if any(k.name == symbol.name for k in call.keywords) and parameter.kind != "positional":
                 slot = symbol.name
             elif place is not None and count and not own.is_ordered:
-                yield from obstacle(self._code, file, index, "may be given by its position here")
+                yield from obstacle(self._code, file, index, BY_POSITION)
             elif place is not None and star is not None and star - shift <= place:
                 yield from obstacle(self._code, file, index, "may be given through `*` here")
             elif place is not None and place < count:

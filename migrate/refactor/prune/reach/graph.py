@@ -43,6 +43,7 @@ class ReachGraph:
         self._ignored = frozenset(ignored)
         modules = (s.path for s in (*named, *ignored) if s.scope == MODULE_ITSELF)
         self._doomed = frozenset(modules)
+        self.once_read: set[Symbol] = set()  # by code that an earlier step has dropped
         self.code = Code(model, self._doomed)
         self.uses = NameUses(self.code)
         self.documents = Documents(model)
@@ -291,7 +292,8 @@ class ReachGraph:
     def _is_for_own_use(self, outline: Outline, symbol: Symbol) -> bool:
         """Whether an import is read by its own file, which is no package and is not starred."""
         is_plain = "__init__." not in symbol.path and not self.code.starring(symbol)
-        return is_plain and outline.is_import(symbol) and symbol.name in outline.file.facts.names
+        is_read = symbol.name in outline.file.facts.names or symbol in self.once_read
+        return is_plain and outline.is_import(symbol) and is_read
 
     def _named_to_others(self, cls: Class) -> list[ReachEdge]:
         """Whoever is given a class or its object by name may use any public member."""
