@@ -232,6 +232,11 @@ STATE_READERS = Names(
     "pickle.* shelve.* marshal.* copyreg.* multiprocessing.* concurrent.* json.* gc.*",
     "sys.getsizeof string.* torch.save torch.distributed.* torch.multiprocessing.* numpy.save",
 )
+# Pure, but they raise on a wrong value, and may be called as a check.
+PARSING_CALLS = Names(
+    "builtins.int builtins.float builtins.complex decimal.Decimal fractions.Fraction json.loads",
+    "re.compile datetime.* packaging.version.* torch.device numpy.dtype",
+)
 # By their last names, calls that hold an object or ask for its class, and do not look into it.
 HOLDING_CALLS = Names(
     "isinstance issubclass super type id len cast TypeVar getattr hasattr setattr callable",

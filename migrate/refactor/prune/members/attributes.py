@@ -65,6 +65,9 @@ class Attributes:
                 yield from self._stores.at(
                     file, binding.at, name, binding.value, is_forced=is_forced
                 )
+        calls = map(file.expr, cls.body.decorators)
+        if any(k.name == "slots" for call in calls for k in getattr(call, "keywords", ())):
+            yield from self._unknown_stores(name)
         for user, index, target in self._own_stores(symbol):
             store = user.exprs[index]
             assert type(store) is Attribute and store.stored is not None

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from migrate.refactor.prune.reach.graph import ReachGraph
 
 _COPYING = ("__reduce__", "__reduce_ex__", "__getnewargs__", "__getnewargs_ex__")
+_LABELS = ("__name__", "__qualname__", "__module__")
+_INITIALISES = r"\.__init__\b(?<!super\(\)\.__init__)"
 _CALLS_A_TYPE = r"(?m)(?:__class__|type\((?:[^()]|\([^()]*\))*\))[ \t]*(?:[(#]|\r?$)"
 
 
@@ -50,7 +52,7 @@ class Callers:
         yield from (one for one in found if isinstance(one, ReachEdge))
         for symbol in self._names(function):
             for edge in self._graph.edges(symbol, Level.UNPROVEN):
-                is_doubt = edge.kind == "guess" and edge.level == Level.UNPROVEN
+                is_doubt = edge.kind in ("use", "guess") and edge.level == Level.UNPROVEN
                 if edge.kind == "rule" or is_doubt:
                     yield _through(symbol, edge)._replace(kind="rule", level=Level.UNPROVEN)
         file, own = function.file, function.file.symbol(function.scope)
@@ -199,6 +201,8 @@ class Callers:
         calls = list(calls_of(file, read))
         yield from (Caller(file, call) for call in calls)
         for parent in () if calls else file.parents(read):
+            if type(user := file.exprs[parent]) is Attribute and user.name in _LABELS:
+                return
             if self._is_partial(file, parent, read):
                 yield Caller(file, parent, is_partial=True)
                 return
@@ -229,9 +233,11 @@ class Callers:
                 reason = f"belongs to `{title}`, which goes to {escape.reason} here"
                 yield doubt_at(escape.file.path, escape.place.line, reason)
         yield from self._by_objects(cls, made)
-        for file in dict.fromkeys(c.file for one in made for c in self._family(one)):
+        near = dict.fromkeys(c.file for one in made for c in self._family(one))
+        for file in dict.fromkeys((*near, *model.files.load(model.search.matching(_INITIALISES)))):
             for index in file.facts.attributes.get("__init__", ()):
-                yield from self._of_initialiser(file, index, function, made)
+                if file in near or not model.types.members.of_attribute(file, index).unknown:
+                    yield from self._of_initialiser(file, index, function, made)
 
     def _family(self, cls: Class) -> list[Class]:
         return [*self._model.hierarchy.related(cls), *self._model.hierarchy.subclasses(cls)]

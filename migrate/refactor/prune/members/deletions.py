@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
-from migrate.index.facts import Call, position
+from migrate.index.facts import OPAQUE, Call, position
 from migrate.index.file import File
+from migrate.models import liveness
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.reach.edges import Level, ReachEdge
 from migrate.syntax.parse import parse
@@ -56,6 +57,19 @@ def holding(node: ast.AST, at: int) -> Iterator[ast.AST]:
         elif start_of(decorators[0] if decorators else child) <= at < _end_of(child):
             yield child
             yield from holding(child, at)
+
+
+def _may_raise(node: ast.AST) -> bool:
+    if isinstance(node, ast.Attribute):
+        return getattr(node.value, "id", "") not in ("self", "cls")
+    return isinstance(node, ast.Subscript | ast.Call | ast.Div | ast.FloorDiv | ast.Mod)
+
+
+def _catches(node: ast.AST) -> bool:
+    if isinstance(node, ast.With | ast.AsyncWith):
+        managers = " ".join(ast.unparse(item.context_expr).lower() for item in node.items)
+        return "raises" in managers or "suppress" in managers
+    return bool(getattr(node, "handlers", None))
 
 
 def obstacle(code: Code, file: File, index: int, reason: str) -> Iterator[ReachEdge]:
@@ -105,7 +119,22 @@ class Nodes:
         while scope and file.scopes[scope].at >= start_of(node):
             scope = file.scopes[scope].parent
         acts = any(isinstance(part, _ACTING) for part in ast.walk(node))
-        return acts or self._code.effects.in_span(file, span, scope)
+        return acts or self._code.effects.in_span(file, span, scope) or self._is_check(node, span)
+
+    def _is_check(self, node: ast.AST, span: range) -> bool:
+        """Whether code may count on the error that working out a value may raise."""
+        file, value = self.file, self._code.model.types.value
+        for call in (one for one in map(file.expr, span) if type(one) is Call and one.args):
+            if not (call.args[0] < OPAQUE or file.text(call.args[0]) is not None):
+                callees = value(file, call.func)
+                if any(getattr(one, "dotted", "") in liveness.PARSING_CALLS for one in callees):
+                    return True
+        if not any(map(_may_raise, ast.walk(node))):
+            return False
+        is_caught = False
+        for outer in holding(self.tree, start_of(node)):
+            is_caught = _catches(outer) or (is_caught and not isinstance(outer, ast.FunctionDef))
+        return is_caught
 
     def entry(self, scope: int, kind: DeletionKind, name: str) -> Iterator[Deletion]:
         """Of the docstring of a function or class."""

@@ -163,14 +163,12 @@ class Parameters:
 
     def _find_given(self, symbol: Symbol) -> Iterator[Argument | ReachEdge]:
         function = self.function(symbol)
-        is_indirect = function.body.kind == "class"
-        for caller in self._callers.known(function):
-            is_indirect |= caller.is_partial
-            for found in self._at_call(symbol, caller):
-                yield found
-                if isinstance(found, Argument) and found.slot is None:
-                    is_indirect |= bool(_unpacked(caller))
-        yield from self._by_keyword(symbol) if is_indirect else ()
+        callers = self._callers.known(function)
+        for caller in callers:
+            yield from self._at_call(symbol, caller)
+        is_indirect = any(caller.is_partial or _unpacked(caller) for caller in callers)
+        if is_indirect or function.body.kind == "class":
+            yield from self._by_keyword(symbol, callers)
 
     def _at_call(self, symbol: Symbol, caller: Caller) -> Iterator[Argument | ReachEdge]:
         file, index, shift = caller.file, caller.call, int(caller.is_partial)
@@ -270,10 +268,11 @@ class Parameters:
                 for outer in self._callers.known(wrapper):
                     yield from self._through_unpacking(name, outer, seen)
 
-    def _by_keyword(self, symbol: Symbol) -> Iterator[Argument | ReachEdge]:
+    def _by_keyword(self, symbol: Symbol, callers: list[Caller]) -> Iterator[Argument | ReachEdge]:
         """Keywords that get there by way of `**kwargs`, a `partial` or `replace`."""
         model, name = self._model, symbol.name
-        direct = {(one.file, one.call) for one in self._callers.known(self.function(symbol))}
+        direct = {(one.file, one.call) for one in callers}
+        is_handed_on = any(caller.is_partial for caller in callers)
         for file in model.files.load(model.search.files_containing(name)):
             for index in file.facts.keywords.get(name, ()):
                 if (file, index) in direct:
@@ -283,7 +282,11 @@ class Parameters:
                     target = model.interprocedural_keywords.target(file, index, name)
                 if symbol in target.symbols and not (target.outside or target.is_doubtful):
                     yield Argument(file, index, name, target.symbols)
-                elif symbol in target.symbols or target.is_doubtful:
+                elif (
+                    symbol in target.symbols
+                    or target.unknown
+                    or (target.any_parameter and is_handed_on)
+                ):
                     yield from obstacle(self._code, file, index, "may get the keyword here")
 
 

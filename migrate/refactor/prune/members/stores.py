@@ -78,7 +78,7 @@ class Stores:
     def emptied(self, store: Deletion, going: Collection[Deletion]) -> Iterator[Deletion]:
         """The statements around a deletion that have nothing left to do."""
         nodes = self._trees.of(self._model.files[store.path])
-        gone: set[tuple[str, int]] = {(one.kind, one.at) for one in going if one.path == store.path}
+        gone: set[tuple[str, int]] = {(one.kind, one.at) for one in going}
         for node in holding(nodes.tree, store.at):
             if isinstance(node, ast.If | ast.Assign) and _is_idle(nodes, node, gone):
                 yield Deletion("statement", store.path, start_of(node), (nodes.span(node),))

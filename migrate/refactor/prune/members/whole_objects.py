@@ -37,7 +37,7 @@ class WholeObjects:
                     yield from self._code.doubts_at(site.file, site.expr, "may be looked up here")
 
     def _find_readers(self, cls: Class, is_field: bool) -> Iterator[ReachEdge]:
-        if is_field and _is_ordered(cls):
+        if is_field and any(map(_is_ordered, (cls, *self._model.hierarchy.subclasses(cls)))):
             yield doubt_at(cls.file.path, cls.body.first_line, "takes part in its class's order")
         holders, title = [cls], f"a `{cls.body.name}`"
         for holder in holders:
@@ -69,6 +69,8 @@ class WholeObjects:
         if site := self._listing(sink):
             is_deep = not is_holder or file.last_name(site.expr) in ("asdict", "astuple")
             return is_deep and (site.kind != "table" or keys_of(file, site.expr) is None)
+        if is_shown and sink.how == "called" and self._code.outline(file.path).is_doctest(sink.by):
+            return True  # an example prints its result
         if not is_shown or RETURN in sink.path:
             return False
         if sink.how in ("operand", "index") or _is_hashed(sink):

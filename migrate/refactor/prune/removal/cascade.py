@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
@@ -40,6 +41,7 @@ class Cascade:
         self.deletions: dict[Symbol, list[Deletion]] = {}  # of the members among them
         self.stopped_at_api: list[Symbol] = []
         self._owners: dict[tuple[str, int], Symbol] = {}  # by the site of an edge that goes
+        self._stores: defaultdict[str, list[Deletion]] = defaultdict(list)  # that go, by file
         self._take(dead)
         self._follow()
 
@@ -83,9 +85,11 @@ class Cascade:
             return
         members = self.liveness.graph.members
         own = self.deletions[symbol] = [*members.deletions(symbol)]
-        every = [one for some in self.deletions.values() for one in some]
-        for store in [one for one in own if one.kind in ("statement", "target")]:
-            own += members.stores.emptied(store, every)
+        stores = [one for one in own if one.kind in ("statement", "target")]
+        for store in stores:
+            self._stores[store.path].append(store)
+        for store in stores:
+            own += members.stores.emptied(store, self._stores[store.path])
         for one in own:
             sites = [one.at] if one.kind == "import" else [i for span in one.spans for i in span]
             self._owners.update(((one.path, site), symbol) for site in sites)
