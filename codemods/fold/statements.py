@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from codemods.fold.clauses import Block, Clauses
 from codemods.fold.expressions import Expressions
-from codemods.fold.flow import leaves
+from codemods.fold.flow import leaves, own_nodes
 from codemods.fold.scopes import Function, declaration, idle_declarations, repairs
 from codemods.fold.text import Edit, Marks, Text
 from codemods.fold.values import Context, Folding, Values
@@ -113,7 +113,8 @@ class _Statements:
         text = self._text
         edits = list(self._expressions.edits(node))
         for body in blocks(node):
-            edits += self.block(body, False).edits
+            own = self.block(body, False).edits
+            edits += self._without_last_jump(node, own) if body is getattr(node, "body", 0) else own
         for decorator in self._folding.removed.intersection(getattr(node, "decorator_list", ())):
             start, end = text.bracketed(decorator, node)  # type: ignore[arg-type]
             text.drop((start, end))
@@ -124,6 +125,32 @@ class _Statements:
         if isinstance(node, Function):
             edits += repairs(text, self._values, node)
         return text.spliced(*text.extent(node), edits)
+
+    def _without_last_jump(self, node: Any, edits: list[Edit]) -> list[Edit]:
+        """A `return` or `continue` that has come out of a branch to end its block does nothing."""
+        text = self._text
+        jump = "continue" if isinstance(node, ast.For | ast.AsyncFor) else "return"
+        staying = [edit for edit in edits if edit[2] not in (_GONE, _GONE_WITH_COMMENTS)]
+        if (
+            not staying
+            or not staying[-1][2].endswith(jump)
+            or not isinstance(node, Function | ast.For | ast.AsyncFor)
+        ):
+            return edits
+        if jump == "return" and any(
+            isinstance(one, ast.Yield | ast.YieldFrom) for one in own_nodes(node.body)
+        ):
+            return edits
+        start, end, new = staying[-1]
+        later = [one for one in node.body if text.extent(one)[0] > start]
+        head, sign, last = (text.newline + text.indent(node.body[0].lineno) + new).rpartition(
+            text.newline
+        )
+        is_last = len(later) == len(edits) - edits.index(staying[-1]) - 1
+        if is_last and last == text.indent(node.body[0].lineno) + jump:
+            shorter = (head + sign + last.replace(jump, _GONE)).lstrip()
+            return [(start, end, shorter) if edit is staying[-1] else edit for edit in edits]
+        return edits
 
     def _of_value(self, node: Any) -> str | None:
         """A simple statement that loses targets, or whose value is known but has an effect."""

@@ -42,7 +42,8 @@ class Copies:
     def __init__(self, finder: UseFinder) -> None:
         self._finder, self._units, self._model = finder, finder.units, finder.model
         self._uses = cache(lambda symbols: finder.of(sorted(symbols)))
-        self._is_closed = cache(self._has_no_other_writer)
+        self._other_writer = cache(self._find_other_writer)
+        self.open: dict[Symbol, str] = {}  # those that have the value as far as can be seen
         self.settled: dict[Symbol, object] = {}  # the flag's symbols too
         self.followed: dict[Symbol, object] = {}
         self.obstacles: list[Spot] = []  # the stores that kept a value from being followed
@@ -222,8 +223,13 @@ class Copies:
             reads = uses.reads if is_property[0] else [*filter(None, map(as_call, uses.reads))]
             self._settle(uses.symbols, reads, results[0].value)
 
-    def _has_no_other_writer(self, symbols: _Candidate) -> bool:
-        """Whether no code out of sight may give them a value: API, reflection, unknown callers."""
+    def _is_closed(self, symbols: _Candidate) -> bool:
+        if reason := self._other_writer(symbols):
+            self.open[min(symbols)] = reason
+        return not reason
+
+    def _find_other_writer(self, symbols: _Candidate) -> str:
+        """Why code out of sight may give them a value."""
         family, graph = self._uses(symbols).symbols, self._finder.liveness.graph
         for symbol in family:
             kind = self._kind(symbol)
@@ -232,12 +238,14 @@ class Copies:
             else:
                 standing = graph.api_reach.standing(symbol, 0) if symbol.scope else iter(())
             if any(map(self._counts, standing)):
-                return False
-            if kind in ("parameter", "field") and any(self._finder.unknown_callers([symbol])):
-                return False
+                return "it is API, unless you say --api none"
+            for spot, reason in self._finder.unknown_callers(
+                [symbol] * (kind in ("parameter", "field"))
+            ):
+                return f"it {reason} ({spot.place})"
             if kind != "parameter" and self._may_be_set_by_name(symbol):
-                return False
-        return True
+                return "it may be set by its name"
+        return ""
 
     def _counts(self, edge: ReachEdge) -> bool:
         return edge.source is None or not self._finder.liveness.is_dead(edge.source)

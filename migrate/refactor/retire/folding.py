@@ -73,7 +73,7 @@ class Folder:
                 if one not in (*others, *keyed)
             ]
         findings = [*map(self._other_value, others), *self._left(left, needs, bool(others))]
-        findings += self._unparsed()
+        findings += [*self._unparsed(), *self._not_followed()]
         findings += (templated := [*self._in_templates(bool(others))])
         is_blocked = any(finding.level == "error" for finding in findings)
         stays = bool(left or needs or templated)
@@ -152,6 +152,13 @@ class Folder:
         way_out = f"Fold it by hand, or annotate what it is read from. {_FORCE}"
         return Finding("error", "not-folded", place, message, way_out)
 
+    def _not_followed(self) -> Iterator[Finding]:
+        model = self._units.model
+        for symbol, reason in sorted(self._copies.open.items()):
+            message = f"`{symbol.name}` keeps its tests, as other code may set it: {reason}."
+            way_out = "If none does, retire it too."
+            yield Finding("warning", "not-followed", model.place_of(symbol), message, way_out)
+
     def _unparsed(self) -> Iterator[Finding]:
         model, flag = self._units.model, self._flag
         words = [s.name for s in flag.symbols if model.kind(s) not in ("local", "parameter")]
@@ -198,4 +205,5 @@ class Folder:
         name = ast.unparse(target.node).rpartition(".")[2].lower()
         words = set(filter(None, name.split("_"))).difference(re.findall("[a-z0-9]+", below))
         spoken = words.intersection(re.findall("[a-z0-9]+", above))
-        return bool(spoken) and 2 * len(spoken) >= len(words)
+        may_be_heading = text.is_blank(text.comments_above(statement, 0) - 1)
+        return bool(spoken) and (spoken == words or not may_be_heading)

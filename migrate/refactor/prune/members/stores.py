@@ -38,7 +38,15 @@ class Stores:
         for binding in file.scopes[symbol.scope].bindings[symbol.name]:
             if binding.kind == "import":
                 entry = file.facts.imports[binding.value]
-                stays = self._code.import_effects.has_effect(file.path, entry)
+                sure = (
+                    other
+                    for other in file.facts.imports
+                    if not (other.scope or other.is_lazy or file.is_conditional(line_of(other.at)))
+                )
+                effects = self._code.import_effects
+                stays = effects.has_effect(file.path, entry) and effects.lost(
+                    file.path, entry, sure, set()
+                )
                 nodes = holding(self._trees.of(file).tree, entry.at)
                 if any(isinstance(node, ast.Try) for node in nodes):
                     yield doubt_at(file.path, line_of(entry.at), "may be imported here as a test")
