@@ -18,6 +18,7 @@ from migrate.models import (
     paddle,
     pydantic,
     pytest,
+    ray,
     sqlalchemy,
     stdlib,
     torch,
@@ -28,7 +29,7 @@ from migrate.models.library import LibraryModel
 
 _LIBRARIES = (
     attrs, celery, click, django, factory_boy, fastapi, flask, hydra, marshmallow, msgspec,
-    paddle, pydantic, pytest, sqlalchemy, stdlib, torch, transformers, triton,
+    paddle, pydantic, pytest, ray, sqlalchemy, stdlib, torch, transformers, triton,
 )  # fmt: skip
 _ALL = [one.MODEL for one in _LIBRARIES]
 
@@ -58,6 +59,7 @@ KNOWN_MEMBERS = {
     base: frozenset(names.split()) for m in _ALL for base, names in m.known_members.items()
 }
 RELAYING_CALLS = {call: position for m in _ALL for call, position in m.relaying_calls.items()}
+RELAYING_METHODS = _words(lambda m: m.relaying_methods)
 CALL_METHODS = {base: method for m in _ALL for base, method in m.call_methods.items()}
 MIRRORING_BASES = {b: words.split() for m in _ALL for b, words in m.mirroring_bases.items()}
 _READS = {dotted: tuple(aspects.split()) for m in _ALL for dotted, aspects in m.reads.items()}

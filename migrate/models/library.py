@@ -59,3 +59,4 @@ class LibraryModel:
     call_methods: Mapping[str, str] = field(default_factory=dict)  # what calling an instance runs
     # These pass their keywords to the callable at a position. Each is known by its last name.
     relaying_calls: Mapping[str, int] = field(default_factory=dict)
+    relaying_methods: str = ""  # these pass their keywords to the callable that they stand for

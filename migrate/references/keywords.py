@@ -307,6 +307,8 @@ class KeywordTargets:
             return found._replace(outside=shared) if shared else found
         if method.name == "update":
             return self._updated(file, index, name)
+        if method.name in models.RELAYING_METHODS:
+            return ANY_PARAMETER
         receivers = self._types.value(file, method.value)
         if receivers and all(map(self._is_wholly_ours, receivers)):
             return ANY_PARAMETER  # a callable that other code has set on it

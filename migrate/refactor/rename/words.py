@@ -78,7 +78,13 @@ class Respelling:
         return "".join([*pieces, name[done:]])
 
     def in_text(self, text: str) -> str:
-        return re.sub(r"\w+", lambda found: self(found[0]), text)
+        """Words that hyphens join are tried as one name first."""
+
+        def respelled(found: re.Match[str]) -> str:
+            whole = self(found[0])
+            return whole if whole != found[0] else "-".join(map(self, found[0].split("-")))
+
+        return re.sub(r"\w+(?:-\w+)*", respelled, text)
 
     def _matches(self, name: str, words: list[Word]) -> Iterator[int]:
         texts = [word.text.lower() for word in words]

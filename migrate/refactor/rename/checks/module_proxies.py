@@ -22,6 +22,8 @@ def proxy_violations(model: Model, name: str, renames: Mapping[Symbol, str]) -> 
         return
     stored = {s for one in found if one.is_store for s in one.target.symbols}
     for one in found:
+        if isinstance(one.target.outside, Data):  # its other side is known
+            continue
         if one.role in ("import", "attribute") and stored.isdisjoint(one.target.symbols):
             is_staying = renames.keys().isdisjoint(one.target.symbols)
             for filler in (_fillers if is_staying else _loaders)(model, one)[:1]:
@@ -36,8 +38,6 @@ def proxy_violations(model: Model, name: str, renames: Mapping[Symbol, str]) -> 
 
 def _loaders(model: Model, one: Occurrence) -> list[str]:
     """The modules that lack what the occurrence asks for, and let other code fill them."""
-    if isinstance(one.target.outside, Data):  # its other side is known
-        return []
     lacking = [s.path for s in one.target.symbols if s.scope == 0 and not model.exists(s)]
     eager = [p for p in lacking if p in model.tree and not model.search.contains(p, "__getattr__")]
     return model.search.matching(

@@ -22,6 +22,7 @@ from migrate.refactor.rename.checks.proposal import Proposal, Related, route
 from migrate.refactor.rename.hints import OLD_NAME_STAYS
 from migrate.refactor.rename.words import split_words
 from migrate.references.links import Foreign
+from migrate.syntax.native import NATIVE
 from migrate.workspace.text import decode
 
 CONFIGURATION = (
@@ -214,7 +215,7 @@ class StringMentions:
         model, words = self._model, [word.text.lower() for word in split_words(name)]
         letters, found = "[-_ ]?".join(map(re.escape, words)), []
         like = re.compile(rf"(?i)([\w-]*?){letters}([\w-]*)")
-        longest = max(words, key=len, default=name)
+        longest, respell = max(words, key=len, default=name), self._proposal.respell
         holding = model.tree.files_containing_folded([longest], [""])
         paths = sorted({*holding}.intersection(model.tree.python_paths()))
         for holder in model.files.load(model.search.matching(rf"(?i){letters}[\w-]*[\"']", paths)):
@@ -222,7 +223,8 @@ class StringMentions:
                 text = holder.text(index) or ""
                 if text != name and (fit := like.fullmatch(text)):
                     place, end = Place(holder.path, holder.line(index)), fit.start(2)
-                    if place not in self._proposal.reworded:
+                    is_respelled = respell is not None and respell(text) != text
+                    if place not in self._proposal.reworded and not is_respelled:
                         one = StringMention(place, holder, index, marked(text, text[:end]))
                         found.append((one, len(words) > 1 and not any(fit.groups())))
         return found
@@ -265,7 +267,9 @@ class StringMentions:
         paths = (
             path
             for path in self._model.tree.text_paths()
-            if path not in _OWN_SETTINGS and not _NOT_DATA.search(path)
+            if path not in _OWN_SETTINGS
+            and not _NOT_DATA.search(path)
+            and not path.endswith(NATIVE)
         )
         return [path for path in paths if path.lower().endswith(endings)]
 
