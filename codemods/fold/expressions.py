@@ -189,6 +189,8 @@ class Expressions:
             return None
         known = values.value(node)
         is_written = isinstance(node, ast.Tuple | ast.List | ast.Set | ast.IfExp)
+        if isinstance(node, ast.BinOp):  # `4 * 1024` says more than its product
+            is_written = not (known and known.is_derived)
         if isinstance(node, ast.BoolOp):  # a literal operand keeps its spelling
             is_written = not values.is_edited(values.live_operands(node)[-1])
         if not is_test and (known is None or (is_written and node not in values.folding.known)):

@@ -12,20 +12,22 @@ from codemods.remove_lines import Definition, Lines
 _Import = ast.Import | ast.ImportFrom
 
 
-def spaced(code: str, tree: ast.Module, original: str) -> str:
-    """A file that lacks such lines elsewhere is not kept that way, and stays as it is."""
+def is_spaced(code: str, tree: ast.Module) -> bool:
+    """Whether a file is kept that way."""
+    return not any(_missing(Lines(code), tree.body, 2))
+
+
+def spaced(code: str, tree: ast.Module) -> str:
     lines = Lines(code)
     missing = list(_missing(lines, tree.body, 2))
-    if any("".join(lines.rows[above : below + 1]) in original for above, below, _ in missing):
-        return code
-    for above, _, count in sorted(missing, reverse=True):
+    for above, count in sorted(missing, reverse=True):
         at = lines.starts[above + 1]
         code = code[:at] + lines.newline * count + code[at:]
     return code
 
 
-def _missing(lines: Lines, body: list[ast.stmt], around: int) -> Iterator[tuple[int, int, int]]:
-    """Two lines, and how many more blank ones belong between them."""
+def _missing(lines: Lines, body: list[ast.stmt], around: int) -> Iterator[tuple[int, int]]:
+    """A line, and how many more blank ones belong under it."""
     for statement in body:
         for block in blocks(statement):
             yield from _missing(lines, block, 1)
@@ -37,4 +39,4 @@ def _missing(lines: Lines, body: list[ast.stmt], around: int) -> Iterator[tuple[
             above, below = lines.comments_below(first), lines.first_line(second)
             blank = sum(map(lines.is_blank, range(above + 1, below)))
             if (count := (around if is_definition else 1) - blank) > 0:
-                yield above, below, count
+                yield above, count

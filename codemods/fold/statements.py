@@ -14,6 +14,7 @@ from codemods.fold.scopes import Function, declaration, idle_declarations, repai
 from codemods.fold.text import Edit, Marks, Text
 from codemods.fold.values import Context, Folding, Values
 from codemods.remove import Removals, blocks, remove
+from codemods.remove_items import without_parameters
 
 # What stands in a draft for a statement that goes. With a block, it takes its comments along.
 _GONE = "__folded_away__"
@@ -123,8 +124,17 @@ class _Statements:
                 (text.bare.rindex("@", 0, start), text.starts[after] + len(text.indent(after)), "")
             )
         if isinstance(node, Function):
+            edits += self._without_parameters(node)
             edits += repairs(text, self._values, node)
         return text.spliced(*text.extent(node), edits)
+
+    def _without_parameters(self, node: Function) -> list[Edit]:
+        text, gone = self._text, self._folding.removed.intersection(ast.walk(node.args))
+        gone = {one for one in gone if isinstance(one, ast.arg)}
+        edits = [*without_parameters(text.source, text, node, gone)] if gone else []
+        for start, end, _ in edits:
+            text.drop((start, end))
+        return edits
 
     def _without_last_jump(self, node: Any, edits: list[Edit]) -> list[Edit]:
         """A `return` or `continue` that has come out of a branch to end its block does nothing."""

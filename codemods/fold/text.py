@@ -57,8 +57,9 @@ class Text(Lines):
     def spliced(self, start: int, end: int, edits: Iterable[Edit]) -> str:
         pieces = []
         for first, last, text in sorted(edits, key=lambda edit: edit[:2]):
-            pieces += [self.source[start : max(start, first)], text]
-            start = max(start, last)
+            if first >= start or last > start:  # else it lies within what has gone
+                pieces += [self.source[start : max(start, first)], text]
+                start = last
         return "".join([*pieces, self.source[start:end]])
 
     def bracketed(self, node: ast.expr, parent: ast.AST) -> Span:

@@ -7,9 +7,11 @@ import operator
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 _MAX_LENGTH = 1000  # of a string or container that an operation is given
+_MAX_BITS = 64
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
@@ -22,7 +24,16 @@ _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Is: operator.is_,
     ast.IsNot: operator.is_not,
 }
-_BITWISE = {ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.BitXor: operator.xor}
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+}
 _DISPLAYS: dict[type, Callable[[Any], object]] = {ast.Tuple: tuple, ast.List: list, ast.Set: set}
 _BUILTINS: dict[str, Callable[..., object]] = {
     one.__name__: one for one in (bool, int, float, str, len)
@@ -140,8 +151,9 @@ class Values:
                 return None if truth is None else Known(not truth, _holds(node, self._known))
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant()):
                 return self._applied(operator.neg, [node.operand])
-            case ast.BinOp() if type(node.op) in _BITWISE:
-                return self._applied(_BITWISE[type(node.op)], [node.left, node.right])
+            case ast.BinOp() if type(node.op) in _ARITHMETIC:
+                made = self._applied(partial(_worked_out, node.op), [node.left, node.right])
+                return made and Known(made.value, made.is_derived and _is_bool(made))
             case ast.Compare():
                 return self._applied(
                     lambda *items: _compared(node.ops, items), [node.left, *node.comparators]
@@ -210,6 +222,8 @@ class Values:
                 return self.effects(node.value)
             case ast.NamedExpr() | ast.Await() | ast.Yield() | ast.YieldFrom():
                 return [node]
+        if isinstance(node, ast.BinOp) and self.value(node):
+            return self._effects_of([node.left, node.right])
         is_evaluated = isinstance(node, ast.Call) and self.value(node) is not None
         parts = list(_parts(node.func) if is_evaluated else ())  # type: ignore[attr-defined]
         parts += getattr(node, "args", ()) if is_evaluated else _parts(node)
@@ -257,7 +271,7 @@ class Values:
             given.append(known)
         try:
             result = function(*(one.value for one in given))
-        except (TypeError, ValueError, OverflowError):
+        except (TypeError, ValueError, ArithmeticError):
             return None  # it raises at run time too
         is_endless = isinstance(result, float) and not abs(result) < float("inf")
         return None if is_endless else Known(result, any(one.is_derived for one in given))
@@ -265,6 +279,12 @@ class Values:
 
 def _is_bool(known: Known) -> bool:
     return isinstance(known.value, bool)
+
+
+def _worked_out(op: ast.operator, left: object, right: object) -> object:
+    if not all(isinstance(one, int) and one.bit_length() <= _MAX_BITS for one in (left, right)):
+        raise ValueError("only small integers are worked out")
+    return _ARITHMETIC[type(op)](left, right)
 
 
 def _compared(ops: Sequence[ast.cmpop], items: Sequence[object]) -> bool:

@@ -7,7 +7,6 @@ import re
 import sys
 from collections.abc import Iterator
 
-from codemods.fold.flow import own_nodes
 from codemods.fold.values import Known, is_same
 from migrate.errors import MigrateError
 from migrate.index.facts import Attribute, Name
@@ -19,7 +18,7 @@ from migrate.refactor.retire.flag import Flag, Key, Need, Setting, unknown
 from migrate.refactor.retire.request import Request
 from migrate.refactor.retire.units import Spot
 from migrate.refactor.retire.uses import Read, Store, UseFinder, last_name, removal_of
-from migrate.refactor.retire.variable_flags import defined_by, overrides
+from migrate.refactor.retire.variable_flags import defined_by, note_default, overrides
 from migrate.references.lookup import UnknownSymbolError, find_symbols
 
 _SETTING = re.compile(r"set(_value)?|override|patch|put")
@@ -101,12 +100,8 @@ class _CallFlag:
         flag.symbols = uses.symbols
         own = [one for one in uses.definitions if defined_by(one) in symbols]
         flag.settings += overrides(uses, symbols)
-        for unit, node in own[:1]:
-            results = [one.value for one in own_nodes(node.body) if isinstance(one, ast.Return)]
-            if len(results) == 1 and results[0]:
-                result = Spot(unit, results[0])
-                flag.keys += environment.keys_in(result)
-                flag.default = result, environment.value_unset(result)
+        for definition in own[:1]:
+            note_default(flag, definition)
 
     def of_object(self, symbols: list[Symbol], method: str) -> None:
         """As `Envs.SPEC_V2.get()`. With a key, the object serves other flags too, and stays."""

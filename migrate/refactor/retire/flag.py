@@ -36,12 +36,21 @@ class Need(NamedTuple):
 
 
 class Option(NamedTuple):
-    """An `add_argument` call."""
+    """A command-line option: an `add_argument` call, a decorator, or a command's parameter."""
 
     call: Spot
-    spellings: tuple[str, ...]  # such as "--backend"
+    spellings: dict[str, bool | None]  # such as "--fast"; a switch's with the value that it gives
     dest: str
-    value: object  # what its attribute holds, now that the flag is fixed
+    value: object  # what it is taken to give, now that the flag is fixed
+    parameter: Spot | None = None  # of the command, which goes with it
+
+    @property
+    def typed(self) -> str:
+        return max(
+            self.spellings,
+            key=lambda one: (one.startswith("--"), self.spellings[one] is not False),
+            default=self.dest,
+        )
 
 
 class Key(NamedTuple):

@@ -1,4 +1,4 @@
-"""The argparse options that feed a flag, the reads of what they parse, and who passes them."""
+"""The options that feed a flag, the reads of what they parse, and who passes them."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from functools import cache
 from codemods.fold.values import Known
 from migrate.index.facts import Text
 from migrate.index.symbols import Data, Symbol
+from migrate.refactor.retire.commands import command_option
 from migrate.refactor.retire.environment import parsed, spellings
 from migrate.refactor.retire.flag import Flag, Option, Setting, unknown
 from migrate.refactor.retire.units import Spot
 from migrate.refactor.retire.uses import Read, UseFinder, last_name
 
-_SWITCHES = {"store_true": True, "store_false": False}
+_SWITCHES = {"store_true": True, "store_false": False, "BooleanOptionalAction": True}
 
 
 class Options:
@@ -53,20 +54,30 @@ class Options:
             unit = option.call.unit
             is_inside = any(one[-1] == owner for one in unit.owners(option.call.node))
             is_filled = unit.path == member.path and self._is_filled_by_name(member)
-            if (is_tied and unit.file.has_name(owner)) or is_inside or is_filled:
+            is_unpacked = any(place.path == unit.path for place in self._flag.unpackings)
+            if (is_tied and unit.file.has_name(owner)) or is_inside or is_filled or is_unpacked:
                 self._adopt(option._replace(value=self._flag.value))
+        if self._flag.unpackings and not self._flag.options:
+            how = f"may get to it through the `**` at {self._flag.unpackings[0]}"
+            found = self._with_dest(member.name)
+            self._flag.settings += (Setting(one.call, unknown, how=how) for one in found)
+
+    def adopt_command(self, parameter: Symbol) -> bool:
+        """Whether a parameter is a command's option. If so, both go with the flag."""
+        if option := command_option(self._units, parameter, self._flag.value):
+            self._adopt(option)
+        return option is not None
 
     def finish(self) -> None:
-        for dest, value in {option.dest: option.value for option in self._flag.options}.items():
+        options = self._flag.options
+        for dest, value in {one.dest: one.value for one in options if not one.parameter}.items():
             self._note_parsed(dest, value)
-        for option in self._flag.options:
-            statement = option.call.parent
-            if isinstance(statement, ast.Expr):
+        for option in options:
+            if option.parameter or isinstance(option.call.parent, ast.Expr):
                 self._flag.settings += self._passings(option)
             else:
-                self._flag.settings.append(
-                    Setting(option.call, unknown, how="keeps hold of its option")
-                )
+                how = "keeps hold of its option"
+                self._flag.settings.append(Setting(option.call, unknown, how=how))
 
     def _is_filled_by_name(self, member: Symbol) -> bool:
         """As by `Args(**vars(parsed))`, or by `parse_args(namespace=...)`."""
@@ -140,13 +151,17 @@ class Options:
     def _passings(self, option: Option) -> Iterator[Setting]:
         """The code that puts the option on a command line, which would then be rejected."""
         own = {one.call for one in self._flag.options}
-        if any(one.call not in own for one in self._with_dest(option.dest)):
+        if any(one.call not in own for one in self._with_dest(option.dest)) or self._is_shared(
+            option
+        ):
             return  # it may be meant for the other parser, and is listed as a mention
-        action = _keyword(option.call, "action")
         for spelling in (one for one in option.spellings if one.startswith("--")):
             for spot in spellings(self._units, spelling):
-                if option.call.node not in spot.unit.above(spot.node):
-                    yield self._passing(spot, option, _SWITCHES.get(action))
+                if not any(
+                    isinstance(one, ast.arguments) or one is option.call.node
+                    for one in spot.unit.above(spot.node)
+                ):
+                    yield self._passing(spot, option, option.spellings[spelling])
             for file in self._model.files.load(self._model.search.files_with_text(f"{spelling}=")):
                 for text in map(file.expr, file.facts.texts):
                     if (
@@ -155,6 +170,14 @@ class Options:
                         and text.value.startswith(f"{spelling}=")
                     ):
                         yield self._passing(self._units.spot(file.path, text.at), option, None)
+
+    def _is_shared(self, option: Option) -> bool:
+        """Whether another click or typer command declares the same spelling."""
+        calls = (spot.parent for one in option.spellings for spot in spellings(self._units, one))
+        made = [
+            c for c in calls if isinstance(c, ast.Call) and last_name(c.func).lower() == "option"
+        ]
+        return len(set(made)) > 1
 
     def _passing(self, spot: Spot, option: Option, switch: bool | None) -> Setting:
         node, items = spot.node, getattr(spot.parent, "elts", [])
@@ -170,15 +193,16 @@ class Options:
             known is not None and known.value == option.value and isinstance(spot.parent, ast.List)
         )
         result = Known(self._flag.value) if fits else None
-        return Setting(
-            spot, lambda: result, tuple(removal), f"passes `{option.spellings[-1]}`, which goes"
-        )
+        return Setting(spot, lambda: result, tuple(removal), f"passes `{option.typed}`, which goes")
 
 
 def removals(options: list[Option]) -> Iterator[Spot]:
     """Their statements, and those that make a group which has no other option."""
     for option in options:
         unit, call = option.call
+        if option.parameter:
+            yield from (option.call, option.parameter)
+            continue
         yield Spot(unit, unit.parent(call))
         for path, scope, name in (
             unit.symbols(call.func.value) if hasattr(call.func, "value") else ()
@@ -187,7 +211,7 @@ def removals(options: list[Option]) -> Iterator[Spot]:
             own = sum(
                 unit.symbols(one.call.node.func.value) == unit.symbols(call.func.value)
                 for one in options
-                if one.call.unit is unit
+                if one.call.unit is unit and not one.parameter
             )
             if (
                 path == unit.path
@@ -210,12 +234,16 @@ def _parsed_store(
 
 def _keyword(call: Spot, name: str) -> str:
     given = (keyword.value for keyword in call.node.keywords if keyword.arg == name)
-    return str(getattr(next(given, None), "value", ""))
+    node = next(given, call.node)
+    return str(node.value) if isinstance(node, ast.Constant) else last_name(node)
 
 
 def _option(call: Spot) -> Option:
-    written = tuple(str(one.value) for one in call.node.args if isinstance(one, ast.Constant))
+    written = [str(one.value) for one in call.node.args if isinstance(one, ast.Constant)]
     first = next((one for one in written if one.startswith("--")), written[0] if written else "")
-    return Option(
-        call, written, _keyword(call, "dest") or first.lstrip("-").replace("-", "_"), None
-    )
+    action = _keyword(call, "action")
+    spellings: dict[str, bool | None] = dict.fromkeys(written, _SWITCHES.get(action))
+    if action == "BooleanOptionalAction":
+        spellings |= {f"--no-{one[2:]}": False for one in written if one.startswith("--")}
+    dest = _keyword(call, "dest") or first.lstrip("-").replace("-", "_")
+    return Option(call, spellings, dest, None)

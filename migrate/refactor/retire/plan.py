@@ -31,7 +31,7 @@ def plan_retire(
 
 def planned(model: Model, request: Request, api: ApiLevel | None, *, force: bool) -> Plan:
     folded, result = retired(model, request, api)
-    findings = [*folded.findings, *lost_bindings(folded.units, result.changes)]
+    findings = [*dict.fromkeys([*folded.findings, *lost_bindings(folded.units, result.changes)])]
     if force:
         findings = [
             replace(one, level="warning", way_out="") if one.level == "error" else one

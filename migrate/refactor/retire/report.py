@@ -54,7 +54,7 @@ def as_report(
     gone = [one for one in flag.options if one.call.is_dropped]
     data |= {
         "removed": pruned.removed,
-        "options": [option.spellings[-1] for option in gone],
+        "options": [option.typed for option in gone],
         "mentions": [{"path": one.place.path, "line": one.place.line} for one in mentions],
     }
     files = counted(len({place.path for place in places}), "file")
@@ -62,7 +62,8 @@ def as_report(
     headline += (
         f"{counted(len(places), 'read')} folded, in {files}." if places else "no read to fold."
     )
-    dead = [row["symbol"] for row in pruned.removed if row["kind"] not in ("import", "local")]
+    rows = (row for row in pruned.removed if row["kind"] not in ("import", "local"))
+    dead = list(dict.fromkeys(row["symbol"] for row in rows))
     summary = (
         *_listed("followed", [f"{symbol} = {value!r}" for symbol, value in copies]),
         *_listed("removed", dead),

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from codemods.fold.flow import own_nodes
-from codemods.fold.spacing import spaced
+from codemods.fold.spacing import is_spaced, spaced
 from codemods.fold.statements import Draft, finish, fold
 from codemods.fold.text import Text
 from codemods.fold.values import Folding, Known, Values
@@ -67,7 +67,8 @@ class Unit(Nodes):
     def change(self) -> FileChange:
         code = self.draft.code
         after = finish(code, parse(code))
-        after = spaced(after, parse(after), self.source.code)
+        if is_spaced(self.source.code, self.tree):
+            after = spaced(after, parse(after))
         if not self.source.code.endswith(("\n", "\r")):
             after = after.rstrip("\r\n")
         return FileChange(
@@ -120,6 +121,13 @@ class Unit(Nodes):
         start = start_of(definition)
         scopes = enumerate(self.file.scopes)
         return next((n for n, s in scopes if s.name == definition.name and s.at >= start), 0)
+
+    def defaults(self, args: ast.arguments) -> dict[ast.arg, ast.expr | None]:
+        ordered = [*args.posonlyargs, *args.args]
+        return {
+            **dict(zip(ordered[::-1], args.defaults[::-1], strict=False)),
+            **dict(zip(args.kwonlyargs, args.kw_defaults, strict=True)),
+        }
 
     def symbols(self, node: ast.AST) -> frozenset[Symbol]:
         """What a name or an attribute refers to. Empty unless that is sure to be the project's."""

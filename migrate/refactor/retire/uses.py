@@ -142,11 +142,7 @@ class UseFinder:
         spot = self.units.spot(symbol.path, binding.at)
         if not isinstance(spot.node, ast.arg):
             return field_default(value) if (value := _assignment(spot).value) else None
-        args = spot.parent
-        defaults = {
-            **dict(zip([*args.posonlyargs, *args.args][::-1], args.defaults[::-1], strict=False)),
-            **dict(zip(args.kwonlyargs, args.kw_defaults, strict=True)),
-        }
+        defaults = spot.unit.defaults(spot.parent)
         return spot.to(default) if (default := defaults.get(spot.node)) else None
 
     def _arguments(self, symbol: Symbol) -> Iterator[Store]:
@@ -201,7 +197,7 @@ class UseFinder:
         if isinstance(context, ast.Load):
             uses.reads.append(Read(spot, rivals, outside, _obstacle(spot)))
         elif context is None and not isinstance(spot.node, ast.Global | ast.Nonlocal):
-            uses.reads.append(Read(spot, rivals, outside, "stands in a string or a pattern"))
+            uses.reads.append(Read(spot, rivals, outside, "stands in a doctest or a pattern"))
         elif context and not (isinstance(spot.parent, ast.AnnAssign) and not spot.parent.value):
             is_sure = not rivals and (not outside or isinstance(outside, Data))
             uses.stores.append(_assignment(spot)._replace(is_sure=is_sure))
@@ -253,7 +249,7 @@ def _obstacle(read: Spot) -> str:
         return "may be there to see whether it exists"
     for outer in unit.above(node):
         if isinstance(outer, ast.pattern):
-            return "stands in a string or a pattern"
+            return "stands in a pattern"
         if node in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
             return "stands in an annotation"
         node = outer

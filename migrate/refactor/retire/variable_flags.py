@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterator
 from functools import partial
 
+from codemods.fold.flow import own_nodes
 from migrate.errors import MigrateError
 from migrate.index.symbols import Symbol
 from migrate.refactor.prune.members.deletions import start_of
@@ -43,6 +44,14 @@ def defined_by(definition: Spot) -> Symbol:
     return definition.unit.file.symbol(definition.unit.scope(definition.node))
 
 
+def note_default(flag: Flag, function: Spot) -> None:
+    """What a function or property gives, if it has one `return`."""
+    results = [one.value for one in own_nodes(function.node.body) if isinstance(one, ast.Return)]
+    if len(results) == 1 and results[0]:
+        flag.keys += keys_in(result := function.to(results[0]))
+        flag.default = result, value_unset(result)
+
+
 def overrides(uses: Uses, named: list[Symbol]) -> Iterator[Setting]:
     """The other methods and properties of a flag's family. An abstract one gives no value."""
     for spot in uses.definitions:
@@ -63,19 +72,21 @@ class _VariableFlag:
         self._options, self._seen = Options(finder, flag), set(uses.symbols)
         stores = list(uses.stores)
         if self._kind == "parameter":
-            self._note_unknown_callers(uses.symbols, ())
+            stores = self._given(uses, ())
             if default := finder.default_of(named[0]):
                 flag.default = default, default.value
         elif declaration := self._declaration(named[0], stores):
             stores.remove(declaration)
             self._declare(declaration, stores)
         flag.settings += overrides(uses, named if self._kind == "property" else [])
+        for definition in uses.definitions[:1] if self._kind == "property" else ():
+            note_default(flag, definition)
         for store in stores:
             if not store.is_default or self._kind == "parameter":
                 flag.settings += self._settings(store, ())
         if self._kind in ("field", "class attribute", "attribute"):
-            self._options.adopt_namesake(named[0])
             note_layout(finder, flag, named[0])
+            self._options.adopt_namesake(named[0])
         self._options.finish()
         flag.settings += self._mutations(uses)
 
@@ -111,8 +122,7 @@ class _VariableFlag:
             self._seen.update(uses.symbols)
             flag.symbols += uses.symbols
             flag.reads += uses.reads
-            stores += uses.stores
-            self._note_unknown_callers(uses.symbols, ())
+            stores += self._given(uses, ())
             default = self._finder.default_of(parameter) or default
         self._options.feeds(value)
         flag.keys += keys_in(default)
@@ -126,10 +136,19 @@ class _VariableFlag:
             and last_name(value.node.func).lower() in ("field", "ib")
         )
 
-    def _note_unknown_callers(self, symbols: list[Symbol], via: tuple[Spot, ...]) -> None:
-        for spot, reason in self._finder.unknown_callers(symbols):
-            how = f"may give it any value: `{symbols[0].name}` {reason}"
+    def _given(self, parameter: Uses, via: tuple[Spot, ...]) -> list[Store]:
+        """A parameter's stores. Its unknown callers, or else its option, are noted on the way."""
+        first = parameter.symbols[0]
+        if self._options.adopt_command(first):
+            self.flag.reads += [read for read in parameter.reads if read not in self.flag.reads]
+            # To call a command is to run its parser.
+            return [
+                store for store in parameter.stores if not isinstance(store.spot.node, ast.Call)
+            ]
+        for spot, reason in self._finder.unknown_callers(parameter.symbols):
+            how = f"may give it any value, as `{first.name}` {reason}"
             self.flag.settings.append(Setting(spot, unknown, how=how, via=via))
+        return list(parameter.stores)
 
     def _settings(self, store: Store, via: tuple[Spot, ...]) -> Iterator[Setting]:
         """One for a store, or else one for each place that its value comes from."""
@@ -147,9 +166,8 @@ class _VariableFlag:
         elif source not in self._seen:
             uses = self._finder.of([source])
             self._seen.update(uses.symbols)
-            if self._model.kind(source) == "parameter":
-                self._note_unknown_callers(uses.symbols, (*via, spot))
-            for one in uses.stores:
+            is_parameter = self._model.kind(source) == "parameter"
+            for one in self._given(uses, (*via, spot)) if is_parameter else uses.stores:
                 yield from self._settings(one, (*via, spot))
 
     def _source(self, value: Spot) -> Symbol | None:
