@@ -57,6 +57,7 @@ class Flow:
     def __init__(self, statements: Sequence[ast.stmt]) -> None:
         self._nodes: list[_Node] = []
         self._closures: list[tuple[_Node, list[ast.Name]]] = []
+        self._handlers: list[ast.ExceptHandler] = []
         end = self._node()
         self._entry = self._block(statements, end, _Exits(end, end, end, end))
         for node, reads in self._closures:
@@ -112,6 +113,10 @@ class Flow:
             for other in node.successors:
                 for name in other.live:
                     join((other, name), written.get(name) or (node, name))
+        for handler in self._handlers:  # it deletes whatever its body has assigned to that name
+            for inner in walk(handler.body):
+                if isinstance(inner, Mention) and name_of(inner) == handler.name:
+                    join(inner, handler)
         names: defaultdict[object, str] = defaultdict(fresh)
         for one in {one for node in self._nodes for one in (*node.reads, *node.writes)}:
             setattr(one, "id" if isinstance(one, ast.Name) else "name", names[root(one)])
@@ -247,6 +252,7 @@ class Flow:
             node.unbinds = frozenset([name_of(handler)])
         start = self._node(self._block(handler.body, leaving[0], _Exits(*leaving[1:])))
         start.writes = [handler]
+        self._handlers.append(handler)
         return start
 
 

@@ -16,10 +16,9 @@ from codemods.remove import Removals, remove
 from migrate.index.search import word_pattern
 from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.change import Change
-from migrate.verify.checks.annotations.changes import postpones_annotations
-from migrate.verify.checks.annotations.evaluation import evaluation_fault
 from migrate.verify.comparison import Comparison, Options
 from migrate.verify.extraction import versions
+from migrate.verify.extraction.definitions import without_unreached
 from migrate.verify.extraction.helpers import Caller
 from migrate.verify.extraction.stack import StackReaders
 from migrate.verify.extraction.variables import UnprovenError
@@ -64,8 +63,9 @@ def extractions(comparison: Comparison, change: Change, options: Options) -> Ste
         for how, word in (("extracted", "from"), ("inlined", "into"))
         for row in rows[how]
     ]
-    edits = _without_new_helpers(head, base, _edits(head, extracted), extracted)
-    return Step(summary, base=_edits(base, inlined), head=edits, data=rows)
+    made = without_unreached(base, _edits(base, inlined), _own(inlined, head), are_new=False)
+    undone = without_unreached(head, _edits(head, extracted), _own(extracted, base), are_new=True)
+    return Step(summary, base=made, head=undone, data=rows)
 
 
 def _inverse(renames: RenameMap) -> RenameMap:
@@ -138,7 +138,8 @@ def _proven(
         if _is_only_here(function, other):
             return name not in respelled and (name in names or name not in flat_calls)
         # Outside code may override a method that it knows.
-        return name in names and (name.startswith("_") or not function.block.owner)
+        is_closed = name.startswith("_") or not function.block.owner
+        return name in names and is_closed and _looks_copied(function, flat, renames)
 
     caller = Caller(side, calling, readers, is_helper)
     expected = caller.flattened(calling.node)
@@ -154,6 +155,17 @@ def _proven(
                 needed = {name: file for name, file in borrowed if word_pattern(name).search(text)}
                 return _Flattened(calling, body, helpers, needed)
     raise UnprovenError
+
+
+def _looks_copied(helper: StatementNode, flat: StatementNode, renames: RenameMap) -> bool:
+    """A quick test, since most new calls of an old function are simply new."""
+    return versions.calls_of(helper).keys() <= set(map(renames.applied, versions.calls_of(flat)))
+
+
+def _own(found: Sequence[_Flattened], other: Side) -> list[StatementNode]:
+    """The helpers that the other side lacks."""
+    helpers = dict.fromkeys(helper for one in found for helper in one.helpers)
+    return [helper for helper in helpers if _is_only_here(helper, other)]
 
 
 def _is_only_here(function: StatementNode, other: Side) -> bool:
@@ -205,30 +217,3 @@ def _with_imports(side: Side, file: ParsedFile, found: Sequence[_Flattened]) -> 
     gone = {str(entry) for entry in going}
     aliases = {entry.alias for entry in edited.body.imports if str(entry) in gone}
     return remove(edited.code, edited.tree, Removals(imported=aliases)) if aliases else edited.code
-
-
-def _without_new_helpers(
-    head: Side, base: Side, edits: list[FileChange], found: Sequence[_Flattened]
-) -> list[FileChange]:
-    """A new helper goes too, if defining it does nothing and nothing else may now reach it."""
-    from migrate.refactor.prune.liveness import Liveness
-
-    every = dict.fromkeys(helper for one in found for helper in one.helpers)
-    new = [h for h in every if _is_only_here(h, base) and not _has_faulty_annotation(head, h)]
-    if not new:
-        return edits
-    flat = head.with_tree(head.tree.with_changes(edits))
-    helpers = [versions.functions_of(flat.file(h.file.path))[h.qualified_name, 0] for h in new]
-    liveness = Liveness(flat.model, named=list(map(flat.symbol, helpers)))
-    dead = [one for one in helpers if liveness.is_unreferenced(flat.symbol(one))]
-    changes = {edit.path: edit for edit in edits}
-    for file in dict.fromkeys(helper.file for helper in dead):
-        removals = Removals(statements={helper.node for helper in dead if helper.file is file})
-        after = file.source.text.encode(remove(file.code, file.tree, removals))
-        changes[file.path] = FileChange(file.path, head.tree.read(file.path), after)
-    return list(changes.values())
-
-
-def _has_faulty_annotation(side: Side, helper: StatementNode) -> bool:
-    hints = () if postpones_annotations(helper.file) else helper.skeleton.annotations
-    return any(evaluation_fault(side, helper, hint) for hint in hints if hint)

@@ -177,6 +177,11 @@ class ComputedNames:
     def may_pick_any(self, site: Site) -> bool:
         return site.kind != "set" and self._names(site).is_open
 
+    def picks_blindly(self, site: Site, name: str) -> bool:
+        """Whether a lookup may take a name only because nothing is known of those that it takes."""
+        is_lookup = site.kind == "evaluate" or _name_expressions(site) is not None
+        return is_lookup and not self._names(site).fits(name)
+
     def _is_property(self, symbol: Symbol) -> bool:
         """Setting any other attribute runs nothing."""
         return bool(symbol.scope) and self._model.kind(symbol) == "property"

@@ -47,9 +47,7 @@ class ObjectEscapes:
         cls, name = Class(self._model.files[symbol.path], symbol.scope), symbol.name
         objects, title = self._objects(cls), cls.body.name
         yield from self._to_recipients(cls, name, f"a `{title}`")
-        for escape in [one for one in self._code.objects(cls).escapes if one.is_cut_off][:1]:
-            reason = f"may be used past here, where a `{title}` goes to {escape.reason}"
-            yield doubt_at(escape.file.path, escape.place.line, reason)
+        yield from self.past_the_search(cls)
         for sink in objects.sinks:
             if sink.how == "receiver" and getattr(sink.file.expr(sink.by), "name", "") == name:
                 yield from self._as_receiver(sink, cls, symbol)
@@ -66,6 +64,11 @@ class ObjectEscapes:
             yield from self._computed.on_any_self(name)
         if not name.startswith("_"):
             yield from self._inside_others(cls, name)
+
+    def past_the_search(self, cls: Class) -> Iterator[ReachEdge]:
+        for escape in [one for one in self._code.objects(cls).escapes if one.is_cut_off][:1]:
+            reason = f"may be used past here, where a `{cls.body.name}` goes to {escape.reason}"
+            yield doubt_at(escape.file.path, escape.place.line, reason)
 
     def may_stand_in(self, cls: Class, method: Symbol) -> bool:
         """Whether a class's objects may get the calls that are meant for another's method."""
