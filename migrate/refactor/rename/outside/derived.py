@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 from migrate.findings import Place
 from migrate.flow.nodes import Sink, Slice, Spelling
@@ -13,6 +13,7 @@ from migrate.index.symbols import Data, Symbol
 from migrate.infer.calls import calls_of
 from migrate.infer.values import Class
 from migrate.models import links
+from migrate.models.reflection import LISTERS
 from migrate.refactor.rename.checks.handovers import Handovers
 from migrate.refactor.rename.checks.owners import Owners
 from migrate.refactor.rename.checks.proposal import Proposal
@@ -23,6 +24,8 @@ from migrate.refactor.rename.checks.strings.sources import Source, Sources
 from migrate.refactor.rename.outside.inputs import FLAG, declares_flag, merged, reads_loaded_key
 from migrate.refactor.rename.renamed import RenamedInput
 from migrate.references.model import Model
+
+_FLAG_START = r"""--(?<=["']--)[\w-]*(?:[{%]|["']\s*\+)"""  # of one that is put together
 
 
 class DerivedInputs:
@@ -40,24 +43,59 @@ class DerivedInputs:
         """The definition of which one of these spellings may be made."""
         # Without --strings, a key that is looked up by a name is a refusal already.
         is_checked = kind == "key" and not (self._proposal.respell or self._proposal.everywhere)
-        found = (
-            one for one in (self._of_libraries if is_checked else self._all) if one.kind == kind
-        )
-        return next((one.place for one in found if any(fits(one.old, s) for s in spellings)), None)
+        found = self._of_libraries if is_checked else self._all
+        if kind == "flag" and any(
+            self._model.flag_named(one[2:].replace("-", "_")) for one in spellings
+        ):
+            found = self.known  # a flag that is written out explains what a guess would
+        elif kind == "flag":
+            found = [*found, *self._from_afar]
+        fitting = (one for one in found if any(fits(one.old, text) for text in spellings))
+        return next((one.place for one in fitting if one.kind == kind), None)
 
     @cached_property
     def _all(self) -> list[RenamedInput]:
-        return [*self._of_sources(), *self._of_commands(), *self._of_libraries]
+        sources = [one for name in self._members for one in self._sources.of_name(name)]
+        sources += self._listed_in(self._building_flags)
+        return [*self._made_of(sources), *self._of_commands(), *self._of_libraries]
 
-    def _of_sources(self) -> Iterator[RenamedInput]:
+    @cached_property
+    def _from_afar(self) -> list[RenamedInput]:
+        """One file may list the names, and another make flags of them."""
+        return [*self._made_of(self._listed_in(None))] if self._building_flags else []
+
+    @cached_property
+    def _members(self) -> dict[str, list[Symbol]]:
+        proposal = self._proposal
+        found = {
+            name: [s for s in proposal.members(name) if s.scope >= 0] for name in proposal.by_name
+        }
+        return {name: symbols for name, symbols in sorted(found.items()) if symbols}
+
+    @cached_property
+    def _sources(self) -> Sources:
         proposal, mentions = self._proposal, StringMentions(self._proposal)
         owners = Owners(proposal, mentions)
-        sources = Sources(proposal, mentions, owners, Lookups(proposal, mentions, owners))
-        for name in sorted(filter(proposal.members, proposal.by_name)):
-            for source in sources.of_name(name):
-                if source.origin not in ("literal", "keyword"):
-                    text = Spelling(name, proposal.renames[source.reach.symbol])
-                    yield from self._along(source, self._model.graph.forward(source.starts, text))
+        return Sources(proposal, mentions, owners, Lookups(proposal, mentions, owners))
+
+    @cached_property
+    def _building_flags(self) -> list[str]:
+        return self._model.search.matching(_FLAG_START) if self._members else []
+
+    def _listed_in(self, paths: list[str] | None) -> list[Source]:
+        sites = self._model.sites.of(LISTERS, paths) if self._members else []
+        listing = partial(self._sources.at_listings, sites, is_tied=True)
+        return [source for symbols in self._members.values() for source in listing(symbols)]
+
+    def _made_of(self, sources: list[Source]) -> Iterator[RenamedInput]:
+        """A listing of unknown objects counts only where flags are built."""
+        for source in {
+            (one.starts, one.reach.symbol, one.reach.is_sure): one for one in sources
+        }.values():
+            symbol, is_name = source.reach.symbol, source.origin not in ("literal", "keyword")
+            if is_name and (source.reach.is_sure or source.place.path in self._building_flags):
+                text = Spelling(symbol.name, self._proposal.renames[symbol])
+                yield from self._along(source, self._model.graph.forward(source.starts, text))
 
     def _along(self, source: Source, found: Slice) -> Iterator[RenamedInput]:
         """What is not sure gets a hole, so that it can only cause a refusal."""

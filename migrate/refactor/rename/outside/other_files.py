@@ -24,6 +24,7 @@ _COMMAND = re.compile(
 )
 _ADDRESS = re.compile(r"\w://(?!localhost|127\.|0\.0\.0\.0|\$)[^\s\"'<>`)]*\Z|\buses: *[^.\s]\S*\Z")
 _MODULE_POSITION = r"""Extension\(\s*["']|^\s*(?:from +\.*|c?import +)"""
+_SOURCES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp")  # a build may make or fetch them
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//) ")
 _ENCODED = re.compile(r"[A-Za-z0-9+/=]*")
 _LONGER_THAN_A_PATH = 100  # letters, digits and slashes in a row
@@ -83,7 +84,8 @@ class OtherFiles:
         if ending is None:
             is_last = start is not None and before[: start.start()].endswith("/")
             return is_ending or (is_last and not self._file_names.isdisjoint((whole, f"{whole}/")))
-        return is_ending or whole in self._file_names
+        is_path = start is not None and before[: start.start()].endswith(("/", '"', "'"))
+        return is_ending or whole in self._file_names or (is_path and whole.endswith(_SOURCES))
 
     def _is_read_by(self, package: str, variable: str) -> bool:
         """`WANDB_MODE` is a library's if `wandb` is imported, and its source spells that."""

@@ -124,7 +124,7 @@ class Sources:
 
     def _listings(self, name: str, symbols: list[Symbol]) -> Iterator[Source]:
         """An owner is followed to the listings of unknown objects only if something is at stake."""
-        proposal, model, owners = self._proposal, self._model, self._owners
+        proposal, model = self._proposal, self._model
         near, at_stake, is_tied = {symbol.path for symbol in symbols}, set[str](), False
         if any(model.kind(symbol) not in ("local", "parameter") for symbol in symbols):
             is_kept = any(symbol not in proposal.renames for symbol in model.members_named(name))
@@ -132,7 +132,15 @@ class Sources:
             near |= self._lookups.files_near(name)
             at_stake = self._lookups.fragments.files(name) | self._naming_variables
         sites = model.sites.of(LISTERS, None if is_tied else near | at_stake)
-        for site in (*sites, *(model.sites.handed_on(LISTERS) if is_tied else ())):
+        handed_on = model.sites.handed_on(LISTERS) if is_tied else ()
+        return self.at_listings([*sites, *handed_on], symbols, is_tied=is_tied)
+
+    def at_listings(
+        self, sites: list[Site], symbols: list[Symbol], *, is_tied: bool
+    ) -> Iterator[Source]:
+        """Those of some listings that may hold the name of these symbols."""
+        proposal, model, owners, name = self._proposal, self._model, self._owners, symbols[0].name
+        for site in sites:
             listed = [symbol for symbol in symbols if self._lists(site, symbol)]
             is_needed = is_tied or (site.kind != "table" and any(map(proposal.is_unused, listed)))
             reach = owners.known(site, listed, interprocedural=is_needed) if listed else None
