@@ -124,8 +124,8 @@ class Trial:
             return "BROKE an import"
         if self.passing_tests() != self.passing:
             return "BROKE the tests"
-        verdict = api.verify(self.root, "HEAD", python=str(self.python), allow_api_break=True)
-        errors = verdict.left_over
+        report = api.verify(self.root, "HEAD", python=str(self.python), allow_api_break=True)
+        errors = [one for one in report.findings if one.level == "error"]
         return errors and f"BROKE the gate: {errors[0].place}: {errors[0].message}"
 
 

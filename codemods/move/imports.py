@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from codemods.move import Splice
@@ -63,9 +65,9 @@ def add_import(
         return None
     groups = _groups(lines, run)
     style = style.as_shown_by(groups)
-    for statement in () if in_place or any(addition[1:]) else run:
+    for statement in () if in_place or addition.heading or addition.rows else run:
         if _may_join(statement, spec, style):
-            return _joined(source, lines, statement, spec, style)
+            return _joined(source, lines, statement, addition, style)
     indent = lines.indent(run[0].lineno)
     rows = [*addition.rows] or style.rendered([spec], indent, addition.comment)
     rows = [*(indent + row for row in (*addition.heading, rows[0])), *rows[1:]]
@@ -167,19 +169,31 @@ def _may_join(statement: ImportStatement, spec: ImportSpec, style: ImportStyle) 
 
 
 def _joined(
-    source: str, lines: Lines, statement: ImportStatement, spec: ImportSpec, style: ImportStyle
+    source: str, lines: Lines, statement: ImportStatement, addition: Addition, style: ImportStyle
 ) -> Splice:
     start, end = lines.span(statement)
-    text, specs = source[start:end], specs_of(statement)
+    text, specs, spec = source[start:end], specs_of(statement), addition.spec
     is_sorted = specs == sorted(specs, key=style.name_key)
     position = sum(not is_sorted or style.name_key(one) <= style.name_key(spec) for one in specs)
+    own, indent = trailing(lines, statement), lines.indent(statement.lineno)
+    comment = (
+        ""
+        if addition.comment in (own, "") or addition.comment in text.split("\n")[0]
+        else addition.comment
+    )
     if "#" in text or text.removesuffix(")").rstrip().endswith(","):
         from codemods.move.add_names import with_imported
 
-        return start, end, with_imported(text, position, spec.name or "", spec.alias)
-    specs.insert(position, spec)
-    rows = style.rendered(specs, lines.indent(statement.lineno), trailing(lines, statement))
-    return start, lines.end_of(statement.end_lineno or 0), lines.newline.join(rows)
+        text = with_imported(text, position, spec.name or "", spec.alias)
+    else:
+        specs.insert(position, spec)
+        style = replace(style, line_length=0, grid=False) if comment else style
+        text = lines.newline.join(style.rendered(specs, indent, own))
+        end = lines.end_of(statement.end_lineno or 0)
+    if comment:  # it is the name's own, so it stands on that one's line
+        alone = rf"(?m)(?<=\s){re.escape(spec.item)},?(?=\r?$)"
+        text = re.sub(alone, lambda found: f"{found[0]}  {comment}", text, count=1)
+    return start, end, text
 
 
 def _after(lines: Lines, statement: ast.stmt, rows: Sequence[str]) -> Splice:

@@ -108,7 +108,7 @@ def attempt(before: Version, request: Request, adjustments: Adjustments, *, alon
         result.doubled |= transfer.needs.doubled
         result.scratch.update(((path, name), target) for name in transfer.contents.scratch)
         result.needed += (Symbol(path, 0, name) for name in needed_by(transfer.contents))
-        result.findings += drafts.findings
+        result.findings += (*drafts.findings, *drafts.notes())
         if any(finding.rule == "inseparable" for finding in drafts.findings):
             break
         result.contents.update(drafts.results(drafts[path].original.lines.newline))
@@ -130,7 +130,7 @@ def _move_modules(result: Attempt, adjustments: Adjustments) -> None:
     modules = result.version().model.modules
     drafts = Drafts(result.before, adjustments, Spelling(modules))
     ModuleMove(drafts, request.symbols, result.paths, modules).edit()
-    result.findings += drafts.findings
+    result.findings += (*drafts.findings, *drafts.notes())
     result.contents.update(drafts.results("\n"))
 
 

@@ -9,9 +9,6 @@ from migrate.findings import Finding, Place, Report, counted
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.move.attempt import Attempt
 from migrate.refactor.move.checks.home import logs_by_module
-from migrate.refactor.move.editing.draft import UNUSED
-from migrate.refactor.rename.notices import is_exported
-from migrate.refactor.rename.renamed import describe
 from migrate.resolve.namespaces import module_symbol
 
 
@@ -45,7 +42,7 @@ def rows_of(attempt: Attempt) -> Iterator[Row]:
 
 
 def notices(attempt: Attempt, rows: Sequence[Row], *, alias: bool) -> Iterator[Finding]:
-    model, relocation = attempt.before.model, attempt.relocation
+    relocation = attempt.relocation
     check = "Check whatever reads that output."
     for row in rows:
         module = row.new.partition(":")[0]
@@ -77,25 +74,14 @@ def notices(attempt: Attempt, rows: Sequence[Row], *, alias: bool) -> Iterator[F
                     message,
                     "Delete it, if nothing imports it.",
                 )
-    for path, data in attempt.contents.items():
-        old = model.tree.read(path).splitlines() if path in model.tree else []
-        for line, row_text in enumerate(data.splitlines(), 1):
-            if (
-                row_text.endswith(UNUSED.encode())
-                and row_text not in old
-                and not path.endswith("__init__.py")
-            ):
-                message = (
-                    "this import is unused here, and stays for its effect or for other modules"
-                )
-                yield Finding(
-                    "note", "kept-import", Place(relocation.new_path(path), line), message
-                )
 
 
 def _is_api(attempt: Attempt, symbol: Symbol) -> bool:
-    model = attempt.before.model
-    return any(is_exported(model, one) for one in describe(model, {symbol: symbol.name}, {}))
+    """Under its old path. One that a package passes on is still there."""
+    liveness = attempt.before.liveness
+    if symbol.scope == MODULE_ITSELF:
+        return liveness.is_api(symbol)
+    return bool(liveness.graph.api_reach.export(symbol))
 
 
 def _is_empty(attempt: Attempt, path: str) -> bool:

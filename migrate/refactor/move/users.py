@@ -153,6 +153,7 @@ class Users:
             if not self._receivers.is_free(file, spec):
                 spec = spec._replace(alias=f"_{(spec.name or spec.module).rpartition('.')[2]}")
             draft.add(spec, entry, comment=UNUSED)
+            draft.kept.append(entry)
         return True
 
     def _spec(

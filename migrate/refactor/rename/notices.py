@@ -45,7 +45,7 @@ def notices(
         is_aliased = any(
             one.old == name.replace(":", ".").rpartition(".")[2] for name in entry.alias_only
         ) or (entry.alias and not entry.alias_only)
-        if not is_aliased and is_exported(model, one):
+        if not is_aliased and _is_exported(model, one):
             message = f"`{model.describe(one.symbol)}` is exported, so outside callers will break"
             yield Finding(
                 "warning",
@@ -68,7 +68,7 @@ def _is_in_enum(model: Model, one: Renamed) -> bool:
     return model.types.members.is_enum(Class(model.files[one.symbol.path], one.symbol.scope))
 
 
-def is_exported(model: Model, one: Renamed) -> bool:
+def _is_exported(model: Model, one: Renamed) -> bool:
     """Whether it is public in a package that is built, or offered by `__all__` or `__init__.py`."""
     path, parts = one.symbol.path, [*one.owner, one.old]
     if one.kind in ("local", "import") or one.symbol.scope == NO_CLASS:

@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterator
 
 from migrate.findings import Finding, Place
-from migrate.index.facts import Attribute, Call, Mapping, Name, Operation, children
+from migrate.index.facts import Attribute, Call, Name, Operation, children
 from migrate.index.file import File
 from migrate.index.outline import is_special
 from migrate.index.symbols import Symbol
 from migrate.refactor.move.checks.copies import LOGGER_MAKERS
+from migrate.refactor.move.checks.neighbours import neighbours
 from migrate.refactor.move.checks.relocation import Located, Moved, Relocation, refusal
 from migrate.refactor.move.checks.tests import test_faults
 from migrate.refactor.rename.checks.stored_keys import celery, django
@@ -164,22 +165,9 @@ def _named_apart(model: Model, module: str, name: str) -> Iterator[Place]:
     quoted = model.search.matching(rf"[\"']{name}[\"']", model.search.files_containing(name))
     for file in model.files.load(model.search.matching(rf"{re.escape(stem)}[\"']", quoted)):
         for index in (index for index in file.facts.texts if file.text(index) == name):
-            for text in map(file.text, _neighbours(file, index)):
+            for text in map(file.text, neighbours(file, index)):
                 is_near = module.startswith(posixpath.dirname(file.path))
                 if text and (
                     text == dotted or (is_near and dotted.endswith(f".{text.lstrip('.')}"))
                 ):
                     yield Place(file.path, file.line(index))
-
-
-def _neighbours(file: File, index: int) -> Iterator[int]:
-    """What stands in one call, tuple or entry of a table with an expression, or with its list."""
-    for held in (index, *file.parents(index)):
-        for user in map(file.exprs.__getitem__, file.parents(held)):
-            if type(user) is Mapping:
-                pairs = zip(user.keys, user.values, strict=True)
-                yield from (
-                    one for pair in pairs if held in pair for one in pair if one is not None
-                )
-            elif held == index or type(user) is Call:
-                yield from children(user)

@@ -13,6 +13,7 @@ from migrate.flow.nodes import Sink
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.values import Module
+from migrate.refactor.move.checks.neighbours import neighbours
 from migrate.refactor.prune.dynamic.computed_names import ComputedNames
 from migrate.refactor.prune.dynamic.ties import Ties
 from migrate.refactor.prune.liveness import Liveness
@@ -33,6 +34,24 @@ class Lookups(Ties):
         yield from self._names.edges(symbol)
         if self._is_taken_from_any(symbol.name):
             yield from self._loads.asking_for(symbol.path, symbol.name)
+
+    def opened(self, module: str) -> list[ReachEdge]:
+        """The doubts about all of a module's names, less the strings that say what is wanted."""
+        named = self._loads.named(module)
+        found = self._loads.opened(module)
+        return [edge for edge in found if not (edge in named and self._is_specific(edge, module))]
+
+    def _is_specific(self, edge: ReachEdge, module: str) -> bool:
+        """As `("pkg.mod", "Name")` and `["-m", "pkg.mod"]` are."""
+        model = self._model
+        file = model.files.get(edge.path) if edge.path.endswith(".py") else None
+        dotted, members = model.modules.name(module), model.files[module].scopes[0].bindings
+        return file is not None and any(
+            other == "-m" or other in members
+            for index in file.facts.texts
+            if file.text(index) == dotted and file.line(index) == edge.line
+            for other in map(file.text, neighbours(file, index))
+        )
 
     def paths(self, symbol: Symbol) -> set[str]:
         return self._paths(symbol)

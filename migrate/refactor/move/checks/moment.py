@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 
-from migrate.effects.footprints import Footprint, can_be_lost, can_intrude, in_common
+from migrate.effects.footprints import Change, Footprint, can_be_lost, can_intrude, in_common
 from migrate.effects.needs import ImportNeeds
 from migrate.effects.preparation import prepares
 from migrate.findings import Finding, Place
@@ -113,11 +113,13 @@ def _input_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
     if not name:
         return
     along = {one for other in relocation.statements for one in other.old.names}
-    parts = name.split(".")
+    parts, words = name.split("."), _words(before, old)
     for version, other in _passed(relocation, moved):
         changes = can_intrude(version.footprints.of_statement(other.file, other.number))
         is_rebound = parts[0] in other.names and len(other.file.bindings_of(parts[0], 0)) > 1
-        if is_rebound or any(_may_change(one.kind, one.name, parts, along) for one in changes):
+        if is_rebound or any(
+            _may_change(one, relocation, words, parts[0] in along) for one in changes
+        ):
             clause = f"reads `{name}`, which the statement at {other.place} may change"
             yield _fault(moved, clause, (other.place, "would run on its other side"))
     if "environ" in name or "getenv" in name:
@@ -130,11 +132,20 @@ def _input_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
                 yield _fault(moved, f"reads `{name}`, which importing {path} changes")
 
 
-def _may_change(kind: str, changed: str, read: list[str], along: set[str]) -> bool:
-    """What moves with the statement can only have been changed by its own name."""
-    if read[0] in along:
-        return kind == "variable" and changed == read[0]
-    return kind in ("variable", "process")
+def _words(version: Version, one: Located) -> set[str]:
+    """The names under which a statement may get at a variable."""
+    names = ImportNeeds(version.model, one.file).of([one.number])
+    imported = (entry.name or "" for entry in one.file.renaming_imports if entry.bound in names)
+    return {*names, *imported, *map(one.file.last_name, one.span)}
+
+
+def _may_change(change: Change, relocation: Relocation, words: set[str], is_along: bool) -> bool:
+    """A third module's variable may also be read by a function that the statement calls."""
+    if change.kind == "variable" and (
+        is_along or relocation.new_path(change.path) in relocation.ends
+    ):
+        return change.name in words
+    return change.kind in ("variable", "process") and not is_along
 
 
 def _preparation_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:

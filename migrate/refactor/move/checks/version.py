@@ -52,7 +52,7 @@ class Version:
         if not name.startswith("_"):
             # Code that is merely told a module's name asks it for names that it already had.
             loads = graph.module_loads
-            edges += loads.opened(path) if is_sought else loads.loaded(path, only_open=True)
+            edges += self._lookups.opened(path) if is_sought else loads.loaded(path, only_open=True)
         return f"it {edges[0].reason} ({self.liveness.place(edges[0])})" if edges else ""
 
     def is_walked(self, path: str) -> bool:

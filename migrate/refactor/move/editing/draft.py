@@ -69,6 +69,7 @@ class Draft:
         self.exported: list[str] = []
         self.unexported: set[int] = set()  # strings of `__all__`
         self.redirected: dict[int, list[ImportSpec]] = {}  # by `Import.at`; none drops the name
+        self.kept: list[Import] = []  # nothing here uses them any more, and they stay
         self._marked: list[Import] = []
         self._wanted: list[_Wanted] = []
         self._beside: defaultdict[int, list[ImportSpec]] = defaultdict(list)
@@ -86,6 +87,7 @@ class Draft:
     def mark(self, entry: Import) -> None:
         """Tell linters that an import is meant, though nothing here uses it."""
         self._marked += [entry] * (not self._is_inline(entry))
+        self.kept.append(entry)
 
     def add(
         self, spec: ImportSpec, near: Import | None = None, *, guard: str = "", comment: str = ""

@@ -91,6 +91,17 @@ class Drafts:
         reached = loading.reached(loading.of_entries(path, [entry]), [path]) if wanted else ()
         return not wanted.isdisjoint(reached)
 
+    def notes(self) -> Iterator[Finding]:
+        for path, draft in sorted(self._drafts.items()):
+            for entry in draft.kept:
+                message = (
+                    "this import is no longer used here, and stays for its effect or for others"
+                )
+                way_out = "Delete it if nothing counts on that."
+                yield Finding(
+                    "note", "kept-import", self.model.place(path, entry.at), message, way_out
+                )
+
     def results(self, newline: str) -> Iterator[tuple[str, bytes]]:
         """The new bytes of each file that has edits. An empty one gets this line end."""
         for path, draft in sorted(self._drafts.items()):
