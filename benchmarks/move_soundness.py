@@ -34,7 +34,10 @@ SUITES = {
 }
 # Each module is imported by a process of its own, forked before anything of the library is.
 IMPORT_EACH = """
-import dataclasses, enum, importlib, inspect, os, re, sys, typing
+import compileall, dataclasses, enum, importlib, inspect, os, py_compile, re, sys, typing
+for path in sys.argv.pop(1).split(","):
+    mode = py_compile.PycInvalidationMode.CHECKED_HASH
+    compileall.compile_file(path, force=True, quiet=2, invalidation_mode=mode)
 for name in sys.argv[1:]:
     if not os.fork():
         try:
@@ -92,16 +95,21 @@ class Trial:
         self.root, self.name, self.is_quick, self.python = root, name, is_quick, interpreter()
         for command in ("init -q", "add -A", "-c user.name=a -c user.email=a@b.c commit -qm base"):
             run(root, "git", *command.split())
+        (root / ".git/info/exclude").write_text("__pycache__\n")
         self.project = self.open()
-        self.unimportable, self.passing = self.failing_imports(), self.passing_tests()
+        self.unimportable = self.failing_imports(self.project.tree.python_paths())
+        self.passing, self.stale = self.passing_tests(), ()
 
     def open(self):
         return api.open_project(self.root, python=str(self.python))
 
-    def failing_imports(self):
+    def failing_imports(self, changed):
+        """The changed files are compiled first, so that no process has to do that again."""
         model = Model(self.open())
         names = map(model.modules.name, own_files(model, self.name))
-        failing = run(self.root, self.python, "-c", IMPORT_EACH, *names).stdout.split()
+        failing = run(
+            self.root, self.python, "-c", IMPORT_EACH, ",".join(changed), *names
+        ).stdout.split()
         return {name.rpartition(".")[2] for name in failing}
 
     def passing_tests(self):
@@ -115,12 +123,13 @@ class Trial:
             return plan.refusals[0].rule, plan.refusals[0].way_out
         api.apply(self.project, plan)
         try:
-            return self.fault() or "moved", ""
+            return self.fault(plan.paths) or "moved", ""
         finally:
             api.undo(self.root)
 
-    def fault(self):
-        if self.failing_imports() - self.unimportable:
+    def fault(self, paths):
+        changed, self.stale = {*paths, *self.stale}, paths
+        if self.failing_imports(changed) - self.unimportable:
             return "BROKE an import"
         if self.passing_tests() != self.passing:
             return "BROKE the tests"

@@ -114,7 +114,7 @@ class Footprints:
                 break
             if not outline.is_script_code(inner):
                 kind = outline.statements[inner].kind
-                found.update([Change("failure")] if kind == "Raise" else ())
+                found.update([Change("failure")] if kind in ("Raise", "Assert") else ())
                 if kind in DEFINITIONS and inner in outline.makes:
                     found.update(self._of_definition(file, outline.body_of(inner)))
         running = file.outside_of(_LATER, range(statement.first, statement.last), statement.scope)

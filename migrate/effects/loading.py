@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import takewhile
 
 from migrate.effects.cycles import ImportCycles
 from migrate.effects.imports import LIBRARY, ImportEffects
-from migrate.index.facts import Import
+from migrate.index.facts import Import, line_of
 from migrate.infer.program import Program
+from migrate.models.liveness import PLATFORM_MODULES
 
 _BATCH = 8  # files; a search that ends early should not have parsed many more than it needed
 
@@ -36,6 +38,17 @@ class Loading:
             for module in reversed(self._imports.loaded_by(path, entry))
         )
         return [m for m in dict.fromkeys(found) if not m.startswith(LIBRARY) and m != path]
+
+    def absent_libraries(self, path: str) -> set[str]:
+        """Those that a module always imports, and that are not installed or not on every system."""
+        file, found = self._program.files.get(path), set()
+        for entry in self._cycles.running_imports(path):
+            top = entry.module.partition(".")[0]
+            is_library = not (entry.level or self._program.modules.resolve(path, top))
+            if file and is_library and not file.is_conditional(line_of(entry.start)):
+                is_there = top in sys.stdlib_module_names or self._program.library.is_installed(top)
+                found.update([top] * (top in PLATFORM_MODULES or not is_there))
+        return found
 
     def reached(self, starts: Iterable[str], without: Collection[str] = ()) -> Iterator[str]:
         """All that may run with these, nearest first. Files are parsed as the search goes on."""

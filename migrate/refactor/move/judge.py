@@ -53,7 +53,7 @@ def other_faults(attempt: Attempt) -> Iterator[Finding]:
     yield from bindings.moved_code_faults(relocation, attempt.doubled)
     for path, names in _disturbed(attempt).items():
         yield from bindings.file_faults(relocation, path, names - attempt.doubled)
-    for path in sorted(relocation.ends) if attempt.names else ():
+    for path in sorted({*attempt.names, attempt.request.target}) if attempt.names else ():
         yield from bindings.early_reads(relocation, path)
         old, new = (version.model.files.get(path) for version in (attempt.before, relocation.after))
         for line, message in imports.newly_needed_too_early(old, new) if new else ():

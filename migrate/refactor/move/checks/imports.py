@@ -51,6 +51,12 @@ def _faults(
         if gained := can_intrude(_own(relocation, module)):
             message = f"{subject} now runs {module}, which has an effect: it {gained[0]}"
             yield LoadFault("gained", module, message)
+        elif absent := sorted(_absent(relocation, module)):
+            # Where a library was missing before too, the environment is not the project's.
+            olds = (relocation.old_path(path), *played)
+            if not any(map(relocation.before.loading.absent_libraries, olds)):
+                message = f"{subject} now runs {module}, which needs `{absent[0]}`"
+                yield LoadFault("gained", module, message)
     start = len(common_start(before, after))
     stop = len(after) - len(common_start(before[::-1], after[::-1]))
     for number, second in enumerate(window := after[start:stop]):
@@ -71,12 +77,18 @@ def _may_matter(relocation: Relocation, path: str, was: Sequence[str], now: Sequ
         return False
     passed = was[len(start) : len(was) - len(common_start(was[::-1], now[::-1]))]
     after.model.files.load(passed)
+    gains = not set(was).issuperset(_without_new(relocation, now))
     reached = after.loading.reached(shifted, [path, *start])
-    is_loud = any(_own(relocation, module) for module in reached) or any(
-        _prepares(_own(relocation, module)) for module in passed
-    )
+    is_loud = any(
+        _own(relocation, m) or (gains and _absent(relocation, m)) for m in reached
+    ) or any(_prepares(_own(relocation, module)) for module in passed)
     shifted = {*_without_new(relocation, sorted(shifted))}
     return is_loud and bool(after.loading.unreached(start, shifted, path))
+
+
+def _absent(relocation: Relocation, module: str) -> set[str]:
+    """The libraries that it needed before, and that may not be there."""
+    return relocation.before.loading.absent_libraries(relocation.old_path(module))
 
 
 def _prepares(footprint: Footprint) -> bool:

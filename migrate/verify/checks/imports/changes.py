@@ -361,7 +361,10 @@ class _Imports:
         plain = self._old_loads([entry for entry in before if not entry.block.parent])
         for load, entry in now.items():
             may_fail = load in guarded if _matters(load) else not self._is_portable(load.name)
-            if may_fail and not entry.block.parent and load not in plain:
+            has_begun = load.name in self._head.import_time.imports.with_packages(
+                entry.block.file.path
+            )
+            if may_fail and not (entry.block.parent or has_begun or load in plain):
                 if load in guarded or not self._has_travelled(entry):
                     self._change.flag(
                         "import", entry.place, f"`{entry}` now always runs", KEEP_IMPORT
