@@ -68,7 +68,7 @@ def verify(comparison: Comparison, options: Options | None = None) -> Verdict:
             gc.collect()  # the models of earlier tries, should the caller have turned that off
             further = guess.taken(stepped)
             other = _judge(further, options, [*judgement.steps, guess])
-            if other.errors < judgement.errors:
+            if other.errors < judgement.errors + bool(guess.findings):  # which then say more
                 stepped, judgement = further, other
     with without_collection():
         return verdict_of(comparison, judgement, options.accept)

@@ -108,12 +108,14 @@ def match_definitions(matcher: Matcher[StatementNode]) -> None:
     matcher.by(lambda s: type(s.node) if isinstance(s.node, DEFINITIONS) else None, _likeness, 0.6)
     matcher.by(lambda s: None if s.name else ast.dump(s.node))
     matcher.by(lambda s: _without_levels(s) if s.blocks and not s.name else None)
+    matcher.by(lambda s: _slot(s) if isinstance(s.node, DEFINITIONS) else None, _like_built, 0.8)
 
 
 def match_loosely(matcher: Matcher[StatementNode]) -> None:
     """Pair statements that are merely alike, so that a report can show what changed in them."""
     matcher.by(lambda s: None if isinstance(s.node, DEFINITIONS) else type(s.node), _likeness, 0.5)
     matcher.by(lambda s: None if s.name else (type(s.node), s.position))
+    matcher.by(lambda s: _slot(s)[1:] if s.block.is_local else None, _like_built, 0.8)
 
 
 def out_of_order(
@@ -185,6 +187,16 @@ def _lost_members(old: StatementNode, new: StatementNode) -> float:
 def _likeness(old: StatementNode, new: StatementNode) -> float:
     names = SequenceMatcher(None, old.name or "", new.name or "").ratio()
     return _overlap(_words(old.text), _words(new.text)) + names / 10
+
+
+def _slot(statement: StatementNode) -> tuple[object, ...]:
+    return statement.file.path, statement.position, type(statement.node)
+
+
+def _like_built(old: StatementNode, new: StatementNode) -> float:
+    """Whatever its names are, as when a small function is renamed throughout and edited."""
+    before, after = (Counter(type(n).__name__ for n in ast.walk(s.node)) for s in (old, new))
+    return _overlap(before, after)
 
 
 def _words(text: str) -> Counter[str]:

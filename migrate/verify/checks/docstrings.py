@@ -43,9 +43,9 @@ def check_docstrings(change: Change) -> None:
             return "the docstring changes, and code reads it"
         return ""
 
-    for pair in change.alignment.pairs:
+    for pair in (*change.alignment.pairs, *change.alignment.altered):
         new = pair.new
-        if isinstance(new.node, DEFINITIONS):
+        if isinstance(new.node, DEFINITIONS) and isinstance(pair.old.node, DEFINITIONS):
             is_read = partial(introspection.of_definition, new)
             if reason := fault(pair.old.node, new.node, new.file, is_read):
                 change.flag("docstring", new.place, reason)

@@ -93,7 +93,7 @@ class Blame:
         return [Edit(file.path, range(row, row + 1), self._change.rename_map.applied(line))]
 
     def _one_import(self, finding: Finding, old: ParsedFile, new: ParsedFile) -> list[Edit]:
-        """The import that came or went, if the finding names it."""
+        """The import that the finding names, with any other of that name that came or went."""
         quoted = set(re.findall(r"`([^`]+)`", finding.message)[:1])
 
         def named(file: ParsedFile, other: ParsedFile) -> list[ImportNode]:
@@ -106,6 +106,7 @@ class Blame:
                 and has_own_lines(file, entry.node)
             ]
 
+        quoted |= {entry.name for entry in (*named(old, new), *named(new, old))} - {"*"}
         went = [entry for entry in named(old, new) if not entry.typing_only]
         return [
             *without_names(new, named(new, old)),

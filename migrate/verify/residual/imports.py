@@ -51,7 +51,8 @@ def mended(
     ]
     yield from without_names(reverted, dropped)
     bound |= {entry.name for entry in reverted.imports if entry not in dropped}
-    wanted = read - bound - (_names(head)[0] - {entry.name for entry in dropped})
+    head_read, head_bound = _names(head)
+    wanted = read - bound - (head_read - head_bound - {entry.name for entry in head.imports})
     missing = {e.name: e for file in sources for e in file.global_imports if e.name in wanted}
     row = _below_imports(reverted)
     for rank, entry in enumerate(missing.values()):

@@ -19,7 +19,7 @@ from migrate.verify.steps.step import Step
 DECLARED: tuple[Callable[[Comparison, Options], Iterable[Step]], ...] = (retired_flags,)
 
 # Those that are guessed from a comparison that left something over. Each is tried once, and is
-# kept if it leaves fewer errors.
+# kept if it leaves fewer errors, or as many and explains them.
 INFERRED: tuple[Callable[[Comparison, Change, Options], Step | None], ...] = (
     recorded_renames,
     uses_of_aliases,

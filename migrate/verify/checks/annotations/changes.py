@@ -123,7 +123,7 @@ class Annotations:
             if is_lost and not self._change.is_unsettled(before, after):
                 tokens.report_mismatch(pair, old, new, before, after)
                 return True
-            return self._change.is_unsettled(before, after)
+            return tokens.is_shown_elsewhere(pair, old, new, before, after)
         is_plain = len(old.names) == before.length or old.names == new.names
         must_match = not is_plain and (_is_evaluated(pair.new) or self._is_read(pair))
         tokens.swap_along(pair, old, new, before, "member" if must_match else "hint")

@@ -12,14 +12,17 @@ from migrate.index.symbols import Symbol
 from migrate.resolve.modules import stem_of
 from migrate.resolve.referents import Referent, module_names
 from migrate.verify.align.alignment import Alignment, Pair
+from migrate.verify.align.matching import Matcher
 from migrate.verify.align.skeletons import (
     DEFINITIONS,
+    FUNCTIONS,
     DottedName,
     Identifier,
     StringLiteral,
+    Token,
     bound_by,
 )
-from migrate.verify.align.statements import ParsedFile
+from migrate.verify.align.statements import ParsedFile, StatementNode
 from migrate.verify.change import Change
 from migrate.verify.checks.annotations.changes import Annotations, postpones_annotations
 from migrate.verify.checks.copied import note_copies
@@ -64,6 +67,11 @@ def check_bindings(change: Change) -> None:
     for pair in alignment.altered:
         if pair.old.name and pair.new.name and isinstance(pair.old.node, DEFINITIONS):
             tokens.swap(pair, pair.old.node, pair.old.name, pair.new.name, "definition")
+        for was, now in _edited_bindings(pair):
+            if site := bound_by(was):
+                tokens.swap(pair, site, was.value, now.value, "definition")
+            elif isinstance(was, DottedName) and isinstance(now, DottedName):
+                tokens.swap(pair, was.nodes[-1], was.names[-1], now.names[-1], "member")
     annotations.check_declarations()
 
 
@@ -150,8 +158,33 @@ def _tie_nodes(change: Change) -> None:
                     change.nodes[old.nodes[0]] = new.nodes[0]
             elif isinstance(old, Identifier) and isinstance(new, Identifier):
                 change.nodes[old.node] = new.node
+    for pair in alignment.altered:
+        tied = ((bound_by(old), bound_by(new)) for old, new in _edited_bindings(pair))
+        change.nodes.update((old, new) for old, new in tied if old and new)
     change.unsettled.update(s for pair in alignment.altered for s in (pair.old, pair.new))
     change.unsettled.update(alignment.added)
+
+
+def _edited_bindings(pair: Pair) -> list[tuple[Token, Token]]:
+    """What an edited statement binds, before and after: by name, or else as it seems renamed."""
+
+    def binds(statement: StatementNode, token: Token) -> bool:
+        if isinstance(token, DottedName) and token.names[:-1] == ("self",):
+            return isinstance(token.nodes[-1].ctx, ast.Store)
+        return bound_by(token) not in (None, statement.node)
+
+    def is_absent(token: Token, other: StatementNode) -> bool:
+        around = other if isinstance(other.node, FUNCTIONS) else other.block.owner
+        is_local = around and isinstance(around.node, FUNCTIONS) and bound_by(token)
+        code = around.text if around and is_local else other.file.code
+        return not re.search(rf"(?<![\w'\"]){re.escape(token.value)}\b(?![\'\"])", code)
+
+    old, new = ([t for t in s.skeleton.tokens if binds(s, t)] for s in (pair.old, pair.new))
+    matcher = Matcher(old, new).by(lambda token: token.value)
+    went = [token for token in matcher.old if is_absent(token, pair.new)]
+    came = [token for token in matcher.new if is_absent(token, pair.old)]
+    renamed = zip(went, came, strict=False)
+    return [*matcher.pairs, *((a, b) for a, b in renamed if bool(bound_by(a)) == bool(bound_by(b)))]
 
 
 def _rebound_names(change: Change) -> dict[ParsedFile, set[str]]:

@@ -73,6 +73,18 @@ class TokenComparer:
         change = self._change
         return change.base.referent(pair.old.file, old), change.head.referent(pair.new.file, new)
 
+    def is_shown_elsewhere(
+        self, pair: Pair, old: DottedName, new: DottedName, before: Referent, after: Referent
+    ) -> bool:
+        """Whether a use only follows a binding that is left over, so that reading that will do."""
+        change = self._change
+        if old.names != new.names and not self._is_renamed_to(before, new):
+            return False
+        homes = {pair.new.file.path, *(change.new_path(b.symbol.path) for b in before.bindings)}
+        near = Referent(tuple(b for b in after.bindings if b.symbol.path in homes))
+        is_tied = not set(change.carried(before)).isdisjoint(change.identities(after))
+        return change.is_unsettled(before, after if is_tied else near)
+
     def corresponds(
         self, old: DottedName, new: DottedName, before: Referent, after: Referent
     ) -> bool:
@@ -150,7 +162,7 @@ class TokenComparer:
             return
         if not self.corresponds(old, new, before, after):
             is_followed = follows_member(change, pair, old, before, after)
-            if not (is_followed or change.is_unsettled(before, after)):
+            if not (is_followed or self.is_shown_elsewhere(pair, old, new, before, after)):
                 self.report_mismatch(pair, old, new, before, after)
             return
         self.swap_along(pair, old, new, before, "member")
