@@ -1,13 +1,17 @@
 import random
 import runpy
-from itertools import islice
 from pathlib import Path
 
-BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "gate_mutants.py"))
+import pytest
+
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 
-def test_clean_renames_pass_and_no_mutant_does(tmp_path, isolated):
-    BENCHMARK["copy_package"]("tomllib", tmp_path / "project")
-    results = list(islice(BENCHMARK["mutants"](tmp_path / "project", random.Random(0)), 24))
-    assert {mutant.kind for mutant in results} == {"none", *BENCHMARK["KINDS"]}
-    assert [mutant for mutant in results if mutant.passed != (mutant.kind == "none")] == []
+@pytest.mark.parametrize("step", ["rename", "move", "folding", "extraction"])
+def test_clean_steps_pass_and_no_mutant_does(step, tmp_path, isolated, monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    benchmark = runpy.run_path(str(BENCHMARKS / "gate_mutants.py"))
+    benchmark["copy_package"]("tomllib", tmp_path / "project")
+    results = list(benchmark["judged"]([tmp_path / "project"], step, 6, random.Random(0)))
+    assert {"none", "patch"} < {kind for kind, _, _ in results}
+    assert [one for one in results if one[1] != (one[0] in ("none", "patch"))] == []
