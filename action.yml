@@ -14,6 +14,9 @@ inputs:
   args:
     description: More options for the command, quoted as in a shell but never expanded.
     default: ""
+  accept:
+    description: The ids of findings that a reviewer has signed off, parted by spaces, commas or lines.
+    default: ""
   root:
     description: The project's folder in the checkout.
     default: .
@@ -45,6 +48,7 @@ runs:
         MIGRATE_COMMAND: ${{ inputs.command }}
         MIGRATE_BASE: ${{ inputs.base }}
         MIGRATE_ARGS: ${{ inputs.args }}
+        MIGRATE_ACCEPT: ${{ inputs.accept }}
         MIGRATE_ROOT: ${{ inputs.root }}
       run: |
         source "$GITHUB_ACTION_PATH/scripts/libpython.sh"

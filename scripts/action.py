@@ -108,7 +108,8 @@ def main() -> int:
         return subprocess.call([sys.executable, "-I", "-m", "migrate", command, *words, *options])
 
     if command == "verify":
-        return run(ROOT, *[base] * bool(base), *["--head", head] * bool(head))
+        accept = f"--accept={os.environ.get('MIGRATE_ACCEPT', '')}"
+        return run(ROOT, *[base] * bool(base), *["--head", head] * bool(head), accept)
     words = ["--check", *["--since", base] * bool(base)]
     if not head:
         return run(ROOT, *words)

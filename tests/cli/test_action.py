@@ -17,7 +17,7 @@ EVENTS = ["pull_request", "pull_request_target", "merge_group", "push", "push to
 
 @pytest.fixture
 def action(folder, commit, run_git, monkeypatch, tmp_path):
-    def run(event, code, command, base="", args=""):
+    def run(event, code, command, base="", args="", accept=""):
         origin = folder({"app.py": BASE})
         commit("v1")
         before = run_git("rev-parse", "HEAD")
@@ -44,6 +44,7 @@ def action(folder, commit, run_git, monkeypatch, tmp_path):
             "MIGRATE_COMMAND": command,
             "MIGRATE_BASE": base,
             "MIGRATE_ARGS": args,
+            "MIGRATE_ACCEPT": accept,
             "MIGRATE_ROOT": ".",
         }
         call = ["bash", SCRIPT, Path(sys.executable).parent]
@@ -65,6 +66,15 @@ def test_only_new_dead_code_fails(action, event):
     status, output = action(event, BAD, "prune-dead")
     assert (status, "_new" in output, "_old" in output) == (1, True, False), output
     assert "::error file=app.py," in output
+
+
+def test_accepted_ids_are_an_input(action, folder, commit, cli):
+    folder({"app.py": BASE})
+    commit()
+    folder({"app.py": BAD})
+    (left,) = cli("verify HEAD --format json").json["residual"]
+    status, output = action("pull_request_target", BAD, "verify", accept=f"--help\n{left['id']}\n")
+    assert (status, "1 finding accepted" in output) == (0, True), output
 
 
 @pytest.mark.parametrize("base", ["main", "origin/main", "v1", "HEAD~2"])
