@@ -71,6 +71,12 @@ class NativeSources:
     def module(self, name: str) -> Place | None:
         return self._first(name, (links.MODULE_DECLARATION,), ())
 
+    def is_defined_by_build(self, macro: str) -> bool:
+        """By `-DNAME` in any file, or by name in a build script."""
+        tree, word = self._tree, macro.encode()
+        is_named = macro.isupper() and tree.files_containing(word, self._build_files)
+        return bool(is_named or tree.files_containing(b"-D" + word))
+
     def offsets(self, path: str, name: str) -> Iterator[int]:
         """Of a word, outside comments."""
         layout = self.layout(path)

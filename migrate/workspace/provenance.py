@@ -11,9 +11,11 @@ HISTORY = re.compile(
     r"(?i)(?:^|/)(?:change(?:log|s)|history|news|releases?(?:[-_ ]?notes)?(?=/)"
     r"|release[-_ ]?notes)\b"
 )
-_RECORDS = re.compile(r"(?i)(?:^|/)[^./]*$|\.(?:md|markdown|mdx|rst|rest|adoc|txt)$|changelog")
+_RECORDS = re.compile(
+    r"(?i)\.(?:md|markdown|mdx|rst|rest|adoc|txt)$|changelog|(?:^|/)(?:changes|history|news)$"
+)
 _LOCK = re.compile(
-    r"(?:[.-]lock(?:\.\w+)?|(?:^|/)(?:go\.sum|pylock\.[\w.]+|npm-shrinkwrap\.json))$"
+    r"\.lock$|[.-]lock\.(?:json|ya?ml|hcl)$|(?:^|/)(?:go\.sum|pylock\.[\w.]+|npm-shrinkwrap\.json)$"
 )
 _COPIES = re.compile(
     r"(?i)(?:^|/)(?:(?:third|3rd)[-_]?party|_?vendor(?:ed)?|node_modules)/|\.(?:patch|diff)$"

@@ -15,13 +15,15 @@ from migrate.verify.history import Origin
 from migrate.verify.pipeline import verify
 
 FOLDER = Path(__file__).parents[1] / "cases/rename/everywhere"
+# One imports another module, and in the other a copy of someone's code keeps the old flag.
+LEFT_TO_A_PERSON = ("extension-named-by-the-build", "vendored-parser-stays-whole")
 WRITTEN = [
     pytest.param(case, id=f"{file.stem}/{case['name']}")
     for file in sorted(FOLDER.glob("*.toml"))
     for case in tomllib.loads(file.read_text("utf-8"))["case"]
     if case.get("solution") and "--everywhere" in case["run"]
     if not any(flag in case["run"] for flag in ("--leave", "--follow"))
-    if case["name"] != "extension-named-by-the-build"  # to the gate, that imports another module
+    if case["name"] not in LEFT_TO_A_PERSON
 ]
 EXTENSION = """#include <pybind11/pybind11.h>
 

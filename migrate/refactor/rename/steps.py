@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from migrate.findings import Finding, Level, Place
-from migrate.index.symbols import MODULE_ITSELF, Symbol
+from migrate.index.symbols import MODULE_ITSELF, Data, Symbol
 from migrate.refactor.rename.checks.derived_names import DERIVED
 from migrate.refactor.rename.checks.preconditions import (
     check,
@@ -192,6 +194,9 @@ def _select_symbol(model: Model, request: Request, selector: Selector, retired: 
         if not request.is_kept(old) and (variables := _unbound_variables(model, request)):
             selector.by_symbol(variables, new)
             return
+        if request.entry.everywhere and not request.is_kept(old) and _is_linked(model, request):
+            selector.by_data(old, new)
+            return
         if successors := _successors(model, request):
             selector.mend_stale_uses(old, successors)
         if not (request.recorded or selector.selection.changing or retired.aliases):
@@ -214,6 +219,17 @@ def _unbound_variables(model: Model, request: Request) -> list[Symbol]:
         return []
     named = {Symbol(module.path, 0, name) for module in modules}
     return sorted(named & in_use(model, model.references(name)))
+
+
+def _is_linked(model: Model, request: Request) -> bool:
+    """Whether the symbol is a native op, or what a module's `__getattr__` serves."""
+    name, native = request.respell.old, model.links.native
+    owner = re.split("[.:]", request.entry.old.removesuffix(name)[:-1].removesuffix(".py"))[-1]
+    if native.exported(name) or native.torch_op(name):
+        return bool(native.holding(owner)) or bool(model.search.files_containing(owner))
+    served = (one for one in model.references(name) if isinstance(one.target.outside, Data))
+    modules = {module_symbol(s.path).name for one in served for s in one.target.symbols}
+    return posixpath.basename(owner) in modules
 
 
 def _successors(model: Model, request: Request) -> list[Symbol]:

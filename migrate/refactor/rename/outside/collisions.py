@@ -5,16 +5,18 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from migrate.findings import Finding, Place
 from migrate.index.search import word_pattern
 from migrate.models import links
 from migrate.refactor.rename.hints import OTHER_NAME
 from migrate.refactor.rename.mentions import Document, Mention, spliced
+from migrate.refactor.rename.outside.inputs import ChangedString
 from migrate.refactor.rename.outside.other_files import OtherFiles
 from migrate.refactor.rename.renamed import RenamedInput
 from migrate.references.model import Model
-from migrate.syntax.configuration import ConfigurationError, format_of, key_paths
+from migrate.syntax.configuration import ConfigurationError, format_of, is_key, key_paths
 from migrate.syntax.native import is_native
 
 Chosen = Sequence[tuple[Mention, str]]
@@ -38,11 +40,10 @@ class OutsideCollisions:
                 continue
             first = {(mention.name, new): mention for mention, new in reversed(live)}
             if format_of(document.path):
-                try:
+                with suppress(ConfigurationError):  # a template, or JSON with comments
                     yield from _in_configuration(document, chosen)
-                    continue
-                except ConfigurationError:  # a template, or JSON with comments
-                    pass
+                    # Its values may hold a command line, or the name of a variable.
+                    first = {key: m for key, m in first.items() if _is_typed(document, m)}
             for (_, new), mention in reversed(first.items()):
                 check = self._in_native if is_native(document.path) else self._in_script
                 yield from check(document, mention, new)
@@ -59,6 +60,14 @@ class OutsideCollisions:
                 for file, index in list(texts)[:1]:
                     message = f"there is a {one.kind} `{one.new}` already"
                     yield _collision(one.place, message, Place(file.path, file.line(index)))
+
+    def of_strings(self, strings: Sequence[ChangedString]) -> Iterator[Finding]:
+        """Two keys of a dict must not become one."""
+        for one in strings:
+            for table in map(one.file.expr, one.file.parents(one.expr)):
+                keys = getattr(table, "keys", ())
+                if one.expr in keys and one.text.after in map(one.file.text, keys):
+                    yield _collision(one.place, f"this dict has the key `{one.text.after}` already")
 
     def _in_script(self, document: Document, mention: Mention, new: str) -> Iterator[Finding]:
         text = document.text.text
@@ -109,6 +118,11 @@ def _in_configuration(document: Document, chosen: Chosen) -> Iterator[Finding]:
                 yield _collision(
                     at, f"YAML would not read `{str(new[-1]).split(':')[0]}` as a string"
                 )
+
+
+def _is_typed(document: Document, mention: Mention) -> bool:
+    before, after = document.around(mention)
+    return (mention.name.isupper() or before.endswith("--")) and not is_key(before, after)
 
 
 def _collision(place: Place, message: str, other: Place | None = None) -> Finding:

@@ -12,12 +12,13 @@ from migrate.findings import Place
 from migrate.models import links
 from migrate.refactor.rename.mentions import Document, Mention
 from migrate.references.model import Model
-from migrate.syntax.native import CYTHON
+from migrate.syntax.native import CYTHON, NATIVE
 
 _QUALIFIER = re.compile(r"((?:\w+(?:<[^;{}()]*>)?\s*::\s*(?:template\s+)?)+)\Z")
 _DOTTED = re.compile(r"(?<![\w.])(\w+)(?:\.\w+)*\.\Z")
 _INCLUDE = re.compile(r"""(?m)^[ \t]*(?:#[ \t]*include|cdef extern from)\s*[<"']([^>"']+)""")
 _TYPE_BEFORE = re.compile(r"(\w+|(?<!-)>|\.\.\.)(?:\s+|\s*[*&]+\s*)\Z")
+_PLACEHOLDER = re.compile(r"(?:\{[{%][^}]*|@|\$\{)\Z")  # of a template
 _NOT_TYPES = frozenset({"return", "else", "case", "new", "delete", "throw", "goto", "do", "sizeof"})
 _MACRO_ARGUMENT = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\s*\((?:[\w\s:<>*&]*,)*\s*\Z")
 _PREPROCESSED = re.compile(r"(?m)^[ \t]*#[ \t]*(?:define\s+(?:\w+\([^)]*)?|(?:if|elif|undef).*)\Z")
@@ -47,6 +48,8 @@ class NativeWords:
         if kind != "code":
             is_unknown = kind == "string" and asks_python(document, mention) and not self._has(name)
             return "the project's Python does not define it" if is_unknown else ""
+        if not document.path.endswith(NATIVE) and _PLACEHOLDER.search(before):
+            return ""
         if name in links.NATIVE_KEYWORDS:
             return "it is a reserved word"
         if used := re.search(rf"\busing\s+((?:\w+::)+){name}\s*;", layout.code):
@@ -116,7 +119,7 @@ class NativeWords:
             in_code = (at for at in native.offsets(path, name) if layout.kind_at(at) == "code")
             if any(_declares(layout.code, at, name) for at in in_code):
                 return True
-        return any(
+        return self._native.is_defined_by_build(name) or any(
             (name.startswith(part) or name.endswith(part)) and name != part for part in self._pasted
         )
 

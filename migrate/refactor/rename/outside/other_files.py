@@ -25,6 +25,9 @@ _COMMAND = re.compile(
 _ADDRESS = re.compile(r"\w://(?!localhost|127\.|0\.0\.0\.0|\$)[^\s\"'<>`)]*\Z|\buses: *[^.\s]\S*\Z")
 _MODULE_POSITION = r"""Extension\(\s*["']|^\s*(?:from +\.*|c?import +)"""
 _SOURCES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp")  # a build may make or fetch them
+_REQUIREMENTS = re.compile(r"(?:requirements|constraints)[\w./-]*\.(?:txt|in)$")
+_VERSION = re.compile(r"[\w.-]*(?:\[[\w,-]*\])?(?:[=~!<>]=|[<>])\d")
+_INSTALLED = re.compile(r"\b(?:pip3?|apt|apt-get|conda|yum) +install +(?:[^\s;&|]+ +)*\Z")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//) ")
 _ENCODED = re.compile(r"[A-Za-z0-9+/=]*")
 _LONGER_THAN_A_PATH = 100  # letters, digits and slashes in a row
@@ -105,6 +108,9 @@ class OtherFiles:
         name, path, (before, after) = mention.name, document.path, document.around(mention)
         if name in links.SCRIPT_KEYWORDS and _SCRIPT.search(path) and not mention.is_flag:
             return "it is a reserved word"
+        is_listed = links.TOOL_SETTINGS.search(path) and _VERSION.match(after)
+        if is_listed or _REQUIREMENTS.search(path) or _INSTALLED.search(before):
+            return "" if name.isupper() else "it names a package"
         if before.endswith("-"):
             command = _COMMAND.search(_continued(document.text.text, mention.offset))
             is_quoted = command and any(command[0].count(quote) % 2 for quote in "'\"")

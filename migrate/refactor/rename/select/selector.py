@@ -202,7 +202,13 @@ class Selector:
         return None if model.members_named(name) else next(filter(self._is_pin, reads), None)
 
     def _is_pin(self, one: Occurrence) -> bool:
-        return bool(one.target.outside) and not self._follows(one.target.outside)
+        outside = one.target.outside
+        return bool(outside) and (not self._follows(outside) or self._keeps_data(one))
+
+    def _keeps_data(self, one: Occurrence) -> bool:
+        """The strings of vendored and generated Python stay, so what they define does."""
+        is_own = self._entry.everywhere and not isinstance(one.target.outside, Foreign)
+        return is_own and bool(self._model.links.native.frozen(one.path))
 
     def _follows(self, outside: str) -> bool:
         """Whether this is data that the rename changes too."""
@@ -283,7 +289,7 @@ class Selector:
     def _as_data(self, one: Occurrence) -> str:
         """What an attribute of an unknown object may be, where no class has it."""
         model = self._model
-        if not (one.target.unknown and self._entry.strings):
+        if not (one.target.unknown and self._entry.strings) or self._keeps_data(one):
             return ""
         linked = model.links.named(one.name) if self._entry.everywhere else ""
         is_sure = linked and not (one.target.outside or model.library.owner_of(one.name))
