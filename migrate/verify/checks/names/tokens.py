@@ -186,7 +186,7 @@ class TokenComparer:
     ) -> bool:
         """No statement binds such a variable, so the replay of the rename has to vouch for it."""
         change, first, second = self._change, before.origin, after.origin
-        if not (first and second and before.variable and after.variable):
+        if not (first and second and before.variable and after.variable) or first in change.linked:
             return False
         if first.kind != second.kind or first.kind not in ("unbound", "missing"):
             return False
