@@ -1,0 +1,3 @@
+from shop.pricing import total
+
+print(total([199, 1050]))
