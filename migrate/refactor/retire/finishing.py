@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from codemods.fold.flow import leaves
 from codemods.fold.values import is_same
@@ -39,10 +40,7 @@ def finished(
         return (), []
     liveness = Liveness(head)
     finder = UseFinder(Units(liveness.code), liveness)
-    try:
-        flag = find_flag(finder, request)
-    except MigrateError:
-        flag = Flag(whole.flag.name, request.value, keys=whole.flag.keys)
+    flag = _flag_in_head(finder, request, whole)
     for path, data in written.items():
         if data is not None and data != wanted[path] and head.files.get(path):
             _mark_leftovers(finder.units[path], new_lines(wanted[path] or b"", data), request.value)
@@ -60,6 +58,16 @@ def finished(
     return rest.changes, [*_stale(folded), *lost_bindings(folded.units, rest.changes)]
 
 
+def _flag_in_head(finder: UseFinder, request: Request, whole: Folded) -> Flag:
+    """If it is gone, others may still set its keys. A namesake does not take its place."""
+    names = set(map(whole.units.model.describe, whole.flag.symbols))
+    with suppress(MigrateError):
+        flag = find_flag(finder, request)
+        if not names or not names.isdisjoint(map(finder.model.describe, flag.symbols)):
+            return flag
+    return Flag(whole.flag.name, request.value, keys=whole.flag.keys)
+
+
 def _declarations(flag: Flag) -> set[str]:
     """Those that go without a look at their effects, and so must not be new."""
     return set() if flag.is_variable else {ast.dump(spot.parent) for spot in flag.declarations}
@@ -68,9 +76,10 @@ def _declarations(flag: Flag) -> set[str]:
 def symbols_of(model: Model, row: Row) -> list[Symbol]:
     """What was removed from another version, if this one has it."""
     try:
-        return find_symbols(model, f"{row['path']}:{row['symbol'].partition(':')[2]}")
+        found = find_symbols(model, f"{row['path']}:{row['symbol'].partition(':')[2]}")
     except MigrateError:
         return []
+    return [symbol for symbol in found if model.describe(symbol) == row["symbol"]]
 
 
 def _stale(folded: Folded) -> Iterator[Finding]:
