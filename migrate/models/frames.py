@@ -39,7 +39,8 @@ KEY_CONSUMERS: Final = frozenset({"max", "min", "sort", "sorted"})
 # Context managers that never end an exception, by their last name.
 RAISING_CONTEXTS: Final = re.compile(
     r"open|fdopen|scandir|closing|nullcontext|catch_warnings|redirect_std(?:out|err)|\w*Temporary\w+"
-    r"|\w*(?:[Ll]ock|LOCK|mutex)|\w+Executor|\w+File|no_grad|enable_grad|inference_mode|autocast"
+    r"|(?:\w*_)?(?:r?lock|LOCK|mutex)|\w*Lock"
+    r"|\w+Executor|\w+File|no_grad|enable_grad|inference_mode|autocast"
 )
 # What makes an object whose end has an effect, so that it matters how long a variable holds it.
 FINALIZED: Final = re.compile(r"\w*Temporary\w+|open|ref|proxy|finalize|Weak\w+")

@@ -33,6 +33,7 @@ from migrate.verify.extraction.variables import (
     last_name,
     walk,
 )
+from migrate.verify.extraction.versions import functions_of
 from migrate.verify.side import Side
 
 _MAX_CALLS = 100  # inlined into one function; a helper that calls itself gets here
@@ -112,37 +113,34 @@ class Caller:
             found = [one for one in found[0].blocks[0].statements if one.name == rest[0]]
         elif rest:
             return None
-        if (
-            len(found) != 1
-            or not isinstance(found[0].node, FUNCTIONS)
-            or not self._is_helper(found[0])
-        ):
+        helper = self._wanted(found)
+        if helper is None or referent.typing_only or any(map(side.writers, referent.route)):
             return None
-        is_replaced = any(map(side.writers, referent.route)) or referent.typing_only
-        if is_replaced or (rest and not self._is_only_one(found[0])) or self._is_late(found[0]):
-            return None
-        return found[0]
+        return None if (rest and not self._is_only_one(helper)) or self._is_late(helper) else helper
 
     def _method(self, chain: DottedName) -> StatementNode | None:
-        side, cls = self._side, class_of(self._side, self._function)
+        side, cls, name = self._side, class_of(self._side, self._function), chain.names[-1]
         if cls is None or len(chain.names) != 2:
             return None
-        name = chain.names[1]
-        for owner in side.model.hierarchy.ancestry(cls).classes:
-            if name in owner.body.bindings:
-                file = side.file(owner.file.path)
-                blocks = file.body.walk() if file else ()
-                named = (one for block in blocks for one in block.statements if one.name == name)
-                found = [one for one in named if class_of(side, one) == owner]
-                if len(found) == 1 == len(owner.body.bindings[name]) and self._is_helper(found[0]):
-                    member = side.model.hierarchy.member(cls, name)
-                    is_sure = member.symbols == {side.symbol(found[0])} and not member.outside
-                    is_method = isinstance(found[0].node, FUNCTIONS) and found[0].block.is_scope
-                    return (
-                        found[0] if is_sure and is_method and self._is_only_one(found[0]) else None
-                    )
-                return None
-        return None
+        hierarchy = side.model.hierarchy
+        owner = next((c for c in hierarchy.ancestry(cls).classes if name in c.body.bindings), None)
+        if owner is None or len(owner.body.bindings[name]) != 1:
+            return None
+        functions = functions_of(side.file(owner.file.path)).values()
+        helper = self._wanted(
+            [f for f in functions if f.name == name and class_of(side, f) == owner]
+        )
+        if helper is None or not helper.block.is_scope or not self._is_only_one(helper):
+            return None
+        member = hierarchy.member(cls, name)
+        return helper if member.symbols == {side.symbol(helper)} and not member.outside else None
+
+    def _wanted(self, found: list[StatementNode]) -> StatementNode | None:
+        """An empty function is a hook for others to fill, and a stub's tells nothing."""
+        if len(found) != 1 or not isinstance(found[0].node, FUNCTIONS):
+            return None
+        is_real = found[0].blocks[0].statements and found[0].file.path.endswith(".py")
+        return found[0] if is_real and self._is_helper(found[0]) else None
 
     def _is_only_one(self, method: StatementNode) -> bool:
         """Whether nothing overrides a method, assigns it or patches it."""
@@ -171,8 +169,8 @@ class Caller:
             if caller.node.lineno <= (node.end_lineno or 0) and node.lineno < helper.node.lineno
         ]
         for name in _called_on_import(between):
-            origin = side.referent_in(caller.file.body, name).origin
-            if not (origin and origin.kind in ("external", "unbound")):
+            found = side.statements(side.referent_in(caller.file.body, name))
+            if any(not isinstance(getattr(one.node, "value", 0), ast.Constant) for one in found):
                 return True
         return False
 
@@ -186,32 +184,18 @@ class Caller:
         variable = body.parameters[receiver]
         is_used = any(getattr(node, "id", "") == variable for node in walk(body.statements))
         is_same = is_own and kinds[0] == kinds[1]
-        return (is_same or (kinds[1] and not is_used)) and fix_parameter(
-            body, receiver, self._receiver
-        )
+        fits = is_same or (kinds[1] and not is_used)
+        return fits and fix_parameter(body, receiver, self._receiver)
 
     def _check_frame(self, helper: StatementNode, body: Body) -> None:
         """Its statements must not be able to tell that they have a frame of their own."""
         node, code = helper.node, body.statements
-        if set(map(last_name, node.decorator_list)) - _BINDING or getattr(
-            node, "type_params", None
-        ):
+        if not _BINDING.issuperset(map(last_name, node.decorator_list)):
             raise UnprovenError
-        for level in list(stack.stack_levels(walk(code, into_scopes=False))):
-            if (
-                not isinstance(level, ast.Constant)
-                or type(level.value) is not int
-                or level.value < 2
-            ):
-                raise UnprovenError
-            level.value -= 1
+        stack.lower_stack_levels(code)
+        if stack.is_aware_of_frame(code) or self._readers.is_seen_by_callee(code):
+            raise UnprovenError
         is_resumed = is_generator(node) or isinstance(node, ast.AsyncFunctionDef)
-        if (
-            stack.names_frames(code)
-            or stack.sees_variables(code)
-            or self._readers.is_seen_by_callee(code)
-        ):
-            raise UnprovenError
         if is_resumed and "StopIteration" in self._function.text:
             raise UnprovenError
         stores = (one for one in walk(code) if isinstance(one, ast.Assign | ast.AnnAssign))
@@ -279,11 +263,9 @@ def _class_name(function: StatementNode) -> str | None:
 
 
 def _called_on_import(nodes: list[ast.stmt]) -> Iterator[str]:
-    """The first names of what these statements of a module call, or decorate with."""
+    """The names that these statements of a module call, pass to a call or decorate with."""
     for node in walk(nodes, into_scopes=False):
-        callees = [node.func] if isinstance(node, ast.Call) else []
-        for callee in callees + getattr(node, "decorator_list", []):
-            names = [one.id for one in walk([callee]) if isinstance(one, ast.Name)]
-            yield from names[:1]
+        code = [node] if isinstance(node, ast.Call) else getattr(node, "decorator_list", [])
+        yield from (one.id for one in walk(code, into_scopes=False) if isinstance(one, ast.Name))
         if isinstance(node, ast.ClassDef):
             yield from _called_on_import(node.body)

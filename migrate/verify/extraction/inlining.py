@@ -18,6 +18,7 @@ from migrate.verify.extraction.variables import (
     Function,
     UnprovenError,
     assignment,
+    blocks,
     blocks_of,
     bound_names,
     captured,
@@ -78,7 +79,7 @@ class _Inliner:
                 if use not in leading(statement, self._constants):
                     replace([statement], {use: self._as_expression(callee, given, code)})
                     return [statement]
-                if in_loop and _needs_own_frame(callee.body):
+                if in_loop and _needs_own_frame(callee.body, self._constants):
                     raise UnprovenError
                 return _spliced(statement, use, code, after)
         return None
@@ -190,14 +191,16 @@ def _bindings(callee: Callee, call: ast.Call) -> Iterator[ast.Assign]:
     return (assignment(variables[name], value) for name, value in given.items())
 
 
-def _needs_own_frame(body: Body) -> bool:
+def _needs_own_frame(body: Body, constants: Constants) -> bool:
     """Whether a second run would go otherwise for finding the variables of the first."""
-    code = [
-        *map(_given, body.parameters.values()),
-        *control.tidied(copy.deepcopy(body.statements), None),
-    ]
-    is_kept = any(isinstance(node, SCOPES) for node in walk(code)) and body.pinned
-    return bool(captured(code) or is_kept or Flow(code).unbound)
+    code = [*map(_given, body.parameters.values())]
+    code += control.tidied(copy.deepcopy(body.statements), None)
+    lasting = body.pinned - {name for name, _ in _imported(body)}
+    for statement in (one for block in blocks(code) for one in block):
+        first = (node for node in leading(statement, constants) if isinstance(node, ast.NamedExpr))
+        elsewhere = set(walk(code)).difference(walk([statement])) if lasting else set()
+        lasting -= {node.target.id for node in first} - {getattr(n, "id", "") for n in elsewhere}
+    return bool(lasting or captured(code) or Flow(code).unbound)
 
 
 def _spliced(

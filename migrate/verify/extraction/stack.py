@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from migrate.models import frames
 from migrate.verify.align.skeletons import FUNCTIONS, dotted
 from migrate.verify.align.statements import StatementNode
-from migrate.verify.extraction.variables import last_name, walk
+from migrate.verify.extraction.variables import UnprovenError, last_name, walk
 from migrate.verify.side import Side
 
 _FAR = 2  # frames up, for code whose reach is not written out
@@ -38,8 +38,16 @@ def _frame_names(code: Iterable[ast.AST]) -> Iterator[ast.AST]:
             yield from [node] if any(map(frames.STACK_READERS.fullmatch, names)) else ()
 
 
-def names_frames(code: Iterable[ast.AST]) -> bool:
-    return any(_frame_names(code))
+def is_aware_of_frame(code: Sequence[ast.AST]) -> bool:
+    return any(_frame_names(code)) or sees_variables(code)
+
+
+def lower_stack_levels(code: Sequence[ast.AST]) -> None:
+    """Have each warning of a helper name the same line from its caller's frame."""
+    for level in _stack_levels(walk(code, into_scopes=False)):
+        if not isinstance(level, ast.Constant) or type(level.value) is not int or level.value < 2:
+            raise UnprovenError
+        level.value -= 1
 
 
 def reach(code: Sequence[ast.AST]) -> int:
@@ -53,7 +61,7 @@ def reach(code: Sequence[ast.AST]) -> int:
     }
     named = (node for node in _frame_names(code) if last_name(node) != "__tracebackhide__")
     # A warning that names the line of a call is the same wherever that line stands.
-    levels = (_number(level, _FAR + 2) - 2 for level in stack_levels(nodes))
+    levels = (_number(level, _FAR + 2) - 2 for level in _stack_levels(nodes))
     return max((0, *(depths.get(node, _FAR) for node in named), *levels))
 
 
@@ -62,7 +70,7 @@ def _number(node: ast.expr, otherwise: int = _FAR) -> int:
     return int(ast.literal_eval(node)) if is_written else otherwise
 
 
-def stack_levels(nodes: Iterable[ast.AST]) -> Iterator[ast.expr]:
+def _stack_levels(nodes: Iterable[ast.AST]) -> Iterator[ast.expr]:
     for node in nodes:
         if isinstance(node, ast.Call):
             yield from (word.value for word in node.keywords if word.arg == "stacklevel")

@@ -130,7 +130,7 @@ def bound_names(scope: ast.AST) -> tuple[set[str], set[str]]:
 
 def body_of(function: Function) -> Body:
     """A copy of the function's statements, with new names for its variables."""
-    if any(getattr(node, "type_params", None) for node in walk(function.body)):
+    if any(getattr(node, "type_params", None) for node in walk([function])):
         raise UnprovenError
     names, pinned = bound_names(function)
     renames = {name: fresh() for name in sorted(names - pinned)}

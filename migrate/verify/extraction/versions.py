@@ -49,11 +49,14 @@ def body_rows(function: StatementNode) -> slice:
     return slice(first - 1, node.end_lineno)
 
 
+def first_row(statement: StatementNode) -> int:
+    return statement.file.source.position(statement.span[0])[0] - 1
+
+
 def with_body(function: StatementNode, body: Sequence[str]) -> Function | None:
     """The function with other statements, if they parse there."""
     lines, node = lines_of(function.file), function.node
-    first = function.file.source.position(function.span[0])[0]
-    text = "".join((*lines[first - 1 : body_rows(function).start], *body))
+    text = "".join((*lines[first_row(function) : body_rows(function).start], *body))
     try:
         statements = parse("if 1:\n" * bool(node.col_offset) + text).body
     except ParseFailure:
@@ -74,17 +77,23 @@ def flat_bodies(
     theirs[-1] = theirs[-1].rstrip("\r\n") + ours[-1][len(ours[-1].rstrip("\r\n")) :]
     seen = [ours]
     for other in (theirs, list(map(renames.applied, theirs))):
-        for body in (_mixed(ours, other, names), other):
+        for body in (exchanged(ours, other, names)[0], other):
             if body not in seen:
                 seen.append(body)
                 yield body
 
 
-def _mixed(ours: list[str], theirs: list[str], names: set[str]) -> list[str]:
+def exchanged(
+    calling: list[str], flat: list[str], names: set[str]
+) -> tuple[list[str], list[str], list[str]]:
+    """Each body with the other's lines where a name is called, and what that call replaces."""
     patterns = list(map(word_pattern, names))
-    matcher = SequenceMatcher(lambda line: not line.strip(), ours, theirs, autojunk=False)
-    body = []
-    for _, start, end, other_start, other_end in matcher.get_opcodes():
-        is_calling = any(pattern.search(line) for line in ours[start:end] for pattern in patterns)
-        body += theirs[other_start:other_end] if is_calling else ours[start:end]
-    return body
+    matcher = SequenceMatcher(lambda line: not line.strip(), calling, flat, autojunk=False)
+    flattened, extracted, block = [], [], []
+    for _, start, end, flat_start, flat_end in matcher.get_opcodes():
+        ours, theirs = calling[start:end], flat[flat_start:flat_end]
+        is_call = any(pattern.search(line) for line in ours for pattern in patterns)
+        flattened += theirs if is_call else ours
+        extracted += ours if is_call else theirs
+        block += theirs * is_call
+    return flattened, extracted, block

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from migrate.verify.change import Change
 from migrate.verify.comparison import Comparison, Options
 from migrate.verify.steps.dropped_members import dropped_members
-from migrate.verify.steps.extractions import extractions
+from migrate.verify.steps.extractions import edited_extractions, extractions
 from migrate.verify.steps.known_names import recorded_renames, uses_of_aliases
 from migrate.verify.steps.retired_flags import retired_flags
 from migrate.verify.steps.step import Step
@@ -25,4 +25,5 @@ INFERRED: tuple[Callable[[Comparison, Change, Options], Step | None], ...] = (
     uses_of_aliases,
     dropped_members,
     extractions,
+    edited_extractions,
 )
