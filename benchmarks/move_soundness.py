@@ -17,6 +17,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from ruff.__main__ import find_ruff_bin
 from suites import PYTEST, Suite, interpreter, passed, run, source
 
 from migrate import api
@@ -98,7 +99,7 @@ class Trial:
         (root / ".git/info/exclude").write_text("__pycache__\n")
         self.project = self.open()
         self.unimportable = self.failing_imports(self.project.tree.python_paths())
-        self.passing, self.stale = self.passing_tests(), ()
+        self.passing, self.stale, self.untidy = self.passing_tests(), (), 0
 
     def open(self):
         return api.open_project(self.root, python=str(self.python))
@@ -116,13 +117,24 @@ class Trial:
         command = SUITES[self.name].command
         return 1 if self.is_quick else passed(run(self.root, self.python, *command, check=False))
 
+    def linted(self, paths):
+        """The files in which ruff finds unsorted, unused or missing imports."""
+        present = [path for path in paths if path.endswith(".py") and (self.root / path).exists()]
+        command = (find_ruff_bin(), "check", "-qn", "--no-fix", "--select=I,F401,F811,F821")
+        done = run(self.root, *command, "--output-format=concise", *present, check=False)
+        return {line.partition(":")[0] for line in done.stdout.splitlines()}.intersection(present)
+
     def outcome(self, symbols, destination):
         """ "moved", the rule of a refusal, or what broke; and the refusal's way out."""
         plan = api.plan_move(self.project, symbols, destination)
         if plan.refusals:
             return plan.refusals[0].rule, plan.refusals[0].way_out
+        clean = {*plan.paths} - self.linted(plan.paths)
         api.apply(self.project, plan)
         try:
+            if untidy := self.linted(clean):
+                print(f"  ruff objects to {untidy} after {symbols} {destination}", file=sys.stderr)
+            self.untidy += bool(untidy)
             return self.fault(plan.paths) or "moved", ""
         finally:
             api.undo(self.root)
@@ -156,6 +168,7 @@ def judge(name, given):
     print(
         f"{name}, {trial.passing} tests: {dict(first)}; with the way out: {dict(then)}", flush=True
     )
+    print(f"  {trial.untidy} left a file that was clean with something for ruff", flush=True)
     return first, then
 
 

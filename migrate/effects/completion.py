@@ -33,6 +33,8 @@ def names_bound(outline: Outline, number: int) -> list[str]:
 def completed_by(outline: Outline, number: int) -> set[str]:
     """The module's own names that a statement is there to fill, as `TABLE.update(...)` is."""
     file, statement = outline.file, outline.statements[number]
+    if generic := _registered_with(outline, number):
+        return {generic}
     if statement.parent >= 0 or statement.kind in (*DEFINITIONS, *IMPORTS):
         return set()
     inner = [n for n in range(number, len(outline.statements)) if outermost(outline, n) == number]
@@ -62,6 +64,21 @@ def statements_of(outline: Outline, names: Collection[str]) -> list[int]:
         if (filled := completed_by(outline, number)) and filled.issubset(names):
             found.add(number)
     return sorted(found)
+
+
+def _registered_with(outline: Outline, number: int) -> str:
+    """The `singledispatch` function of which a private one, that nothing names, is a case."""
+    file, statement = outline.file, outline.statements[number]
+    if statement.parent >= 0 or statement.kind != "FunctionDef" or number not in outline.makes:
+        return ""
+    body = file.scopes[outline.body_of(number)]
+    called = {file.path_of(getattr(file.expr(one), "func", one)) for one in body.decorators}
+    if len(called) != 1 or not body.name.startswith("_") or file.reads(body.name, 0):
+        return ""
+    generic, _, method = called.pop().partition(".")
+    bodies = outline.bodies(Symbol(file.path, 0, generic), "function")
+    decorators = (file.last_name(one) for scope in bodies for one in file.scopes[scope].decorators)
+    return generic if method == "register" and "singledispatch" in decorators else ""
 
 
 def _root(file: File, index: int) -> str:

@@ -6,7 +6,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from migrate.effects.completion import binding_statements, names_bound, outermost, statements_of
+from migrate.effects.completion import (
+    binding_statements,
+    completed_by,
+    names_bound,
+    outermost,
+    statements_of,
+)
 from migrate.findings import Place
 from migrate.index.facts import Name, line_of
 from migrate.index.file import File
@@ -164,7 +170,8 @@ def _is_scratch(outline: Outline, name: str) -> bool:
     made = outline.made[Symbol(outline.file.path, 0, name)]
     kinds = {outline.statements[number].kind for number in made}
     outer = {outline.statements[outermost(outline, number)].kind for number in made}
-    return kinds <= {*IMPORTS, "Try"} or outer <= {"For", "While", "With"} or name == "_"
+    is_case = all(kind == "FunctionDef" for kind in kinds) and bool(completed_by(outline, made[0]))
+    return kinds <= {*IMPORTS, "Try"} or outer <= {"For", "While", "With"} or name == "_" or is_case
 
 
 def _check_separable(drafts: Drafts, contents: Contents, name: str) -> None:

@@ -58,6 +58,7 @@ def other_faults(attempt: Attempt) -> Iterator[Finding]:
         old, new = (version.model.files.get(path) for version in (attempt.before, relocation.after))
         for line, message in imports.newly_needed_too_early(old, new) if new else ():
             yield refusal("order", Place(path, line), message)
+    yield from _test_dependencies(attempt)
     for old_path, new_path in attempt.paths.items():
         if old_path in tree and old_path.endswith(".py"):
             yield from files.moved_file_faults(relocation, old_path, new_path)
@@ -85,6 +86,21 @@ def unread(attempt: Attempt, *, alias: bool) -> Iterator[Finding]:
             yield from found
 
 
+def _test_dependencies(attempt: Attempt) -> Iterator[Finding]:
+    """Tests are seldom installed with the code."""
+    relocation, is_test = attempt.relocation, attempt.before.liveness.code.paths.is_test
+    for path in (*_edited(attempt), *attempt.request.new_files):
+        new = relocation.new_path(path)
+        was, now = (
+            [*filter(is_test, version.loading.of_entries(one, file.facts.imports))] if file else []
+            for version, one in ((attempt.before, path), (relocation.after, new))
+            for file in [version.model.files.get(one)]
+        )
+        if now and not is_test(new) and (is_test(path) or not was):
+            message = f"this would depend on the tests, by importing {now[0]}"
+            yield refusal("effect", _first_import(attempt, path), message)
+
+
 def _edited(attempt: Attempt) -> list[str]:
     """The Python files that change or move, by their old paths."""
     paths = {*attempt.contents, *attempt.paths}
@@ -96,7 +112,7 @@ def _first_import(attempt: Attempt, path: str) -> Place:
     """The one that names what moves, if any does."""
     model = attempt.before.model
     names = {one.name for one in attempt.request.symbols}
-    entries = model.files[path].facts.imports
+    entries = model.files[path].facts.imports if path in model.tree else []
     named = [one for one in entries if names & {one.name, *one.module.split(".")}]
     return model.place(path, (named or entries)[0].at) if entries else Place(path, 1)
 
@@ -105,7 +121,10 @@ def _cycle_faults(attempt: Attempt) -> Iterator[Finding]:
     relocation, model = attempt.relocation, attempt.before.model
     starts = imports.cycle_starts(relocation, map(relocation.new_path, _edited(attempt)))
     way_out = "Move it to a module that the others do not import."
-    if attempt.needed:
+    if attempt.needed and attempt.request.owner:
+        needed = ", ".join(f"`{symbol.name}`" for symbol in attempt.needed[:3])
+        way_out = f"It needs {needed} from its old module. Move that first, or leave the method."
+    elif attempt.needed:
         way_out = f"Move these too: {' '.join(map(model.describe, attempt.needed))}"
     seen = set[frozenset[str]]()
     for name, start, read in imports.cycle_faults(relocation, starts):

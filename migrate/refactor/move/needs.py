@@ -27,6 +27,7 @@ from migrate.refactor.move.editing.drafts import Drafts
 from migrate.refactor.move.editing.imports import carried, guard_of, is_in_example, node_of
 from migrate.refactor.move.editing.text import Parsed
 from migrate.resolve.modules import stem_of
+from migrate.resolve.namespaces import module_symbol
 from migrate.resolve.referents import Referent
 
 
@@ -163,6 +164,14 @@ class Needs:
 
     def _import_from(self, spec: ImportSpec, module: str, reads: list[int]) -> None:
         source = self._drafts.module_for(self._target, module, [self._file])
+        stem = module_symbol(module).name
+        if not stem.isidentifier() or stem in ("__main__", "conftest", "setup"):
+            self._drafts.refuse(
+                "inseparable",
+                self._model.place_of(Symbol(module, 0, spec.bound)),
+                f"the moved code needs `{spec.bound}`, and {module} is not there to be imported",
+                f"Move these too: {module}:{spec.bound}",
+            )
         self._add(spec._replace(module=source.module, level=source.level), reads)
 
     def _add(self, spec: ImportSpec, reads: list[int], guard: str = "", comment: str = "") -> None:

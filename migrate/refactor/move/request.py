@@ -81,6 +81,8 @@ def _symbol(model: Model, spelled: str) -> Symbol:
     if model.kind(symbol) == "import":
         origins = [one for one in model.origins([symbol]) if model.kind(one) != "import"]
         bindings = model.files[symbol.path].bindings_of(symbol.name, 0)
+        if len(origins) == 1 and origins[0].scope == MODULE_ITSELF and ":" not in spelled:
+            return origins[0]
         if all(binding.kind == "import" for binding in bindings):
             where = f" Name `{model.describe(origins[0])}`." if len(origins) == 1 else ""
             raise MigrateError(f"{model.place_of(symbol)}: `{spelled}` is only imported.{where}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Sequence
 
 from codemods.move.import_style import ImportSpec
@@ -68,13 +69,15 @@ class Users:
 
     def _is_pinned(self, symbol: Symbol) -> bool:
         is_read = bool(self._transfer.contents.staying_reads(symbol.name))
-        return is_read and bool(self._drafts.version.writers(symbol))
+        return (is_read or self._is_hidden(symbol.name)) and bool(
+            self._drafts.version.writers(symbol)
+        )
 
     def _follow(self, symbol: Symbol, found: Sequence[Occurrence], origin: Import | None) -> None:
         """`origin` is the import that gave the source the name, if it was not defined there."""
         modules, name = self._model.modules, symbol.name
         old, new = (f"{modules.name(file.path)}.{name}" for file in (self._source, self._target))
-        if origin is None or any(one.role == "text" for one in found):
+        if any(one.role == "text" for one in found) if origin else not self._is_hidden(name):
             self._paths[old] = new
         through_stars = []
         for one in found:
@@ -92,11 +95,15 @@ class Users:
         for file, star in self._uses.starring(symbol.path):
             self._follow_star(file, star, symbol, through_stars, origin)
 
+    def _is_hidden(self, name: str) -> bool:
+        """Whether a package offers a name, and its new module is private."""
+        package = posixpath.dirname(self._source.path)
+        is_private = "/_" in stem_of(self._target.path).removeprefix(package)
+        return is_private and self._transfer.is_offered(name)
+
     def _stays(self, file: File, name: str) -> bool:
-        """Outside code goes on using what a package offers, if its new module is private."""
         package = self._source.path.removesuffix("__init__.py")
-        is_private = "/_" in stem_of(self._target.path).removeprefix(package[:-1])
-        return is_private and self._transfer.is_offered(name) and not file.path.startswith(package)
+        return self._is_hidden(name) and not file.path.startswith(package)
 
     def _follow_one(
         self, file: File, one: Occurrence, dotted: str, origin: Import | None

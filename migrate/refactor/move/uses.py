@@ -6,7 +6,7 @@ import posixpath
 import re
 from functools import cache
 
-from migrate.index.facts import Import
+from migrate.index.facts import Call, Import, line_of
 from migrate.index.file import File
 from migrate.index.search import among_imported
 from migrate.index.symbols import Occurrence, Symbol
@@ -92,5 +92,14 @@ def _is_own(file: File, one: Occurrence) -> bool:
     if one.role == "import":
         entry = entry_at(file, one.at)
         return entry is None or not entry.scope
-    is_title = "TypeVar" in map(file.last_name, file.parents(one.expr))
-    return one.role == "name" or (one.role == "text" and is_title)
+    return one.role == "name" or is_own_title(file, one)
+
+
+def is_own_title(file: File, one: Occurrence) -> bool:
+    """As the string is in `T = TypeVar("T")` and `Pair = namedtuple("Pair", ...)`."""
+    lines = {line_of(binding.at) for binding in file.bindings_of(one.name, 0)}
+    calls = map(file.expr, file.parents(one.expr) if file.text(one.expr) == one.name else ())
+    return any(
+        type(call) is Call and call.args[:1] == [one.expr] and line_of(call.at) in lines
+        for call in calls
+    )

@@ -107,8 +107,8 @@ def match_definitions(matcher: Matcher[StatementNode]) -> None:
     matcher.by(lambda s: (s.name, type(s.node)) if s.name else None, by_shape_and_home)
     matcher.by(lambda s: type(s.node) if isinstance(s.node, DEFINITIONS) else None, _likeness, 0.6)
     matcher.by(lambda s: None if s.name else ast.dump(s.node))
-    matcher.by(lambda s: _without_levels(s) if s.blocks and not s.name else None)
     matcher.by(lambda s: _slot(s) if isinstance(s.node, DEFINITIONS) else None, _like_built, 0.8)
+    matcher.by(lambda s: None if s.name else (s.shape, *_WORD.findall(s.text)[:1]), _likeness)
 
 
 def match_loosely(matcher: Matcher[StatementNode]) -> None:
@@ -139,11 +139,6 @@ def out_of_order(
         kept.add(index)
         index = best[index][1]
     return [pair for index, pair in enumerate(ordered) if index not in kept]
-
-
-def _without_levels(statement: StatementNode) -> str:
-    """A relative import is spelled otherwise in another package."""
-    return re.sub(r"ImportFrom\(module='[\w.]*', |level=\d+", "", ast.dump(statement.node))
 
 
 def _keeps_its_order(old: list[StatementNode], new: list[StatementNode]) -> bool:

@@ -91,7 +91,5 @@ def _note(change: Change, old: StatementNode, new: StatementNode) -> None:
     alignment = change.alignment
     change.copied.add(old)
     change.doubled.update((old.file.path, new.file.path, name) for name in bound_names(new))
-    if old in alignment.removed:
-        change.excused_spans[old.file.path].append(old.span)
     alignment.added[:] = [one for one in alignment.added if one is not new]
     alignment.removed[:] = [one for one in alignment.removed if one is not old]

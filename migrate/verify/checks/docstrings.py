@@ -34,7 +34,7 @@ def check_docstrings(change: Change) -> None:
             return "the flags in this docstring change, and docopt reads them"
         if before == after or change.rename_map.explains(before, after):
             return ""
-        if change.relocations.are_followed(before, after) and not is_read():
+        if change.relocations.are_followed(before, after):
             return ""
         examples = _examples(before), _examples(after)
         if not (change.rename_map.explains(*examples) or _renames_its_own(*examples)):

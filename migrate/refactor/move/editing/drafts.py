@@ -57,9 +57,7 @@ class Drafts:
 
     def module_for(self, importer: File, target: str, others: Sequence[File] = ()) -> ImportSpec:
         """How a file names a module that it has not imported so far, or else how others would."""
-        is_script = "__name__" in importer.facts.names and any(
-            importer.text(index) == "__main__" for index in importer.facts.texts
-        )
+        is_script = self.model.search.contains(importer.path, "__main__")
         found = own_import(self.model, [importer], target)
         if found is None and not is_script:
             found = own_import(self.model, [*others, *self._neighbours(importer, *others)], target)

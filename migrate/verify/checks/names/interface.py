@@ -12,6 +12,7 @@ from migrate.index.facts import Name, column_of, line_of
 from migrate.index.symbols import Symbol
 from migrate.infer.values import UNKNOWN, Module
 from migrate.refactor.aliases.find import Alias
+from migrate.refactor.move.uses import is_own_title
 from migrate.references.occurrences import occurrences
 from migrate.resolve.namespaces import module_symbol
 from migrate.resolve.referents import module_names
@@ -134,7 +135,7 @@ def _unseen_uses(change: Change, old: ParsedFile, new: ParsedFile, name: str) ->
             text = file.text(one.expr) if one.role == "text" else None
             is_export = one.expr in (file.exports or {}).get(name, ())
             if text and not is_export and Symbol(old.path, 0, name) in one.target.symbols:
-                if not change.has_rewritten(one.path, one.at):
+                if not (change.has_rewritten(one.path, one.at) or is_own_title(file, one)):
                     yield change.new_place(base.place(one.path, one.at))
 
 
