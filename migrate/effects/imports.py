@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
+from migrate.effects.footprints import Footprints
 from migrate.effects.purity import Effects
 from migrate.index.facts import Attribute, Call, Import, Subscript, line_of
 from migrate.index.file import File
@@ -59,9 +60,17 @@ class ImportEffects:
         return any(self._reaches_effect(m) for m in self.loaded_by(path, entry) if m not in running)
 
     def lost(
-        self, path: str, entry: Import, staying: Iterable[Import], gone: set[tuple[str, int]]
+        self,
+        path: str,
+        entry: Import,
+        staying: Iterable[Import],
+        gone: set[tuple[str, int]],
+        footprints: Footprints | None = None,
     ) -> bool:
-        """Whether an effect goes with an import. `gone` has the path and place of dropped ones."""
+        """Whether an effect goes with an import. `gone` has the path and place of dropped ones.
+
+        With `footprints`, only one counts that shows outside the module which has it.
+        """
         sure = [m for other in staying for m in self.loaded_by(path, other)]
         sure += self.with_packages(path)
         pending = [m for m in self.loaded_by(path, entry) if m not in sure]
@@ -72,7 +81,7 @@ class ImportEffects:
             while module not in covered and (wave := next(waves, None)):
                 covered.update(wave)
             if module not in covered:
-                if self._acts(module):
+                if self._shows(module, footprints) if footprints else self._acts(module):
                     return True
                 fresh = [m for m in self._imports(module, surely=False) if m not in seen]
                 seen.update(fresh)
@@ -100,7 +109,7 @@ class ImportEffects:
         path = outline.file.path
         if self.is_silenced(path, entry):
             return True
-        is_library = self.loaded_by(path, entry)[0].startswith(LIBRARY)
+        is_library = self._is_of_library(path, entry)
         is_plain = entry.module in liveness.QUIET_MODULES or entry.name
         return is_library and (entry.module in liveness.PLATFORM_MODULES or not is_plain)
 
@@ -201,6 +210,25 @@ class ImportEffects:
                 file = self._model.files.get(module)
                 self._own[module] = file is None or self._file_acts(self._effects.outline(module))
         return self._own[module]
+
+    def _shows(self, module: str, footprints: Footprints) -> bool:
+        """A library that a module imports for its names is missed only with that module."""
+        if module.startswith(LIBRARY):
+            dotted = module.removeprefix(LIBRARY)
+            return dotted in liveness.LOUD_MODULES or self._is_library_taken_for_granted(dotted)
+        if (file := self._model.files.get(module)) is None:
+            return self._acts(module)
+        outline = self._effects.outline(module)
+        idle = (entry for entry in file.facts.imports if entry.bound not in file.facts.names)
+        return (
+            bool(footprints.of_module(module))
+            or any(self.is_deliberate(outline, e) and self._is_of_library(module, e) for e in idle)
+            or self._has_foreign_base(outline)
+            or self._is_taken_for_granted(file)
+        )
+
+    def _is_of_library(self, path: str, entry: Import) -> bool:
+        return self.loaded_by(path, entry)[0].startswith(LIBRARY)
 
     def _file_acts(self, outline: Outline) -> bool:
         file, effects = outline.file, self._effects

@@ -179,7 +179,8 @@ class EntryPoints:
                     return True
         if not outline.imports(symbol) or self.is_tool(outline, symbol):
             return False
-        if (values := self._model.types.of_symbol(symbol)) and all(map(_is_no_fixture, values)):
+        values = self._model.types.of_symbol(symbol)
+        if name.isupper() or (values and all(map(_is_no_fixture, values))):
             return False
         # An imported fixture is asked for by a parameter, here or in the tests below.
         is_asked = any(p.name == name for scope in outline.file.scopes for p in scope.parameters)

@@ -386,7 +386,16 @@ class _Imports:
         if base.targets(entry) and not head.modules.resolve(path, entry.module, entry.level):
             return base.import_time.imports.lost(path, base.fact(entry), (), set())
         staying = [head.fact(e) for e in (*new.body.imports, *beside) if not e.typing_only]
-        return head.import_time.imports.lost(new.path, base.fact(entry), staying, set())
+        footprints = head.import_time.footprints if self._is_for_a_name(entry) else None
+        return head.import_time.imports.lost(new.path, base.fact(entry), staying, set(), footprints)
+
+    def _is_for_a_name(self, entry: ImportNode) -> bool:
+        """Whether it takes one of the project's definitions, with no sign of wanting more."""
+        base, version = self._base, self._base.import_time
+        outline = version.effects.outline(entry.block.file.path)
+        return bool(
+            base.targets(entry) and entry.name != "*" and base.imported(entry).bindings
+        ) and not version.imports.is_deliberate(outline, base.fact(entry))
 
     def _flag_dropped(self, entry: ImportNode, new: ParsedFile) -> None:
         place = Place(new.path, self._change.new_place(entry.place).line)
