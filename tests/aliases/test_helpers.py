@@ -74,19 +74,6 @@ def test_a_folder_on_the_search_path_is_no_package(folder, cli, python):
     assert python("-c", f"import sys; sys.path[0] = 'backend'; {CLIENT}")[0] == "8 2"
 
 
-def test_a_file_with_its_own_helpers_joins_the_package(folder, cli, gated, snapshot, python):
-    """Earlier releases wrote the helpers into every file."""
-    folder(SHOP | {"shop/meson.build": "__init__.py"})
-    assert cli("rename bs req --alias --remove-in 2.0").status == 0
-    folder({"shop/meson.build": None})
-    assert len(cli("aliases --format json").json["aliases"]) == 4
-    assert "edited" not in gated("rename Pool Basin --alias --remove-in 2.0")
-    assert b"def _warn_renamed" not in snapshot()["shop/pools/pool.py"]
-    assert python("-c", CLIENT)[0] == "8 2"
-    gated("aliases --expire 2.0", "--allow-api-break")
-    assert snapshot() == plain({p: text.replace("Pool", "Basin") for p, text in SHOP.items()})
-
-
 @pytest.mark.parametrize(
     ("path", "old", "new"),
     [

@@ -50,6 +50,7 @@ class Deprecations:
     added: list[Alias] = field(default_factory=list)
     expired: list[Alias] = field(default_factory=list)
     retargeted: list[tuple[Alias, Alias]] = field(default_factory=list)
+    carried: list[tuple[Alias, Alias]] = field(default_factory=list)  # to another file
     findings: list[Finding] = field(default_factory=list)
     rewritten: list[str] = field(default_factory=list)  # the files that used an expired alias
 
@@ -61,6 +62,9 @@ def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprec
     vacated = {p for p in paths if p not in head} | {a.path for a in after if a.kind == "module"}
     matcher = Matcher(before, after).by(lambda alias: (alias.path, _key(alias)))
     matcher.by(lambda a: _key(a) if a.path in vacated or a.path not in base.tree else None)
+    staying = len(matcher.pairs)
+    matcher.by(lambda a: (_key(a), a.new) if a.own and (a.owner or a.spec.is_input) else None)
+    result.carried = matcher.pairs[staying:]
     result.added, result.expired = ([*dict.fromkeys(some)] for some in (matcher.new, matcher.old))
     result.retargeted = [(old, new) for old, new in matcher.pairs if old.own and old.new != new.new]
     if result.expired:
@@ -221,10 +225,27 @@ def check_aliases(
         elif fault := next(_handwritten_faults(change, alias, deprecations.written), ""):
             message = f"the alias `{alias.old}` {fault}"
             yield Finding("error", "alias", Place(alias.path, alias.line), message)
+    for old, new in deprecations.carried:
+        if not _is_on_moved_code(change, old, new):
+            message = f"the alias `{old.old}` has left {old.path}, but what it stands on has not"
+            yield Finding("error", "alias", Place(new.path, new.line), message)
     for old, new in deprecations.retargeted:
         if not _leads_to_the_same(change, old, new):
             message = f"the alias `{old.old}` led to `{old.new}`, and now leads to `{new.new}`"
             yield Finding("error", "alias", Place(new.path, new.line), message)
+
+
+def _is_on_moved_code(change: Change, old: Alias, new: Alias) -> bool:
+    (top, *rest), (new_top, *new_rest) = old.owner.split("."), new.owner.split(".")
+    return rest == new_rest and any(
+        (pair.old.file.path, pair.new.file.path) == (old.path, new.path)
+        and (
+            old.new in pair.old.text
+            if old.spec.is_input
+            else (pair.old.name, pair.new.name) == (top, new_top)
+        )
+        for pair in change.alignment.displaced
+    )
 
 
 def _leads_to_the_same(change: Change, old: Alias, new: Alias) -> bool:
