@@ -94,19 +94,30 @@ def _is_path(node: ast.expr) -> bool:
 
 def _argparse_flags(source: Source, nodes: list[ast.AST]) -> Iterator[Site]:
     whole = {unwrapped(node.value): node for node in nodes if isinstance(node, ast.Expr)}
-    for node in nodes:
-        match node:
-            case ast.Call(ast.Attribute(parser, "add_argument"), [_, *_] as args, keywords):
-                names = _strings(args)
-                is_computed = len(names) < len(args)
-                # Selenium and others have a method of this name, which takes one string.
-                if not keywords and len(args) == 1 and "argparse" not in source.text:
-                    continue
-                line = whole.get(node)
+    shorthands = {  # as after `add = parser.add_argument`
+        last_name(node.targets[0])
+        for node in nodes
+        if isinstance(node, ast.Assign) and getattr(node.value, "attr", "") == "add_argument"
+    }
+    for node in (node for node in nodes if isinstance(node, ast.Call) and node.args):
+        names, line = _strings(node.args), whole.get(node)
+        is_computed = len(names) < len(node.args)
+        match node.func:
+            case ast.Attribute(parser, "add_argument") if _is_of_parser(source, node, parser):
                 if line and _is_path(parser) and source.stands_alone(line):
                     yield Site(templates.ARGPARSE, "below", line, node, names, is_computed, parser)
                 else:
                     yield Site(templates.ARGPARSE, "around", node, node, names, is_computed)
+            case ast.Name(name) if name in shorthands and "argparse" in source.text:
+                yield Site(templates.ARGPARSE, "around", node, node, names, is_computed)
+
+
+def _is_of_parser(source: Source, call: ast.Call, receiver: ast.expr) -> bool:
+    """Selenium's options have a method of this name too, which takes one string."""
+    name = last_name(receiver).lower()
+    if call.keywords or call.args[1:] or "parser" in name or "group" in name:
+        return True
+    return "argparse" in source.text and "option" not in name
 
 
 def _click_flags(nodes: list[ast.AST]) -> Iterator[Site]:

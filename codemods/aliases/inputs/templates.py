@@ -35,7 +35,8 @@ def _flag_spellings(old«: str», new«: str», known«: $Any»)« -> $Any»:
     ARGPARSE: '''\
 def _alias_flag(old«: str», new«: str», remove_in«: str», parser«: $Any»)« -> $Any»:
     """Have an argparse parser, or an action's, take an old flag too."""
-    known = getattr(parser, "container", parser)._option_string_actions
+    container = getattr(parser, "container", parser)
+    known = getattr(container, "_option_string_actions", {})
     action = known.get(new)
     spellings = _flag_spellings(old, new, known)
     spellings = {k: v for k, v in spellings.items() if known[v] is action}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
+from functools import partial
 
 from codemods.aliases.spec import AliasSpec
 from migrate.errors import MigrateError
@@ -12,7 +13,7 @@ from migrate.findings import Finding
 from migrate.refactor.aliases.choose import Choice
 from migrate.refactor.aliases.due import checked_version
 from migrate.refactor.aliases.follow import dotted_name, follow_renames
-from migrate.refactor.aliases.inputs import alias_inputs
+from migrate.refactor.aliases.inputs import alias_inputs, served_names
 from migrate.refactor.aliases.renamed_files import RenamedFiles
 from migrate.refactor.rename.renamed import Renamed, RenamedInput
 from migrate.references.model import Model
@@ -35,7 +36,10 @@ def with_aliases(
         remove_in = checked_version(entry.remove_in)
         _check_names_are_known(model, entry, renamed, inputs)
         findings += _alias_definitions(model, files, _wanted(model, entry, renamed), remove_in)
-        findings += alias_inputs(files, inputs, lambda old: _is_asked_for(entry, old), remove_in)
+        defined = {one.old for one in renamed}
+        findings += alias_inputs(files, inputs, defined, partial(_is_asked_for, entry), remove_in)
+        if (entry.strings or entry.everywhere) and model.project.settings.api != "none":
+            findings += served_names(files)
     written, more = files.written()
     return written, findings + more
 

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import ast
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Literal
 
 from codemods.aliases.inputs.sites import sites
 from codemods.aliases.source import span
 from codemods.aliases.spec import AliasSpec
-from migrate.findings import Finding
-from migrate.refactor.aliases.choose import is_run_by_users
+from migrate.findings import Finding, Place
+from migrate.refactor.aliases.choose import is_imported, is_run_by_users
 from migrate.refactor.aliases.renamed_files import RenamedFiles
 from migrate.refactor.rename.renamed import RenamedInput
 
 _WORDS = (b"add_argument", b"click", b"typer", b"environ", b"getenv")
+_TYPED = re.compile(r"(?P<flag>--\w[\w-]*)|[A-Z][A-Z\d]*(?:_[A-Z\d]+)+")
 _BREAKS = {
     "flag": "commands that still pass it fail",
     "variable": "where it is still set, it is ignored",
@@ -23,10 +27,14 @@ _BREAKS = {
 def alias_inputs(
     files: RenamedFiles,
     inputs: Sequence[RenamedInput],
+    defined: Collection[str],
     is_wanted: Callable[[str], bool],
     remove_in: str,
 ) -> Iterator[Finding]:
-    """Add an alias at each declaration and read, and list the old spellings that get none."""
+    """Add an alias at each declaration and read, and list the old spellings that get none.
+
+    `defined` are the old names of the renamed definitions.
+    """
     served: set[tuple[str, str]] = set()
     for path in filter(is_run_by_users, files.changed_with(_WORDS)):
         pairs = zip(sites(files.before(path)), sites(files.after(path)), strict=True)
@@ -36,8 +44,9 @@ def alias_inputs(
                 if old not in after.names and is_typed and is_wanted(old):
                     files.add_at_site(path, number, AliasSpec(after.form, "", old, new, remove_in))
                     served.add((path, old))
+    known = {*defined, *(old for _, old in served), *(one.old for one in inputs)}
     listed = set()
-    for one in inputs:
+    for one in (*inputs, *(one for one in _likely_inputs(files) if one.old not in known)):
         is_served = (one.place.path, one.old) in served and one.how != "data"
         if one.how in ("indirect", "derived") and is_wanted(one.old):
             is_served = _alias_at_calls(files, one, remove_in) or is_served
@@ -47,6 +56,40 @@ def alias_inputs(
             message = f"the {one.kind} {one.old} gets no alias here: {_BREAKS[one.kind]}"
             way_out = f"Tell its users of {one.new}, or keep the old spelling working by hand."
             yield Finding("warning", "no-alias", one.place, message, way_out)
+
+
+def _likely_inputs(files: RenamedFiles) -> Iterator[RenamedInput]:
+    """Changed strings that look like a flag or a variable. Any library may take them for one."""
+    for path in filter(is_run_by_users, files.changed_with((b"--", b"env"))):
+        for old, new, line in _changed_strings(files, path):
+            if found := _TYPED.fullmatch(old):
+                kind: Literal["flag", "variable"] = "flag" if found["flag"] else "variable"
+                yield RenamedInput(kind, old, new, Place(path, line), "data")
+
+
+def served_names(files: RenamedFiles) -> Iterator[Finding]:
+    """The keys of a table that `__getattr__` answers from are names with no definition to alias."""
+    for path in filter(is_imported, files.changed_with((b"def __getattr__",))):
+        tables = (node for node in ast.walk(files.before(path).tree) if isinstance(node, ast.Dict))
+        keys = {
+            (key.value, key.lineno) for t in tables for key in t.keys if type(key) is ast.Constant
+        }
+        for old, new, line in _changed_strings(files, path):
+            if (old, line) in keys and old.isidentifier():
+                keys.remove((old, line))
+                message = f"the attribute {old} gets no alias: `__getattr__` may serve it from here"
+                way_out = f"Tell its users of {new}, or have `__getattr__` answer to both names."
+                yield Finding("warning", "no-alias", Place(path, line), message, way_out)
+
+
+def _changed_strings(files: RenamedFiles, path: str) -> Iterator[tuple[str, str, int]]:
+    before, after = (
+        [node for node in ast.walk(source.tree) if isinstance(node, ast.Constant)]
+        for source in (files.before(path), files.after(path))
+    )
+    for old, new in zip(before, after, strict=False):
+        if isinstance(old.value, str) and old.value != new.value:
+            yield old.value, str(new.value), old.lineno
 
 
 def _is_long(flag: str) -> bool:
