@@ -84,6 +84,9 @@ class _Statements:
                 is_whole = is_commented or not is_reached or any(blocks(statement))
                 is_alone = any(blocks(statement)) or text.has_line_alone(statement)
                 new = _GONE_WITH_COMMENTS if is_whole and is_alone else _GONE
+            if statement is body[0] and text.mask(new).lstrip().startswith('"'):
+                if any(blocks(statement)):  # what comes out of it must not become a docstring
+                    new = _GONE + text.newline + text.indent(statement.lineno) + new
             edits.append((start, end, new))
         return Block(edits, not left)
 

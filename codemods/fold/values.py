@@ -89,6 +89,15 @@ def is_same(one: object, other: object) -> bool:
     return type(one) is type(other) and one == other
 
 
+def is_constant(value: object) -> bool:
+    """A list, by contrast, is another object at each place where it is written."""
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
+
+
 def _start(node: Any) -> tuple[int, int]:
     node = getattr(node, "context_expr", node)  # an item of a `with` has no position
     return node.lineno, node.col_offset

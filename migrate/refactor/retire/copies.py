@@ -8,14 +8,13 @@ from functools import cache
 from typing import Any
 
 from codemods.fold.flow import own_nodes
-from codemods.fold.values import Known, is_same
+from codemods.fold.values import Known, is_constant, is_same
 from codemods.remove_lines import is_string
-from migrate.index.facts import Text
-from migrate.index.file import File
 from migrate.index.symbols import Symbol
-from migrate.infer.values import Class, ClassObject, Function, Instance, Module
+from migrate.infer.values import Class, Function
 from migrate.refactor.prune.members.deletions import start_of
 from migrate.refactor.prune.reach.edges import ReachEdge
+from migrate.refactor.retire.flags.reflection import may_be_set
 from migrate.refactor.retire.units import Spot, Unit
 from migrate.refactor.retire.uses import Read, Store, UseFinder, Uses, last_name
 
@@ -34,7 +33,7 @@ def fix(spot: Spot, value: object) -> None:
     )
     ways[:1] = [ways[0].value] if isinstance(ways[0], ast.Attribute) else []
     parts = [way.value if isinstance(way, ast.keyword | ast.Starred) else way for way in ways]
-    unit.folding.needed[node] = [part for part in parts if not unit.only_looks_up(part)]
+    unit.folding.needed[node] = [part for part in parts if not unit.context.only_looks_up(part)]
     unit.folding.known[node] = value
 
 
@@ -51,7 +50,7 @@ class Copies:
 
     def assume(self, symbols: Iterable[Symbol], reads: Iterable[Read], value: object) -> None:
         self.settled.update(dict.fromkeys(symbols, value))
-        self._waiting += ((read, value) for read in reads if not (read.obstacle or read.outside))
+        self._waiting += ((r, value) for r in reads if not (r.outside or r.obstacle_to(value)))
 
     def follow(self, also: Iterable[Symbol] = ()) -> None:
         """`also` are followed if they have one value, though it comes from no known one."""
@@ -150,7 +149,9 @@ class Copies:
         )
 
     def _settle(self, symbols: list[Symbol], reads: list[Read], value: object) -> None:
-        self.assume(symbols, reads, value)
+        # An object that is not known may be none of the project's, and one may lack the attribute.
+        sure = (read for read in reads if not (read.is_guess or read.fallback))
+        self.assume(symbols, sure, value)
         self.followed.update((s, value) for s in symbols if self._kind(s) != "import")
 
     def _one_value(self, stores: Iterable[Store], uses: Uses, is_wanted: bool) -> Known | None:
@@ -166,7 +167,7 @@ class Copies:
                 if all(rival in self.settled for rival in rivals):
                     found += [Known(self.settled[rival], True) for rival in rivals]
                     continue
-            if not known or not _is_constant(known.value):
+            if not known or not is_constant(known.value):
                 self.obstacles.append(store.spot)
                 return None
             found.append(known)
@@ -243,54 +244,12 @@ class Copies:
                 [symbol] * (kind in ("parameter", "field"))
             ):
                 return f"it {reason} ({spot.place})"
-            if kind != "parameter" and self._may_be_set_by_name(symbol):
-                return "it may be set by its name"
+            if kind != "parameter" and may_be_set(self._units.code, symbol):
+                return "it may be set by its name, or by its class"
         return ""
 
     def _counts(self, edge: ReachEdge) -> bool:
         return edge.source is None or not self._finder.liveness.is_dead(edge.source)
-
-    def _may_be_set_by_name(self, symbol: Symbol) -> bool:
-        """By a string that spells it, a file that does not parse, or a loop over its owner."""
-        model, name = self._model, symbol.name
-        paths = model.search.files_containing(name)
-        understood = {(one.path, one.expr) for one in model.references(name) if one.role == "text"}
-        for file in model.files.load(paths):
-            for index in file.facts.texts:
-                if type(text := file.exprs[index]) is Text and text.role == "data":
-                    if text.value == name and (file.path, index) not in understood:
-                        return True
-        if not model.files.failures.keys().isdisjoint(paths):
-            return True
-        file = model.files[symbol.path]
-        owners: set[object] = {Module(symbol.path)}
-        paths, words = [symbol.path], [symbol.path.removesuffix(".py").rpartition("/")[2]]
-        if symbol.scope:
-            cls = Class(file, symbol.scope)
-            related = [*model.hierarchy.ancestry(cls).classes, *model.hierarchy.subclasses(cls)]
-            if any(model.hierarchy.library_owner(one, name) for one in related):
-                return True
-            owners, paths = set(related), [one.file.path for one in related]
-            words = [cls.body.name]
-        paths += [path for word in words for path in model.search.files_containing(word)]
-        for site in model.sites.of(["set", "table"], paths):
-            if site.kind == "set" or _may_fill(site.file, site.expr):
-                for value in model.sites.owners(site):
-                    if (
-                        value.cls if isinstance(value, Instance | ClassObject) else value
-                    ) in owners:
-                        return True
-        return False
-
-
-def _may_fill(file: File, table: int) -> bool:
-    """Whether `vars(x)` or its like is written to, and not just read."""
-    users = [file.exprs[parent] for parent in file.parents(table)]
-    return bool(file.bound_to(table)) or any(
-        getattr(user, "stored", None) is not None
-        or getattr(user, "name", "") in ("update", "setdefault")
-        for user in users
-    )
 
 
 def as_call(read: Read) -> Read | None:
@@ -298,15 +257,6 @@ def as_call(read: Read) -> Read | None:
     call = read.spot.parent
     is_called = isinstance(call, ast.Call) and call.func is read.spot.node
     return read._replace(spot=read.spot.to(call)) if is_called else None
-
-
-def _is_constant(value: object) -> bool:
-    """A list is another object at each place where it is written."""
-    try:
-        hash(value)
-    except TypeError:
-        return False
-    return True
 
 
 def result_of(function: Spot) -> Known | None:
@@ -323,7 +273,7 @@ def result_of(function: Spot) -> Known | None:
                 if not known or any(isinstance(one, yields) for one in own_nodes(node.body)):
                     return None
                 is_derived = known.is_derived or (is_chosen and isinstance(known.value, bool))
-                return Known(known.value, is_derived) if _is_constant(known.value) else None
+                return Known(known.value, is_derived) if is_constant(known.value) else None
             case ast.If() if (taken := values.decision(statement.test)) is not None:
                 if values.effects(statement.test):
                     return None

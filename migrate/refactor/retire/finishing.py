@@ -15,8 +15,9 @@ from migrate.index.symbols import Symbol
 from migrate.refactor.prune.leftovers import counterparts
 from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.retire.bindings import lost_bindings
-from migrate.refactor.retire.flag import Flag
-from migrate.refactor.retire.folding import Folded, Folder, find_flag
+from migrate.refactor.retire.flags.find import find_flag
+from migrate.refactor.retire.flags.flag import Flag
+from migrate.refactor.retire.folding import Folded, Folder
 from migrate.refactor.retire.pruning import Pruned, Row, pruned
 from migrate.refactor.retire.request import Request
 from migrate.refactor.retire.tidying import new_lines

@@ -11,14 +11,11 @@ from codemods.fold.values import is_same
 from migrate.findings import Finding, Place
 from migrate.index.symbols import Symbol
 from migrate.refactor.prune.uses.documents import BY_PATH
-from migrate.refactor.retire import environment, options
-from migrate.refactor.retire.call_flags import call_flag
 from migrate.refactor.retire.copies import Copies
-from migrate.refactor.retire.flag import Flag, Need, Setting
-from migrate.refactor.retire.request import Request
+from migrate.refactor.retire.flags import environment, options
+from migrate.refactor.retire.flags.flag import Flag, Need, Setting
 from migrate.refactor.retire.units import Spot, Units
 from migrate.refactor.retire.uses import Read, UseFinder, last_name
-from migrate.refactor.retire.variable_flags import variable_flag
 
 _SKIPS = {"skipif": True, "skipIf": True, "xfail": True, "skipUnless": False}  # on which truth
 _FORCE = "--force folds the tests all the same."
@@ -33,10 +30,6 @@ class Folded:
     findings: list[Finding]  # each error is one that --force passes over
     obstacles: list[Spot]  # if pruning takes one away, another try gets further
     is_free: bool  # whether the declaration can go
-
-
-def find_flag(finder: UseFinder, request: Request) -> Flag:
-    return (variable_flag if request.arguments is None else call_flag)(finder, request)
 
 
 class Folder:
@@ -123,8 +116,11 @@ class Folder:
         flag = self._flag
         for read in left:
             described = [self._units.model.describe(one) for one in sorted(read.rivals)[:1]]
-            reason = read.obstacle or "has an effect, in the midst of an expression"
-            if not read.obstacle and not read.is_sure:
+            obstacle = read.obstacle_to(flag.value)
+            reason = (
+                obstacle or "has an effect in the midst of an expression, or no literal fits there"
+            )
+            if not obstacle and not read.is_sure:
                 reason = f"may as well be of {read.outside or f'`{described[0]}`'}"
             yield self._not_folded(read.spot.place, reason, may_differ)
         for spot, how in needs:
@@ -174,7 +170,9 @@ class Folder:
             unit = setting.spot.unit
             for node in () if unit.frozen else setting.removal:
                 is_target = isinstance(getattr(node, "ctx", None), ast.Store)
-                is_hooked = isinstance(node, ast.Attribute) and not unit.only_looks_up(node.value)
+                is_hooked = isinstance(node, ast.Attribute) and not unit.context.only_looks_up(
+                    node.value
+                )
                 if not is_hooked:
                     (unit.folding.unbound if is_target else unit.folding.removed).add(node)
 

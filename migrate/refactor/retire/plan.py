@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.retire.bindings import lost_bindings
-from migrate.refactor.retire.folding import Folded, Folder, find_flag
+from migrate.refactor.retire.flags.find import find_flag
+from migrate.refactor.retire.folding import Folded, Folder
 from migrate.refactor.retire.pruning import Pruned, Row, pruned
 from migrate.refactor.retire.report import as_report
 from migrate.refactor.retire.request import Request, read_request

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from codemods.fold.values import is_same
 from migrate.findings import Finding, Place, Report, counted
-from migrate.refactor.retire.environment import is_variable_name
+from migrate.refactor.retire.flags.environment import is_variable_name
 from migrate.refactor.retire.folding import Folded
 from migrate.refactor.retire.pruning import Pruned
 from migrate.refactor.retire.request import Request

@@ -8,11 +8,12 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from codemods.remove import Removals, remove
+from codemods.remove_lines import Definition
 from migrate.index.facts import Binding
 from migrate.index.file import File
 from migrate.refactor.prune.members.deletions import holding, start_of
 from migrate.refactor.prune.reach.code import Code
-from migrate.refactor.retire.units import Definition, Unit, Units
+from migrate.refactor.retire.units import Unit, Units
 from migrate.references.model import Model
 from migrate.syntax.parse import parse
 from migrate.workspace.changes import FileChange

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from codemods.fold.values import is_same
 from migrate.findings import Place
 from migrate.index.facts import position
 from migrate.index.symbols import Data, Occurrence, Symbol
@@ -26,6 +27,21 @@ class Read(NamedTuple):
     rivals: frozenset[Symbol] = frozenset()  # what else of the project's it may read
     outside: str = ""  # and what else
     obstacle: str = ""  # why it must stay as it is
+    is_guess: bool = False  # the object that it is read from is not known
+    fallback: Spot | None = None  # the default of a `getattr`
+
+    def obstacle_to(self, value: object) -> str:
+        """Why it cannot become this literal."""
+        user, default = self.spot.parent, self.fallback and self.fallback.value
+        if self.fallback and self.is_guess and not (default and is_same(default.value, value)):
+            return "has a default, for an object that may lack it"
+        if isinstance(user, ast.Compare) and not (value is None or isinstance(value, bool)):
+            is_none = any(
+                getattr(one, "value", ...) is None for one in (user.left, *user.comparators)
+            )
+            if not is_none and any(isinstance(op, ast.Is | ast.IsNot) for op in user.ops):
+                return "is compared by identity"
+        return self.obstacle
 
     @property
     def is_sure(self) -> bool:
@@ -188,14 +204,20 @@ class UseFinder:
             elif not isinstance(spot.node, ast.Import | ast.ImportFrom | ast.Constant | ast.Assign):
                 uses.stores.append(Store(spot))
         else:
-            self._note_node(spot, uses, rivals, outside)
+            self._note_node(spot, uses, rivals, outside, is_guess=target.unknown)
 
     def _note_node(
-        self, spot: Spot, uses: Uses, rivals: frozenset[Symbol] = frozenset(), outside: str = ""
+        self,
+        spot: Spot,
+        uses: Uses,
+        rivals: frozenset[Symbol] = frozenset(),
+        outside: str = "",
+        *,
+        is_guess: bool = False,
     ) -> None:
         context = getattr(spot.node, "ctx", None)
         if isinstance(context, ast.Load):
-            uses.reads.append(Read(spot, rivals, outside, _obstacle(spot)))
+            uses.reads.append(Read(spot, rivals, outside, _obstacle(spot), is_guess))
         elif context is None and not isinstance(spot.node, ast.Global | ast.Nonlocal):
             uses.reads.append(Read(spot, rivals, outside, "stands in a doctest or a pattern"))
         elif context and not (isinstance(spot.parent, ast.AnnAssign) and not spot.parent.value):
@@ -245,7 +267,7 @@ def _obstacle(read: Spot) -> str:
     unit, node = read
     if unit.frozen:
         return f"stands in a file that {unit.frozen}"
-    if unit.is_guarded(node, _ABSENCE):
+    if unit.context.is_guarded(node, _ABSENCE):
         return "may be there to see whether it exists"
     for outer in unit.above(node):
         if isinstance(outer, ast.pattern):
@@ -275,7 +297,10 @@ def _note_string(
         return
     called, after = last_name(call.func), call.args[call.args.index(spot.node) + 1 :]
     if called == "getattr":
-        uses.reads.append(Read(spot.to(call), rivals, outside, _obstacle(spot.to(call))))
+        read, fallback = spot.to(call), spot.to(after[0]) if after else None
+        uses.reads.append(
+            Read(read, rivals, outside, _obstacle(read), one.target.unknown, fallback)
+        )
     elif called == "hasattr":
         uses.reads.append(Read(spot.to(call), rivals, outside, "asks whether it exists"))
     elif called in _PATCHING:

@@ -14,7 +14,7 @@ from migrate.infer.values import UNKNOWN, Class, Function, Instance
 from migrate.models import liveness
 from migrate.refactor.prune.members.callers import Caller, Callers
 from migrate.refactor.prune.members.parameters import BY_POSITION
-from migrate.refactor.retire.flag import Flag, Need, Setting, unknown
+from migrate.refactor.retire.flags.flag import Flag, Need, Setting, unknown
 from migrate.refactor.retire.units import Spot
 from migrate.refactor.retire.uses import UseFinder, last_name
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from migrate.index.symbols import Symbol
-from migrate.refactor.retire.flag import Option
+from migrate.refactor.retire.flags.flag import Option
 from migrate.refactor.retire.units import Spot, Units
 from migrate.refactor.retire.uses import last_name
 

@@ -9,9 +9,9 @@ from functools import cache
 from codemods.fold.values import Known
 from migrate.index.facts import Text
 from migrate.index.symbols import Data, Symbol
-from migrate.refactor.retire.commands import command_option
-from migrate.refactor.retire.environment import parsed, spellings
-from migrate.refactor.retire.flag import Flag, Option, Setting, unknown
+from migrate.refactor.retire.flags.commands import command_option
+from migrate.refactor.retire.flags.environment import parsed, spellings
+from migrate.refactor.retire.flags.flag import Flag, Option, Setting, unknown
 from migrate.refactor.retire.units import Spot
 from migrate.refactor.retire.uses import Read, UseFinder, last_name
 

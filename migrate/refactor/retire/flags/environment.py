@@ -9,7 +9,7 @@ from functools import partial
 
 from codemods.fold.values import Folding, Known, Values
 from migrate.index.facts import Call, Text
-from migrate.refactor.retire.flag import Flag, Key, Setting
+from migrate.refactor.retire.flags.flag import Flag, Key, Setting
 from migrate.refactor.retire.units import Spot, Units
 from migrate.refactor.retire.uses import Read, last_name, removal_of
 
@@ -60,7 +60,7 @@ def only_reads(value: Spot) -> bool:
     found = readings(value)
     calls = [one for one in ast.walk(value.node) if isinstance(one, ast.Call)]
     return bool(found) and all(
-        call in found or last_name(call.func) in _CONVERTING or not value.unit.acts(call)
+        call in found or last_name(call.func) in _CONVERTING or not value.unit.context.acts(call)
         for call in calls
     )
 
@@ -86,7 +86,7 @@ def _value_with(value: Spot, calls: list[ast.Call], text: object) -> Known | Non
             known = parsed(known.value or "", like=True) if is_truth else None
         if known:
             folding.known[call] = known.value
-    return Values(folding, value.unit).value(value.node)
+    return Values(folding, value.unit.context).value(value.node)
 
 
 def spellings(units: Units, text: str) -> Iterator[Spot]:

@@ -11,16 +11,14 @@ from migrate.errors import MigrateError
 from migrate.index.symbols import Symbol
 from migrate.refactor.prune.members.deletions import start_of
 from migrate.refactor.retire.copies import result_of
-from migrate.refactor.retire.environment import keys_in, value_unset
-from migrate.refactor.retire.flag import Flag, Setting, unknown
-from migrate.refactor.retire.layout import note_layout
-from migrate.refactor.retire.options import Options
+from migrate.refactor.retire.flags.environment import keys_in, value_unset
+from migrate.refactor.retire.flags.flag import Flag, Setting, unknown
+from migrate.refactor.retire.flags.layout import note_layout
+from migrate.refactor.retire.flags.options import Options
 from migrate.refactor.retire.request import Request
 from migrate.refactor.retire.units import Spot
 from migrate.refactor.retire.uses import Store, UseFinder, Uses, field_default, last_name
 from migrate.references.lookup import find_symbols
-
-_READING = frozenset({"get", "keys", "values", "items", "copy", "count", "index"})
 
 
 def variable_flag(finder: UseFinder, request: Request) -> Flag:
@@ -88,7 +86,6 @@ class _VariableFlag:
             note_layout(finder, flag, named[0])
             self._options.adopt_namesake(named[0])
         self._options.finish()
-        flag.settings += self._mutations(uses)
 
     def _declaration(self, symbol: Symbol, stores: list[Store]) -> Store | None:
         """The first binding in its own scope; for an attribute, the first in a constructor."""
@@ -186,13 +183,3 @@ class _VariableFlag:
     def _parameter(self, value: Spot) -> Symbol | None:
         symbols = value.unit.symbols(value.node) if isinstance(value.node, ast.Name) else ()
         return next((s for s in symbols if self._model.kind(s) == "parameter"), None)
-
-    def _mutations(self, uses: Uses) -> Iterator[Setting]:
-        """A list, set or dict can be changed through a read."""
-        if not isinstance(self.flag.value, list | set | dict):
-            return
-        for read in uses.reads:
-            user = read.spot.parent
-            is_stored = isinstance(user, ast.Subscript) and not isinstance(user.ctx, ast.Load)
-            if is_stored or (isinstance(user, ast.Attribute) and user.attr not in _READING):
-                yield Setting(read.spot, unknown, how="may change it in place")

@@ -12,13 +12,13 @@ from migrate.errors import MigrateError
 from migrate.index.facts import Attribute, Name
 from migrate.index.symbols import Symbol
 from migrate.infer.values import External, ExternalValue, Function, StringPattern
-from migrate.refactor.retire import environment
 from migrate.refactor.retire.copies import as_call
-from migrate.refactor.retire.flag import Flag, Key, Need, Setting, unknown
+from migrate.refactor.retire.flags import environment
+from migrate.refactor.retire.flags.flag import Flag, Key, Need, Setting, unknown
+from migrate.refactor.retire.flags.variables import defined_by, note_default, overrides
 from migrate.refactor.retire.request import Request
 from migrate.refactor.retire.units import Spot
 from migrate.refactor.retire.uses import Read, Store, UseFinder, last_name, removal_of
-from migrate.refactor.retire.variable_flags import defined_by, note_default, overrides
 from migrate.references.lookup import UnknownSymbolError, find_symbols
 
 _SETTING = re.compile(r"set(_value)?|override|patch|put")
@@ -38,7 +38,7 @@ def _awaited(read: Read) -> Read:
     if isinstance(read.spot.parent, ast.Await):
         return read._replace(spot=read.spot.to(read.spot.parent))
     callees = unit.model.types.value(unit.file, unit.index(getattr(node, "func", node)))
-    if any(isinstance(one, Function) and unit.is_async(one) for one in callees):
+    if any(isinstance(one, Function) and unit.context.is_async(one) for one in callees):
         return read._replace(obstacle=read.obstacle or "is not awaited on the spot")
     return read
 
@@ -284,7 +284,7 @@ class _CallFlag:
     def _changes_object(self, method: Spot) -> bool:
         unit, node = method
         callees = self._model.types.value(unit.file, unit.index(node))
-        return not callees or not all(map(unit.is_getter, callees))
+        return not callees or not all(map(unit.context.is_getter, callees))
 
     def _meaning(self, given: object) -> Known | None:
         return environment.parsed(given, like=self.flag.value)
