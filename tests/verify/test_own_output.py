@@ -23,6 +23,9 @@ LEFT_TO_A_PERSON = {
     "attrs-field-made-private",
     "attrs-field-made-public",
     "hydra-keyword",
+    "copy-of-the-environment",  # nothing shows the gate that the string is a variable or a flag
+    "variable-that-a-library-reads",
+    "shorthand-for-add-argument",
 }
 
 
@@ -43,7 +46,7 @@ CASES = [
 
 def matching_options(words, files):
     options = []
-    if "--strings" in words or any("strings = true" in text for text in files.values()):
+    if {"--strings", "--everywhere"} & set(words) or any("strings = true" in text for text in files.values()):
         options.append("--strings")
     if "--api" in words:
         options += ["--api", words[words.index("--api") + 1]]
