@@ -46,7 +46,9 @@ CASES = [
 
 def matching_options(words, files):
     options = []
-    if {"--strings", "--everywhere"} & set(words) or any("strings = true" in text for text in files.values()):
+    if {"--strings", "--everywhere"} & set(words) or any(
+        "strings = true" in text for text in files.values()
+    ):
         options.append("--strings")
     if "--api" in words:
         options += ["--api", words[words.index("--api") + 1]]

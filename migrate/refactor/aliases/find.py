@@ -7,9 +7,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from codemods.aliases import shapes
-from codemods.aliases.handwritten import emptied_hook, read_handwritten, read_shim
+from codemods.aliases.handwritten.keywords import without_parameters
+from codemods.aliases.handwritten.read import emptied_hook, read_handwritten, read_shim
 from codemods.aliases.imports import used_names, without_imports
-from codemods.aliases.keywords import without_parameters
 from codemods.aliases.modules import is_as_written, read_module
 from codemods.aliases.names import export_lists
 from codemods.aliases.read import read

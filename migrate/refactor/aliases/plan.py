@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from codemods.aliases.spec import AliasError
 from migrate.findings import Finding, Level, Place, Report
 from migrate.refactor.aliases.due import EVERY, is_due, parse_version
+from migrate.refactor.aliases.expiry.input_uses import InputUse, input_uses, respelled
+from migrate.refactor.aliases.expiry.rewrite import offset_of, rewritten
+from migrate.refactor.aliases.expiry.uses import AliasUse, AliasUses, tail
 from migrate.refactor.aliases.files import as_finding, source_in
 from migrate.refactor.aliases.find import Alias, find_aliases, without_aliases
 from migrate.refactor.aliases.helpers import setting_for, with_helper_modules
-from migrate.refactor.aliases.input_uses import InputUse, input_uses, respelled
 from migrate.refactor.aliases.renamed_files import overwritten_edits
-from migrate.refactor.aliases.rewrite import offset_of, rewritten
 from migrate.refactor.aliases.signs import ALIAS_SIGN
-from migrate.refactor.aliases.uses import AliasUse, AliasUses, tail
 from migrate.references.model import Model
 from migrate.workspace.changes import FileChange, Plan
 from migrate.workspace.globs import path_matcher

@@ -16,8 +16,8 @@ from migrate.references.model import Model
 from migrate.workspace.changes import FileChange
 
 if TYPE_CHECKING:
+    from migrate.refactor.aliases.expiry.uses import AliasUse
     from migrate.refactor.aliases.find import Alias
-    from migrate.refactor.aliases.uses import AliasUse
 
 
 class Retired:
@@ -67,8 +67,8 @@ class Retired:
         meant = list(filter(self._is_meant, self.aliases))
         if not meant:
             return [], []
-        from migrate.refactor.aliases.rewrite import rewritten
-        from migrate.refactor.aliases.uses import AliasUses, tail
+        from migrate.refactor.aliases.expiry.rewrite import rewritten
+        from migrate.refactor.aliases.expiry.uses import AliasUses, tail
 
         model, uses = self._model, AliasUses(self._model, self.aliases)
         moves: defaultdict[str, dict[AliasUse, str]] = defaultdict(dict)

@@ -14,13 +14,13 @@ from migrate.findings import Finding, Place
 from migrate.index.symbols import NO_CLASS, Symbol
 from migrate.infer.values import Class
 from migrate.refactor.aliases import helpers
+from migrate.refactor.aliases.expiry.input_uses import respelled
 from migrate.refactor.aliases.find import (
     Alias,
     find_aliases,
     inexactness,
     without_aliases,
 )
-from migrate.refactor.aliases.input_uses import respelled
 from migrate.refactor.aliases.signs import OUR_SIGN, SHARED_FILE, SIGN_IN_TEXT
 from migrate.references.model import Model
 from migrate.resolve.modules import stem_of

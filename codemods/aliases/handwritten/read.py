@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from codemods.aliases.forwarding import forwarded_call, forwarding_fault, warning_fault
-from codemods.aliases.keywords import old_keywords
+from codemods.aliases.handwritten.forwarding import forwarded_call, forwarding_fault, warning_fault
+from codemods.aliases.handwritten.keywords import old_keywords
 from codemods.aliases.source import (
     Definition,
     Function,

@@ -9,8 +9,8 @@ from codemods.aliases.names import export_lists
 from codemods.aliases.shapes import spells
 from codemods.remove import Removals, remove
 from migrate.index.facts import column_of
+from migrate.refactor.aliases.expiry.uses import AliasUse
 from migrate.refactor.aliases.files import source_of
-from migrate.refactor.aliases.uses import AliasUse
 from migrate.syntax.source import Source
 
 

@@ -1,0 +1,1 @@
+"""Aliases that people wrote: recognise them, and tell whether they forward exactly."""
