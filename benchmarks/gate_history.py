@@ -78,7 +78,7 @@ def main() -> int:
             if mixed:
                 shares.append(data["lines_to_read"] / data["changed_lines"])
             verdict = "fail" if residual else "pass"
-            print(f"{verdict}  {label:8}{size:8}{name} {commit}  {about}", flush=True)
+            print(f"{verdict}  {label:8}{size:10}{name} {commit}  {about}", flush=True)
             for left in residual[:4] if label == "pure" else ():
                 print(f"        {left['path']}:{left['line']}: {left['reason']}")
     for label in sorted(total):

@@ -67,8 +67,13 @@ def node_rows(node: Any) -> range:
     return range(node.lineno - 1, node.end_lineno)
 
 
-def with_lead(file: ParsedFile, rows: range, *, is_first: bool = False) -> range:
-    """With the comments above, and the blank lines that part it from the rest of its block."""
+def with_lead(
+    file: ParsedFile, rows: range, *, is_first: bool = False, other: ParsedFile | None = None
+) -> range:
+    """With the comments above, and the blank lines that part it from the rest of its block.
+
+    A comment that the `other` version of the file has too does not belong to it.
+    """
     lines, start, stop = lines_of(file), rows.start, rows.stop
 
     def is_comment(row: int) -> bool:
@@ -76,6 +81,8 @@ def with_lead(file: ParsedFile, rows: range, *, is_first: bool = False) -> range
         return lines[row].lstrip().startswith("#") and file.layout.kind_at(at + 1) != "string"
 
     while start > 1 and is_comment(start - 1):
+        if other and lines[start - 1] in lines_of(other):
+            return range(start, stop)
         start -= 1
     while not is_first and start and lines[start - 1].isspace():
         start -= 1

@@ -61,7 +61,15 @@ class Reverter:
             return self.whole(new.block.parent)
         rows = rows_of(new)
         return [
-            Edit(new.file.path, with_lead(new.file, rows, is_first=self._leads(new.block, rows)))
+            Edit(
+                new.file.path,
+                with_lead(
+                    new.file,
+                    rows,
+                    is_first=self._leads(new.block, rows),
+                    other=old.file if old else None,
+                ),
+            )
         ]
 
     def removed(self, old: StatementNode) -> list[Edit]:
@@ -86,7 +94,7 @@ class Reverter:
         if not (is_spread(block) and is_spread(new)) or (new.parent and not new.statements):
             return self.whole(new.parent)
         is_first = self._leads(block, rows)
-        spaced = with_lead(block.file, rows, is_first=is_first)
+        spaced = with_lead(block.file, rows, is_first=is_first, other=new.file)
         text = old_text(block.file, spaced, self._replay, (_indent(block), _indent(new)))
         at = self._row_for(block, new, rows, position)
         return [Edit(new.file.path, range(at, at), text, rows.start)]

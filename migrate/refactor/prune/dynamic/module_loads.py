@@ -28,6 +28,12 @@ _DOTTED = re.compile(r"\w+(\.\w+)+")
 _IMPORTS = re.compile(rb"import_|__import__|sys\.modules|runpy|pkgutil|pydoc|\bexec\(|subprocess")
 _TITLES = "(?:name|title|label|prog|project|service|prefix|domain|author|slug|id|key|tag)"
 _NO_TITLE = rf"(?i)module|import|^(?!(?:.*_)?{_TITLES}$)"
+_PACKAGING = (
+    "setuptools.setup",
+    "setuptools.find_packages",
+    "setuptools.find_namespace_packages",
+    "distutils.core.setup",
+)
 _LISTS_MODULES = "MOD|PACKAGE|PKG|APP|PLUGIN|EXTENSION|IMPORT|INCLUDE|PATH|DIR|FOLDER|ROOT"
 
 
@@ -136,6 +142,8 @@ class ModuleLoads:
         parents = map(file.expr, file.parents(index))
         if not is_distinctive and any(isinstance(one, Operation | Subscript) for one in parents):
             return False
+        if self._is_only_packaged(file, index):
+            return False
         if _is_setting(file, index, "" if is_distinctive else _NO_TITLE):
             return True
         found = self._code.texts.slice_of(file, index)
@@ -155,6 +163,13 @@ class ModuleLoads:
             library.source_of(top) if top else ()
         )
         return recipient.is_reflective and (not is_readable or library.matches(top, _IMPORTS))
+
+    def _is_only_packaged(self, file: File, index: int) -> bool:
+        """`setup(packages=["pkg"])` takes no name from it. An entry point has a `=`."""
+        if posixpath.basename(file.path) != "setup.py" or "=" in (file.text(index) or ""):
+            return False
+        escapes = self._code.texts.slice_of(file, index).escapes
+        return bool(escapes) and all(one.library in _PACKAGING for one in escapes)
 
     def _openings(self, found: Slice) -> Iterator[tuple[File, int, str]]:
         """Where a module gets to code that may use any of its names, and what code that is."""
@@ -194,6 +209,8 @@ class ModuleLoads:
     def _may_be_walked(self, file: File, index: int, *, is_bare: bool) -> bool:
         """Whether a string may get to code that lists a package. A bare word is mostly a title."""
         is_test = self._code.paths.is_test(file.path)
+        if self._is_only_packaged(file, index):
+            return False
         if not (is_bare or is_test):
             return "://" not in (file.text(index) or "")
         if _is_setting(file, index, _LISTS_MODULES if is_bare else ""):

@@ -84,6 +84,9 @@ class Replay:
         for swap in self._data:
             if not self._change.rename_map.explains(swap.old, swap.new):
                 self._reject(swap, "which no rename explains")
+        for swap in (swap for swap in self._change.rejected if swap.role == "definition"):
+            sites = self.sites[swap.file.path]
+            sites[:] = [site for site in sites if site[1:] != (swap.old, swap.new)]
 
     def _mangled_spellings(self) -> set[str]:
         """How outside code spells private members, where those or their class are renamed."""
