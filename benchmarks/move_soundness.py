@@ -3,7 +3,7 @@
 Eight in ten move a top-level definition, to a new module or to another one of the library. One
 moves a module to another package, and one pulls a method up. After each move that is not refused,
 every module must import when it is the first to be imported, the same tests must pass, and the
-gate must pass. A move that is refused with a list of symbols to move too is tried with those.
+gate must pass. A refused move is tried again in the ways that its refusal names.
 
     python benchmarks/move_soundness.py [--moves N] [--seed N] [--quick] [NAME ...]
 """
@@ -124,12 +124,13 @@ class Trial:
         done = run(self.root, *command, "--output-format=concise", *present, check=False)
         return {line.partition(":")[0] for line in done.stdout.splitlines()}.intersection(present)
 
-    def outcome(self, symbols, destination):
+    def outcome(self, symbols, destination, **options):
         """ "moved", the rule of a refusal, or what broke; and the refusal's way out."""
-        plan = api.plan_move(self.project, symbols, destination)
+        plan = api.plan_move(self.project, symbols, destination, **options)
         if plan.refusals:
             return plan.refusals[0].rule, plan.refusals[0].way_out
-        clean = {*plan.paths} - self.linted(plan.paths)
+        was_untidy = self.linted(plan.paths)
+        clean = {one.path for one in plan.changes if (one.moved_from or one.path) not in was_untidy}
         api.apply(self.project, plan)
         try:
             if untidy := self.linted(clean):
@@ -160,8 +161,11 @@ def judge(name, given):
         for _, (symbol, destination) in zip(range(given.moves), moves, strict=False):
             fate, way_out = trial.outcome([symbol], destination)
             first[fate.partition(":")[0]] += 1
-            if way_out.startswith(MORE):
-                fate, _ = trial.outcome([symbol, *way_out.removeprefix(MORE).split()], destination)
+            more = way_out.partition(MORE)[2].split()
+            if "--local-imports" in way_out:
+                fate, _ = trial.outcome([symbol], destination, local_imports=True)
+            if more and fate != "moved" and not fate.startswith("BROKE"):
+                fate, _ = trial.outcome([symbol, *more], destination, local_imports=True)
             then[fate.partition(":")[0]] += 1
             if fate != "moved":
                 print(f"  move {symbol} {destination}: {fate}", file=sys.stderr, flush=True)

@@ -110,6 +110,7 @@ def plan_move(
     *,
     name: str | None = None,
     alone: bool = False,
+    local_imports: bool = False,
     alias: bool = False,
     remove_in: str | None = None,
     force: bool = False,
@@ -117,11 +118,12 @@ def plan_move(
     """Plan to move definitions to a module, methods to a base class, or modules to a package.
 
     `name` renames a single symbol on the way. `alone` leaves its private helpers behind.
+    `local_imports` breaks a cycle by importing inside functions.
     """
     from migrate.refactor.move.plan import Options
     from migrate.refactor.move.plan import plan_move as planner
 
-    options = Options(name, alone, alias, remove_in, force)
+    options = Options(name, alone, alias, remove_in, force, local_imports)
     return _with_findings(planner(project, symbols, destination, options), root_warning(project))
 
 

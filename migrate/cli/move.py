@@ -25,6 +25,10 @@ def move(
     alone: Annotated[
         bool, Option("--alone", help="Leave the private helpers that only the moved code uses.")
     ] = False,
+    local_imports: Annotated[
+        bool,
+        Option("--local-imports", help="Break an import cycle by importing inside functions."),
+    ] = False,
     alias: Annotated[
         bool, Option("--alias", help="Keep the old place working, with a warning.")
     ] = False,
@@ -67,6 +71,7 @@ def move(
             destination,
             name=name,
             alone=alone,
+            local_imports=local_imports,
             alias=alias,
             remove_in=remove_in,
             force=force,

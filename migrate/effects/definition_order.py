@@ -5,7 +5,7 @@ A statement is given as the range of its expressions.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from migrate.effects.rebinding import writers
 from migrate.findings import Place
@@ -152,7 +152,11 @@ class CallNeeds:
         calls = (i for i in running if type(file.exprs[i]) is Call or i in self._decorators)
         if all(file.last_name(index) in _CALL_NOTHING for index in calls):
             return []
-        pending = sorted({names[0] for _, _, names in dotted_reads(file, running)})
+        return self.reached_from({names[0] for _, _, names in dotted_reads(file, running)})
+
+    def reached_from(self, names: Iterable[str]) -> list[str]:
+        """Some names, and all that their definitions lead to."""
+        pending = sorted(names)
         for name in pending:
             pending += sorted(self._mentioned_by(name).difference(pending))
         return pending

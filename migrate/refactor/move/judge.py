@@ -19,12 +19,27 @@ from migrate.refactor.move.uses import Uses
 from migrate.refactor.rename.checks.preconditions import unparsed
 from migrate.workspace.unseen import Unseen
 
+_MAX_CYCLES = 3  # that a refusal shows
 
-def import_faults(attempt: Attempt, tried: Adjustments) -> tuple[list[Finding], Adjustments]:
+
+def import_faults(
+    attempt: Attempt, tried: Adjustments, *, local_imports: bool
+) -> tuple[list[Finding], Adjustments]:
     """What other imports could mend, and the adjustments that might."""
-    findings = [*_cycle_faults(attempt)]
+    findings, circle = _cycle_faults(attempt, offers_local=not local_imports)
     if findings and not tried.breaks_cycles and attempt.names:
         return findings, replace(tried, breaks_cycles=True)
+    if findings and local_imports:
+        circle |= tried.circle
+        source, target = frozenset(attempt.names), frozenset([attempt.request.target])
+        choices = [
+            *dict.fromkeys((frozenset[str](), source, target, circle - source - target, circle))
+        ]
+        number = (
+            choices.index(tried.deferring) + 1 if tried.deferring in choices else len(choices) - 1
+        )
+        if number < len(choices):
+            return findings, replace(tried, deferring=choices[number], circle=circle)
     kept, in_place = set(tried.kept), set(tried.in_place)
     in_place.update(_edited(attempt) if findings else ())
     for path, fault in () if findings else _load_faults(attempt):
@@ -55,8 +70,8 @@ def other_faults(attempt: Attempt) -> Iterator[Finding]:
         yield from bindings.file_faults(relocation, path, names - attempt.doubled)
     for path in sorted({*attempt.names, attempt.request.target}) if attempt.names else ():
         yield from bindings.early_reads(relocation, path)
-        old, new = (version.model.files.get(path) for version in (attempt.before, relocation.after))
-        for line, message in imports.newly_needed_too_early(old, new) if new else ():
+        new = relocation.after.model.files.get(path)
+        for line, message in imports.newly_needed_too_early(relocation, new) if new else ():
             yield refusal("order", Place(path, line), message)
     yield from _test_dependencies(attempt)
     for old_path, new_path in attempt.paths.items():
@@ -117,7 +132,8 @@ def _first_import(attempt: Attempt, path: str) -> Place:
     return model.place(path, (named or entries)[0].at) if entries else Place(path, 1)
 
 
-def _cycle_faults(attempt: Attempt) -> Iterator[Finding]:
+def _cycle_faults(attempt: Attempt, *, offers_local: bool) -> tuple[list[Finding], frozenset[str]]:
+    """With the files that the cycles go through."""
     relocation, model = attempt.relocation, attempt.before.model
     starts = imports.cycle_starts(relocation, map(relocation.new_path, _edited(attempt)))
     way_out = "Move it to a module that the others do not import."
@@ -126,17 +142,18 @@ def _cycle_faults(attempt: Attempt) -> Iterator[Finding]:
         way_out = f"It needs {needed} from its old module. Move that first, or leave the method."
     elif attempt.needed:
         way_out = f"Move these too: {' '.join(map(model.describe, attempt.needed))}"
-    seen = set[frozenset[str]]()
+    if offers_local and attempt.names:
+        way_out = f"--local-imports breaks a cycle that only functions need. Or: {way_out}"
+    found: dict[frozenset[str], Finding] = {}
     for name, start, read in imports.cycle_faults(relocation, starts):
         paths = [place.path for place in read.cycle]
-        if (key := frozenset(paths)) not in seen and len(seen) < 3:
-            seen.add(key)
-            circle = " → ".join([*paths, paths[0]])
-            message = (
-                f"the imports would go round ({circle}): with {start} imported first, "
-                f"`{name}` is asked for before it is bound"
-            )
-            yield refusal("import-cycle", _cause(attempt, name, read.place), message, way_out)
+        message = (
+            f"the imports would go round ({' → '.join([*paths, paths[0]])}): with {start} "
+            f"imported first, `{name}` is asked for before it is bound"
+        )
+        finding = refusal("import-cycle", _cause(attempt, name, read.place), message, way_out)
+        found.setdefault(frozenset(paths), finding)
+    return [*found.values()][:_MAX_CYCLES], frozenset[str]().union(*found)
 
 
 def _cause(attempt: Attempt, name: str, otherwise: Place) -> Place:

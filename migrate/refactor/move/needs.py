@@ -22,6 +22,7 @@ from migrate.refactor.move.checks.copies import (
     may_stand_for_another,
 )
 from migrate.refactor.move.contents import Contents, global_reads, spans_of
+from migrate.refactor.move.deferral import defer
 from migrate.refactor.move.editing.draft import UNUSED, spec_of
 from migrate.refactor.move.editing.drafts import Drafts
 from migrate.refactor.move.editing.imports import carried, guard_of, is_in_example, node_of
@@ -177,10 +178,24 @@ class Needs:
     def _add(self, spec: ImportSpec, reads: list[int], guard: str = "", comment: str = "") -> None:
         drafts, file = self._drafts, self._file
         is_own = bool(self._model.modules.resolve(self._target.path, spec.module, spec.level))
+        if not guard and is_own and self._leads_back(spec):
+            hints = defer(drafts, file, reads, spec, self._target.path)
+            if hints == []:
+                return
+            reads = hints or reads
         if not guard and is_own and is_only_in_hints(drafts, file, reads, spec.bound):
             guard = self._guard("TYPE_CHECKING")
         is_unused = all(is_in_example(file, file.scope_of(read)) for read in reads)
         self._there.add(spec, guard=guard, comment=UNUSED if is_unused else comment)
+
+    def _leads_back(self, spec: ImportSpec) -> bool:
+        """Whether an import names a module of the cycle."""
+        modules, circle = self._model.modules, self._drafts.adjustments.circle
+        named = modules.resolve(self._target.path, spec.module, spec.level)
+        below = (modules.submodule(module, spec.name or "") for module in named)
+        return not circle.isdisjoint((*named, *below)) and (
+            bool(spec.name) or "." not in spec.module
+        )
 
     def _guard(self, spelled: str) -> str:
         self.reads.setdefault(spelled.partition(".")[0], [])

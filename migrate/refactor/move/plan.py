@@ -25,7 +25,7 @@ from migrate.workspace.project import Project
 from migrate.workspace.settings import RenameEntry
 from migrate.workspace.unseen import carried_along
 
-_MAX_ATTEMPTS = 5
+_MAX_ATTEMPTS = 9
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Options:
     alias: bool = False
     remove_in: str | None = None
     force: bool = False
+    local_imports: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,9 @@ def _tried(before: Version, request: Request, options: Options) -> _Outcome:
         result = attempt(before, request, adjustments, alone=options.alone)
         if hard := [one for one in result.findings if one.rule in ("collision", "inseparable")]:
             return _Outcome((), hard, [*rows_of(result)])
-        faults, better = judge.import_faults(result, adjustments)
+        faults, better = judge.import_faults(
+            result, adjustments, local_imports=options.local_imports
+        )
         if better == adjustments:
             break
         adjustments = better

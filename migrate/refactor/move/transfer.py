@@ -19,6 +19,7 @@ from migrate.index.symbols import Symbol
 from migrate.refactor.move.annotations import is_only_in_hints, settle_evaluation
 from migrate.refactor.move.checks.copies import is_guarded_import
 from migrate.refactor.move.contents import Contents, global_reads, spans_of
+from migrate.refactor.move.deferral import defer
 from migrate.refactor.move.editing.draft import UNUSED, Insertion
 from migrate.refactor.move.editing.drafts import Drafts
 from migrate.refactor.move.editing.imports import carried, drop_unused, is_in_example, node_of
@@ -36,6 +37,7 @@ class Transfer:
         self._here, self._there = drafts[self._file.path], drafts[target.path]
         self.needs = Needs(drafts, contents, target)
         self._is_within_file = target is self._file
+        self._deferred: dict[str, list[int]] = {}  # each with the annotations that read it
         self._in_copies: list[Splice] = []
 
     def prepare(self) -> None:
@@ -47,9 +49,20 @@ class Transfer:
         for extent in (*self._extents(contents.top_level), *self._method_extents()):
             here.travelling.append(range(extent.start, extent.end))
             here.removed.add(here.original.start(extent.statement))
+        for name in contents.names:
+            self._defer(name)
         for entry in self._file.facts.imports:
             if here.travels(entry.at) and entry.level:
                 here.redirect(entry, carried(self._drafts, self._file, entry, self.target.path))
+
+    def _defer(self, name: str) -> None:
+        file, reads = self._file, self.contents.staying_reads(name)
+        if self._drafts.adjustments.deferring and not self.is_offered(name):
+            spec = self._drafts.module_for(file, self.target.path, [self.target])._replace(
+                name=name
+            )
+            if (hints := defer(self._drafts, file, reads, spec, file.path)) is not None:
+                self._deferred[name] = hints
 
     def is_offered(self, name: str) -> bool:
         """Whether the source is a package's `__init__.py` whose users count on a name."""
@@ -61,7 +74,7 @@ class Transfer:
         """Whether the source imports a moved name back, so that it still has it at run time."""
         reads = self.contents.staying_reads(name)
         is_hint = bool(reads) and is_only_in_hints(self._drafts, self._file, reads, name)
-        return self.is_offered(name) or (bool(reads) and not is_hint)
+        return self.is_offered(name) or (bool(reads) and not is_hint and name not in self._deferred)
 
     def leave(self, is_wanted: Callable[[Symbol], bool]) -> list[Import]:
         """Mend the source, and return the imports that it loses."""
@@ -201,7 +214,7 @@ class Transfer:
 
     def _import_back(self, name: str) -> None:
         file, here = self._file, self._here
-        reads = self.contents.staying_reads(name)
+        reads = self._deferred.get(name, self.contents.staying_reads(name))
         if not (reads or self.is_offered(name)):
             return
         module = self._drafts.module_for(file, self.target.path, [self.target])

@@ -11,6 +11,8 @@ from migrate.index.facts import Call, Import, line_of
 from migrate.index.file import File
 from migrate.index.symbols import Occurrence, Symbol
 from migrate.infer.values import Module
+from migrate.refactor.move.annotations import is_only_in_hints
+from migrate.refactor.move.deferral import defer
 from migrate.refactor.move.editing.draft import UNUSED
 from migrate.refactor.move.editing.drafts import Drafts
 from migrate.refactor.move.editing.imports import carried
@@ -148,7 +150,7 @@ class Users:
                 return True
         importer = target if draft.travels(entry.at) else file.path
         specs = [self._spec(importer, entry, entry.name or "", entry.alias, origin)]
-        draft.redirect(entry, *specs)
+        draft.redirect(entry, *(() if self._is_deferred(file, entry, specs[0]) else specs))
         is_last = not any(
             self._names_source(file, other) and other.at not in draft.redirected
             for other in file.facts.imports
@@ -162,6 +164,21 @@ class Users:
             draft.add(spec, entry, comment=UNUSED)
             draft.kept.append(entry)
         return True
+
+    def _is_deferred(self, file: File, entry: Import, spec: ImportSpec) -> bool:
+        """Whether a user inside a cycle now imports the name in its functions."""
+        drafts, variable = self._drafts, Symbol(file.path, 0, entry.bound)
+        if file.path not in drafts.adjustments.deferring or entry.scope or entry.typing_only:
+            return False
+        is_passed_on = "__init__." in file.path or entry.bound in (file.exports or ())
+        if is_passed_on or file.bindings_of(entry.bound, 0)[1:] or self._uses.of_import(variable):
+            return False
+        reads = file.reads(entry.bound, 0)
+        is_hint = bool(reads) and is_only_in_hints(drafts, file, reads, entry.bound)
+        hints = reads if is_hint else defer(drafts, file, reads, spec, file.path)
+        if hints:
+            drafts[file.path].add(spec, guard=drafts[file.path].guard())
+        return hints is not None
 
     def _spec(
         self, importer: str, like: Import, name: str, alias: str | None, origin: Import | None

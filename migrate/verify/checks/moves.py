@@ -46,7 +46,7 @@ def check_moves(change: Change) -> list[Move]:
             for name in [""] if pair.new.name else bound_names(pair.new):
                 names = base.describe(pair.old) + name, head.describe(pair.new) + name
                 moves.append(Move(*names, pair.new.kind, pair.new.file.path, pair.new.place.line))
-    _check_readiness(change)
+    _check_readiness(change, relocation)
     return moves
 
 
@@ -109,13 +109,12 @@ def _reordering_faults(change: Change, pair: Pair) -> Iterator[str]:
         yield f"`{new.name}` changes its place, and {fault}"
 
 
-def _check_readiness(change: Change) -> None:
-    base, head = change.base, change.head
+def _check_readiness(change: Change, relocation: Relocation) -> None:
+    head, respelled = change.head, change.rename_map.applied
     touched = {pair.new.file for pair in change.alignment.displaced}
     for old, new in change.files:
         if old and new and (new in touched or _import_places(old) != _import_places(new)):
-            files, respelled = (base.indexed(old), head.indexed(new)), change.rename_map.applied
-            for line, message in newly_needed_too_early(*files, respelled):
+            for line, message in newly_needed_too_early(relocation, head.indexed(new), respelled):
                 change.flag("order", head.model.place(new.path, position(line, 0)), message)
 
 

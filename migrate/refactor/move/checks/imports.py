@@ -167,10 +167,12 @@ def cycle_starts(relocation: Relocation, changed: Iterable[str]) -> list[str]:
 
 
 def newly_needed_too_early(
-    old: File | None, new: File, respelled: Callable[[str], str] = str
+    relocation: Relocation, new: File, respelled: Callable[[str], str] = str
 ) -> Iterator[tuple[int, str]]:
     """Code that runs on import may call a function that needs a name which is now bound later."""
-    known = {name for name, _ in needed_too_early(old)} if old else set()
+    sources = (one.old.path for one in relocation.statements if one.new.path == new.path)
+    olds = relocation.before.model.files.load({relocation.old_path(new.path), *sources})
+    known = {name for old in olds for name, _ in needed_too_early(old)}
     known |= set(map(respelled, known))
     for name, line in needed_too_early(new):
         if name not in known:

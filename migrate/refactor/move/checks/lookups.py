@@ -46,6 +46,10 @@ class Lookups(Ties):
         model = self._model
         file = model.files.get(edge.path) if edge.path.endswith(".py") else None
         dotted, members = model.modules.name(module), model.files[module].scopes[0].bindings
+        if file and any(
+            s.kind == "doctest" and s.first_line <= edge.line <= s.last_line for s in file.scopes
+        ):
+            return True  # an example shows what it takes
         return file is not None and any(
             other == "-m" or other in members
             for index in file.facts.texts

@@ -26,6 +26,7 @@ from codemods.remove_lines import is_string
 from migrate.index.extract.statements import is_for_type_checkers
 from migrate.index.facts import Import, column_of, line_of
 from migrate.index.file import File
+from migrate.refactor.move.editing.local_imports import first_statement, imports_above
 from migrate.refactor.move.editing.text import Edited, Parsed, spliced
 from migrate.syntax.source import Source
 
@@ -70,6 +71,7 @@ class Draft:
         self.unexported: set[int] = set()  # strings of `__all__`
         self.redirected: dict[int, list[ImportSpec]] = {}  # by `Import.at`; none drops the name
         self.kept: list[Import] = []  # nothing here uses them any more, and they stay
+        self.deferred: defaultdict[int, list[ImportSpec]] = defaultdict(list)  # by function
         self._marked: list[Import] = []
         self._wanted: list[_Wanted] = []
         self._beside: defaultdict[int, list[ImportSpec]] = defaultdict(list)
@@ -97,6 +99,13 @@ class Draft:
         else:
             start = self.offset(near.start) if near else None
             self._wanted.append(_Wanted(Addition(spec, comment), start, guard))
+
+    def may_import_in(self, function: int) -> bool:
+        is_notebook = self.file.path.endswith(".ipynb")
+        return not is_notebook and bool(first_statement(self.original, self.file.scopes[function]))
+
+    def import_in(self, function: int, spec: ImportSpec) -> None:
+        self.deferred[function].append(spec)
 
     def guard(self, spelled: str = "TYPE_CHECKING") -> str:
         """The test for `add`. Its name is imported, unless the file has such a guard already."""
@@ -185,6 +194,9 @@ class Draft:
 
     def _inline_imports(self) -> Iterator[Splice]:
         code = self.source.code
+        for function, specs in self.deferred.items():
+            if first := first_statement(self.original, self.file.scopes[function]):
+                yield imports_above(self.original, first, specs, self._style)
         for entries in (one for one in self._statements() if self._is_rewritten_inline(one)):
             start, more = self.offset(entries[0].start), self._beside.get(entries[0].start, [])
             if not more and (splice := self._respelled(entries)):

@@ -24,6 +24,8 @@ class Adjustments:
     """How a try departs from the plainest result, because the try before it failed a check."""
 
     breaks_cycles: bool = False  # annotations get their names under `TYPE_CHECKING`
+    deferring: frozenset[str] = frozenset()  # files whose new imports go into functions
+    circle: frozenset[str] = frozenset()  # the files of the cycles that this is to break
     in_place: frozenset[str] = frozenset()  # files whose imports keep their order
     kept: frozenset[tuple[str, str]] = frozenset()  # a file, and a module it runs
 
@@ -91,6 +93,10 @@ class Drafts:
 
     def notes(self) -> Iterator[Finding]:
         for path, draft in sorted(self._drafts.items()):
+            for function, specs in draft.deferred.items():
+                place = self.model.place(path, draft.file.scopes[function].at)
+                message = f"this function now imports `{specs[0].bound}` itself, to break a cycle"
+                yield Finding("note", "local-import", place, message)
             for entry in draft.kept:
                 message = (
                     "this import is no longer used here, and stays for its effect or for others"
