@@ -39,18 +39,14 @@ class Expressions:
 
     def edits(self, node: ast.AST) -> Iterator[Edit]:
         """Those to the expressions right inside a node."""
-        values, removed = self._values, self._values.folding.removed
+        values, folding = self._values, self._values.folding
         yield from self._without_items(node)
         yield from self._without_name(node)
-        keys = getattr(node, "keys", ()) if isinstance(node, ast.Dict) else ()
-        gone = {node.values[n] for n, key in enumerate(keys) if key in removed}  # type: ignore[attr-defined]
+        gone = {*folding.removed, *(folding.unbound if isinstance(node, ast.withitem) else ())}
+        if isinstance(node, ast.Dict):
+            gone.update(v for k, v in zip(node.keys, node.values, strict=True) if k in gone)
         for child in ast.iter_child_nodes(node):
-            if (
-                child in removed
-                or child in gone
-                or (child in values.folding.unbound and isinstance(node, ast.withitem))
-                or isinstance(child, ast.stmt)
-            ):
+            if child in gone or isinstance(child, ast.stmt):
                 continue
             if isinstance(child, ast.FormattedValue):
                 yield from self._field(child)
@@ -260,7 +256,13 @@ class Expressions:
         """A field of an f-string whose value is known becomes part of its text."""
         text, values = self._text, self._values
         known, (start, end) = values.value(field.value), text.bracketed(field.value, field)
-        if known and values.is_edited(field.value) and not values.effects(field.value):
+        is_template = re.match("[rR]?[tT]", self._quotes)  # whose fields are no mere text
+        if (
+            known
+            and not is_template
+            and values.is_edited(field.value)
+            and not values.effects(field.value)
+        ):
             if inlined := literals.inlined(text.source, start, end, known.value):
                 text.drop((start, end))
                 yield inlined
@@ -292,7 +294,7 @@ class Expressions:
                 items = [*node.keys]
                 pairs = zip(filter(None, node.keys), node.values, strict=True)
                 spans = [(text.bracketed(k, node)[0], text.bracketed(v, node)[1]) for k, v in pairs]
-            case ast.Call() if not removed.isdisjoint(node.keywords):
+            case ast.Call() if not removed.isdisjoint((*node.args, *node.keywords)):
                 found = {text.bracketed(one, node): one for one in node.args}
                 placed = {**found, **{text.span(one): one for one in node.keywords}}
                 spans = sorted(placed)

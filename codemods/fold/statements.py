@@ -76,19 +76,30 @@ class _Statements:
                 new = self._written[statement]
                 is_reached = not leaves(statement, values) or leaves(statement, self._unfolded)
             left += bool(new)
-            is_commented = statement in self._folding.uncommented
-            if new and is_commented:
-                top = text.comments_above(statement, 0)
-                edits.append((text.starts[top], text.starts[text.first_line(statement)], ""))
-            elif not new:
-                is_whole = is_commented or not is_reached or any(blocks(statement))
-                is_alone = any(blocks(statement)) or text.has_line_alone(statement)
-                new = _GONE_WITH_COMMENTS if is_whole and is_alone else _GONE
-            if statement is body[0] and text.mask(new).lstrip().startswith('"'):
-                if any(blocks(statement)):  # what comes out of it must not become a docstring
-                    new = _GONE + text.newline + text.indent(statement.lineno) + new
-            edits.append((start, end, new))
+            edits += self._replacing(statement, new, is_reached, statement is body[0])
         return Block(edits, not left)
+
+    def _replacing(
+        self, statement: ast.stmt, new: str, is_reached: bool, is_first: bool
+    ) -> Iterator[Edit]:
+        text, is_compound = self._text, any(blocks(statement))
+        loses_comments = statement in self._folding.uncommented or self._is_misheaded(statement)
+        if not new:
+            is_whole = (loses_comments or not is_reached) and text.has_line_alone(statement)
+            new = _GONE_WITH_COMMENTS if is_whole or is_compound else _GONE
+        elif loses_comments:
+            top = text.comments_above(statement, 0)
+            yield text.starts[top], text.starts[text.first_line(statement)], ""
+        if is_first and is_compound and text.mask(new).lstrip().startswith('"'):
+            new = _GONE + text.newline + text.indent(statement.lineno) + new  # it is no docstring
+        yield *text.extent(statement), new
+
+    def _is_misheaded(self, node: ast.stmt) -> bool:
+        """Where each branch has a comment above it, the first goes with its branch."""
+        if not isinstance(node, ast.If) or self._values.decision(node.test) is not False:
+            return False
+        text = self._text
+        return any(text.has_comment(one.top, one.start) for one in text.clauses(node)[1:2])
 
     def _statement(self, node: Any) -> str:
         clauses, written = self._clauses, None

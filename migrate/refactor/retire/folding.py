@@ -14,10 +14,10 @@ from migrate.refactor.prune.uses.documents import BY_PATH
 from migrate.refactor.retire.copies import Copies
 from migrate.refactor.retire.flags import environment, options
 from migrate.refactor.retire.flags.flag import Flag, Need, Setting
+from migrate.refactor.retire.idle import idle_nodes
 from migrate.refactor.retire.units import Spot, Units
-from migrate.refactor.retire.uses import Read, UseFinder, last_name
+from migrate.refactor.retire.uses import Read, UseFinder
 
-_SKIPS = {"skipif": True, "skipIf": True, "xfail": True, "skipUnless": False}  # on which truth
 _FORCE = "--force folds the tests all the same."
 
 
@@ -40,63 +40,57 @@ class Folder:
 
     def run(self, also: Iterable[Symbol] = ()) -> Folded:
         """`also` are followed too, if they have only one value."""
+        flag = self._flag
+        reads = self._follow(also)
+        folded = [read.spot for read in reads if read.spot.node in read.spot.unit.folding.known]
+        left = [read for read in reads if not read.spot.is_dropped]
+        others, agreeing, needs = self._settings(reads)
+        templated = [*self._in_templates(bool(others))]
+        findings = [*map(self._other_value, others), *self._left(left, needs, bool(others))]
+        findings += [*templated, *self._unparsed(), *self._not_followed()]
+        is_blocked = any(finding.level == "error" for finding in findings)
+        stays = bool(left or needs or templated)
+        if not stays:
+            self._remove(agreeing)
+        if not is_blocked:
+            self._fix_declarations(is_free=not stays)
+            for unit, node in options.removals(flag.options):
+                unit.folding.removed.add(node)
+        obstacles = [spot for setting in others for spot in (setting.spot, *setting.via)]
+        obstacles += [*(one.spot for one in needs), *(one.spot for one in left)]
+        obstacles += self._copies.obstacles
+        copies, is_free = self._copies.followed, not (is_blocked or stays)
+        return Folded(flag, self._units, copies, folded, findings, obstacles, is_free)
+
+    def _follow(self, also: Iterable[Symbol]) -> list[Read]:
         flag, copies = self._flag, self._copies
         copies.assume(flag.symbols, flag.reads, flag.value)
         for read, value in flag.other_reads:
             copies.assume((), [read], value)
         copies.follow(also)
-        self._drop_idle_skips()
-        reads = [*flag.reads, *(read for read, _ in flag.other_reads)]
-        folded = [read.spot for read in reads if read.spot.node in read.spot.unit.folding.known]
-        known = {setting.spot for setting in flag.settings}
-        known |= {read.spot.to(one) for read in reads for one in ast.walk(read.spot.node)}
-        keyed = [one for one in self._key_settings if one.spot not in known]
+        for unit in self._units.edited():
+            unit.folding.removed.update([*idle_nodes(unit)])
+        return [*flag.reads, *(read for read, _ in flag.other_reads)]
+
+    def _settings(self, reads: list[Read]) -> tuple[list[Setting], list[Setting], list[Need]]:
+        """Of the code that stays: what gives another value, what can go, what needs the flag."""
+        flag = self._flag
+        seen = {setting.spot for setting in flag.settings}
+        seen |= {read.spot.to(one) for read in reads for one in ast.walk(read.spot.node)}
+        keyed = [one for one in self._key_settings if one.spot not in seen]
         settings = [one for one in (*flag.settings, *keyed) if not one.is_dropped]
         others = [one for one in settings if not self._agrees(one)]
-        left = [read for read in reads if not read.spot.is_dropped]
-        needs = [one for one in flag.needs if not one.spot.is_dropped]
-        names = {symbol.name for symbol in flag.symbols if not flag.is_variable}
+        agreeing = [one for one in settings if one not in others]
         spelled = [spot for spot in self._spellings if not spot.is_dropped]
+        names = {symbol.name for symbol in flag.symbols if not flag.is_variable}
+        needs = [one for one in flag.needs if not one.spot.is_dropped]
         needs += [Need(one) for one in spelled if environment.may_name(one, names)]
-        is_shared = bool(spelled) or environment.is_read_natively(self._units, flag)
-        if is_shared and flag.declarations and not flag.is_variable:
-            needs += [
-                Need(one.spot, "sets it for others")
-                for one in settings
-                if one not in (*others, *keyed)
-            ]
-        findings = [*map(self._other_value, others), *self._left(left, needs, bool(others))]
-        findings += [*self._unparsed(), *self._not_followed()]
-        findings += (templated := [*self._in_templates(bool(others))])
-        is_blocked = any(finding.level == "error" for finding in findings)
-        stays = bool(left or needs or templated)
-        if not (needs or (stays and is_blocked)):
+        if spelled or environment.is_read_natively(self._units, flag):
             # Other code may still look a key up, and count on its being set.
-            needed = [*others, *(keyed if is_shared else ())]
-            self._remove([one for one in settings if one not in needed])
-        if not is_blocked:
-            self._fix_declarations(is_free=not stays)
-            for unit, node in options.removals(flag.options):
-                unit.folding.removed.add(node)
-        obstacles = [
-            *(s for one in others for s in (one.spot, *one.via)),
-            *(need.spot for need in needs),
-        ]
-        obstacles += [*(read.spot for read in left), *copies.obstacles]
-        is_free = not (is_blocked or stays)
-        return Folded(flag, self._units, copies.followed, folded, findings, obstacles, is_free)
-
-    def _drop_idle_skips(self) -> None:
-        """Such as `@skipIf(False, ...)`."""
-        for unit in self._units.edited():
-            for call in {one for read in unit.folding.known for one in unit.above(read)}:
-                if isinstance(call, ast.Call) and call in getattr(
-                    unit.parent(call), "decorator_list", ()
-                ):
-                    skips = _SKIPS.get(last_name(call.func))
-                    if skips is not None and call.args and not unit.values.effects(call.args[0]):
-                        if unit.values.decision(call.args[0]) is (not skips):
-                            unit.folding.removed.add(call)
+            agreeing = [one for one in agreeing if one not in keyed]
+            if flag.declarations and not flag.is_variable:
+                needs += [Need(one.spot, "sets it for others") for one in agreeing]
+        return others, agreeing, needs
 
     def _agrees(self, setting: Setting) -> bool:
         known = setting.gives()
@@ -106,7 +100,7 @@ class Folder:
         flag, known = self._flag, setting.gives()
         value = f"is then {known.value!r}" if known else "may then have any value"
         message = f"this {setting.how or 'sets it'}, and `{flag.name}` {value}."
-        if setting.how.startswith(("may", "hands", "passes", "keeps")):
+        if setting.how and not known:
             message = f"`{flag.name}`: this {setting.how}."
         related = tuple((spot.place, "the value goes on here") for spot in reversed(setting.via))
         way_out = f"Remove it, or make it give {flag.value!r}. {_FORCE}"

@@ -6,6 +6,7 @@ import ast
 import re
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 from codemods.fold.values import Known, is_same
 from migrate.errors import MigrateError
@@ -128,8 +129,10 @@ class _CallFlag:
         if first and first.value:
             flag.declarations.append(first.spot)
             flag.default = first.value, self._default(first.value)
-            texts = environment.names_in(first.value.node) or []
-            named = [name] * environment.is_variable_name(name)
+            texts = environment.names_in(first.value.node)
+            # A descriptor that is given no name may take its attribute's.
+            is_given = any(map(environment.names_in, getattr(first.value.node, "args", ())))
+            named = [name] if environment.is_variable_name(name) and not is_given else []
             flag.keys += (Key(text, self._meaning) for text in dict.fromkeys([*named, *texts]))
         how = "puts another object in its place"
         flag.settings += (Setting(s.spot, unknown, how=how) for s in uses.stores if s is not first)
@@ -272,7 +275,9 @@ class _CallFlag:
         given = [*call.spot.node.args, *(k.value for k in call.spot.node.keywords)] if call else []
         removal = (found,) if call and read.is_sure and (found := removal_of(call.spot)) else ()
         if len(given) == 1 and _SETTING.fullmatch(name):
-            flag.settings.append(Setting(read.spot, lambda: user.to(given[0]).value, removal))
+            flag.settings.append(
+                Setting(read.spot, partial(self._given, user.to(given[0])), removal)
+            )
         elif call and not given and _RESETTING.fullmatch(name):
             default = flag.default[1] if flag.default else None
             flag.settings.append(Setting(read.spot, lambda: default, removal, "resets it"))
@@ -285,6 +290,10 @@ class _CallFlag:
         unit, node = method
         callees = self._model.types.value(unit.file, unit.index(node))
         return not callees or not all(map(unit.context.is_getter, callees))
+
+    def _given(self, value: Spot) -> Known | None:
+        """A setter may take the text of the variable behind the flag, such as "0"."""
+        return (known := value.value) and self._meaning(known.value)
 
     def _meaning(self, given: object) -> Known | None:
         return environment.parsed(given, like=self.flag.value)
