@@ -21,7 +21,6 @@ from migrate.verify.checks.names.aliases import (
     Deprecations,
     check_aliases,
     mark_aliased,
-    set_aliases_aside,
 )
 from migrate.verify.checks.names.bindings import check_bindings
 from migrate.verify.checks.names.examples import check_examples
@@ -31,6 +30,7 @@ from migrate.verify.checks.names.leftover_strings import check_leftover_strings
 from migrate.verify.checks.names.links import LinkedRenames
 from migrate.verify.checks.names.preconditions import check_safety
 from migrate.verify.checks.names.renames import Replay
+from migrate.verify.checks.names.without_aliases import set_aliases_aside
 from migrate.verify.checks.other_files import check_notebook, check_other_files
 from migrate.verify.checks.removals import check_removals
 from migrate.verify.comparison import Comparison, Options

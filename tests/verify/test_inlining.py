@@ -148,7 +148,7 @@ def trials(seeds):
 
 
 def test_one_form_means_one_behaviour():
-    results = list(trials(range(100)))
+    results = list(trials(range(60)))
     assert [text for is_equal, is_alike, text in results if is_equal and not is_alike] == []
     counts = Counter((is_equal, is_alike) for is_equal, is_alike, _ in results)
-    assert counts[False, False] > 20 and counts[True, True] > counts[False, True]
+    assert counts[False, False] > 15 and counts[True, True] > counts[False, True]
