@@ -62,17 +62,21 @@ class DefinitionOrder:
 
     def state_read(self, file: File, span: range) -> str:
         """Something that other code could change, and that running a statement looks at."""
+        return next((dotted for dotted, _ in self.states_read(file, span)), "")
+
+    def states_read(self, file: File, span: range) -> Iterator[tuple[str, str]]:
+        """Each as it is spelled, with the name of the project's variable if it is one."""
         pending, called = [(file, _running(file, span))], set()
         for here, exprs in pending:
             for read, last, names in dotted_reads(here, exprs):
                 referent = self._referents.of_read(here, read, names)
                 rest = names[referent.length :]
                 if referent.library_name(names) in _PROCESS_STATE:
-                    return ".".join(names)
+                    yield ".".join(names), ""
                 for one in (one for one in referent.bindings if not one.symbol.scope):
                     home, binding = self._model.files[one.symbol.path], self._binding(one)
                     if rest and any(self._model.stores(rest[0])):
-                        return ".".join(names)
+                        yield ".".join(names), one.symbol.name
                     looks_inside = bool(rest) or not _is_only_passed_on(here, last)
                     if binding and binding.kind == "function":
                         if looks_inside and one not in called:
@@ -82,8 +86,7 @@ class DefinitionOrder:
                     elif binding and binding.kind == "assign":
                         is_mutable = looks_inside and _may_be_mutable(home, binding.value)
                         if is_mutable or writers(self._model, one.symbol):
-                            return ".".join(names)
-        return ""
+                            yield ".".join(names), one.symbol.name
 
     def environment_setters(self, file: File, span: range) -> Iterator[str]:
         """The files that may set a variable of the environment which a statement spells."""

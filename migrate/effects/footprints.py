@@ -34,6 +34,7 @@ _PRINTING = re.compile(r"builtins\.print|sys\.std(?:out|err)\..*|pprint\.p.*")
 _WRITING = re.compile(r"builtins\.(?:open|exec|eval|input)|subprocess\..*|os\.(?:system|makedirs)")
 _LOGGING = re.compile(r"(?:debug|info|warn|warning|error|exception)(?:_once)?")
 _REGISTERING = re.compile(r"register|define|impl|custom_op")
+_CACHE = re.compile(r"(?i)^_.*(?:cache|memo|warned|logged)")  # a function's notes for its next call
 _LATER = ("function", "lambda", "doctest")
 _MAX_DEPTH = 5
 
@@ -170,7 +171,8 @@ class Footprints:
             if not home and any(body.first_line <= line <= body.last_line for line in lines):
                 # A function that is called for its result mostly keeps that for the next call.
                 found.add(Change("result" if for_result else "variable", name, file.path))
-        return frozenset(found)
+        own = {one for one in found if one.path == file.path and _CACHE.search(one.name)}
+        return frozenset(found - own if for_result else found)
 
     def _of_exprs(
         self, file: File, exprs: Iterable[int], depth: int, *, for_result: bool
@@ -179,6 +181,8 @@ class Footprints:
             expr = file.exprs[index]
             if isinstance(expr, Attribute | Subscript) and expr.stored is not None:
                 yield from self._held_by(file, expr.value, is_item=type(expr) is Subscript)
+            elif file.last_name(index) == "__init_subclass__" and not depth:
+                continue  # the keywords of a class, whose hooks are judged with it
             elif type(expr) is Call and self._effects.call_acts(file, index, depth):
                 is_used = for_result or not self._is_statement(file, index)
                 yield from self._of_call(file, index, expr, depth, for_result=is_used)

@@ -19,7 +19,7 @@ _BATCH = 8  # files; a search that ends early should not have parsed many more t
 class Loading:
     def __init__(self, program: Program, imports: ImportEffects, cycles: ImportCycles) -> None:
         self._program, self._imports, self._cycles = program, imports, cycles
-        self.direct = cache(self._direct)
+        self.direct, self.libraries = cache(self._direct), cache(self._libraries)
 
     def _direct(self, path: str) -> list[str]:
         """What a module's own imports load as it runs, in order, with packages first."""
@@ -39,16 +39,22 @@ class Loading:
         )
         return [m for m in dict.fromkeys(found) if not m.startswith(LIBRARY) and m != path]
 
+    def _libraries(self, path: str, *, only_sure: bool = False) -> set[str]:
+        """The top-level names of those that a module imports as it runs."""
+        file, resolve = self._program.files.get(path), self._program.modules.resolve
+        return {
+            top
+            for entry in self._cycles.running_imports(path)
+            if not (entry.level or resolve(path, top := entry.module.partition(".")[0]))
+            if top not in sys.stdlib_module_names or top in PLATFORM_MODULES
+            if not (only_sure and file and file.is_conditional(line_of(entry.start)))
+        }
+
     def absent_libraries(self, path: str) -> set[str]:
         """Those that a module always imports, and that are not installed or not on every system."""
-        file, found = self._program.files.get(path), set()
-        for entry in self._cycles.running_imports(path):
-            top = entry.module.partition(".")[0]
-            is_library = not (entry.level or self._program.modules.resolve(path, top))
-            if file and is_library and not file.is_conditional(line_of(entry.start)):
-                is_there = top in sys.stdlib_module_names or self._program.library.is_installed(top)
-                found.update([top] * (top in PLATFORM_MODULES or not is_there))
-        return found
+        is_installed = self._program.library.is_installed
+        sure = self.libraries(path, only_sure=True)
+        return {top for top in sure if top in PLATFORM_MODULES or not is_installed(top)}
 
     def reached(self, starts: Iterable[str], without: Collection[str] = ()) -> Iterator[str]:
         """All that may run with these, nearest first. Files are parsed as the search goes on."""

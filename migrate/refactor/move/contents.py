@@ -105,6 +105,7 @@ def _is_definition(outline: Outline, name: str) -> bool:
     return bool(numbers) and not (
         is_imported
         or is_special(name)
+        or all(map(outline.is_script_code, outline.made[Symbol(outline.file.path, 0, name)]))
         or is_logger(outline, numbers[0])
         or all(is_guarded_import(outline, number) for number in numbers)
     )

@@ -63,7 +63,10 @@ def _faults(
         rank = old_rank.get(second, len(before))
         for first in (one for one in window[number:] if old_rank.get(one, rank) < rank):
             own = _own(relocation, first)
-            if _prepares(own) or (own and in_common(own, _own(relocation, second))):
+            is_prepared = _prepares(own) and _minds(
+                relocation, second, played[: old_rank[first] + 1]
+            )
+            if is_prepared or (own and in_common(own, _own(relocation, second))):
                 message = f"{second} now runs before {first}, and both have effects"
                 yield LoadFault("order", first, message)
 
@@ -84,6 +87,16 @@ def _may_matter(relocation: Relocation, path: str, was: Sequence[str], now: Sequ
     ) or any(_prepares(_own(relocation, module)) for module in passed)
     shifted = {*_without_new(relocation, sorted(shifted))}
     return is_loud and bool(after.loading.unreached(start, shifted, path))
+
+
+def _minds(relocation: Relocation, module: str, earlier: Sequence[str]) -> bool:
+    """Whether it reads the state of the process, or loads a library that `earlier` ones did not."""
+    before, after = relocation.before, relocation.after
+    if after.loading.libraries(module).difference(*map(before.loading.libraries, earlier)):
+        return True
+    file = after.model.files.get(module)
+    reads = after.order.states_read(file, range(len(file.exprs))) if file else ()
+    return any(not variable for _, variable in reads)
 
 
 def _absent(relocation: Relocation, module: str) -> set[str]:

@@ -108,44 +108,33 @@ def _order_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
 def _input_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
     """What it reads as it runs may be otherwise at the new moment."""
     before, after, old, new = relocation.before, relocation.after, moved.old, moved.new
-    changing = before.order.changing_input(old.file, old.span, [*old.names, ""][0])
-    name = changing or after.order.state_read(new.file, new.span)
-    if not name:
-        return
-    along = {one for other in relocation.statements for one in other.old.names}
-    parts, words = name.split("."), _words(before, old)
-    for version, other in _passed(relocation, moved):
+    reads = dict(after.order.states_read(new.file, new.span))
+    if changing := before.order.changing_input(old.file, old.span, [*old.names, ""][0]):
+        reads.setdefault(changing, changing.partition(".")[0])
+    for version, other in _passed(relocation, moved) if reads else ():
         changes = can_intrude(version.footprints.of_statement(other.file, other.number))
-        is_rebound = parts[0] in other.names and len(other.file.bindings_of(parts[0], 0)) > 1
-        if is_rebound or any(
-            _may_change(one, relocation, words, parts[0] in along) for one in changes
-        ):
-            clause = f"reads `{name}`, which the statement at {other.place} may change"
-            yield _fault(moved, clause, (other.place, "would run on its other side"))
-    if "environ" in name or "getenv" in name:
+        rebound = {name for name in other.names if other.file.bindings_of(name, 0)[1:]}
+        for name, variable in reads.items():
+            if variable in rebound or any(_may_change(one, variable) for one in changes):
+                clause = f"reads `{name}`, which the statement at {other.place} may change"
+                yield _fault(moved, clause, (other.place, "would run on its other side"))
+    if any("environ" in name or "getenv" in name for name in reads):
         for path in after.order.environment_setters(new.file, new.span):
-            if not after.liveness.code.paths.is_test(path):
+            if not before.liveness.code.paths.is_test(path):
                 yield _fault(moved, f"reads the environment, which {path} sets")
-    elif parts[0] not in along:
+    along = {name for one in relocation.statements for name in one.old.names}
+    if variables := set(reads.values()) - along - {""}:
         for path, footprint in _passed_modules(relocation, moved):
-            if any(one.kind == "variable" and one.name in parts for one in footprint):
-                yield _fault(moved, f"reads `{name}`, which importing {path} changes")
+            for one in (one for one in footprint if one.kind == "variable"):
+                if one.name in variables:
+                    yield _fault(moved, f"reads `{one.name}`, which importing {path} changes")
 
 
-def _words(version: Version, one: Located) -> set[str]:
-    """The names under which a statement may get at a variable."""
-    names = ImportNeeds(version.model, one.file).of([one.number])
-    imported = (entry.name or "" for entry in one.file.renaming_imports if entry.bound in names)
-    return {*names, *imported, *map(one.file.last_name, one.span)}
-
-
-def _may_change(change: Change, relocation: Relocation, words: set[str], is_along: bool) -> bool:
-    """A third module's variable may also be read by a function that the statement calls."""
-    if change.kind == "variable" and (
-        is_along or relocation.new_path(change.path) in relocation.ends
-    ):
-        return change.name in words
-    return change.kind in ("variable", "process") and not is_along
+def _may_change(change: Change, variable: str) -> bool:
+    """Without a `variable`, the state of the process is read."""
+    if change.kind == "variable":
+        return change.name == variable
+    return change.kind == "process" and not (variable and change.name)
 
 
 def _preparation_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
