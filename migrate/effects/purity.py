@@ -137,7 +137,7 @@ class Effects:
             if "__init_subclass__" in above.body.bindings:
                 return f"may be registered by `{above.body.name}.__init_subclass__`"
         for base in ancestry.external:
-            if not liveness.is_plain_base(base):
+            if not (liveness.is_plain_base(base) or base in liveness.FORGETFUL_BASES):
                 if not self._model.library.members(base).is_complete:
                     return f"derives from `{base}`, which cannot be read"
                 if self._model.library.watches_subclasses(base):

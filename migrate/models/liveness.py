@@ -187,6 +187,8 @@ PLATFORM_MODULES = Names(
     "winreg winsound msvcrt nt _winapi posix fcntl termios tty pty pwd grp resource syslog curses"
 )
 _PLAIN_BASES = Names(*(model.plain_bases for model in _ALL))
+# Their `__init_subclass__` only prepares the subclass, and keeps no list of them.
+FORGETFUL_BASES = Names("unittest.TestCase unittest.case.TestCase unittest.IsolatedAsyncioTestCase")
 NON_REFLECTIVE = Names(*(model.non_reflective for model in _ALL))
 REFLECTIVE = Names(*(model.reflective for model in _ALL))
 PROTOCOL_MEMBERS = Names(*(model.protocol_members for model in _ALL))

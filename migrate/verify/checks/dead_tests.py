@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from migrate.verify.align.skeletons import (
@@ -37,14 +37,20 @@ class DeadTests:
     def tests_only_what_went(self, test: StatementNode) -> bool:
         methods = [s for s in test.walk() if s is not test and (s.name or "").startswith("test")]
         is_suite = isinstance(test.node, ast.ClassDef) and methods
+        setup = [s for s in test.blocks[0].statements if s not in methods] if is_suite else []
         return all(
-            self._touches_nothing_else(one) or self._checks_nothing_else(one)
+            self._touches_nothing_else(one)
+            or self._checks_nothing_else(one)
+            or (bool(setup) and self._touches_nothing_else(one, setup))
             for one in (methods if is_suite else [test])
         )
 
-    def _touches_nothing_else(self, test: StatementNode) -> bool:
+    def _touches_nothing_else(
+        self, test: StatementNode, setup: Sequence[StatementNode] = ()
+    ) -> bool:
         """It may make an object of a class that stays, to call a method that does not."""
-        uses = self._uses(((s, token) for s in test.walk() for token in s.skeleton.tokens), test)
+        statements = (inner for outer in (test, *setup) for inner in outer.walk())
+        uses = self._uses(((s, token) for s in statements for token in s.skeleton.tokens), test)
         owners = {one.block.owner for one in self._members if one.name in uses.attributes}
         return self._has_gone(uses) and not (
             uses.definitions - self._change.gone - owners or self._has_sibling(uses)

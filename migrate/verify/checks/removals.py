@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 _ENDINGS = (ast.Return, ast.Raise, ast.Break, ast.Continue)
 _SHAPING = (ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal)
 _PLAIN = (ast.Name, ast.Constant, ast.List, ast.Tuple, ast.Dict, ast.Set, ast.expr_context)
+_SHARES_LOCALS = re.compile(
+    r"\b(?:locals|vars|eval|exec|global|nonlocal|__tracebackhide__|f_locals)\b"
+)
 _KEEP = "Keep it, or remove it in a pull request that a person reviews."
 
 
@@ -53,7 +56,8 @@ class _Removals:
 
     def _sort(self, statement: StatementNode) -> None:
         if statement.block.is_local:
-            if not (_is_unreachable(statement) or _is_idle_local(statement)):
+            is_idle = _is_stray_literal(statement) or _is_idle_counter(statement, self._change.gone)
+            if not (is_idle or _is_unreachable(statement) or _is_idle_local(statement)):
                 self._flag(statement, "the statement is removed")
         elif statement.name:
             self._named[statement] = self._base.symbol(statement)
@@ -165,14 +169,44 @@ def _is_unreachable(statement: StatementNode) -> bool:
     return is_cut_off and not any(isinstance(node, _SHAPING) for node in ast.walk(statement.node))
 
 
+def _is_stray_literal(statement: StatementNode) -> bool:
+    parts = list(ast.walk(statement.node))[1:] if isinstance(statement.node, ast.Expr) else []
+    literal = (ast.Constant, ast.Tuple, ast.List, ast.expr_context)
+    return bool(parts) and all(isinstance(part, literal) for part in parts)
+
+
+def _is_idle_counter(statement: StatementNode, gone: set[StatementNode]) -> bool:
+    """A variable that is set to a number first, is only added to, and goes altogether."""
+    owner, name = statement.block.owner, _counted(statement)
+    if not (name and owner and isinstance(owner.node, FUNCTIONS)):
+        return False
+    steps = [s for s in owner.walk() if _counted(s) == name and s.block.owner is owner]
+    mentions = [
+        n for n in ast.walk(owner.node) if name in (getattr(n, "id", 0), getattr(n, "arg", 0))
+    ]
+    return (
+        len(mentions) == len(steps)
+        and gone.issuperset(steps)
+        and (steps[0].name, steps[0].block.parent) == (name, owner)
+        and not _SHARES_LOCALS.search(owner.text)
+    )
+
+
+def _counted(statement: StatementNode) -> str:
+    match statement.node:
+        case ast.Assign([ast.Name(name)], ast.Constant(int())):
+            return name
+        case ast.AugAssign(ast.Name(name), ast.Add() | ast.Sub(), ast.Constant(int())):
+            return name
+    return ""
+
+
 def _is_idle_local(statement: StatementNode) -> bool:
     """A variable that is made with no effect. The bindings check has seen that nothing reads it."""
     node, owner = statement.node, statement.block.owner
     if not owner or not isinstance(owner.node, FUNCTIONS) or not statement.name:
         return False
-    if re.search(
-        r"\b(?:locals|vars|eval|exec|global|nonlocal|__tracebackhide__|f_locals)\b", owner.text
-    ):
+    if _SHARES_LOCALS.search(owner.text):
         return False
     if len(re.findall(rf"\b{statement.name}\b", owner.text)) != len(
         re.findall(rf"\b{statement.name}\b", statement.text)

@@ -123,7 +123,8 @@ def _unseen_uses(change: Change, old: ParsedFile, new: ParsedFile, name: str) ->
         p.old.name == name for p in change.alignment.displaced
     ):
         for one in base.references(name):
-            is_unseen = one.target.unknown or one.role == "keyword"  # as `patch.multiple` has
+            is_unseen = one.role == "keyword"  # as `patch.multiple` has
+            is_unseen = is_unseen or (one.target.unknown and _may_be_value(change.base, old.path))
             if is_unseen and Symbol(old.path, 0, name) in one.target.symbols:
                 yield change.new_place(base.place(one.path, one.at))
     elif name not in change.rename_map.names:
@@ -137,6 +138,11 @@ def _unseen_uses(change: Change, old: ParsedFile, new: ParsedFile, name: str) ->
             if text and not is_export and Symbol(old.path, 0, name) in one.target.symbols:
                 if not (change.has_rewritten(one.path, one.at) or is_own_title(file, one)):
                     yield change.new_place(base.place(one.path, one.at))
+
+
+def _may_be_value(side: Side, module: str) -> bool:
+    loads = side.import_time.liveness.graph.module_loads
+    return side.is_passed_around(module) or loads.may_be_value(module)
 
 
 def _reads_from_value(side: Side, module: str, name: str) -> Iterator[Place]:
