@@ -74,7 +74,9 @@ class Liveness:
         if self.is_dead(symbol):
             return Verdict(Level.DEAD, ())
         level = self.level(symbol)
-        steps = self.solver.shortest_chain(symbol) if shortest else [*self.solver.steps(symbol)]
+        # The shortest chain through a doubt would take the doubts about all that is near.
+        is_short = shortest and level > Level.UNPROVEN
+        steps = self.solver.shortest_chain(symbol) if is_short else [*self.solver.steps(symbol)]
         # A member may be surely used, and still be in doubt because its class is.
         if all(edge.level > level for _, edge in steps):
             outer = (self.graph.container(node) for node, _ in steps)
