@@ -47,6 +47,7 @@ class Library(LibraryReader):
         self._askers: dict[tuple[str, str], str] = {}
         self._affixes, self._is_met = cache(self._read_affixes), cache(self._gives_objects)
         self._classes_in, self._is_named = cache(self._read_classes), cache(self._find_name)
+        self.may_be_passed = cache(self._may_be_passed)
 
     def modules_having(self, name: str) -> list[str]:
         """The modules that the project may import and that have a name."""
@@ -187,7 +188,7 @@ class Library(LibraryReader):
         paths = dict.fromkeys(path for word in words for path in sources.containing(word))
         return filter(None, (self._file(Path(path)) for path in sources.loaded(paths)))
 
-    def may_be_passed(self, keyword: str) -> bool:
+    def _may_be_passed(self, keyword: str) -> bool:
         """A quick test that is true if `passes` is for any library."""
         word = keyword.strip(".(")
         return any(self.sources(top).containing(word) for top in self._imported)

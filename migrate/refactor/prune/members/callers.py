@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from migrate.flow.nodes import Sink
@@ -12,6 +13,7 @@ from migrate.index.file import File
 from migrate.index.outline import is_special
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
+from migrate.infer.inference import Inference
 from migrate.infer.values import UNKNOWN, Class, ClassObject, External, Function
 from migrate.models import liveness
 from migrate.refactor.prune.members.deletions import obstacle
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from migrate.refactor.prune.reach.graph import ReachGraph
 
 _COPYING = ("__reduce__", "__reduce_ex__", "__getnewargs__", "__getnewargs_ex__")
+_MAX_INFERRED_USES = 20
 _LABELS = ("__name__", "__qualname__", "__module__")
 _INITIALISES = r"\.__init__\b(?<!super\(\)\.__init__)"
 _CALLS_A_TYPE = r"(?m)(?:__class__|type\((?:[^()]|\([^()]*\))*\))[ \t]*(?:[(#]|\r?$)"
@@ -38,6 +41,7 @@ Found = Caller | ReachEdge
 class Callers:
     def __init__(self, graph: ReachGraph) -> None:
         self._graph, self._code, self._model = graph, graph.code, graph.code.model
+        self.inference = cache(self._inference)
         self._found = cache(lambda file, scope: [*dict.fromkeys(self._find(file, scope))])
 
     def known(self, function: Function) -> list[Caller]:
@@ -80,6 +84,11 @@ class Callers:
             line = self._code.outline(symbol.path).line(symbol)
             for edge in self._graph.api_reach.standing(symbol, line):
                 yield _through(symbol, edge)
+
+    def _inference(self, name: str) -> Inference:
+        """Callers tell what an unknown receiver is, which is too slow for a common name."""
+        is_common = any(islice(self._model.attributes_named(name), _MAX_INFERRED_USES, None))
+        return self._model.types if is_common else self._model.interprocedural
 
     def slot(self, function: Function) -> list[Function]:
         """The function with its overloads, stubs and overrides, and with what it overrides."""
@@ -183,7 +192,7 @@ class Callers:
             return False
         if not self._model.types.members.of_attribute(file, index).unknown:
             return False
-        target = self._model.interprocedural.members.of_attribute(file, index)
+        target = self.inference(file.last_name(index)).members.of_attribute(file, index)
         return not target.unknown and wanted.isdisjoint(target.symbols)
 
     def _through_substitutes(self, method: Symbol) -> Iterator[ReachEdge]:

@@ -36,7 +36,7 @@ class Members:
         self._enumerations = Enumerations(code, graph.uses, trees)
         self._whole_objects = WholeObjects(code, graph.escapes)
         self._steps = cache(lambda symbol: [*self._find_steps(symbol)])
-        self._linked = cache(lambda symbol: [*dict.fromkeys(self._find_linked(symbol))])
+        self._linked = cache(lambda symbol: [*self._find_linked(symbol)])
 
     def family(self, symbol: Symbol) -> list[Symbol]:
         found = [symbol]
@@ -64,7 +64,7 @@ class Members:
         yield from passed
 
     def links(self, symbol: Symbol) -> Iterator[ReachEdge]:
-        for other in self._linked(symbol):
+        for other in self._find_linked(symbol):  # an override that reads it spares the rest
             path, line = other.path, self._model.place_of(other).line
             if self._code.is_member(other):
                 yield ReachEdge(other, Level.LIVE, path, line, GOES_WITH, "use")
@@ -97,14 +97,20 @@ class Members:
         return symbol.name in cls.body.bindings and self._model.types.members.is_enum(cls)
 
     def _find_linked(self, symbol: Symbol) -> Iterator[Symbol]:
-        kind, found = self._model.kind(symbol), list[Symbol]()
+        seen = {symbol}
+        for other in self._sharing(symbol):
+            if other not in seen and other.scope >= 0:
+                seen.add(other)
+                yield other
+
+    def _sharing(self, symbol: Symbol) -> Iterator[Symbol]:
+        kind = self._model.kind(symbol)
         if kind == "parameter":
-            found += self.parameters.namesakes(symbol)
+            yield from self.parameters.namesakes(symbol)
         elif kind != "local":
-            found += self._attributes.namesakes(symbol)
+            yield from self._attributes.namesakes(symbol)
         if kind in ("parameter", "field"):
-            found += (s for one in self.parameters.arguments(symbol) for s in sorted(one.takers))
-        return (other for other in found if other != symbol and other.scope >= 0)
+            yield from (s for one in self.parameters.arguments(symbol) for s in sorted(one.takers))
 
     def _find_steps(self, symbol: Symbol) -> Iterator[Step]:
         kind = self._model.kind(symbol)

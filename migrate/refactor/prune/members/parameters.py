@@ -228,7 +228,7 @@ class Parameters:
         func = call.args[0] if caller.is_partial else call.func
         values = model.types.value(file, func)
         if values & UNKNOWN or caller.is_partial:
-            values = model.interprocedural.value(file, func)
+            values = self._callers.inference(file.last_name(func)).value(file, func)
             if values and all(isinstance(value, Function) for value in values):
                 return [*map(self._signature, model.calls.functions(values))], False
         if caller.is_partial:
