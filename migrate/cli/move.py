@@ -83,9 +83,11 @@ def move(
 
 def _from_root(session: Session, argument: str) -> str:
     """A file that is still to be made is meant from the current folder too, if its folder is."""
-    is_path = "/" in argument or argument.partition(":")[0].endswith(".py")
+    is_path = (
+        "/" in argument or argument in (".", "..") or argument.partition(":")[0].endswith(".py")
+    )
     if not is_path or os.path.exists(argument.partition(":")[0]):
         found = session.from_root(argument) if is_path else argument
-        return f"./{found}" if is_path and "/" not in found and ".py" not in found else found
+        return f"./{found}" if is_path and "/" not in found and "." not in found else found
     folder, name = posixpath.split(argument)
     return posixpath.normpath(posixpath.join(session.from_root(folder or "."), name))

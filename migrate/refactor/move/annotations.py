@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from codemods.move.import_style import ImportSpec
@@ -78,11 +77,7 @@ def _may_be_evaluated(drafts: Drafts, file: File, number: int) -> bool:
     if not statement.scope:
         return False
     cls, hierarchy = Class(file, statement.scope), drafts.model.hierarchy
-    is_plain = {"dataclass"}.issuperset(map(file.last_name, cls.body.decorators))
-    external = hierarchy.ancestry(cls).external
-    return not is_plain or any(
-        base.partition(".")[0] not in sys.stdlib_module_names for base in external
-    )
+    return bool(cls.body.decorators or hierarchy.ancestry(cls).external)
 
 
 def _is_builtin(file: File, index: int) -> bool:

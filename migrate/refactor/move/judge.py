@@ -84,6 +84,9 @@ def other_faults(attempt: Attempt) -> Iterator[Finding]:
     for path in (*attempt.request.new_files, *arrived):
         if fault := files.name_fault(relocation, path):
             yield refusal("collision", Place(path), fault, "Choose another name.")
+        yield from filter(
+            None, [files.packaging_fault(relocation, attempt.request.symbols[0].path, path)]
+        )
 
 
 def unread(attempt: Attempt, *, alias: bool) -> Iterator[Finding]:

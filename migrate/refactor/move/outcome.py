@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -74,6 +75,26 @@ def notices(attempt: Attempt, rows: Sequence[Row], *, alias: bool) -> Iterator[F
                     message,
                     "Delete it, if nothing imports it.",
                 )
+    yield from _left_in_documents(attempt)
+
+
+def _left_in_documents(attempt: Attempt) -> Iterator[Finding]:
+    """Sphinx takes a bare name from the module that a directive further up has named."""
+    model = attempt.relocation.after.model
+    documents = [path for path in model.tree.paths if path.endswith((".rst", ".md"))]
+    for source, names in attempt.names.items():
+        directive = rf"module(?:::|\}}) +{re.escape(model.modules.name(source))}\s"
+        gone = [
+            name for name in names if not attempt.relocation.after.referents.member(source, name)
+        ]
+        for path in model.search.matching(directive, documents) if gone else ():
+            lines = model.tree.searchable(path).decode(errors="replace").split("\n")
+            for number, line in enumerate(lines, 1):
+                if found := re.search(rf"(?:::|\}}|:members:.*) +({'|'.join(gone)})\b", line):
+                    message = f"this may document `{found[1]}` under its old module"
+                    yield Finding(
+                        "warning", "document", Place(path, number), message, "Move it by hand."
+                    )
 
 
 def _is_api(attempt: Attempt, symbol: Symbol) -> bool:

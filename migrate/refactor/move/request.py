@@ -41,8 +41,10 @@ def read_request(model: Model, spelled: Sequence[str], destination: str) -> Requ
                 f"`{destination}` is no class. A method moves to a base class: pkg.mod:Class."
             )
         return Request(kind, symbols, owner.path, owner)
-    if ":" in destination:
-        raise MigrateError(f"`{destination}` is no module. Only a method moves into a class.")
+    if ":" in destination or destination.endswith((".pyi", ".ipynb")):
+        raise MigrateError(
+            f"`{destination}` is no module. Give a dotted name or a path that ends in .py."
+        )
     stem = _stem(model, destination, symbols[0].path, is_package=kind == "module")
     found = model.modules.at(stem)
     if kind == "module":

@@ -65,10 +65,11 @@ class Transfer:
                 self._deferred[name] = hints
 
     def is_offered(self, name: str) -> bool:
-        """Whether the source is a package's `__init__.py` whose users count on a name."""
+        """Whether the source's users count on a name: it is a package, or `__all__` is computed."""
         file = self._file
         is_public = not name.startswith("_") or name in (file.exports or ())
-        return "/__init__." in f"/{file.path}" and is_public
+        is_fixed = name in (file.exports or ()) and name not in self._outline.listed
+        return is_fixed or ("/__init__." in f"/{file.path}" and is_public)
 
     def keeps(self, name: str) -> bool:
         """Whether the source imports a moved name back, so that it still has it at run time."""

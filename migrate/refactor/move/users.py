@@ -101,7 +101,7 @@ class Users:
         """Whether a package offers a name, and its new module is private."""
         package = posixpath.dirname(self._source.path)
         is_private = "/_" in stem_of(self._target.path).removeprefix(package)
-        return is_private and self._transfer.is_offered(name)
+        return is_private and "__init__." in self._source.path and self._transfer.is_offered(name)
 
     def _stays(self, file: File, name: str) -> bool:
         package = self._source.path.removesuffix("__init__.py")

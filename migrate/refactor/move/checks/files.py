@@ -24,6 +24,11 @@ from migrate.resolve.namespaces import module_symbol
 _ANCHORED = re.compile(  # calls that look for files or modules beside the one that is named
     r".*(?:get_data|files|resource_\w+|(?:open|read)_text|import_module|Flask|Blueprint)"
 )
+_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_SHIPPED = re.compile(  # as setuptools takes them, in each of those
+    r"""\b(?:py[-_]modules|packages)\s*=[ \t]*(\[[\w\s.,"']*\]|[\w., ]*(?:\n[ \t]+[\w.,]+$)*$)""",
+    re.MULTILINE,
+)
 
 
 def moved_file_faults(relocation: Relocation, old: str, new: str) -> Iterator[Finding]:
@@ -62,6 +67,29 @@ def name_fault(relocation: Relocation, path: str) -> str:
         getattr(s, "symbol", s)[0] in (path, "module") for s in referent.sources
     )
     return "" if is_own else f"importing it would replace `{name}` in {package}"
+
+
+def packaging_fault(relocation: Relocation, source: str, path: str) -> Finding | None:
+    """A build that lists its modules or packages one by one would leave a new one out."""
+    before, after = relocation.before.model, relocation.after.model
+    old, new = _listed_as(before, source), _listed_as(after, path)
+    builds = (one for one in after.tree.paths if posixpath.basename(one) in _BUILD_FILES)
+    for build in (one for one in builds if path.startswith(posixpath.dirname(one))):
+        text = after.tree.read(build).decode(errors="replace")
+        lists = [*_SHIPPED.finditer(text)]
+        names = {name for one in lists for name in re.findall(r"[\w.]+", one[1])}
+        if old in names and new not in names and "hatchling" not in text:
+            place = Place(build, text.count("\n", 0, lists[0].start()) + 1)
+            return refusal(
+                "packaging", place, f"this lists `{old}` and not `{new}`", f"Add `{new}` first."
+            )
+    return None
+
+
+def _listed_as(model: Model, path: str) -> str:
+    """A module's package, or a module outside any itself."""
+    name = model.modules.name(path)
+    return name if path.endswith("__init__.py") else name.rpartition(".")[0] or name
 
 
 def _reads_of_its_place(relocation: Relocation, file: File) -> Iterator[tuple[int, str]]:

@@ -11,6 +11,7 @@ from migrate.index.facts import Attribute, Call, Name, Operation, children
 from migrate.index.file import File
 from migrate.index.outline import is_special
 from migrate.index.symbols import Symbol
+from migrate.infer.values import ClassObject, Function
 from migrate.refactor.move.checks.copies import LOGGER_MAKERS
 from migrate.refactor.move.checks.neighbours import neighbours
 from migrate.refactor.move.checks.relocation import Located, Moved, Relocation, refusal
@@ -134,7 +135,7 @@ def _known_by_module(
         model, old.file, symbol
     ):
         yield f"its module is a part of {key}" if "name of" in key else f"it is {key}"
-    for path in _comparing_its_module(after.model, new_name):
+    for path in _comparing_its_module(relocation, moved, new_name):
         yield f"{path} compares its `__module__`"
     source = relocation.new_path(old.path)
     is_gone = not after.referents.member(source, name)
@@ -142,21 +143,40 @@ def _known_by_module(
         yield f"{place} names it and its old module in two strings"
     # The code that looks is the same on both sides, so one side is asked about both modules.
     target, is_variable = relocation.old_path(new.path), "Assign" in new.statement.kind
+    if is_gone and (asking := model.links.native.callback(name)):
+        yield f"native code asks for it by its name ({asking})"
     if reason := before.found_by_place(old.path, name, is_sought=is_gone):
         yield reason
     elif target in model.tree:
         yield from filter(None, [before.found_by_place(target, new_name, is_sought=is_variable)])
 
 
-def _comparing_its_module(model: Model, name: str) -> Iterator[str]:
-    holders = model.search.files_containing(name)
-    for file in model.files.load(model.search.matching("__module__", holders)):
+def _comparing_its_module(relocation: Relocation, moved: Moved, name: str) -> Iterator[str]:
+    """The files that test a `__module__` which may be its own, and would get another answer."""
+    model, ends = relocation.after.model, (relocation.new_path(moved.old.path), moved.new.path)
+    modules = relocation.before.model.modules.name(moved.old.path), model.modules.name(ends[1])
+    tests = r"__module__(?:\s*(?:[=!]=|in\b|not\b)|\.\w+swith)|[=!]=\s*[\w.()]+\.__module__"
+    paths = model.search.matching(tests, model.search.files_containing("__module__"))
+    for file in model.files.load(paths if "Def" in moved.old.statement.kind else ()):
         for index in file.facts.attributes.get("__module__", ()):
-            if file.last_name(getattr(file.exprs[index], "value", index)) == name:
-                for user in map(file.expr, file.parents(index)):
-                    is_compared = type(user) is Operation and any(map(file.text, user.operands))
-                    if is_compared or getattr(user, "name", "") in ("startswith", "endswith"):
-                        yield file.path
+            owner = getattr(file.exprs[index], "value", index)
+            others = [*_held_against(file, index)]
+            is_own = file.path in ends and "__name__" in map(file.path_of, others)
+            texts = (text for text in map(file.text, others) if text)
+            if is_own or any((text in modules[0]) != (text in modules[1]) for text in texts):
+                known = model.types.value(file, owner)
+                is_other = known and all(isinstance(one, ClassObject | Function) for one in known)
+                if file.last_name(owner) == name or not (is_other and len(known) == 1):
+                    yield file.path
+
+
+def _held_against(file: File, index: int) -> Iterator[int]:
+    """What a string is compared with, or is tested to start or to end with."""
+    for parent in file.parents(index):
+        is_affix = file.last_name(parent) in ("startswith", "endswith")
+        for test in file.parents(parent) if is_affix else [parent]:
+            for operand in children(file.exprs[test]):
+                yield from (operand, *getattr(file.expr(operand), "items", ()))
 
 
 def _named_apart(model: Model, module: str, name: str) -> Iterator[Place]:

@@ -34,6 +34,7 @@ def method_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
     for place, message in (
         *_lookup_faults(model, origin, base, name, old.place),
         *_body_faults(model, relocation, moved, origin, base),
+        *_making_faults(relocation, origin, base, name, old.place),
         *_reflection_faults(relocation, origin, base, name, old.place),
     ):
         related = [(old.place, "the method that moves")] * (place != old.place)
@@ -144,6 +145,30 @@ def _passed(model: Model, origin: Class, base: Class) -> Iterator[Class | str]:
         order = method_order(model, cls) or []
         if origin in order and base in order:
             yield from order[order.index(origin) + 1 : order.index(base) + 1]
+
+
+def _making_faults(
+    relocation: Relocation, origin: Class, base: Class, name: str, place: Place
+) -> Iterator[tuple[Place, str]]:
+    """What makes a class looks only at its own body, as `dataclass` does for `__eq__`."""
+    effects, model = relocation.before.effects, relocation.before.model
+    for cls in (origin, base):
+        maker = effects.unknown_decorator(cls.file, cls.scope)
+        if is_special(name) and name != "__post_init__" and cls.body.decorators:
+            maker = cls.file.last_name(cls.body.decorators[0])
+        for meta in model.hierarchy.metaclasses(cls):
+            maker = meta.body.name if meta.defines("__new__") or meta.defines("__init__") else maker
+        if maker:
+            yield (
+                place,
+                f"`{maker}` may make `{cls.body.name}` otherwise, by whether it has `{name}`",
+            )
+    pair = {"__eq__", "__hash__"}
+    along = {one for moved in relocation.statements for one in moved.old.names}
+    if name in pair and any(origin.defines(one) or base.defines(one) for one in pair - along):
+        yield place, "a class that has `__eq__` without `__hash__` cannot be hashed"
+    for file, call in model.calls_named(base.body.name, base.body.name) if is_special(name) else ():
+        yield model.place(file.path, call.at), f"this `{base.body.name}` would get `{name}` too"
 
 
 def _reflection_faults(

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from functools import cache
 
+from migrate.effects.completion import binding_statements
 from migrate.effects.footprints import Change, Footprint, can_be_lost, can_intrude, in_common
 from migrate.effects.needs import ImportNeeds
 from migrate.effects.preparation import prepares
@@ -14,6 +15,7 @@ from migrate.index.facts import line_of
 from migrate.infer.values import Class
 from migrate.refactor.move.checks.relocation import FORCE, Located, Moved, Relocation, refusal
 from migrate.refactor.move.checks.version import Version
+from migrate.resolve.namespaces import BUILTINS
 
 _LATER = ("function", "lambda", "doctest")
 
@@ -25,6 +27,7 @@ def moment_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
     yield from _order_faults(relocation, moved)
     yield from _input_faults(relocation, moved)
     yield from _preparation_faults(relocation, moved)
+    yield from _earlier_value_faults(relocation, moved)
     if old.statement.kind == "ClassDef" and old.number in old.outline.makes:
         cls = Class(old.file, old.outline.body_of(old.number))
         for place, above in before.order.subclass_listers(cls):
@@ -63,6 +66,10 @@ def _importer_faults(
 def _passed(relocation: Relocation, moved: Moved) -> Iterator[tuple[Version, Located]]:
     """The statements of the two modules that may now run on its other side."""
     before, after, old, new = relocation.before, relocation.after, moved.old, moved.new
+    for one in relocation.statements:
+        is_ahead = one.old.number < old.number, one.new.number < new.number
+        if one.old.path == old.path and (one.new.path != new.path or is_ahead[0] != is_ahead[1]):
+            yield before, one.old
     travelling = {end for one in relocation.statements for end in (one.old, one.new)}
     comes_after = relocation.new_path(old.path) in after.loading.direct(new.path)
     came_after = relocation.old_path(new.path) in before.loading.direct(old.path)
@@ -114,6 +121,9 @@ def _input_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
     for version, other in _passed(relocation, moved) if reads else ():
         changes = can_intrude(version.footprints.of_statement(other.file, other.number))
         rebound = {name for name in other.names if other.file.bindings_of(name, 0)[1:]}
+        rebound.update(
+            other.file.last_name(i) for i in other.file.facts.deletions if i in other.span
+        )
         for name, variable in reads.items():
             if variable in rebound or any(_may_change(one, variable) for one in changes):
                 clause = f"reads `{name}`, which the statement at {other.place} may change"
@@ -135,6 +145,30 @@ def _may_change(change: Change, variable: str) -> bool:
     if change.kind == "variable":
         return change.name == variable
     return change.kind == "process" and not (variable and change.name)
+
+
+def _earlier_value_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
+    """Code above it may read what the name was until then. An import would give the last value."""
+    old, file = moved.old, moved.old.file
+    along = {one.old for one in relocation.statements}
+    for name in old.names if not old.statement.scope else ():
+        first = min(binding_statements(old.outline, name))
+        is_given = name in BUILTINS or any(
+            not relocation.before.model.names.starred(file, star, name).is_empty
+            for star in file.stars
+        )
+        needs = ImportNeeds(relocation.before.model, file)
+        for number in range(old.number + 1) if is_given or first < old.number else ():
+            other = Located(old.outline, number)
+            is_served = other in along and (number > first or name in BUILTINS)
+            if other.statement.parent < 0 and not is_served:
+                is_direct = other in along
+                reads = (
+                    map(file.last_name, needs.reads(number)) if is_direct else needs.of([number])
+                )
+                if name in reads:
+                    clause = f"the statement at {other.place} reads an earlier `{name}`"
+                    yield _fault(moved, clause, (other.place, "reads it"))
 
 
 def _preparation_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
