@@ -231,11 +231,9 @@ class Values:
                 return self.effects(node.value)
             case ast.NamedExpr() | ast.Await() | ast.Yield() | ast.YieldFrom():
                 return [node]
-        if isinstance(node, ast.BinOp) and self.value(node):
-            return self._effects_of([node.left, node.right])
-        is_evaluated = isinstance(node, ast.Call) and self.value(node) is not None
-        parts = list(_parts(node.func) if is_evaluated else ())  # type: ignore[attr-defined]
-        parts += getattr(node, "args", ()) if is_evaluated else _parts(node)
+        parts, is_evaluated = list(_parts(node)), self.value(node) is not None
+        if is_evaluated and isinstance(node, ast.Call):
+            parts = [*_parts(node.func), *node.args]
         if not is_evaluated and self.context.acts(node):
             return [node]
         inner = self._effects_of(parts)

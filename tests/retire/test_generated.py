@@ -83,7 +83,7 @@ class Program:
 
         def part():
             text = self.expression(depth - 1)
-            return f"({text})" if " " in text and not text.startswith("say") else text
+            return f"({text})" if " " in text else text
 
         gap = pick([" ", " ", " ", "\n     ", "  # why\n "])
         return pick(

@@ -16,6 +16,14 @@ from migrate.refactor.prune.members.deletions import start_of
 if TYPE_CHECKING:
     from migrate.refactor.retire.units import Unit
 
+# A `try` that names one of these errors may be there for such a node. For a call, any `try` may.
+_RAISING: dict[type, tuple[str, ...]] = {
+    ast.Attribute: ("AttributeError",),
+    ast.Name: ("NameError", "UnboundLocalError"),
+    ast.Compare: ("TypeError",),
+    ast.BinOp: ("TypeError",),
+    ast.Call: (),
+}
 _DIVIDING = (ast.Div, ast.FloorDiv, ast.Mod)
 _CONVERTING = ("int", "float")
 
@@ -30,7 +38,7 @@ class UnitContext:
             return self._loop_acts(node)
         if isinstance(node, ast.Constant | ast.Tuple | ast.List | ast.UnaryOp | ast.Slice):
             return False
-        if not isinstance(node, ast.Name) and self.is_guarded(node):
+        if self.is_guarded(node):
             return True
         match node:
             case (
@@ -47,13 +55,15 @@ class UnitContext:
                 return True
             case ast.Name() | ast.Attribute() | ast.Call():
                 if (index := self._unit.index(node)) < 0:
-                    return isinstance(node, ast.Call) or self.is_guarded(node)
+                    return isinstance(node, ast.Call)
                 scope = self._file.scope_of(index)
                 return self._effects.in_span(self._file, range(index, index + 1), scope)
         return any(map(self._loop_acts, getattr(node, "generators", ())))
 
-    def is_guarded(self, node: ast.AST, errors: tuple[str, ...] = ()) -> bool:
-        """Whether it stands in a `try` with a handler, for one of these errors or else for any."""
+    def is_guarded(self, node: ast.AST) -> bool:
+        """Whether it stands in a `try` that may be there for what it raises."""
+        if (errors := _RAISING.get(type(node))) is None:
+            return False
         for outer in self._unit.above(node):
             if isinstance(outer, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
                 break

@@ -17,7 +17,6 @@ from migrate.refactor.prune.reach.edges import ReachEdge
 from migrate.refactor.retire.units import Spot, Units
 from migrate.references.uses import references
 
-_ABSENCE = ("NameError", "UnboundLocalError", "AttributeError")
 _FAKING = re.compile(r"Mock|Namespace|replace|evolve")
 _PATCHING = ("patch", "object", "setattr")
 
@@ -267,7 +266,7 @@ def _obstacle(read: Spot) -> str:
     unit, node = read
     if unit.frozen:
         return f"stands in a file that {unit.frozen}"
-    if unit.context.is_guarded(node, _ABSENCE):
+    if not isinstance(node, ast.Call) and unit.context.is_guarded(node):
         return "may be there to see whether it exists"
     for outer in unit.above(node):
         if isinstance(outer, ast.pattern):
