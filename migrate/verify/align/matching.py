@@ -157,7 +157,10 @@ def _keeps_its_order(old: list[StatementNode], new: list[StatementNode]) -> bool
 
 def _match_in_order(matcher: Matcher[StatementNode]) -> Matcher[StatementNode]:
     old, new = matcher.old, matcher.new
-    runs = SequenceMatcher(None, [s.shape for s in old], [s.shape for s in new], autojunk=False)
+    # Of two neighbours with one shape, the one that stays is told by its text.
+    kept = {s.text for s in old} & {s.text for s in new} if len(old) != len(new) else set()
+    before, after = ([(s.shape, s.text in kept and s.text) for s in some] for some in (old, new))
+    runs = SequenceMatcher(None, before, after, autojunk=False)
     matcher.old, matcher.new = [], []
     for tag, a, a_end, b, b_end in runs.get_opcodes():
         if tag == "equal":

@@ -60,7 +60,7 @@ class DeadTests:
         """Code that stays may prepare the input. Each check must be of the removed code."""
         results: set[str] = set()  # the variables that hold what it gave
         changed: set[str] = set()  # those that it may have changed, which any code may then show
-        checks = 0
+        checks, has_run = 0, False
         for statement in test.walk() if isinstance(test.node, FUNCTIONS) else ():
             tokens = statement.skeleton.tokens
             calls = [*self._calls_of_removed(statement)]
@@ -69,9 +69,9 @@ class DeadTests:
             uses = self._uses(((statement, token) for token in rest), test)
             read = {token.names[0] for token in tokens if isinstance(token, DottedName)}
             is_pure = not (uses.definitions - self._change.gone or self._has_sibling(uses, test))
-            follows = bool(read & changed) or (
-                is_pure and bool(calls or read & results or self._has_gone(uses))
-            )
+            is_direct = bool(calls or read & results or self._has_gone(uses))
+            is_of_mock = has_run and read.isdisjoint({*_variables(test), "self"})
+            follows = bool(read & changed) or (is_pure and (is_direct or is_of_mock))
             if _is_check(statement):
                 inner = (one for s in statement.walk() for one in self._calls_of_removed(s))
                 if not (follows or (statement.blocks and any(inner))):
@@ -81,6 +81,7 @@ class DeadTests:
             results = results | bound if follows else results - bound
             changed -= bound
             if isinstance(statement.node, ast.Expr) and statement.node.value in calls:
+                has_run = True
                 changed |= {name for name in read if name in _variables(test)} - {"self"}
         return checks > 0
 
