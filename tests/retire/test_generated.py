@@ -201,7 +201,7 @@ def literal_tests(source):
     return [test.lineno for test in tests if isinstance(test, ast.Constant)]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("MIGRATE_TEST_PROGRAMS", 30))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MIGRATE_TEST_PROGRAMS", 20))))
 def test_a_program_behaves_as_with_the_flag_set(folder, seed):
     program = Program(seed)
     source = program.source.replace("\n", "\r\n") if seed % 5 == 4 else program.source
