@@ -28,6 +28,7 @@ class Piece(NamedTuple):
 class Expressions:
     def __init__(self, text: Text, values: Values) -> None:
         self._text, self._values = text, values
+        self.kept: dict[ast.expr, None] = {}  # the effects that have become statements
         self._quotes = ""  # those of the f-string that is being written
 
     def edit(self, node: ast.expr, parent: ast.AST, is_test: bool = False) -> Edit:
@@ -88,6 +89,7 @@ class Expressions:
                 found.append(self._guarded(effect, indent))
                 continue
             self._text.keep(self._text.span(effect))
+            self.kept[effect] = None
             if isinstance(effect, ast.NamedExpr):
                 text = f"{effect.target.id} = {self.edit(effect.value, effect)[2]}"
             else:

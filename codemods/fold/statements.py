@@ -24,15 +24,17 @@ _GONE_WITH_COMMENTS = f"while {_GONE}: pass"
 class Draft(NamedTuple):
     code: str
     dropped: Marks  # the offsets of the original that are left out
+    effects: list[ast.expr]  # those that have become statements
 
 
 def fold(text: Text, tree: ast.Module, folding: Folding, context: Context) -> Draft:
     text.forget_marks()
     values = Values(folding, context)
-    edits = _Statements(text, values).block(tree.body, False).edits
+    expressions = Expressions(text, values)
+    edits = _Statements(text, values, expressions).block(tree.body, False).edits
     if idle := set(idle_declarations(text, values, tree.body)):
         return fold(text, tree, replace(folding, undeclared=folding.undeclared | idle), context)
-    return Draft(text.spliced(0, len(text.source), edits), text.marks())
+    return Draft(text.spliced(0, len(text.source), edits), text.marks(), [*expressions.kept])
 
 
 def finish(draft: str, tree: ast.Module) -> str:
@@ -51,10 +53,10 @@ def _placeholders(body: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 class _Statements:
-    def __init__(self, text: Text, values: Values) -> None:
+    def __init__(self, text: Text, values: Values, expressions: Expressions) -> None:
         self._text, self._values, self._folding = text, values, values.folding
         self._unfolded = Values(Folding(), values.context)
-        self._expressions = Expressions(text, values)
+        self._expressions = expressions
         self._clauses = Clauses(text, values, self._expressions, self.block)
         self._written: dict[ast.stmt, str] = {}
 

@@ -58,6 +58,7 @@ class Folding:
     """What to do to one source. The nodes are those of its syntax tree."""
 
     known: dict[ast.expr, object] = field(default_factory=dict)
+    truths: dict[ast.expr, bool] = field(default_factory=dict)  # of which no more is known
     # Of a known expression, the parts that have an effect and must still be worked out.
     needed: dict[ast.expr, Sequence[ast.expr]] = field(default_factory=dict)
     # Statements, decorators, items of a `with`, keywords, keys of a dict and items of a list.
@@ -107,7 +108,7 @@ class Values:
     def __init__(self, folding: Folding, context: Context) -> None:
         self.folding, self.context = folding, context
         self.done: set[ast.expr] = set()  # whose effects have been moved to statements
-        self._known = sorted(map(_start, folding.known))
+        self._known = sorted(map(_start, (*folding.known, *folding.truths)))
         edited = [*folding.removed, *folding.unbound, *folding.ignored, *folding.uncommented]
         edited += [statement for statement, _ in folding.undeclared]
         self._edited = sorted([*self._known, *map(_start, edited)])
@@ -124,6 +125,8 @@ class Values:
         """Whether it is true, whatever its effects."""
         if known := self.value(node):
             return bool(known.value)
+        if node in self.folding.truths:
+            return self.folding.truths[node]
         match node:
             case ast.UnaryOp(op=ast.Not()):
                 return None if (inner := self.truth(node.operand)) is None else not inner

@@ -79,7 +79,9 @@ class Program:
         pick = self.random.choice
         if not depth or self.random.random() < 0.25:
             unknown = [pick("ab"), f"say({self.tag()}, {pick('ab')})", "a is b", "table[a]"]
-            return pick([f"({self.known()})", *[self.read] * 3, *unknown, "a not in (0, 2)"])
+            return pick(
+                [f"({self.known()})", *[self.read] * 3, *unknown, "a not in (0, 2)", "truth"]
+            )
 
         def part():
             text = self.expression(depth - 1)
@@ -175,7 +177,7 @@ class Program:
     def function(self, name):
         self.is_generator = self.random.random() < 0.2
         start = ["global state", "kept, turns, table = 0, iter([1, 1]), {0: 0, 'x': 1}"]
-        start += [f"local = {self.read}"]
+        start += [f"local = {self.read}", f"truth = a == b and {self.read}"]
         lines = [self.step + line for line in start] + self.block(2) + self.block(2)
         last = f"{self.step}return kept, state, turns is table"
         return "\n".join([f"def {name}(a, b):", *lines, last, ""])

@@ -78,7 +78,7 @@ class Copies:
         return sum(len(unit.folding.known) for unit in self._units.edited())
 
     def _candidates(self, unit: Unit) -> Iterator[_Candidate]:
-        for known in list(unit.folding.known):
+        for known in (*unit.folding.known, *unit.folding.truths):
             for node in (known, *unit.above(known)):
                 if isinstance(node, ast.FunctionDef):
                     if not unit.is_dropped(node) and result_of(Spot(unit, node)):

@@ -15,6 +15,7 @@ from migrate.refactor.retire.copies import Copies
 from migrate.refactor.retire.flags import environment, options
 from migrate.refactor.retire.flags.flag import Flag, Need, Setting
 from migrate.refactor.retire.idle import idle_nodes
+from migrate.refactor.retire.truths import Truths
 from migrate.refactor.retire.units import Spot, Units
 from migrate.refactor.retire.uses import Read, UseFinder
 
@@ -35,7 +36,7 @@ class Folded:
 class Folder:
     def __init__(self, finder: UseFinder, flag: Flag) -> None:
         self._units, self._flag, self._copies = finder.units, flag, Copies(finder)
-        self._liveness = finder.liveness
+        self._finder = finder
         self._key_settings, self._spellings = environment.key_uses(finder.units, flag)
 
     def run(self, also: Iterable[Symbol] = ()) -> Folded:
@@ -67,7 +68,11 @@ class Folder:
         copies.assume(flag.symbols, flag.reads, flag.value)
         for read, value in flag.other_reads:
             copies.assume((), [read], value)
+        truths, also = Truths(self._finder), list(also)
         copies.follow(also)
+        while truths.follow():
+            copies.follow(also)
+        truths.drop_unread()
         for unit in self._units.edited():
             unit.folding.removed.update([*idle_nodes(unit)])
         return [*flag.reads, *(read for read, _ in flag.other_reads)]
@@ -123,7 +128,7 @@ class Folder:
             yield Finding("warning", "still-needed", spot.place, message, way_out)
 
     def _in_templates(self, may_differ: bool) -> Iterator[Finding]:
-        model, liveness = self._units.model, self._liveness
+        model, liveness = self._units.model, self._finder.liveness
         for symbol in self._flag.symbols:
             if symbol.scope >= 0 and model.kind(symbol) not in ("local", "parameter", "import"):
                 for edge in liveness.graph.documents.edges(symbol, only_definite=True):

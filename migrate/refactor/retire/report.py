@@ -121,6 +121,13 @@ def _notices(after: Tree, folded: Folded) -> Iterator[Finding]:
                 "warning", "variable-gone", where[0].place, message, "Say so in the release notes."
             )
     for unit in folded.units.edited():
+        for effect in unit.draft.effects:
+            if not isinstance(effect, ast.NamedExpr):
+                message = "this stays as a statement, since it may have an effect or raise."
+                place = Spot(unit, effect).place
+                yield Finding(
+                    "warning", "kept-effect", place, message, "If it does neither, delete it."
+                )
         tests = {
             one
             for read in unit.folding.known
