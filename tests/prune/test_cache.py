@@ -17,6 +17,7 @@ import math
 def run(store):
     """Runs the shop."""
     total = store.count() + 3
+    assert total, "no stock left"
     if total > 2:
         print(getattr(store, "on_" + str(total))())
     return math.floor(total)
@@ -142,6 +143,8 @@ def test_the_cached_report_equals_the_fresh_one_after_each_edit(root, seed):
         ("def spare", f"{FUNCTIONS[2].format(1)}\n\n\ndef spare", False),
         ("def spare", f"{FUNCTIONS[3].format(1)}\n\n\ndef spare", False),
         ("math.floor(total)", "total", False),
+        ("no stock left", "the store is empty", True),
+        ("no stock left", "no {0.drain} left", False),
     ],
 )
 def test_only_an_edit_that_a_proof_can_see_costs_a_sweep(root, sweeps, old, new, is_inert):

@@ -16,7 +16,7 @@ from migrate.refactor.prune.members.callers import Callers
 from migrate.refactor.prune.members.deletions import Deletion, Step, Trees
 from migrate.refactor.prune.members.enumerations import Enumerations
 from migrate.refactor.prune.members.parameters import Parameters
-from migrate.refactor.prune.members.stores import Stores, reads_of_locals
+from migrate.refactor.prune.members.stores import MAY_KEEP_ALIVE, Stores, reads_of_locals
 from migrate.refactor.prune.members.whole_objects import WholeObjects
 from migrate.refactor.prune.reach.edges import Level, ReachEdge, doubt_at
 
@@ -91,6 +91,9 @@ class Members:
             yield from self._whole_objects.edges(symbol)
         if self._attributes.is_field(symbol):
             yield from self.parameters.unknown_callers(symbol)
+            for one in self.parameters.arguments(symbol):
+                if one.value >= 0 and self.stores.holds_resource(one.file, one.value):
+                    yield from self._code.doubts_at(one.file, one.call, MAY_KEEP_ALIVE)
 
     def _is_enumerated(self, symbol: Symbol) -> bool:
         cls = self._attributes.owner(symbol)

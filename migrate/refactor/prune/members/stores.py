@@ -26,7 +26,7 @@ from migrate.refactor.prune.reach.edges import ReachEdge, doubt_at
 _KEEPS_ALIVE = re.compile(
     r"(?i)alive|garbage|lifetime|(?<![a-z])(?:gc|refs?|references?|keep|hold|retain)(?![a-z])"
 )
-_MAY_KEEP_ALIVE = "may be there to keep its value alive here"
+MAY_KEEP_ALIVE = "may be there to keep its value alive here"
 
 
 class Stores:
@@ -76,7 +76,7 @@ class Stores:
         else:
             acts = not is_forced and nodes.has_effect(statement.value)
             if not is_forced and self._keeps_alive(file, statement, name, value, acts=acts):
-                yield doubt_at(path, line, _MAY_KEEP_ALIVE)
+                yield doubt_at(path, line, MAY_KEEP_ALIVE)
             if acts or len(targets) > 1:
                 spans = map(nodes.span, (target, getattr(statement, "annotation", None)))
                 yield Deletion("target", path, start_of(target), tuple(spans))
@@ -104,12 +104,15 @@ class Stores:
     def _keeps_alive(
         self, file: File, statement: ast.stmt, name: str, value: int, *, acts: bool
     ) -> bool:
-        """Whether something may happen when the last reference to a stored value goes."""
         if value < 0:
             return False
         rows = self._code.rows(file.path)[max(statement.lineno - 2, 0) : statement.end_lineno]
         if _KEEPS_ALIVE.search(" ".join([name, *(row.partition("#")[2] for row in rows)])):
             return True
+        return self.holds_resource(file, value, acts=acts)
+
+    def holds_resource(self, file: File, value: int, *, acts: bool = False) -> bool:
+        """Whether something may happen when the last reference to a value goes."""
         call = file.expr(value)
         if type(call) is Call and acts:
             callees = self._model.types.value(file, call.func)
