@@ -234,6 +234,10 @@ STATE_READERS = Names(
     "pickle.* shelve.* marshal.* copyreg.* multiprocessing.* concurrent.* json.* gc.*",
     "sys.getsizeof string.* torch.save torch.distributed.* torch.multiprocessing.* numpy.save",
 )
+# What these give holds nothing that is released when it is dropped.
+PLAIN_DATA = Names(
+    "uuid.* random.* secrets.* hashlib.* base64.* time.* os.urandom pathlib.* queue.*"
+)
 # Pure, but they raise on a wrong value, and may be called as a check.
 PARSING_CALLS = Names(
     "builtins.int builtins.float builtins.complex decimal.Decimal fractions.Fraction json.loads",

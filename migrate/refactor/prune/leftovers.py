@@ -15,8 +15,8 @@ from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.refactor.prune import proof
 from migrate.refactor.prune.liveness import Liveness
-from migrate.refactor.prune.plan import api_notes, editing, planned, removing
 from migrate.refactor.prune.removal.cascade import Cascade, named_in
+from migrate.refactor.prune.removal.changes import api_notes, editing, planned, removing
 from migrate.references.model import Model
 from migrate.workspace.changes import FileChange, Plan
 from migrate.workspace.settings import ApiLevel

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -11,33 +11,28 @@ from pathlib import Path
 from msgspec import structs
 
 from migrate.errors import MigrateError
-from migrate.findings import Finding, Place, Report
-from migrate.index.facts import line_of
+from migrate.findings import Report
 from migrate.index.outline import Outline
 from migrate.index.symbols import MODULE_ITSELF, Symbol
 from migrate.refactor.prune import proof
 from migrate.refactor.prune.included import KINDS, judged_in, with_included
 from migrate.refactor.prune.liveness import Liveness
-from migrate.refactor.prune.members.deletions import Deletion
-from migrate.refactor.prune.reach.code import Code
-from migrate.refactor.prune.reach.edges import ReachEdge
 from migrate.refactor.prune.removal.cascade import Cascade, with_contents
-from migrate.refactor.prune.removal.cuts import Cut, cuts, worth_removing
+from migrate.refactor.prune.removal.changes import api_notes, editing, planned, removing, result_of
+from migrate.refactor.prune.removal.cuts import Cut, worth_removing
 from migrate.refactor.prune.result import COMMAND, PruneResult, Qualified
 from migrate.refactor.prune.sweep import sweep
 from migrate.refactor.prune.sweep_cache import Slot, SweepCache
 from migrate.references.lookup import find_symbols
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
-from migrate.workspace.changes import FileChange, Plan
+from migrate.workspace.changes import Plan
 from migrate.workspace.git import GitError, git, parents_to_be, resolve_commit
-from migrate.workspace.memory import collecting_the_new, without_collection
+from migrate.workspace.memory import without_collection
 from migrate.workspace.parallel import Background
 from migrate.workspace.project import Project
 from migrate.workspace.settings import ApiLevel
 from migrate.workspace.tree import revision_tree
-
-_Edit = Callable[[Code, dict[str, Cut]], tuple[list[FileChange], list[Finding]]]
 
 
 def plan_prune(
@@ -135,28 +130,6 @@ def _refused(liveness: Liveness, reached: list[Symbol]) -> Plan:
     return Plan(Report(COMMAND, "Not proven dead.", findings=findings, data=data))
 
 
-def api_notes(cascade: Cascade) -> list[Finding]:
-    liveness = cascade.liveness
-    return [
-        Finding(
-            "warning",
-            "stops-at-api",
-            liveness.model.place_of(symbol),
-            f"`{proof.short(liveness, symbol)}` has no use left in the project, but it is API.",
-            f"To remove it too: `migrate prune-dead {liveness.describe(symbol)}`.",
-        )
-        for symbol in cascade.stopped_at_api
-    ]
-
-
-def editing(edits: bool) -> _Edit | None:
-    if not edits:
-        return None
-    from migrate.refactor.prune.removal.edits import edited  # slow to load
-
-    return edited
-
-
 def _modules_inside(model: Model, named: list[Symbol]) -> Iterator[Symbol]:
     """Naming a package names all its modules."""
     for symbol in named:
@@ -174,7 +147,7 @@ def _swept(liveness: Liveness, cache: SweepCache, slot: Slot) -> tuple[PruneResu
         cascade = with_included(liveness, going, found.unreached_modules, cache.include)
         going, (result, losses) = list(cascade.going), removing(cascade)
     else:
-        result, losses = _result(liveness, going)
+        result, losses = result_of(liveness, going)
     gone = {path for path, cut in losses.items() if cut.is_whole}
     unreached = (module_symbol(path) for path in found.unreached_modules if path not in gone)
     result = structs.replace(
@@ -253,66 +226,3 @@ def _dead_at(
         return any((old, *names[:n]) in was for old in paths for n in range(len(names) + 1))
 
     return {name for name in names if was_dead(*name)}
-
-
-def removing(cascade: Cascade) -> tuple[PruneResult, dict[str, Cut]]:
-    going = [symbol for symbol in cascade.going if not cascade.is_inside_another(symbol)]
-    deletions = [one for some in cascade.deletions.values() for one in some]
-    return _result(cascade.liveness, going, deletions, cascade.owned)
-
-
-def _result(
-    liveness: Liveness,
-    going: list[Symbol],
-    deletions: Sequence[Deletion] = (),
-    owned: Callable[[ReachEdge], ReachEdge] = lambda edge: edge,
-) -> tuple[PruneResult, dict[str, Cut]]:
-    model, losses, gone = liveness.model, cuts(liveness, going, deletions), set(going)
-    removed = [proof.of_dead(liveness, symbol, gone, owned) for symbol in _symbols(model, losses)]
-    result = PruneResult(
-        removed=tuple(removed),
-        kept_imports=tuple(
-            (Place(path, line_of(entry.at)), entry.module or entry.name or "")
-            for path, cut in losses.items()
-            for entry in (*cut.marked, *cut.replaced)
-        ),
-        unparsed=tuple(
-            (Place(path, failure.line), failure.reason)
-            for path, failure in sorted(model.files.failures.items())
-        ),
-        changed_files=tuple(path for path, cut in losses.items() if cut != Cut()),
-    )
-    return proof.with_assumptions(liveness, result, losses) if losses else result, losses
-
-
-def _symbols(model: Model, losses: dict[str, Cut]) -> Iterator[Symbol]:
-    for path, cut in losses.items():
-        yield from (
-            [module_symbol(path)]
-            if cut.is_whole
-            else sorted([*cut.symbols, *cut.members], key=model.place_of)
-        )
-
-
-def planned(
-    liveness: Liveness,
-    result: PruneResult,
-    losses: dict[str, Cut],
-    edit: _Edit | None,
-    notes: Sequence[Finding] = (),
-) -> Plan:
-    """Without `edit`, the plan has only its report."""
-    if not (edit and losses):
-        return Plan(result.report(notes))
-    from migrate.refactor.prune.removal.mentions import left_mentions
-
-    model = liveness.model
-    with collecting_the_new():
-        changes, refusals = edit(liveness.code, losses)
-    definitions = [
-        symbol
-        for symbol in _symbols(model, losses)
-        if model.kind(symbol) not in ("import", "parameter", "local")
-    ]
-    findings = [*notes, *(refusals or left_mentions(liveness, definitions, changes))]
-    return Plan(result.report(findings), tuple(changes))

@@ -6,7 +6,15 @@ import ast
 from collections.abc import Iterator
 from functools import cache
 
-from migrate.index.facts import Attribute, Call, ContainerLiteral, Operation, Subscript, line_of
+from migrate.index.facts import (
+    Attribute,
+    Call,
+    ContainerLiteral,
+    Operation,
+    Subscript,
+    integer_of,
+    line_of,
+)
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
@@ -22,8 +30,19 @@ _FLAGS = ("enum.Flag", "enum.IntFlag")
 class Enumerations:
     def __init__(self, code: Code, uses: NameUses, trees: Trees) -> None:
         self._code, self._model, self._uses, self._trees = code, code.model, uses, trees
-        self.lookups = cache(lambda cls: [*self._lookups(cls)])
+        self._found = cache(lambda cls: [*self._lookups(cls)])
         self._annotations = cache(_annotations)
+
+    def lookups(self, symbol: Symbol) -> Iterator[ReachEdge]:
+        cls = Class(self._model.files[symbol.path], symbol.scope)
+        own = _literal(cls.file, cls.body.bindings[symbol.name][0].value)
+        is_plain = own is not None and not cls.defines("_missing_")
+        for edge in self._found(cls):
+            file = self._model.files[edge.path]
+            calls = (file.exprs[call] for call in calls_of(file, edge.site))
+            given = [_literal(file, one) for call in calls for one in getattr(call, "args", ())]
+            if not (is_plain and given) or own in given or None in given:
+                yield edge
 
     def obstacles(self, symbol: Symbol) -> Iterator[ReachEdge]:
         """Removing a member must leave the names and values of the others."""
@@ -95,6 +114,10 @@ class Enumerations:
         if not parents or file.last_name(parents[0]) == "isinstance":
             return True
         return type(file.exprs[parents[0]]) is not Attribute and self._is_type(file, parents[0])
+
+
+def _literal(file: File, index: int) -> str | int | None:
+    return file.text(index) if index >= 0 else integer_of(index)
 
 
 def _own_class(cls: Class) -> Iterator[int]:

@@ -82,9 +82,8 @@ class Members:
         if self._code.is_local(symbol):
             yield from reads_of_locals(self._code, self._model.files[symbol.path], symbol.scope)
             return
-        cls = self._attributes.owner(symbol)
         if self._is_enumerated(symbol):
-            yield from self._enumerations.lookups(cls)
+            yield from self._enumerations.lookups(symbol)
             return
         yield from self._attributes.watchers(symbol)
         if self._attributes.is_stored(symbol):

@@ -31,6 +31,7 @@ from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.reach.edges import ReachEdge, doubt_at
 
 BY_POSITION = "may be given by its position here"
+_BY_KEYWORD = "may get the keyword here"
 _FOREIGN = "gets an argument here that other code may get too"
 
 
@@ -82,7 +83,7 @@ class Parameters:
         yield from self.unclear_calls(symbol)
         seen = {self.function(symbol)}
         for caller in self.unpacking_calls(symbol):
-            yield from self._through_unpacking(symbol.name, caller, seen)
+            yield from self._through_unpacking(symbol, caller, seen)
 
     def unclear_calls(self, symbol: Symbol) -> Iterator[ReachEdge]:
         """The known calls of which it is not clear what they give it, `**` aside."""
@@ -164,11 +165,12 @@ class Parameters:
     def _find_given(self, symbol: Symbol) -> Iterator[Argument | ReachEdge]:
         function = self.function(symbol)
         callers = self._callers.known(function)
-        for caller in callers:
-            yield from self._at_call(symbol, caller)
+        found = [one for caller in callers for one in self._at_call(symbol, caller)]
+        yield from found
         is_indirect = any(caller.is_partial or _unpacked(caller) for caller in callers)
         if is_indirect or function.body.kind == "class":
-            yield from self._by_keyword(symbol, callers)
+            direct = {(one.file, one.call) for one in found if isinstance(one, Argument)}
+            yield from self._by_keyword(symbol, direct, any(one.is_partial for one in callers))
 
     def _at_call(self, symbol: Symbol, caller: Caller) -> Iterator[Argument | ReachEdge]:
         file, index, shift = caller.file, caller.call, int(caller.is_partial)
@@ -252,10 +254,10 @@ class Parameters:
         return _Signature(function, tuple(Parameter(n, "either") for n in names), is_ordered)
 
     def _through_unpacking(
-        self, name: str, caller: Caller, seen: set[Function]
+        self, symbol: Symbol, caller: Caller, seen: set[Function]
     ) -> Iterator[ReachEdge]:
         """Where a `**` may hold a name that the code does not spell as a keyword."""
-        file = caller.file
+        file, name = caller.file, symbol.name
         for index in _unpacked(caller):
             if (wrapper := forwarding(file, index)) is None:
                 if not has_other_keys(file, index, name):
@@ -266,13 +268,16 @@ class Parameters:
                     reason = f"may be given through the `**` parameter, which {edge.reason}"
                     yield edge._replace(reason=reason)
                 for outer in self._callers.known(wrapper):
-                    yield from self._through_unpacking(name, outer, seen)
+                    is_given = outer.call in outer.file.facts.keywords.get(name, ())
+                    if is_given and outer[:2] not in (one[:2] for one in self.arguments(symbol)):
+                        yield from obstacle(self._code, outer.file, outer.call, _BY_KEYWORD)
+                    yield from self._through_unpacking(symbol, outer, seen)
 
-    def _by_keyword(self, symbol: Symbol, callers: list[Caller]) -> Iterator[Argument | ReachEdge]:
+    def _by_keyword(
+        self, symbol: Symbol, direct: set[tuple[File, int]], is_handed_on: bool
+    ) -> Iterator[Argument | ReachEdge]:
         """Keywords that get there by way of `**kwargs`, a `partial` or `replace`."""
         model, name = self._model, symbol.name
-        direct = {(one.file, one.call) for one in callers}
-        is_handed_on = any(caller.is_partial for caller in callers)
         for file in model.files.load(model.search.files_containing(name)):
             for index in file.facts.keywords.get(name, ()):
                 if (file, index) in direct:
@@ -287,7 +292,7 @@ class Parameters:
                     or target.unknown
                     or (target.any_parameter and is_handed_on)
                 ):
-                    yield from obstacle(self._code, file, index, "may get the keyword here")
+                    yield from obstacle(self._code, file, index, _BY_KEYWORD)
 
 
 def is_bound(function: Function) -> bool:

@@ -19,6 +19,7 @@ from migrate.infer.values import (
     Value,
 )
 from migrate.models import liveness
+from migrate.models.summaries import METHODS
 from migrate.refactor.prune.members.deletions import Deletion, Nodes, Step, Trees, holding, start_of
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.reach.edges import ReachEdge, doubt_at
@@ -116,7 +117,8 @@ class Stores:
         call = file.expr(value)
         if type(call) is Call and acts:
             callees = self._model.types.value(file, call.func)
-            if any(isinstance(one, Unknown) for one in callees):
+            is_builtin = file.last_name(call.func) in METHODS
+            if not is_builtin and any(isinstance(one, Unknown) for one in callees):
                 return True
         elif type(call) is Call:
             return False  # what a pure call makes has no other holder, and nothing to close
@@ -128,7 +130,9 @@ class Stores:
             maker = value.dotted.partition("()")[0]
             is_builtin = maker.startswith("builtins.") and maker != "builtins.open"
             is_shared_memory = maker.startswith(("torch.", "numpy.", "ctypes."))
-            return is_shared_memory or not (is_builtin or maker in liveness.PURE_CALLS)
+            return is_shared_memory or not (
+                is_builtin or maker in liveness.PURE_CALLS or maker in liveness.PLAIN_DATA
+            )
         if isinstance(value, Instance):
             has_finaliser = bool(model.hierarchy.member(value.cls, "__del__").symbols)
             return has_finaliser or self._is_weakly_held(value)

@@ -19,6 +19,7 @@ from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.reach.edges import ReachEdge, doubt_at
 
 _LISTING: tuple[Kind, ...] = ("table", "list", "pairs", "fields", "values")
+_PICKLING = ("__getstate__", "__reduce__", "__reduce_ex__")
 _MAX_HOLDERS = 12  # classes that hold an object, or hold those; with more, it escapes
 
 
@@ -69,6 +70,8 @@ class WholeObjects:
         if site := self._listing(sink):
             is_deep = not is_holder or file.last_name(site.expr) in ("asdict", "astuple")
             return is_deep and (site.kind != "table" or keys_of(file, site.expr) is None)
+        if sink.how == "receiver" and file.last_name(sink.by) in _PICKLING:
+            return True
         if is_shown and sink.how == "called" and self._code.outline(file.path).is_doctest(sink.by):
             return True  # an example prints its result
         if not is_shown or RETURN in sink.path:
