@@ -59,9 +59,10 @@ def own_files(model, name):
     ]
 
 
-def random_moves(model, name, seed):
-    """Endless pairs of a SYMBOL and a DEST."""
-    choose, paths = random.Random(f"{seed} {name}"), own_files(model, name)
+def random_moves(model, name, seed, unimportable):
+    """Endless pairs of a SYMBOL and a DEST, among the modules that can be imported here."""
+    choose = random.Random(f"{seed} {name}")
+    paths = [path for path in own_files(model, name) if Path(path).stem not in unimportable]
     files = model.files.load(paths)
     definitions = [
         (file.path, defined)
@@ -94,6 +95,9 @@ def random_moves(model, name, seed):
 class Trial:
     def __init__(self, root, name, is_quick):
         self.root, self.name, self.is_quick, self.python = root, name, is_quick, interpreter()
+        if (build := root / "setup.py").exists():  # one that lists its packages needs the new one
+            listed = f"packages=['{name}'"
+            build.write_text(build.read_text().replace(listed, f"{listed}, '{name}.parts'"))
         for command in ("init -q", "add -A", "-c user.name=a -c user.email=a@b.c commit -qm base"):
             run(root, "git", *command.split())
         (root / ".git/info/exclude").write_text("__pycache__\n")
@@ -157,7 +161,7 @@ def judge(name, given):
         root = shutil.copytree(source(name, SUITES[name].release), Path(folder, "project"))
         trial = Trial(root, name, given.quick)
         assert trial.passing, f"no test of {name} passes"
-        moves = random_moves(Model(trial.project), name, given.seed)
+        moves = random_moves(Model(trial.project), name, given.seed, trial.unimportable)
         for _, (symbol, destination) in zip(range(given.moves), moves, strict=False):
             fate, way_out = trial.outcome([symbol], destination)
             first[fate.partition(":")[0]] += 1

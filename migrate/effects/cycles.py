@@ -72,7 +72,7 @@ class ImportCycles:
                     is_dotted = "." in entry.module and not (entry.name or entry.alias)
                     source = self._program.files[module]
                     for name, at in self._asked(path, number):
-                        if is_dotted or not _is_bound(source, name, reached[module]):
+                        if is_dotted or not self._is_bound(source, name, reached[module]):
                             steps = [*reached.items()][[*reached].index(module) :]
                             cycle = tuple(self._program.place(*step) for step in steps)
                             missing.setdefault(
@@ -117,10 +117,10 @@ class ImportCycles:
             if file.runs_with(file.scope_of(index), 0)
         ]
 
-
-def _is_bound(file: File, name: str, reached: int) -> bool:
-    bindings = file.scopes[0].bindings
-    if name == "*":
-        return all(binding.at < reached for some in bindings.values() for binding in some)
-    places = [binding.at for binding in bindings.get(name, ())]
-    return any(at < reached for at in places or [star.at for star in file.stars] or [0])
+    def _is_bound(self, file: File, name: str, reached: int) -> bool:
+        bindings, starred = file.scopes[0].bindings, self._program.names.starred
+        if name == "*":
+            return all(binding.at < reached for some in bindings.values() for binding in some)
+        places = [binding.at for binding in bindings.get(name, ())]
+        places = places or [one.at for one in file.stars if not starred(file, one, name).is_empty]
+        return any(at < reached for at in places or [star.at for star in file.stars] or [0])

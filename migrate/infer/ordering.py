@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from migrate.index.facts import Subscript
+from migrate.index.facts import Attribute, Name, Subscript
 from migrate.infer.program import Program
 from migrate.infer.values import Class, ClassObject, External
 
@@ -16,7 +16,7 @@ def method_order(program: Program, cls: Class) -> list[Class | str] | None:
         while type(expr := cls.file.expr(base)) is Subscript:
             base = expr.value
         match [*program.types.value(cls.file, base)]:
-            case [ClassObject(cls=above)] if cls not in program.hierarchy.ancestry(above).classes:
+            case [ClassObject(cls=above)] if _is_named(program, cls, base, above):
                 if (order := method_order(program, above)) is None:
                     return None
                 orders.append(order)
@@ -34,3 +34,19 @@ def method_order(program: Program, cls: Class) -> list[Class | str] | None:
         merged.append(head)
         orders = [[one for one in order if one != head] for order in orders]
     return merged
+
+
+def _is_named(program: Program, cls: Class, base: int, above: Class) -> bool:
+    """Not through a variable or a call, whose annotation may be there only for type checkers."""
+    file = cls.file
+    if type(file.expr(base)) is Name:
+        symbols = program.names.of_name(file, base).symbols
+    elif type(file.expr(base)) is Attribute:
+        symbols = program.types.members.of_attribute(file, base).symbols
+    else:
+        return False
+    homes = (one for one in program.origins(symbols) if one.scope >= 0)
+    kinds = {
+        b.kind for one in homes for b in program.files[one.path].bindings_of(one.name, one.scope)
+    }
+    return kinds <= {"class", "import"} and cls not in program.hierarchy.ancestry(above).classes

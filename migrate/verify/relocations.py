@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from migrate.refactor.move.editing.text import spliced
 from migrate.refactor.move.paths import respelled_paths
@@ -32,6 +32,22 @@ class Relocations:
         differences = differing(old, new, _PATH)
         return differences is not None and all(
             self.leads_on(before, after) for _, before, after in differences
+        )
+
+    def explains_code(self, old: str, new: str, bound: Collection[str]) -> bool:
+        """The same for code, which reaches a module by its last name. That must be `bound`."""
+        differences = differing(old, new, _PATH)
+        shortened = {
+            (".".join(a.split(".")[-2:]), ".".join(b.split(".")[-2:]))
+            for a, b in self.dotted.items()
+        }
+        return differences is not None and all(
+            after.partition(".")[0] in bound
+            and any(
+                f"{before}.".startswith(f"{a}.") and after == b + before.removeprefix(a)
+                for a, b in shortened
+            )
+            for _, before, after in differences
         )
 
     def leads_on(self, old: str, new: str) -> bool:

@@ -10,6 +10,7 @@ from migrate.findings import Finding, Place
 from migrate.index.facts import Import
 from migrate.refactor.move.attempt import Attempt
 from migrate.refactor.move.checks import bindings, files, imports
+from migrate.refactor.move.checks.home import imported_name_fault
 from migrate.refactor.move.checks.relocation import FORCE, refusal
 from migrate.refactor.move.checks.statements import statement_faults
 from migrate.refactor.move.checks.version import Version
@@ -50,7 +51,7 @@ def import_faults(
             in_place.add(path)
         else:
             way_out = "Move it to a new module, or check this and go ahead with --force."
-        message = fault.message.replace("now runs", "would run")
+        message = fault.message.replace("now runs", "would run").replace("now needs", "would need")
         rule = "lost-effect" if fault.kind == "lost" else "effect"
         findings.append(refusal(rule, _first_import(attempt, path), message, way_out))
     return findings, replace(tried, kept=frozenset(kept), in_place=frozenset(in_place))
@@ -74,6 +75,7 @@ def other_faults(attempt: Attempt) -> Iterator[Finding]:
         for line, message in imports.newly_needed_too_early(relocation, new) if new else ():
             yield refusal("order", Place(path, line), message)
     yield from _test_dependencies(attempt)
+    yield from _imported_name_faults(attempt)
     for old_path, new_path in attempt.paths.items():
         if old_path in tree and old_path.endswith(".py"):
             yield from files.moved_file_faults(relocation, old_path, new_path)
@@ -102,6 +104,21 @@ def unread(attempt: Attempt, *, alias: bool) -> Iterator[Finding]:
         yield from unseen.unsearched()
         for found in unseen.uses(names, {one.path for one in symbols}).values():
             yield from found
+
+
+def _imported_name_faults(attempt: Attempt) -> Iterator[Finding]:
+    """Code that goes through a module's names also sees those that it imports."""
+    relocation = attempt.relocation
+    versions = relocation.before, relocation.after
+    for path in sorted(relocation.ends) if attempt.names else ():
+        old, new = (version.model.files.get(path) for version in versions)
+        for version, file, other in ((versions[0], old, new), (versions[1], new, old)):
+            for entry in (e for e in file.facts.imports if not e.scope) if file and other else ():
+                if other and entry.bound not in other.scopes[0].bindings and entry.name != "*":
+                    if reason := imported_name_fault(relocation, version, path, entry.bound):
+                        verb = "no longer import" if file is old else "import"
+                        message = f"this would {verb} `{entry.bound}`, and {reason}"
+                        yield refusal("convention", _first_import(attempt, path), message)
 
 
 def _test_dependencies(attempt: Attempt) -> Iterator[Finding]:

@@ -39,7 +39,9 @@ def respelled_paths(
         for found in _pattern(old, members.get(old, set())).finditer(text):
             if not any(start <= found.start() < end for start, end, _ in imports):
                 is_entry_point = found[0].rpartition(":")[2] == old.rpartition(".")[2] != found[0]
-                yield *found.span(), ":".join(new.rsplit(".", 1)) if is_entry_point else new
+                spelled = ":".join(new.rsplit(".", 1)) if is_entry_point else new
+                escaped = re.search(r"\\+\.", found[0])  # in a regular expression
+                yield *found.span(), spelled.replace(".", escaped[0]) if escaped else spelled
 
 
 def follow_paths(
@@ -107,7 +109,8 @@ def _pattern(old: str, members: set[str]) -> re.Pattern[str]:
             rf"|(?=(?:\.\w+)* import )(?<=from {name})|(?=[.:](?:{known or '(?!)'})\b))"
         )
     separator = ":" if "\\." not in module and _FILE_ENDING.fullmatch(name) else "[.:]"
-    return re.compile(rf"(?:(?<![\w./-])|(?<=\\n)){module}{separator}{name}(?![\w-])")
+    escaped = re.escape(old).replace("\\.", r"\\{1,2}\.")
+    return re.compile(rf"(?:(?<![\w./-])|(?<=\\n))(?:{module}{separator}{name}|{escaped})(?![\w-])")
 
 
 def _imports(text: str, moved: Mapping[str, str]) -> Iterator[Splice]:

@@ -38,7 +38,9 @@ def check_docstrings(change: Change) -> None:
             return ""
         examples = _examples(before), _examples(after)
         if not (change.rename_map.explains(*examples) or _renames_its_own(*examples)):
-            return "a doctest changes"
+            imported = {entry.name for entry in file.global_imports}
+            if not change.relocations.explains_code(*examples, imported):
+                return "a doctest changes"
         if _PARSER_GENERATOR.search(file.code) or is_read():
             return "the docstring changes, and code reads it"
         return ""

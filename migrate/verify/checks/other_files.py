@@ -145,6 +145,8 @@ def _is_data(change: Change, path: str) -> bool:
 
 
 def _text_fault(change: Change, path: str, old: str, new: str) -> str:
+    if change.relocations.are_followed(old, new):
+        return ""
     before, after = old.split("\n"), new.split("\n")
     if len(before) != len(after):
         return "the file changes, and is neither Python nor prose"
@@ -164,7 +166,7 @@ def _text_fault(change: Change, path: str, old: str, new: str) -> str:
 
 def _refers(change: Change, old: str, new: str, text: str) -> bool:
     """Whether the names that differ in a line of `text` stand as code does, or in a comment."""
-    if change.relocations.explains(old, new) or change.relocations.are_followed(old, new):
+    if change.relocations.explains(old, new):
         return True
 
     def is_code(at: int, name: str) -> bool:

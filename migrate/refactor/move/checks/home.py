@@ -16,6 +16,7 @@ from migrate.refactor.move.checks.copies import LOGGER_MAKERS
 from migrate.refactor.move.checks.neighbours import neighbours
 from migrate.refactor.move.checks.relocation import Located, Moved, Relocation, refusal
 from migrate.refactor.move.checks.tests import test_faults
+from migrate.refactor.move.checks.version import Version
 from migrate.refactor.rename.checks.stored_keys import celery, django
 from migrate.references.model import Model
 from migrate.resolve.namespaces import BUILTINS, module_symbol
@@ -38,6 +39,28 @@ def home_faults(relocation: Relocation, moved: Moved) -> Iterator[Finding]:
             yield refusal("convention", old.place, f"`{new_name}` changes its module, and {clause}")
     if not old.statement.scope:
         yield from (refusal("convention", old.place, one) for one in test_faults(relocation, moved))
+
+
+def imported_name_fault(relocation: Relocation, version: Version, path: str, name: str) -> str:
+    """Why it matters that an import gives a module a name, in the version in which one does."""
+    liveness, symbol = version.liveness, Symbol(path, 0, name)
+    referent, outline = version.referents.member(path, name), version.effects.outline(path)
+    if referent is None or referent.typing_only or liveness.graph.roots.is_tool(outline, symbol):
+        return ""
+    if referent.origin and referent.origin.kind == "module":
+        return ""
+    if any(liveness.graph.roots.tests(symbol, 0)):
+        return "the test runner collects it"
+    entries, old = (
+        outline.imports(symbol),
+        path if version is relocation.before else relocation.old_path(path),
+    )
+    is_whole = bool(entries) and not entries[0].name
+    return (
+        ""
+        if is_whole or old not in relocation.before.model.tree
+        else relocation.found_by_place(old, name)
+    )
 
 
 def logs_by_module(one: Located) -> bool:
@@ -135,20 +158,25 @@ def _known_by_module(
         model, old.file, symbol
     ):
         yield f"its module is a part of {key}" if "name of" in key else f"it is {key}"
+    module = re.escape(model.modules.name(old.path)).replace("\\.", r"\\*\.")
+    among = rf"{module}\\*\.\((?:\?:)?[\w|]*?\b({name})\b"
+    for place, _ in _matches(model, among, model.search.files_containing(name)):
+        yield f"the pattern at {place} spells its old path"
     for path in _comparing_its_module(relocation, moved, new_name):
         yield f"{path} compares its `__module__`"
     source = relocation.new_path(old.path)
     is_gone = not after.referents.member(source, name)
     for place in _named_apart(after.model, source, name) if is_gone else ():
         yield f"{place} names it and its old module in two strings"
-    # The code that looks is the same on both sides, so one side is asked about both modules.
     target, is_variable = relocation.old_path(new.path), "Assign" in new.statement.kind
     if is_gone and (asking := model.links.native.callback(name)):
         yield f"native code asks for it by its name ({asking})"
-    if reason := before.found_by_place(old.path, name, is_sought=is_gone):
+    if reason := relocation.found_by_place(old.path, name, is_sought=is_gone):
         yield reason
     elif target in model.tree:
-        yield from filter(None, [before.found_by_place(target, new_name, is_sought=is_variable)])
+        yield from filter(
+            None, [relocation.found_by_place(target, new_name, is_sought=is_variable)]
+        )
 
 
 def _comparing_its_module(relocation: Relocation, moved: Moved, name: str) -> Iterator[str]:

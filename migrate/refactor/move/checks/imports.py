@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from migrate.effects.cycles import EarlyRead
@@ -22,7 +23,11 @@ class LoadFault(NamedTuple):
 def load_faults(relocation: Relocation, old: str, new: str) -> Iterator[LoadFault]:
     """For the imports that run with a module."""
     was, now = relocation.before.loading.of_file(old), relocation.after.loading.of_file(new)
-    return _faults(relocation, new, was, now, "importing this")
+    yield from _faults(relocation, new, was, now, "importing this")
+    before, after = relocation.before.loading, relocation.after.loading
+    if new in relocation.ends and (gained := after.absent_libraries(new)):
+        if not any(map(before.absent_libraries, chain([old], before.reached(was, [old])))):
+            yield LoadFault("gained", new, f"importing this now needs `{min(gained)}`")
 
 
 def local_load_faults(

@@ -6,13 +6,14 @@ here only those are read that can have its module in hand, or that spell a part 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from migrate.flow.nodes import Sink
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.values import Module
+from migrate.models.reflection import Kind
 from migrate.refactor.move.checks.neighbours import neighbours
 from migrate.refactor.prune.dynamic.computed_names import ComputedNames
 from migrate.refactor.prune.dynamic.ties import Ties
@@ -20,6 +21,7 @@ from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.prune.reach.edges import ReachEdge
 
 _SHORTEST_PIECE = 3
+_KINDS: tuple[Kind, ...] = ("get", "test", "table", "list", "pairs", "evaluate")
 _SINKS = ("getattr", "hasattr", "attrgetter", "getmembers", "vars", "__dict__")
 
 
@@ -28,10 +30,18 @@ class Lookups(Ties):
         self._loads = liveness.graph.module_loads
         super().__init__(liveness.code, self._find_holding)
         self._names = ComputedNames(liveness.code, self, self._loads.may_be_value)
+        self._spelling = cache(self._find_spelling)
         self._paths, self._holding = cache(self._find_paths), cache(self._find_holding)
 
-    def edges(self, symbol: Symbol) -> Iterator[ReachEdge]:
-        yield from self._names.edges(symbol)
+    def edges(self, symbol: Symbol, is_unchanged: Callable[[str], bool]) -> Iterator[ReachEdge]:
+        """Not those into another module that has the name, or lacks it, as it did."""
+        sites = self._model.sites
+        for edge in self._names.edges(symbol):
+            here = (one for one in sites.of(_KINDS, [edge.path]) if one.place.line == edge.line)
+            owners = {owner for site in here for owner in sites.owners(site)}
+            others = {one.path for one in owners if isinstance(one, Module)} - {symbol.path}
+            if not (others and len(others) == len(owners) and all(map(is_unchanged, others))):
+                yield edge
         if self._is_taken_from_any(symbol.name):
             yield from self._loads.asking_for(symbol.path, symbol.name)
 
@@ -60,17 +70,27 @@ class Lookups(Ties):
     def paths(self, symbol: Symbol) -> set[str]:
         return self._paths(symbol)
 
+    def paths_of_name(self, symbol: Symbol) -> set[str]:
+        return self._spelling(symbol.name)
+
+    def holds_name(self, file: File, symbol: Symbol) -> bool:
+        return file.path in self._spelling(symbol.name)
+
     def holds(self, file: File, symbol: Symbol) -> bool:
         return file.path in self._paths(symbol)
 
     def _find_paths(self, symbol: Symbol) -> set[str]:
-        search, name = self._model.search, symbol.name
-        spelling = search.matching(rf"""{name}\\?["']""", search.files_containing(name))
-        reached = (sink.file.path for sink in self._strings(name, spelling))
         own = {symbol.path, *(file.path for file in self._code.starring(symbol))}
         holding = {path for module in own for path in self._holding(module)}
         holding.update(filter(self._looks_into_itself, own))
-        return {*holding, *spelling, *reached, *self._building(name), *self._by_frame}
+        return {*holding, *self._spelling(symbol.name), *self._by_frame}
+
+    def _find_spelling(self, name: str) -> set[str]:
+        """The files that a string of the name gets to, or that build one."""
+        search = self._model.search
+        quoting = search.matching(rf"""{name}\\?["']""", search.files_containing(name))
+        reached = (sink.file.path for sink in self._strings(name, quoting))
+        return {*quoting, *reached, *self._building(name)}
 
     def _looks_into_itself(self, path: str) -> bool:
         sites = self._model.sites
@@ -78,7 +98,7 @@ class Lookups(Ties):
             site.kind == "evaluate"
             or site.file.last_name(site.expr) in ("globals", "locals")
             or Module(path) in sites.owners(site, interprocedural=False)
-            for site in sites.of(["get", "test", "table", "list", "pairs", "evaluate"], [path])
+            for site in sites.of(_KINDS, [path])
         )
 
     def _building(self, name: str) -> Iterator[str]:

@@ -63,7 +63,7 @@ def _lookup_faults(
         yield _place(model, base, name, place), f"`{base.body.name}` has a `{name}` already"
         return
     is_property = model.kind(origin.member(name)) == "property"
-    for cls in (base, *model.hierarchy.subclasses(base)):
+    for cls in dict.fromkeys((base, origin, *model.hierarchy.subclasses(base))):
         if base not in model.hierarchy.ancestry(cls).classes:
             continue
         own = model.place(cls.file.path, cls.body.at)

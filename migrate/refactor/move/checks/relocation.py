@@ -77,6 +77,18 @@ class Relocation:
     def old_path(self, path: str) -> str:
         return self._origins.get(path, path)
 
+    def found_by_place(self, path: str, name: str, *, is_sought: bool = False) -> str:
+        """The code that looks names up is the same on both sides, so only one is asked."""
+
+        def is_unchanged(module: str) -> bool:
+            was = self.before.referents.member(module, name)
+            now = self.after.referents.member(self.new_path(module), name)
+            return self.is_same(was, now) if was and now else was is now
+
+        return self.before.found_by_place(
+            path, name, is_sought=is_sought, is_unchanged=is_unchanged
+        )
+
     @cached_property
     def ends(self) -> set[str]:
         """The modules that code leaves or joins, by their new paths."""

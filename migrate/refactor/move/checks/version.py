@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -45,10 +46,17 @@ class Version:
 
         return Lookups(self.liveness)
 
-    def found_by_place(self, path: str, name: str, *, is_sought: bool = False) -> str:
+    def found_by_place(
+        self,
+        path: str,
+        name: str,
+        *,
+        is_sought: bool = False,
+        is_unchanged: Callable[[str], bool] = lambda module: False,
+    ) -> str:
         """How code may come upon a module's name without spelling it, as a clause."""
         graph, symbol = self.liveness.graph, Symbol(path, 0, name)
-        edges = [*self._lookups.edges(symbol), *graph.roots.conventions(symbol, 1)]
+        edges = [*self._lookups.edges(symbol, is_unchanged), *graph.roots.conventions(symbol, 1)]
         if not name.startswith("_"):
             # Code that is merely told a module's name asks it for names that it already had.
             loads = graph.module_loads

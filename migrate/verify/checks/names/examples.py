@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from migrate.findings import Level, Place
 from migrate.index.symbols import MODULE_ITSELF, Resolution, Symbol
@@ -47,13 +48,28 @@ class _Checker:
         earlier = list(filter(EXAMPLE.match, _lines(change.base.tree, path)))
         undone = [self._undone(line, earlier) if EXAMPLE.match(line) else "" for line in lines]
         examples = Examples(change.base.model, undone)
+        later = cache(lambda: Examples(change.head.model, lines))
         for name in names:
             for (line, column), target in examples.targets(name).items():
                 rank = len(_WORD.findall(undone[line - 1][:column]))
                 if _WORD.findall(lines[line - 1])[rank : rank + 1] == [name]:
+                    if self._follows_move(target, later, name, (line, column)):
+                        continue
                     for level, message in sorted(self._faults(name, target))[:1]:
                         rule = "stale-use" if level == "error" else "deprecated-use"
                         change.flag(rule, Place(path, line), message, _WAY_OUT, level=level)
+
+    def _follows_move(
+        self, target: Resolution, later: Callable[[], Examples], name: str, at: tuple[int, int]
+    ) -> bool:
+        """Whether it gets a definition from a module that passes it on from its new place."""
+        base, head = self._change.base.model, self._change.head.model
+        olds = (base.describe(symbol).replace(":", ".") for symbol in target.symbols)
+        news = {*filter(None, map(self._change.relocations.dotted.get, olds))}
+        now = later().targets(name).get(at) if news else None
+        if now is None or now.outside or not all(map(head.exists, now.symbols)):
+            return False
+        return news <= {head.describe(symbol).replace(":", ".") for symbol in now.symbols}
 
     def _undone(self, line: str, earlier: list[str]) -> str:
         explains = self._change.rename_map.explains

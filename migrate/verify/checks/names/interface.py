@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import builtins
 from collections.abc import Iterator, Sequence
 
@@ -12,12 +11,14 @@ from migrate.index.facts import Name, column_of, line_of
 from migrate.index.symbols import Symbol
 from migrate.infer.values import UNKNOWN, Module
 from migrate.refactor.aliases.find import Alias
+from migrate.refactor.move.checks.home import imported_name_fault
 from migrate.refactor.move.uses import is_own_title
 from migrate.references.occurrences import occurrences
 from migrate.resolve.namespaces import module_symbol
 from migrate.resolve.referents import module_names
 from migrate.verify.align.statements import ImportNode, ParsedFile
 from migrate.verify.change import FINISH, Change
+from migrate.verify.checks.moves import relocation_of
 from migrate.verify.checks.names.aliases import Deprecations, keeps
 from migrate.verify.checks.names.renames import Rename
 from migrate.verify.side import Side
@@ -59,7 +60,7 @@ def _check_imported_names(
         if name in renamed:
             continue
         if was and name in before:
-            reason = _wanted(base, old, name, before[name], is_lost=True)
+            reason = _wanted(change, base, old, name)
             if now and base.import_time.liveness.graph.api_reach.export(Symbol(old.path, 0, name)):
                 reason = "it is API"
             if reason:
@@ -67,7 +68,7 @@ def _check_imported_names(
                 place = change.new_place(before[name].place)
                 change.flag("import", place, f"`{name}` is {state}, and {reason}")
         elif now and not was and name in after:
-            if reason := _wanted(head, new, name, after[name], is_lost=False):
+            if reason := _wanted(change, head, new, name):
                 message = f"`{name}` is now imported here, and {reason}"
                 change.flag("import", after[name].place, message)
 
@@ -83,30 +84,18 @@ def _imported(side: Side, file: ParsedFile, other: ParsedFile) -> dict[str, Impo
     return found
 
 
-def _wanted(side: Side, file: ParsedFile, name: str, entry: ImportNode, *, is_lost: bool) -> str:
+def _wanted(change: Change, side: Side, file: ParsedFile, name: str) -> str:
     liveness, symbol = side.import_time.liveness, Symbol(file.path, 0, name)
     referent = side.member(file.path, name)
     if (
-        is_lost
+        side is change.base
         and referent
         and not referent.typing_only
         and side.model.sites.of(["evaluate"], [file.path])
     ):
         if hold := next(liveness.graph.computed_names.edges(symbol), None):
             return f"it {hold.reason} ({liveness.place(hold)})"
-    if liveness.graph.roots.is_tool(liveness.code.outline(file.path), symbol):
-        return ""
-    if (
-        referent is None
-        or referent.typing_only
-        or (referent.origin and referent.origin.kind == "module")
-    ):
-        return ""
-    if any(liveness.graph.roots.tests(symbol, 0)):
-        return "the test runner collects it"
-    if isinstance(entry.node, ast.Import):
-        return ""
-    return side.import_time.found_by_place(file.path, name)
+    return imported_name_fault(relocation_of(change), side.import_time, file.path, name)
 
 
 def _unseen_uses(change: Change, old: ParsedFile, new: ParsedFile, name: str) -> Iterator[Place]:
