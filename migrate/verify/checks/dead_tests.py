@@ -61,7 +61,8 @@ class DeadTests:
         results: set[str] = set()  # the variables that hold what it gave
         changed: set[str] = set()  # those that it may have changed, which any code may then show
         checks, has_run = 0, False
-        for statement in test.walk() if isinstance(test.node, FUNCTIONS) else ():
+        statements = test.walk() if isinstance(test.node, FUNCTIONS) else ()
+        for statement in sorted(statements, key=lambda one: one.place):
             tokens = statement.skeleton.tokens
             calls = [*self._calls_of_removed(statement)]
             inputs = {node for call in calls for node in ast.walk(call)}
