@@ -266,8 +266,9 @@ class ComputedNames:
     def _find_owners(self, site: Site) -> Values:
         model, file, expr = self._model, site.file, site.file.expr(site.expr)
         if site.kind == "evaluate":
-            is_here = type(expr) is Call and len(expr.args) == 1
-            is_run = is_here and file.last_name(expr.func) != "compile"
+            if type(expr) is not Call or len(expr.args) != 1:
+                return frozenset()
+            is_run = file.last_name(expr.func) != "compile"
             return just(Module(file.path)) if is_run else frozenset()
         if site.kind == "table":
             is_far = file.last_name(site.expr) == "__globals__"
