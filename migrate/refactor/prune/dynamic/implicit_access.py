@@ -12,7 +12,7 @@ from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.calls import calls_of
 from migrate.models import liveness
-from migrate.refactor.prune.dynamic.listings import keys_of
+from migrate.refactor.prune.dynamic.frames import FROM_FRAME, Frames
 from migrate.refactor.prune.dynamic.recipients import recipients
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.prune.reach.edges import ReachEdge, doubt_at
@@ -32,6 +32,7 @@ _TITLED = re.compile(
 class ImplicitAccess:
     def __init__(self, code: Code, uses: NameUses) -> None:
         self._code, self._model, self._uses = code, code.model, uses
+        self._frames = Frames(code)
         self.as_data, self._reads_frames = cache(self._as_data), cache(self._is_frame_reader)
 
     def to_module(self, module: str) -> Iterator[ReachEdge]:
@@ -41,9 +42,8 @@ class ImplicitAccess:
         if file is None:
             return
         yield from self._by_own_name(file)
-        reason = "may be read from the frame of the call here"
-        for call in self._frame_calls.get(module, ()):
-            yield from self._code.doubts_at(file, call, reason)
+        for call in self._frames.calls("f_globals").get(module, ()):
+            yield from self._code.doubts_at(file, call, FROM_FRAME)
         for entry in file.facts.imports:
             if not self._model.modules.resolve(module, entry.module, entry.level):
                 if any(map(self._reads_frames, (entry.module, f"{entry.module}.{entry.name}"))):
@@ -144,27 +144,6 @@ class ImplicitAccess:
             return False
         is_known = module in liveness.FRAME_READERS
         return is_known or self._model.library.holds(module, re.compile(_FRAME_TABLE))
-
-    @cached_property
-    def _frame_calls(self) -> dict[str, list[int]]:
-        """By file, the calls that lead to code which goes through a frame's globals."""
-        model, found = self._model, dict[str, list[int]]()
-        pending = [
-            (file, index)
-            for file, index in model.attributes_named("f_globals")
-            if keys_of(file, index) is None
-        ]
-        seen = set(pending)
-        for file, index in pending:
-            if scope := file.around(file.scope_of(index), "function"):
-                function = file.symbol(scope)
-                paths = model.search.files_containing(function.name)
-                for read in model.reads(function.name, {function}, paths):
-                    if read not in seen:
-                        seen.add(read)
-                        pending.append(read)
-                        found.setdefault(read[0].path, []).append(read[1])
-        return found
 
     @cached_property
     def _importing_main(self) -> list[File]:

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 
 from migrate.index.facts import Name
 from migrate.index.symbols import Symbol
+from migrate.refactor.prune.dynamic.frames import Frames
 from migrate.refactor.prune.members.attributes import Attributes
 from migrate.refactor.prune.members.callers import Callers
 from migrate.refactor.prune.members.deletions import Deletion, Step, Trees
 from migrate.refactor.prune.members.enumerations import Enumerations
 from migrate.refactor.prune.members.parameters import Parameters
-from migrate.refactor.prune.members.stores import MAY_KEEP_ALIVE, Stores, reads_of_locals
+from migrate.refactor.prune.members.stores import MAY_KEEP_ALIVE, Stores
 from migrate.refactor.prune.members.whole_objects import WholeObjects
 from migrate.refactor.prune.reach.edges import Level, ReachEdge, doubt_at
 
@@ -35,6 +36,7 @@ class Members:
         self._attributes = Attributes(code, self.stores, trees)
         self._enumerations = Enumerations(code, graph.uses, trees)
         self._whole_objects = WholeObjects(code, graph.escapes)
+        self._frames = Frames(code)
         self._steps = cache(lambda symbol: [*self._find_steps(symbol)])
         self._linked = cache(lambda symbol: [*self._find_linked(symbol)])
 
@@ -80,7 +82,7 @@ class Members:
     def doubts(self, symbol: Symbol) -> Iterator[ReachEdge]:
         """What may read it without naming it."""
         if self._code.is_local(symbol):
-            yield from reads_of_locals(self._code, self._model.files[symbol.path], symbol.scope)
+            yield from self._frames.reads_of_local(symbol)
             return
         if self._is_enumerated(symbol):
             yield from self._enumerations.lookups(symbol)

@@ -22,7 +22,7 @@ from migrate.models import liveness
 from migrate.models.summaries import METHODS
 from migrate.refactor.prune.members.deletions import Deletion, Nodes, Step, Trees, holding, start_of
 from migrate.refactor.prune.reach.code import Code
-from migrate.refactor.prune.reach.edges import ReachEdge, doubt_at
+from migrate.refactor.prune.reach.edges import doubt_at
 
 _KEEPS_ALIVE = re.compile(
     r"(?i)alive|garbage|lifetime|(?<![a-z])(?:gc|refs?|references?|keep|hold|retain)(?![a-z])"
@@ -146,18 +146,6 @@ class Stores:
         sinks, escapes = self._code.objects(value.cls) if holders else ((), ())
         is_lost = any(escape.is_past_bound for escape in escapes)
         return is_lost or any(sink.file.path in holders for sink in sinks)
-
-
-def reads_of_locals(code: Code, file: File, scope: int) -> Iterator[ReachEdge]:
-    """Where a function gets at all its variables at once."""
-    for word in ("locals", "vars", "dir", "eval", "exec", "currentframe", "_getframe", "stack"):
-        mentions = [*file.facts.names.get(word, ()), *file.facts.attributes.get(word, ())]
-        for index in file.inside(scope, sorted(mentions)):
-            calls = [call for call in map(file.expr, file.parents(index)) if type(call) is Call]
-            dotted = {getattr(one, "dotted", "") for one in code.model.types.value(file, index)}
-            if not dotted.isdisjoint(f"{m}.{word}" for m in ("builtins", "inspect", "sys")):
-                if word not in ("vars", "dir") or not any(call.args for call in calls):
-                    yield from code.doubts_at(file, index, f"may be read here, through `{word}`")
 
 
 def _is_idle(nodes: Nodes, node: ast.stmt, gone: set[tuple[str, int]]) -> bool:

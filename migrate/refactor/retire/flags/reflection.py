@@ -16,7 +16,7 @@ from migrate.index.search import word_pattern
 from migrate.index.symbols import Symbol
 from migrate.infer.values import UNKNOWN, Class, ClassObject, Instance, Module
 from migrate.models import liveness
-from migrate.refactor.prune.members.stores import reads_of_locals
+from migrate.refactor.prune.dynamic.frames import Frames
 from migrate.refactor.prune.reach.code import Code
 from migrate.refactor.retire.flags.flag import Need
 from migrate.refactor.retire.uses import UseFinder
@@ -29,7 +29,7 @@ _HOOKS = ("__setattr__", "__getattribute__", "__init_subclass__")
 def readers(finder: UseFinder, symbol: Symbol) -> Iterator[Need]:
     model, units = finder.model, finder.units
     if model.kind(symbol) in ("local", "parameter"):
-        edges = reads_of_locals(units.code, model.files[symbol.path], symbol.scope)
+        edges = Frames(units.code).reads_of_local(symbol)
         yield from (Need(spot, "may read it") for spot, _ in finder.spots(edges, symbol))
         return
     owners, paths = _owners(model, symbol)
