@@ -87,6 +87,9 @@ def in_common(first: Footprint, second: Footprint) -> list[Change]:
     found = {one for one in first & second if one.kind != "failure"}
     for one, other in ((first, second), (second, first)):
         found.update(can_be_lost(other) if _ANYTHING in one else ())
+        # What a library gives may depend on its settings.
+        results = (change for change in other if change.kind == "result")
+        found.update(result for result in results if Change("process", result.name) in one)
     return sorted(found)
 
 

@@ -71,15 +71,24 @@ def _passed(relocation: Relocation, moved: Moved) -> Iterator[tuple[Version, Loc
         if one.old.path == old.path and (one.new.path != new.path or is_ahead[0] != is_ahead[1]):
             yield before, one.old
     travelling = {end for one in relocation.statements for end in (one.old, one.new)}
-    comes_after = relocation.new_path(old.path) in after.loading.direct(new.path)
-    came_after = relocation.old_path(new.path) in before.loading.direct(old.path)
-    for version, end, is_later in ((before, old, comes_after), (after, new, came_after)):
+    source_side = _sides(after, new.path, relocation.new_path(old.path))
+    target_side = _sides(before, old.path, relocation.old_path(new.path))
+    for version, end, sides in ((before, old, source_side), (after, new, target_side)):
         for number, statement in enumerate(end.outline.statements):
             other = Located(end.outline, number)
-            is_passed = (statement.first_line > end.statement.last_line) == is_later
+            is_passed = (
+                "below" if statement.first_line > end.statement.last_line else "above"
+            ) in sides
             if statement.parent < 0 and is_passed and other not in travelling:
                 if not statement.first_line <= end.statement.first_line <= statement.last_line:
                     yield version, other
+
+
+def _sides(version: Version, home: str, other: str) -> tuple[str, ...]:
+    """Which statements of the `other` module one passes by standing in `home` instead."""
+    if other in version.loading.direct(home):
+        return ("below",)
+    return ("above",) if home in version.loading.direct(other) else ("above", "below")
 
 
 def _passed_modules(relocation: Relocation, moved: Moved) -> Iterator[tuple[str, Footprint]]:
