@@ -210,13 +210,14 @@ def main() -> int:
     parser.add_argument("--step", choices=STEPS, action="append")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    steps, slipped = args.step or list(STEPS), 0
+    steps, slipped, left = args.step or list(STEPS), 0, args.mutants
     with tempfile.TemporaryDirectory() as scratch:
         for name in () if args.folders else PACKAGES:
             copy_package(name, Path(scratch, name))
         roots = args.folders or sorted(Path(scratch).iterdir())
-        for step in steps:
-            made, passed, count = Counter(), Counter(), args.mutants // len(steps)
+        for done, step in enumerate(steps):
+            # A step that runs out of code leaves its share to those after it.
+            made, passed, count = Counter(), Counter(), left // (len(steps) - done)
             for kind, passes, about in judged(roots, step, count, random.Random(args.seed)):
                 made[kind] += 1
                 passed[kind] += passes
@@ -224,7 +225,8 @@ def main() -> int:
                     print(f"{'PASSES' if passes else 'fails'}: {step}, {kind}: {about}", flush=True)
             kinds = sorted(made.keys() - {CLEAN, "patch"})
             slipped += (wrong := sum(passed[kind] for kind in kinds))
-            print(f"{step}: {wrong} of {sum(made[kind] for kind in kinds)} mutants pass")
+            left -= (tried := sum(made[kind] for kind in kinds))
+            print(f"{step}: {wrong} of {tried} mutants pass")
             print("  " + ", ".join(f"{made[kind]} {kind}" for kind in kinds))
             print(f"  {passed[CLEAN]} of {made[CLEAN]} clean ones pass")
             print(f"  {passed['patch']} of {made['patch']} pass without their patch", flush=True)

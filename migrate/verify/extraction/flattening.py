@@ -14,7 +14,7 @@ from migrate.verify.extraction import versions
 from migrate.verify.extraction.definitions import without_unreached
 from migrate.verify.extraction.helpers import Caller
 from migrate.verify.extraction.stack import StackReaders
-from migrate.verify.extraction.variables import UnprovenError
+from migrate.verify.extraction.variables import UnprovenError, walk
 from migrate.verify.rename_map import RenameMap
 from migrate.verify.side import Side
 from migrate.workspace.changes import FileChange
@@ -81,18 +81,24 @@ def _proven(
         return name in names and is_closed and _looks_copied(function, flat, renames)
 
     caller = Caller(side, calling, readers, is_helper)
-    expected = caller.flattened(calling.node)
+    assigned = _assigned(calling) | set(map(renames.applied, _assigned(flat)))
+    expected = caller.flattened(calling.node, assigned)
     helpers = list(dict.fromkeys(caller.inlined))
     called = {helper.name or "" for helper in helpers} | names
     for body in versions.flat_bodies(calling, flat, called, renames) if helpers else ():
         with suppress(UnprovenError):
             node = versions.with_body(calling, body)
-            if node and expected.is_same(caller.flattened(node)):
+            if node and expected.is_same(caller.flattened(node, assigned)):
                 text = "".join(body)
                 borrowed = caller.constants.borrowed.items()
                 needed = {name: file for name, file in borrowed if word_pattern(name).search(text)}
                 return Flattened(calling, body, helpers, needed)
     raise UnprovenError
+
+
+def _assigned(function: StatementNode) -> set[str]:
+    nodes = walk(function.node.body, into_scopes=False)
+    return {n.id for n in nodes if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load)}
 
 
 def _looks_copied(helper: StatementNode, flat: StatementNode, renames: RenameMap) -> bool:

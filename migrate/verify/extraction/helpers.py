@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from migrate.effects.cycles import ImportCycles
 from migrate.models import frames
@@ -64,14 +64,21 @@ class Caller:
                 self._enclosing |= bound_names(outer.node)[0]
             outer = outer.block.owner
 
-    def flattened(self, node: Function) -> NormalForms:
-        """The function, or another version of it, with its helpers inlined."""
+    def flattened(self, node: Function, assigned: Collection[str] = ()) -> NormalForms:
+        """The function, or another version of it, with its helpers inlined.
+
+        Parameters that some version has `assigned` stay variables, so that all start alike.
+        """
         marks = set(map(last_name, node.decorator_list))
         if marks & frames.COMPILERS or stack.sees_variables(node.body):
             raise UnprovenError
         body = body_of(node)
         self._hide(body)
-        given = [name for name in body.parameters if not fix_parameter(body, name, f"@{name}")]
+        given = [
+            name
+            for name in body.parameters
+            if name in assigned or not fix_parameter(body, name, f"@{name}")
+        ]
         body.statements[:0] = (
             assignment(body.parameters[name], ast.Name(f"@{name}", ast.Load())) for name in given
         )

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from migrate.findings import Finding, Place
 from migrate.index.facts import Attribute, Call, Name
 from migrate.index.outline import is_special
 from migrate.infer.ordering import method_order
 from migrate.infer.values import Class
+from migrate.models.liveness import is_plain_base
 from migrate.refactor.move.checks.relocation import FORCE, Moved, Relocation, refusal
+from migrate.refactor.move.checks.version import Version
+from migrate.refactor.rename.checks.handovers import Handovers
 from migrate.references.model import Model
 
 _MANGLED = re.compile(r"__\w*(?<!__)")
@@ -151,24 +155,33 @@ def _making_faults(
     relocation: Relocation, origin: Class, base: Class, name: str, place: Place
 ) -> Iterator[tuple[Place, str]]:
     """What makes a class looks only at its own body, as `dataclass` does for `__eq__`."""
-    effects, model = relocation.before.effects, relocation.before.model
-    for cls in (origin, base):
-        maker = effects.unknown_decorator(cls.file, cls.scope)
-        if is_special(name) and name != "__post_init__" and cls.body.decorators:
-            maker = cls.file.last_name(cls.body.decorators[0])
-        for meta in model.hierarchy.metaclasses(cls):
-            maker = meta.body.name if meta.defines("__new__") or meta.defines("__init__") else maker
-        if maker:
-            yield (
-                place,
-                f"`{maker}` may make `{cls.body.name}` otherwise, by whether it has `{name}`",
-            )
+    model = relocation.before.model
+    for cls in dict.fromkeys((origin, base, *_passed(model, origin, base))):
+        for maker in islice(_makers(relocation.before, cls, name), 1):
+            yield place, f"`{maker}` may make `{_title(cls)}` otherwise, by whether it has `{name}`"
     pair = {"__eq__", "__hash__"}
     along = {one for moved in relocation.statements for one in moved.old.names}
     if name in pair and any(origin.defines(one) or base.defines(one) for one in pair - along):
         yield place, "a class that has `__eq__` without `__hash__` cannot be hashed"
     for file, call in model.calls_named(base.body.name, base.body.name) if is_special(name) else ():
         yield model.place(file.path, call.at), f"this `{base.body.name}` would get `{name}` too"
+
+
+def _makers(version: Version, cls: Class | str, name: str) -> Iterator[str]:
+    """The code that may give a class a member which its body does not show."""
+    model, is_generated = version.model, is_special(name) and name != "__post_init__"
+    if isinstance(cls, str):
+        yield from [cls.partition(".")[0]] * (is_generated and not is_plain_base(cls))
+        return
+    for meta in model.hierarchy.metaclasses(cls):
+        yield from [meta.body.name] * (meta.defines("__new__") or meta.defines("__init__"))
+    if is_generated:
+        yield from map(cls.file.last_name, cls.body.decorators)
+        for above in model.hierarchy.ancestry(cls).classes[1:]:
+            if above.defines("__init_subclass__"):
+                yield f"{above.body.name}.__init_subclass__"
+        yield from (one.library for one in Handovers(model).of_class(cls) if one.how == "argument")
+    yield from filter(None, [version.effects.unknown_decorator(cls.file, cls.scope)])
 
 
 def _reflection_faults(
