@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from codemods.move.import_style import ImportSpec
@@ -12,7 +13,11 @@ from migrate.effects.needs import is_quoted, postpones
 from migrate.findings import Place
 from migrate.index.facts import Name
 from migrate.index.file import File
-from migrate.infer.values import Class
+from migrate.index.outline import DEFINITIONS
+from migrate.index.symbols import Symbol
+from migrate.infer.calls import calls_of
+from migrate.infer.values import Class, Function
+from migrate.models.liveness import NON_REFLECTIVE
 from migrate.refactor.move.contents import Contents
 from migrate.refactor.move.editing.drafts import Drafts
 from migrate.references.model import Model
@@ -69,15 +74,58 @@ def is_only_in_hints(drafts: Drafts, file: File, reads: Sequence[int], name: str
 
 
 def _may_be_evaluated(drafts: Drafts, file: File, number: int) -> bool:
-    """A decorator or a library's base class may ask for the types."""
+    """What asks for a class's types goes on to its bases, and to the classes of its fields."""
+    model = drafts.model
+    found: list[tuple[File, int] | None] = [*filter(None, [_holder(drafts, file, number)])]
+    for holder in found:
+        if holder is None or _is_handed_over(model, *holder):
+            return True
+        here, scope = holder
+        if here.scopes[scope].kind == "class":
+            users = _typed_by(drafts, here.symbol(scope))
+            found += (user for user in dict.fromkeys(users) if user not in found)
+    return False
+
+
+def _holder(drafts: Drafts, file: File, number: int) -> tuple[File, int] | None:
+    """The function or class that keeps a statement's annotations."""
     outline, statement = drafts.version.effects.outline(file.path), file.facts.statements[number]
-    if "FunctionDef" in statement.kind:
-        decorators = file.scopes[outline.body_of(number)].decorators
-        return not _NOT_READING.issuperset(map(file.last_name, decorators))
-    if not statement.scope:
-        return False
-    cls, hierarchy = Class(file, statement.scope), drafts.model.hierarchy
-    return bool(cls.body.decorators or hierarchy.ancestry(cls).external)
+    scope = outline.body_of(number) if statement.kind in DEFINITIONS else statement.scope
+    return (file, scope) if scope else None
+
+
+def _typed_by(drafts: Drafts, cls: Symbol) -> Iterator[tuple[File, int] | None]:
+    """What has a class in an annotation or as a base. None for a type alias: it is not followed."""
+    model = drafts.model
+    for file, read in model.reads(cls.name, {cls}, model.search.files_containing(cls.name)):
+        number = drafts.version.effects.outline(file.path).statement_at(read)
+        statement = file.facts.statements[number]
+        is_hint = read in annotations_in(file, range(statement.first, statement.last))
+        if is_hint or (statement.kind == "ClassDef" and file.scope_of(read) == statement.scope):
+            yield from filter(None, [_holder(drafts, file, number)])
+        elif (
+            not file.scope_of(read) and statement.kind == "Assign" and not any(calls_of(file, read))
+        ):
+            yield None
+
+
+def _is_handed_over(model: Model, file: File, scope: int) -> bool:
+    """To a decorator, a library's base class or a library's function, which may ask for types."""
+    decorators = model.decorators(file, scope)
+    named = (one.rpartition(".")[2] for one in decorators if one != "dataclasses.dataclass")
+    if not _NOT_READING.issuperset(named):
+        return True
+    if file.scopes[scope].kind != "class":
+        found = model.slices.function(Function(file, scope))
+    elif all(map(_is_standard, model.hierarchy.ancestry(Class(file, scope)).external)):
+        found = model.slices.class_object(Class(file, scope))
+    else:
+        return True
+    return any(one.library.partition("(")[0] not in NON_REFLECTIVE for one in found.escapes)
+
+
+def _is_standard(dotted: str) -> bool:
+    return dotted.partition(".")[0] in sys.stdlib_module_names
 
 
 def _is_builtin(file: File, index: int) -> bool:

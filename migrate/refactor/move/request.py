@@ -76,7 +76,9 @@ def require_parsed(model: Model, path: str) -> None:
 
 def _symbol(model: Model, spelled: str) -> Symbol:
     """The definition itself, where a stub or an import of it was named."""
-    if model.modules.at(folder := spelled.rstrip("/")) and ("/" in spelled or "." not in spelled):
+    if model.modules.at(folder := posixpath.normpath(spelled)) and (
+        "/" in spelled or "." not in spelled
+    ):
         if "/" in spelled or not model.globals_named(spelled, imports=False):
             return module_symbol(model.modules.at(folder) or folder)
     symbol = min(find_symbols(model, spelled), key=lambda one: one.path.endswith(".pyi"))
