@@ -17,6 +17,7 @@ from codemods.remove_items import Function, without_arguments, without_parameter
 from codemods.remove_lines import LINE_LENGTH, Edit, Gap, Lines, is_string
 
 _ASSIGNS = re.compile(r"(?:[^=#]|#[^\r\n]*)*+=[\s\\]*")
+_NAMES = re.compile(r"(?:[\s\\]*\)|\s*#.*+)*([\s\\]*as[\s\\]+[^\s\\:]+)")
 _NOQA = "  # noqa: F401"
 
 
@@ -36,6 +37,8 @@ class Removals:
     items: dict[ast.Call | Function, set[ast.AST]] = field(default_factory=dict)
     # Assignments that lose some targets, and still work out their value.
     targets: dict[ast.Assign | ast.AnnAssign, set[ast.AST]] = field(default_factory=dict)
+    # Handlers that lose their `as name`.
+    caught: set[ast.ExceptHandler] = field(default_factory=set)
     # Docstrings, each with the names whose entries it loses.
     entries: dict[ast.stmt, set[tuple[str, Subject]]] = field(default_factory=dict)
 
@@ -86,6 +89,10 @@ class _Cutter:
                 yield from without_parameters(source, lines, owner, gone)
         for assignment, gone in self.removals.targets.items():
             yield from self._without_targets(assignment, gone)
+        for handler in self.removals.caught:
+            naming = handler.type and _NAMES.match(source, lines.span(handler.type)[1])
+            assert naming
+            yield *naming.span(1), ""
         for docstring, names in self.removals.entries.items():
             start, end = lines.span(docstring)
             text = source[start:end]

@@ -26,6 +26,7 @@ LEFT_TO_A_PERSON = {
     "copy-of-the-environment",  # nothing shows the gate that the string is a variable or a flag
     "variable-that-a-library-reads",
     "shorthand-for-add-argument",
+    "key-of-the-programs-own-dict",  # only strings change, so nothing shows that it is a rename
 }
 
 

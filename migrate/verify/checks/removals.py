@@ -72,10 +72,12 @@ class _Removals:
         from migrate.refactor.prune.liveness import Liveness
 
         base, model = self._base, self._base.model
-        roots = base.import_time.liveness.graph.roots
+        roots, paths = base.import_time.liveness.graph.roots, base.import_time.liveness.code.paths
         tests = [
             s
             for s, symbol in self._named.items()
+            # In any other file, `test` may as well be a command.
+            if paths.is_test(symbol.path) or paths.is_collected(symbol.path)
             if symbol.scope >= 0 and self._is_for_tests(s, any(roots.tests(symbol, 0)))
         ]
         is_dead = DeadTests(self._change, self._named).tests_only_what_went
@@ -215,8 +217,13 @@ def _is_idle_local(statement: StatementNode) -> bool:
     if isinstance(node, FUNCTIONS):
         return not node.decorator_list and ast.Call not in statement.skeleton.shape
     parts = list(ast.walk(node.value)) if getattr(node, "value", None) else []
-    if any(isinstance(part, ast.Name) for part in parts):
-        # The read may be there to fail, or to keep an object alive.
-        if re.search(r"\b(?:NameError|UnboundLocalError|del|weakref)\b|except:", owner.text):
-            return False
+    if any(isinstance(part, ast.Name) for part in parts) and may_need_its_reads(owner):
+        return False
     return bool(parts) and all(isinstance(part, _PLAIN) for part in parts)
+
+
+def may_need_its_reads(function: StatementNode) -> bool:
+    """Whether a read of a name may be there to fail, or to keep an object alive."""
+    return bool(
+        re.search(r"\b(?:NameError|UnboundLocalError|del|weakref)\b|except:", function.text)
+    )

@@ -14,6 +14,7 @@ from migrate.verify.steps.extractions import edited_extractions, extractions
 from migrate.verify.steps.known_names import recorded_renames, uses_of_aliases
 from migrate.verify.steps.retired_flags import retired_flags
 from migrate.verify.steps.step import Step
+from migrate.verify.steps.unread_stores import unread_stores
 
 # Those that the options name. They are always taken, before the first comparison.
 DECLARED: tuple[Callable[[Comparison, Options], Iterable[Step]], ...] = (retired_flags,)
@@ -24,6 +25,7 @@ INFERRED: tuple[Callable[[Comparison, Change, Options], Step | None], ...] = (
     recorded_renames,
     uses_of_aliases,
     dropped_members,
+    unread_stores,
     extractions,
     edited_extractions,
 )

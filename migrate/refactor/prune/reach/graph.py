@@ -9,7 +9,7 @@ from migrate.index.facts import line_of
 from migrate.index.outline import IMPORTS, Outline, is_special
 from migrate.index.search import word_pattern
 from migrate.index.symbols import MODULE_ITSELF, Symbol
-from migrate.infer.values import Class
+from migrate.infer.values import Class, ClassObject, Function
 from migrate.models import liveness
 from migrate.refactor.prune.dynamic.escapes import ObjectEscapes
 from migrate.refactor.prune.dynamic.module_loads import ModuleLoads
@@ -341,6 +341,19 @@ class ReachGraph:
             for n, statement in enumerate(outline.statements)
         )
 
+    def _by_its_decorators(self, outline: Outline) -> Iterator[ReachEdge]:
+        """A library that is handed definitions, such as tasks, may find their file by itself."""
+        file, model = outline.file, self._model
+        for symbol in (one for one in outline.made if one.scope == 0):
+            for body in outline.bodies(symbol):
+                names = zip(file.scopes[body].decorators, model.decorators(file, body), strict=True)
+                for index, name in names:
+                    values = model.types.value(file, getattr(file.expr(index), "func", index))
+                    is_own = values and all(isinstance(v, Function | ClassObject) for v in values)
+                    if not (is_own or self.code.effects.is_harmless_decorator(file, body, index)):
+                        reason = f"may be loaded by whatever `{name}` hands `{symbol.name}` to"
+                        yield doubt_at(file.path, file.line(index), reason)
+
     def _type_comments(self, symbol: Symbol) -> Iterator[ReachEdge]:
         if line := self.code.type_comments(symbol.path).get(symbol.name):
             yield doubt_at(symbol.path, line, "is named by this type comment")
@@ -370,8 +383,10 @@ class ReachGraph:
         """What may import or run a module."""
         code, model = self.code, self._model
         outline, stem = code.outline(path), model.modules.name(path).rpartition(".")[2]
+        is_imported = False
         for file, entry, _ in self.uses.module_importers(path):
             if file.path != path:
+                is_imported = True
                 yield from code.edges_of_import(file, entry, Level.LIVE)
                 is_judged = entry.scope == 0 and file.path not in self._doomed
                 if is_judged and code.import_effects.has_effect(file.path, entry):
@@ -393,6 +408,8 @@ class ReachGraph:
             yield doubt_at(path, 0, "may be a script, as it runs code at its top")
         if code.paths.is_collected(path):
             yield ReachEdge(None, Level.TESTED, path, 0, "is found by the test runner")
+        elif not is_imported:
+            yield from self._by_its_decorators(outline)
         if path not in self._doomed and self.api_reach.is_api_module(path):
             yield ReachEdge(None, Level.LIVE, path, 0, "is API, as a public module", "api")
         if self.roots.is_read_by_framework(path):
