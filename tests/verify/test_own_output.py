@@ -27,6 +27,8 @@ LEFT_TO_A_PERSON = {
     "variable-that-a-library-reads",
     "shorthand-for-add-argument",
     "key-of-the-programs-own-dict",  # only strings change, so nothing shows that it is a rename
+    "vendored-parser-stays-whole",  # the vendored string may as well be a use that was missed
+    "extension-named-by-the-build",  # the module is not built, so its import cannot be followed
 }
 
 
