@@ -22,6 +22,17 @@ PARSED_FLAGS: Final = ("absl.flags.FLAGS.",)  # objects whose attributes are fla
 RECORD_MAKERS: Final = (
     *KEY_MAKERS, "addict.", "box.", "dynaconf.", "easydict.", "ml_collections.", "munch.", "yacs.",
 )  # fmt: skip
+NAMING_CALLS: Final = FLAG_CALLS | _words(
+    "add_argument_group add_parser add_subparsers argument Argument Choice command set_defaults"
+)
+# What these are given is the project's data, also where their source happens to spell it.
+TAKING_ANY_WORD: Final = re.compile(
+    r"(?:builtins|collections|configparser|csv|functools|json|mock|os|pathlib|pickle|pytest|queue|re"
+    r"|subprocess|tomllib|typing|unittest|warnings|yaml)\b|logging\.(?!config)"
+)
+PATH_CALLS: Final = re.compile(
+    r"(?:^|\.)(?:open|\w*Path|joinpath|listdir|scandir|walk|r?glob|chdir)$|\bpath\.\w+$|^shutil\."
+)
 # Variables that the system and common libraries read.
 OUTSIDE_VARIABLE: Final = re.compile(
     r"(?:CUDA|CUBLAS|CUDNN|NCCL|NVIDIA|NVSHMEM|HIP|ROCM|ROCR|OMP|MKL|OPENBLAS|TORCH|PYTORCH|TRITON"
@@ -35,8 +46,34 @@ OUTSIDE_VARIABLE: Final = re.compile(
 
 # Programs that pass no flag on to another.
 TOOLS: Final = _words(
-    """apt apt-get chmod cmake cp curl cut date du gcc g++ git grep gzip head ln ls make mkdir mv
-    ninja nvcc nvidia-smi pip pip3 rm rsync sed sort tail tar unzip wget yum"""
+    """apk apt apt-get awk black cat chmod chown clang-format cmake cp curl cut date df diff dnf du
+    flake8 gcc g++ gh git grep gzip head isort jq ln ls make mkdir mktemp mv mypy ninja npm nvcc
+    nvidia-smi pip pip3 pre-commit ps pylint rm rsync ruff sed seq sort sphinx-build tail tar tee tr
+    twine uniq unzip wc wget yum zip"""
+)
+ENVIRONMENT_TOOLS: Final = _words("conda hatch mamba pdm pipenv poetry uv")  # nor these, bar `run`
+WITH_COMMANDS: Final = ENVIRONMENT_TOOLS | _words(
+    "apk apt apt-get cargo dnf docker gh git helm kubectl npm pip pip3 systemctl twine yum"
+)
+COMMAND_PREFIXES: Final = _words(
+    """CMD ENTRYPOINT RUN do elif else env exec if nice nohup sudo then time timeout until while
+    xargs"""
+)
+COMMAND_RUNNERS: Final = re.compile(
+    r"(?:asyncio\.)?(?:create_)?subprocess[._]\w+|os\.(?:system|popen|(?:exec|spawn)\w+)|shlex\.split"
+)
+SCRIPT: Final = re.compile(
+    r"(?i)\.(?:sh|bash|zsh|sbatch|slurm|mk)$|(?:Docker|Container|Make)file[^/]*$"
+)
+WORKFLOW: Final = re.compile(
+    r"(?:^|/)(?:\.github/(?:workflows|actions)/.*|\.gitlab-ci|action)\.ya?ml$"
+)
+# A workflow's expression reads these from the service, where no rename reaches.
+WORKFLOW_CONTEXTS: Final = _words("github job runner secrets strategy vars")
+# What a requirement may test, as in `tomli; python_version < "3.11"`.
+MARKER: Final = re.compile(
+    r"python(?:_full)?_version|os_name|sys_platform|implementation_(?:name|version)|extra"
+    r"|platform_(?:release|system|version|machine|python_implementation)"
 )
 SCRIPT_KEYWORDS: Final = _words(
     """case do done echo elif else esac eval exec exit export fi for function if in local read
@@ -49,9 +86,10 @@ TOOL_SETTINGS: Final = re.compile(
     r"|(?:docker-)?compose[\w.-]*\.ya?ml|mkdocs\.yml|action\.ya?ml|pyproject\.toml|setup\.cfg"
     r"|tox\.ini|pytest\.ini|mypy\.ini|\.?ruff\.toml|package\.json|Cargo\.toml)$"
 )
+MANIFEST: Final = re.compile(r"(?m)^apiVersion: ")  # of Kubernetes, under any name
 FREE_TABLES: Final = _words(
-    """env environment variables args inputs outputs secrets with matrix include exclude data jobs
-    services scripts"""
+    """env environment variables args inputs outputs matrix include exclude data jobs services
+    scripts"""
 )
 
 SCHEMAS: Final = (".proto", ".thrift", ".fbs")  # from which Python classes are generated

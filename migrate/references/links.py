@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from migrate.references.model import Model
 
 _TORCH_OP = re.compile(r"torch\.(?:ops|classes)\.(\w+)")
+_OP_CALL = re.compile(r"(torch\.ops\.\w+)\.(\w+)(?:\.\w+)?")
 
 
 class Foreign(Data):
@@ -31,6 +32,7 @@ class Foreign(Data):
 
 
 EXTENSION = Foreign("the name that a build gives to an extension module")
+IN_SCHEMA = Data("an op that a string of the project's registers")
 SERVED_VARIABLE = Foreign("a variable of the environment that `__getattr__` serves")
 
 
@@ -160,7 +162,12 @@ class Links:
         place, target = self.native.keyword(one.name), one.target
         file = self._model.files[one.path]
         call = file.expr(one.expr)
-        if place is None or type(call) is not Call or not (title := file.last_name(call.func)):
+        if type(call) is not Call or not (title := file.last_name(call.func)):
+            return None
+        if op := _OP_CALL.fullmatch(file.path_of(call.func)):
+            if self._registered(op[2], [op[1]]) == IN_SCHEMA:
+                return Resolution(outside=IN_SCHEMA)
+        if place is None:
             return None
         uses = (use for use in occurrences(self._model, file, title) if use.role != "keyword")
         is_bare = type(file.expr(call.func)) is Name
@@ -193,7 +200,7 @@ class Links:
         texts = (e for file in files for e in map(file.expr, file.facts.texts))
         if any(type(e) is Text and e.role == "data" and spelled.search(e.value) for e in texts):
             if not spaces or any(map(self._has_library, spaces)):
-                return Data("an op that a string of the project's registers")
+                return IN_SCHEMA
         return ""
 
     def _has_library(self, space: str) -> bool:

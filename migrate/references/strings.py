@@ -15,7 +15,7 @@ from migrate.index.symbols import ANYWHERE, Data, Resolution, Symbol
 from migrate.infer import frameworks
 from migrate.infer.calls import calls_of
 from migrate.infer.frameworks.framework import Word
-from migrate.infer.values import Class, Function, Module, just
+from migrate.infer.values import Class, Function, Instance, Module, just
 from migrate.references import keys
 from migrate.references.dotted import DOTTED, dotted_parts, path_target
 from migrate.references.keywords import AS_KEY, FORWARDED
@@ -193,23 +193,45 @@ class Strings:
         is_braced = after[:1] in ("}", "!", ":", ".", "[")
         is_member = is_braced and re.search(r"(?<!\{)\{\w*(?:\.\w+|\[\w+\])*\.$", before)
         is_key = before.endswith(("%(", "$")) or (is_braced and re.search(r"(?<!\{)\{$", before))
-        if not (is_member or is_key):
+        is_item = after[:1] == "]" and re.search(r"(?<!\{)\{\w*\[$", before)
+        if not (is_member or is_key or is_item):
             return None
         found, sinks = [], self.slice(file, index, name, offset).sinks
         made = [Node(s.file, s.by) for s in sinks if s.file.last_name(s.by) == "Template"]
         for sink in (*sinks, *self._model.graph.forward(made).sinks):
-            by, tables = sink.file.expr(sink.by), []
-            if sink.how == "operand" and type(by) is Operation and by.op == "%":
-                tables = by.operands[1:]
-            elif sink.how == "receiver" and type(by) is Attribute and by.name in _FILLING:
-                if is_member:
-                    return ANYWHERE
-                for call in map(sink.file.expr, calls_of(sink.file, sink.by)):
-                    if type(call) is Call and all(k.name != name for k in call.keywords):
-                        tables += [*call.args, *(k.value for k in call.keywords if not k.name)]
-            found += [self.key_of(sink.file, table, name) for table in tables]
+            if is_member and sink.how == "receiver" and sink.file.last_name(sink.by) in _FILLING:
+                return ANYWHERE
+            for table in filling_tables(sink, name, with_keywords=bool(is_item)):
+                served = self._through_getitem(sink.file, table, name)
+                found.append(served if served.symbols else self.key_of(sink.file, table, name))
         target = Resolution.union(found)
         return target if target.symbols else None
+
+    def _through_getitem(self, file: File, table: int, name: str) -> Resolution:
+        """What a key is to the `__getitem__` of the project's own objects."""
+        model = self._model
+        objects = frozenset(v for v in keys.tables(model, file, table) if isinstance(v, Instance))
+        hooks = model.calls.functions(model.types.members.value(objects, "__getitem__"))
+        starts = [
+            node
+            for hook in hooks
+            for parameter in hook.body.parameters[1:2]
+            for node in parameter_nodes(hook, parameter.name)
+        ]
+        return self._followed(model.graph.forward(starts, marked(name, name)), name).target
+
+
+def filling_tables(sink: Sink, name: str, *, with_keywords: bool = False) -> list[int]:
+    """The expressions that are asked for a field, where a template is filled."""
+    by, tables = sink.file.expr(sink.by), []
+    if sink.how == "operand" and type(by) is Operation and by.op == "%":
+        tables = by.operands[1:]
+    elif sink.how == "receiver" and type(by) is Attribute and by.name in _FILLING:
+        for call in map(sink.file.expr, calls_of(sink.file, sink.by)):
+            if type(call) is Call and all(k.name != name for k in call.keywords):
+                given = (k.value for k in call.keywords if with_keywords or not k.name)
+                tables += [*call.args, *given]
+    return tables
 
 
 def _as_any_entry(file: File, key: int, found: Slice) -> list[Node]:

@@ -15,6 +15,7 @@ _FORMAT = re.compile(
 _KEY_BEFORE = re.compile(r"""(?:^|[{,\[])\s*(?:- +|export +)*(?:[\w"'-]+\.)*["']?\Z""")
 _KEY_AFTER = re.compile(r"""["']?(?:\.[\w"'-]+)*\s*[:=]""")
 _TABLE_BEFORE = re.compile(r"""^\s*\[+[\w."'-]*\Z""")
+_MARK = "xmarkedx"
 _SETTING = re.compile(r"(?m)^(?:\[([^\]\r\n]*)\]|([ \t]*)(?:export +)?([\w.-]+)[ \t]*[=:])")
 
 
@@ -50,6 +51,12 @@ def key_paths(path: str, text: str) -> list[KeyPath]:
         return _in_yaml(text) if kind in ("yaml", "yml") else [*_in_lines(text)]
     except (ValueError, RecursionError) as error:
         raise ConfigurationError(str(error)) from None
+
+
+def key_at(path: str, text: str, offset: int) -> KeyPath:
+    """The key that has a letter at an offset, with the tables above it. Empty if none has."""
+    marked = key_paths(path, text[:offset] + _MARK + text[offset:]) if format_of(path) else []
+    return next((keys for keys in marked if _MARK in str(keys[-1])), ())
 
 
 def _below(value: object, above: KeyPath) -> Iterator[KeyPath]:

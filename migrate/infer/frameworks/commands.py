@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from migrate.index.file import File
     from migrate.infer.program import Program
 
+COMMAND = Data("the name of a command")
 _PARSED = just(ExternalInstance("argparse.Namespace"))
 # These make flags of a function's parameters.
 _RUNNERS = (
@@ -83,7 +84,7 @@ def _definition_target(model: Program, file: File, symbol: Symbol) -> Resolution
                     name.endswith(".group") and _is_subcommand(model, user, index, symbol.name)
                 )
                 if is_typed and is_ours and not is_titled:
-                    return Resolution(outside=Data("the name of a command"))
+                    return Resolution(outside=COMMAND)
     return None
 
 

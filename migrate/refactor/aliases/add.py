@@ -13,7 +13,7 @@ from migrate.findings import Finding
 from migrate.refactor.aliases.choose import Choice
 from migrate.refactor.aliases.due import checked_version
 from migrate.refactor.aliases.follow import dotted_name, follow_renames
-from migrate.refactor.aliases.inputs import alias_inputs, served_names
+from migrate.refactor.aliases.inputs import alias_inputs, served_names, taken_keywords
 from migrate.refactor.aliases.renamed_files import RenamedFiles
 from migrate.refactor.rename.renamed import Renamed, RenamedInput
 from migrate.references.model import Model
@@ -38,6 +38,8 @@ def with_aliases(
         findings += _alias_definitions(model, files, _wanted(model, entry, renamed), remove_in)
         defined = {one.old for one in renamed}
         findings += alias_inputs(files, inputs, defined, partial(_is_asked_for, entry), remove_in)
+        if model.project.settings.api != "none" and not entry.alias_only:
+            findings += taken_keywords(files)
         if (entry.strings or entry.everywhere) and model.project.settings.api != "none":
             findings += served_names(files)
     written, more = files.written()

@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Literal
 
 from codemods.aliases.inputs.sites import sites
-from codemods.aliases.source import span
-from codemods.aliases.spec import AliasSpec
+from codemods.aliases.source import Function, span
+from codemods.aliases.spec import CALLED_WITH_KEYWORDS, AliasSpec
 from migrate.findings import Finding, Place
 from migrate.refactor.aliases.choose import is_imported, is_run_by_users
 from migrate.refactor.aliases.renamed_files import RenamedFiles
@@ -80,6 +80,34 @@ def served_names(files: RenamedFiles) -> Iterator[Finding]:
                 message = f"the attribute {old} gets no alias: `__getattr__` may serve it from here"
                 way_out = f"Tell its users of {new}, or have `__getattr__` answer to both names."
                 yield Finding("warning", "no-alias", Place(path, line), message, way_out)
+
+
+def taken_keywords(files: RenamedFiles) -> Iterator[Finding]:
+    """A keyword that a function takes out of its `**kwargs` is no parameter, so it has no alias."""
+    for path in filter(is_imported, files.changed_with((b"**",))):
+        changed = {(old, line): new for old, new, line in _changed_strings(files, path)}
+        aliased = {(spec.owner, spec.old) for spec in files.aliases(path)} if changed else set()
+        for name, function in files.before(path).definitions if changed else ():
+            last = name.rpartition(".")[2]
+            is_public = not last.startswith("_") or last in CALLED_WITH_KEYWORDS
+            if is_public and isinstance(function, Function) and function.args.kwarg:
+                owner, rest = files.definition(path, name)[0], function.args.kwarg.arg
+                for old, line in dict(_keys_asked(function, rest)).items():
+                    if (new := changed.get((old, line))) and (owner, old) not in aliased:
+                        message = f"the keyword {old} gets no alias: {name} reads it from **{rest}"
+                        way_out = f"Tell its callers of {new}, or read both names there."
+                        yield Finding("warning", "no-alias", Place(path, line), message, way_out)
+
+
+def _keys_asked(function: ast.AST, table: str) -> Iterator[tuple[str, int]]:
+    for node in ast.walk(function):
+        match node:
+            case (
+                ast.Call(ast.Attribute(ast.Name(name)), [ast.Constant(str(key)) as at, *_])
+                | ast.Subscript(ast.Name(name), ast.Constant(str(key)) as at)
+                | ast.Compare(ast.Constant(str(key)) as at, _, [ast.Name(name)])
+            ) if name == table:
+                yield key, at.lineno
 
 
 def _changed_strings(files: RenamedFiles, path: str) -> Iterator[tuple[str, str, int]]:

@@ -11,6 +11,7 @@ from migrate.findings import Finding, Level, Place
 from migrate.index.facts import Text, line_of
 from migrate.index.symbols import MODULE_ITSELF, Occurrence
 from migrate.infer import frameworks
+from migrate.infer.frameworks.commands import COMMAND
 from migrate.refactor.rename.examples import EXAMPLE, Examples, may_hold_examples
 from migrate.refactor.rename.hints import EVERYWHERE, FORCE
 from migrate.refactor.rename.mentions import Document, Mention
@@ -61,6 +62,7 @@ class Decisions:
     )
     staying: list[tuple[Document, Mention]] = field(default_factory=list)  # data, in any file
     findings: list[Finding] = field(default_factory=list)
+    doubts: dict[tuple[Document, Mention], str] = field(default_factory=dict)  # what else it may be
 
     def other_lines(self) -> set[Place]:
         """Those that change in files which are not Python."""
@@ -85,10 +87,11 @@ class Decider:
         self._texts: dict[str, list[Text]] = {}
         self._staying_phrases: set[str] = set()
         self._has_underscores = cache(partial(keeps_underscores, model, selection.renames))
+        self._doubts: dict[tuple[Document, Mention], str] = {}
         self._examples: dict[Document, Examples] = {}
 
     def decide(self, documents: list[Document]) -> Decisions:
-        decisions, met = Decisions(), set()
+        decisions, met = Decisions(doubts=self._doubts), set()
         self._staying_phrases = (
             {
                 _phrase(document, mention)
@@ -108,7 +111,9 @@ class Decider:
                 if isinstance(decision, Skip) and self._is_followed(document, mention, decision):
                     decision = self._respell(mention.name)
                 if isinstance(decision, str):
-                    decisions.edits[document].append((mention, self._spelled(mention, decision)))
+                    decisions.edits[document].append(
+                        (mention, self._spelled(document, mention, decision))
+                    )
                 elif decision.rule:
                     if (
                         decision.rule in ("data", "frozen", "other-file")
@@ -149,6 +154,8 @@ class Decider:
             )
         if self._entry.everywhere and (stays := self._unless_everywhere(document, mention)):
             return stays
+        if self._entry.strings and (stays := self._unless_claimed(document, mention)):
+            return stays
         if mention.where == "other":
             return self._unless_example(document, mention, self._in_other_file(document, mention))
         if self._is_code_in_prose(document, mention):
@@ -165,14 +172,22 @@ class Decider:
             return self._respell(name)
         return Skip("data", "a flag" if mention.is_flag else "text in a string")
 
-    def _spelled(self, mention: Mention, new: str) -> str:
+    def _spelled(self, document: Document, mention: Mention, new: str) -> str:
         """The words of a flag are joined by hyphens, unless the code joins them otherwise."""
         name = mention.name
+        if name in self._commands and self._is_typed(document, mention):
+            return new.replace("_", "-")
         if not (mention.is_flag and name.islower() and "_" in new) or "_" in name:
             return new
         return (
             new if "-" not in name and self._has_underscores(f"--{name}") else new.replace("_", "-")
         )
+
+    def _is_typed(self, document: Document, mention: Mention) -> bool:
+        """Whether a word stands alone on a command line, or is a whole string."""
+        before, after = document.around(mention)
+        is_alone = before[-1:] in " '\"" and after[:1] in " '\"`" and not before.endswith("import ")
+        return is_alone and (document.path, mention.at) not in self._selection.decisions
 
     def _unless_everywhere(self, document: Document, mention: Mention) -> Skip | None:
         """Text that even `--everywhere` leaves, in a file of any kind."""
@@ -182,6 +197,19 @@ class Decider:
             return Skip("external", reason)
         if mention.where == "other" and self._settled.spares(_line(document, mention)):
             return Skip("kept", "--leave spares it")
+        return None
+
+    def _unless_claimed(self, document: Document, mention: Mention) -> Skip | None:
+        """One that is in doubt changes, which is a refusal until it is settled."""
+        if self._moves_files and not mention.is_flag:
+            return None
+        if (claim := self._others.claims.on(document, mention)) is None:
+            return None
+        if claim.is_sure:
+            return Skip("external", f"it is {claim.what}")
+        if _line(document, mention) in self._settled.left:
+            return Skip("kept", "--leave spares it")
+        self._doubts[document, mention] = claim.what
         return None
 
     def _is_followed(self, document: Document, mention: Mention, skip: Skip) -> bool:
@@ -293,6 +321,12 @@ class Decider:
 
     def _is_file_name(self, document: Document, mention: Mention) -> bool:
         return not self._moves_files and self._others.is_file_name(document, mention)
+
+    @cached_property
+    def _commands(self) -> set[str]:
+        """Those of one word. click and typer join more words by hyphens."""
+        changing = self._selection.changing
+        return {o.name for o in changing if o.target.outside == COMMAND and o.name.isalnum()}
 
     @cached_property
     def _moves_files(self) -> bool:

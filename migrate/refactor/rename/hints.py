@@ -9,6 +9,7 @@ KEEP = "Spare the name with --keep NAME, or go ahead with --force."
 KEEP_OR_FORCE = "Or spare the name with --keep NAME, or go ahead with --force."
 OR_KEEP = " Or spare the name with --keep NAME."
 OTHER_NAME = f"Rename the other one first, or choose another name. {KEEP_OR_FORCE}"
+BY_WORDS = f"A rename by words, with --everywhere, changes it too. {KEEP_OR_FORCE}"
 SPELL_OUT = f"Spell the names out there, so that they can follow. {KEEP_OR_FORCE}"
 MAP_KEY = (
     "Map the old key to the new name there, or change the data with it: in Python, --strings "

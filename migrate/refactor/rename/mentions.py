@@ -12,6 +12,7 @@ from typing import Literal
 
 from migrate.findings import Place
 from migrate.index.facts import line_of, position
+from migrate.models.links import SCRIPT
 from migrate.references.model import Model
 from migrate.syntax.configuration import format_of
 from migrate.syntax.lexer import Layout, Span, scan
@@ -28,6 +29,10 @@ _ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\(?:[ntrfv])\Z")
 _HYPHEN = re.compile(r"-\w")
 _DEFINE = re.compile(r"""(?<![^\s"'(\[=,;])-D\Z""")  # a compiler's `-DMAX_BS=8`
 _PLAIN = re.compile(r"[a-z0-9-]+")
+_QUOTED = re.compile(r"""(?<=["'])[a-z0-9]+(?:-[a-z0-9]+)+(?=["'])""")
+_TYPED = re.compile(
+    r"""(?<=[\s="'])(?<!\(\( )[a-z0-9]+(?:-[a-z][a-z0-9]*)+(?=[\s"']|\Z)(?! *\)\))"""
+)
 _HEAD = re.compile(r"(?<!\w)(?:(?<=--)no-)?+((?:[a-z0-9]+-)*)\Z")  # `--no-x` goes with `--x`
 _TAIL = re.compile(r"(?:-[a-z0-9]+(?!\w))+")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
@@ -115,7 +120,10 @@ class Document:
         source, text, seen = self.source, self.text.text, set()
         if source is not None:
             for start, spelled, is_flag in words_in(
-                source.code, needles, lambda at: self.layout.kind_at(at) == "code"
+                source.code,
+                needles,
+                lambda at: self.layout.kind_at(at) == "code",
+                lambda at: self.layout.kind_at(at) == "string" and _is_in(_QUOTED, source.code, at),
             ):
                 if is_wanted(name := normal_name(spelled)):
                     seen.add(offset := source.file_offset(start))
@@ -124,15 +132,16 @@ class Document:
                     yield Mention(name, offset, offset + len(spelled), where, at, start, is_flag)
             if source.code == text:
                 return
-        is_joined = bool(format_of(self.path))
-        for start, spelled, is_flag in words_in(
-            text, needles, self._subtracts, is_joined=is_joined
-        ):
+        for start, spelled, is_flag in words_in(text, needles, self._subtracts, self._is_joined):
             if start not in seen and is_wanted(name := normal_name(spelled)):
                 cells = source.prose if source else ()
                 is_prose = is_document(self.path) or any(a <= start < b for a, b in cells)
                 where = "document" if is_prose else "other"
                 yield Mention(name, start, start + len(spelled), where, is_flag=is_flag)
+
+    def _is_joined(self, offset: int) -> bool:
+        is_script = SCRIPT.search(self.path)
+        return bool(format_of(self.path) or (is_script and _is_in(_TYPED, self.text.text, offset)))
 
     def _subtracts(self, offset: int) -> bool:
         """Whether a hyphen near a word of a native file is a minus sign."""
@@ -157,11 +166,11 @@ def is_document(path: str) -> bool:
 
 
 def words_in(
-    text: str, needles: list[str], is_code: Callable[[int], bool], *, is_joined: bool = False
+    text: str, needles: list[str], is_code: Callable[[int], bool], is_joined: Callable[[int], bool]
 ) -> Iterator[tuple[int, str, bool]]:
     """The offset and spelling of each whole word that holds a needle, and whether it is a flag.
 
-    Hyphens join the words of a flag, and with `is_joined` those of any name in lower case.
+    Hyphens join the words of a flag, and where `is_joined` those of any name in lower case.
     """
     lower = text.lower()
     if len(lower) != len(text):
@@ -194,13 +203,18 @@ def words_in(
             and _DEFINE.search(text, max(start - 2, 0), start + 1)
         ):
             start, is_flag = start + 1, False
-        elif not in_code and (is_flag or is_joined) and _PLAIN.fullmatch(text, start, end):
+        elif not in_code and _PLAIN.fullmatch(text, start, end) and (is_flag or is_joined(start)):
             head = _HEAD.search(text, max(start - 80, done), start)
             tail = _TAIL.match(text, end)
             start, end = start - len(head[1] if head else ""), tail.end() if tail else end
             is_flag = is_flag or "-" in text[start:end]
         done = end
         yield start, text[start:end], is_flag and not in_code
+
+
+def _is_in(pattern: re.Pattern[str], text: str, offset: int) -> bool:
+    near = pattern.finditer(text, max(offset - 80, 0), offset + 80)
+    return any(found.start() <= offset < found.end() for found in near)
 
 
 def _joins_identifier(char: str) -> bool:

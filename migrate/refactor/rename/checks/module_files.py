@@ -7,21 +7,25 @@ import re
 from collections.abc import Iterator
 
 from migrate.findings import Finding, Place
+from migrate.flow.nodes import KEY, Node
+from migrate.flow.text import marked
 from migrate.index.facts import Call, Operation
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.checks.stored_keys import module_key
 from migrate.refactor.rename.checks.strings.mentions import StringMentions
-from migrate.refactor.rename.hints import FORCE
+from migrate.refactor.rename.hints import FORCE, STRINGS
 from migrate.refactor.rename.mentions import is_document
 from migrate.references.model import Model
+from migrate.references.sinks import as_key
 from migrate.workspace.text import decode
 
 _OWN_NAME = re.compile(
     r"__file__\)(?:\.resolve\(\)|\.absolute\(\))?\.(?:stem|name|with_suffix)\b"
     r"|(?:splitext|basename)\((?:[\w.]*(?:abspath|realpath)\()?__file__|__file__(?:\.replace|\[:-)"
 )
+_OWN_PATH = re.compile(r"(?m)(\w+) *= *[\w.]*Path\(__file__\)(?:\.(?:resolve|absolute)\(\))?\s*$")
 # By library, the modules that it looks for in each of a project's packages.
 _DISCOVERED = {
     "django": ("models", "admin", "apps", "migrations", "management", "templatetags"),
@@ -47,8 +51,10 @@ def module_file_violations(
         yield Finding("error", "file-name", place, message, _WAY_OUT, related)
     file = model.files.get(symbol.path)
     if file is not None and not posixpath.basename(file.path).startswith("__init__."):
-        yield from _reads_own_file_name(model, file, symbol.name)
+        yield from _reads_own_file_name(proposal, file, symbol, mentions)
     if file is not None and "__name__" in file.facts.names:
+        if keyed := _keyed_by_own_name(model, file, symbol.name):
+            yield from _may_meet(proposal, symbol, mentions, keyed)
         for spelled in (
             mentions.of(symbol.name) if model.modules.name(file.path) == symbol.name else ()
         ):
@@ -103,18 +109,47 @@ def _named_as_file(model: Model, symbol: Symbol, *, strings_stay: bool) -> Itera
                     yield Place(path, number)
 
 
-def _reads_own_file_name(model: Model, file: File, name: str) -> Iterator[Finding]:
-    source, folder = model.files.source(file.path), posixpath.dirname(file.path)
-    if found := _OWN_NAME.search(source.code):
-        start = posixpath.join(folder, f"{name}.")
+def _reads_own_file_name(
+    proposal: Proposal, file: File, symbol: Symbol, mentions: StringMentions
+) -> Iterator[Finding]:
+    model, name = proposal.model, symbol.name
+    if place := _taking_file_name(model, file):
+        yield from _may_meet(proposal, symbol, mentions, place)
+        start = posixpath.join(posixpath.dirname(file.path), f"{name}.")
         twins = [p for p in model.tree.paths if p.startswith(start) and ".py" not in p[-4:]]
-        place = Place(file.path, source.position(found.start())[0])
         related = tuple((Place(path), "this file keeps its name") for path in twins)
         message = "this makes something of the module's file name"
         way_out = _WAY_OUT if twins else "Check what the new name makes of it."
         yield Finding(
             "error" if twins else "warning", "file-name", place, message, way_out, related
         )
+
+
+def _taking_file_name(model: Model, file: File) -> Place | None:
+    source = model.files.source(file.path)
+    held = (rf"\b{one[1]}\.(?:stem|name|with_suffix)\b" for one in _OWN_PATH.finditer(source.code))
+    found = re.search("|".join((_OWN_NAME.pattern, *held)), source.code)
+    return Place(file.path, source.position(found.start())[0]) if found else None
+
+
+def _keyed_by_own_name(model: Model, file: File, name: str) -> Place | None:
+    """Where a module's `__name__`, or its last part, becomes a key."""
+    starts = [Node(file, read) for read in file.facts.names.get("__name__", ())]
+    found = model.graph.forward(starts, marked(dotted := model.modules.name(file.path), dotted))
+    keyed = (
+        sink for sink in found.sinks if ((use := as_key(sink)) and use.is_store) or KEY in sink.path
+    )
+    return next((sink.place for sink in keyed if sink.text and sink.text.before == name), None)
+
+
+def _may_meet(
+    proposal: Proposal, symbol: Symbol, mentions: StringMentions, place: Place
+) -> Iterator[Finding]:
+    """The module makes a string of its own name, and other strings spell that."""
+    for spelled in mentions.of(symbol.name):
+        message = f"this may mean the string that the module `{symbol.name}` makes of its name"
+        made = place, "it is made here"
+        yield proposal.refusal("computed-name", spelled.place, message, STRINGS, symbol, made)
 
 
 def _meets_module_names(file: File, text: int) -> bool:

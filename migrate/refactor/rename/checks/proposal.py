@@ -42,6 +42,9 @@ class Proposal:
         self._first, self._used = cache(self._first_renamed), cache(self._find_used)
         self.members, self.parameters = cache(self._members), cache(self._parameters)
 
+    def new_names(self, name: str) -> set[str]:
+        return {self.renames[symbol] for symbol in self.by_name[name]}
+
     def renamed_by(self, one: Occurrence) -> Symbol | None:
         """The definition that an occurrence follows."""
         return self._first(one.target.symbols)

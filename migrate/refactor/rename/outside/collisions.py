@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from migrate.findings import Finding, Place
 from migrate.index.search import word_pattern
+from migrate.index.symbols import Occurrence
 from migrate.models import links
 from migrate.refactor.rename.hints import OTHER_NAME
 from migrate.refactor.rename.mentions import Document, Mention, spliced
@@ -68,6 +69,14 @@ class OutsideCollisions:
                 keys = getattr(table, "keys", ())
                 if one.expr in keys and one.text.after in map(one.file.text, keys):
                     yield _collision(one.place, f"this dict has the key `{one.text.after}` already")
+
+    def of_keywords(self, keywords: Iterable[tuple[Occurrence, str]]) -> Iterator[Finding]:
+        """Nor may two keywords that are data, as in a call of `dict`."""
+        for use, new in keywords:
+            call = self._model.files[use.path].expr(use.expr)
+            if any(keyword.name == new for keyword in getattr(call, "keywords", ())):
+                place = self._model.place(use.path, use.at)
+                yield _collision(place, f"this call has the keyword `{new}` already")
 
     def _in_script(self, document: Document, mention: Mention, new: str) -> Iterator[Finding]:
         text = document.text.text

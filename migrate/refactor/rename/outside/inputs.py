@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Literal, NamedTuple
 
 from migrate.findings import Place
@@ -22,6 +23,7 @@ from migrate.references.model import Model
 from migrate.references.sinks import as_key
 
 FLAG = re.compile(r"--\w[\w-]*")
+_PREFIX = re.compile(r"""auto_envvar_prefix["']? *[=:] *["'](\w+)""")
 
 
 class ChangedString(NamedTuple):
@@ -57,9 +59,22 @@ def inputs_of(model: Model, one: ChangedString) -> Iterator[RenamedInput]:
             yield RenamedInput("key", *sink.text, place, "data")
 
 
-def reads_loaded_key(model: Model, sink: Sink) -> bool:
+def variables_of_options(model: Model, flags: Iterable[RenamedInput]) -> list[RenamedInput]:
+    """Given a prefix, click reads a variable for each option."""
+    paths = model.search.files_containing("auto_envvar_prefix")
+    codes = (model.files.source(file.path).code for file in model.files.load(paths))
+    prefixes = sorted({prefix for code in codes for prefix in _PREFIX.findall(code)})
+    found = []
+    for prefix, flag in product(prefixes, flags if prefixes else ()):
+        old, new = (f"{prefix}_{one[2:]}".upper().replace("-", "_") for one in (flag.old, flag.new))
+        found.append(RenamedInput("variable", old, new, flag.place, "data"))
+    return found
+
+
+def reads_loaded_key(model: Model, sink: Sink, *, or_stores: bool = False) -> bool:
     use = as_key(sink)
-    tables = keys.tables(model, sink.file, use.container) if use and not use.is_store else ()
+    is_meant = use and (or_stores or not use.is_store)
+    tables = keys.tables(model, sink.file, use.container) if use and is_meant else ()
     return any(isinstance(one, ExternalValue) and DATA_LOADERS.search(one.dotted) for one in tables)
 
 

@@ -10,24 +10,33 @@ from functools import cache, cached_property
 
 from migrate.models import links
 from migrate.refactor.rename.mentions import Document, Mention
+from migrate.refactor.rename.outside.claims import Claims
 from migrate.refactor.rename.outside.native_words import NativeWords
 from migrate.refactor.rename.request import RECORD
 from migrate.refactor.rename.select.selector import Skip
 from migrate.references.model import Model
-from migrate.syntax.configuration import ConfigurationError, KeyPath, format_of, is_key, key_paths
+from migrate.syntax.configuration import (
+    ConfigurationError,
+    KeyPath,
+    format_of,
+    is_key,
+    key_at,
+    key_paths,
+)
 from migrate.syntax.native import is_native
 from migrate.workspace.settings import OWN_FILE, PYPROJECT
 
-_SCRIPT = re.compile(r"(?i)\.(?:sh|bash|zsh|sbatch|slurm|mk)$|(?:Docker|Container|Make)file[^/]*$")
-_COMMAND = re.compile(
-    r"(?:^|[;&|`(]|\brun:|\bRUN\b|\bsudo\b|\bthen\b|\bdo\b| -m )\s*([\w.-]+) [^;&|`()]*\Z"
-)
 _ADDRESS = re.compile(r"\w://(?!localhost|127\.|0\.0\.0\.0|\$)[^\s\"'<>`)]*\Z|\buses: *[^.\s]\S*\Z")
 _MODULE_POSITION = r"""Extension\(\s*["']|^\s*(?:from +\.*|c?import +)"""
 _SOURCES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp")  # a build may make or fetch them
 _REQUIREMENTS = re.compile(r"(?:requirements|constraints)[\w./-]*\.(?:txt|in)$")
 _VERSION = re.compile(r"[\w.-]*(?:\[[\w,-]*\])?(?:[=~!<>]=|[<>])\d")
 _INSTALLED = re.compile(r"\b(?:pip3?|apt|apt-get|conda|yum) +install +(?:[^\s;&|]+ +)*\Z")
+_IMAGE = re.compile(r"FROM +[\w./:-]*\Z")
+_CONTEXT = re.compile(r"(?:\$\{\{[^}]*|\bif:.*)(?<![\w.-])(\w+)\.(?:[\w-]+\.)*\Z")
+_SETTING = re.compile(r"""\s*(?:- +)?(?!run:|command:|entry|script:)([\w-]+): +["']?[\w.:@/-]*""")
+_LOCAL_ACTION = re.compile(r"""uses: *["']?\./""")
+_BEFORE_MARKER = re.compile(r"""["'][\w.\[\],<>=!~* -]+; *(?:[^;]*\b(?:and|or) )?\(*\Z""")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//) ")
 _ENCODED = re.compile(r"[A-Za-z0-9+/=]*")
 _LONGER_THAN_A_PATH = 100  # letters, digits and slashes in a row
@@ -36,6 +45,7 @@ _LONGER_THAN_A_PATH = 100  # letters, digits and slashes in a row
 class OtherFiles:
     def __init__(self, model: Model, declared: Container[str] = ()) -> None:
         self._model, self.native = model, NativeWords(model, declared)
+        self.claims = model.once(Claims)
         self.frozen, self._keys = model.links.native.frozen, cache(self._find_keys)
 
     def reason_to_stay(self, document: Document, mention: Mention) -> Skip | None:
@@ -67,6 +77,8 @@ class OtherFiles:
             is_known = links.OUTSIDE_VARIABLE.fullmatch(name) or self._is_read_by(package, name)
             if is_known and not model.modules.resolve("", package):
                 return "the system or a library reads this variable"
+        if links.MARKER.fullmatch(name) and _BEFORE_MARKER.search(before):
+            return "it is a marker of a requirement"
         return "it is an op of torch's own" if before.endswith(("aten::", "prims::")) else ""
 
     def is_comment(self, document: Document, mention: Mention) -> bool:
@@ -106,22 +118,51 @@ class OtherFiles:
 
     def _of_tool(self, document: Document, mention: Mention) -> str:
         name, path, (before, after) = mention.name, document.path, document.around(mention)
-        if name in links.SCRIPT_KEYWORDS and _SCRIPT.search(path) and not mention.is_flag:
+        if name in links.SCRIPT_KEYWORDS and links.SCRIPT.search(path) and not mention.is_flag:
             return "it is a reserved word"
         is_listed = links.TOOL_SETTINGS.search(path) and _VERSION.match(after)
         if is_listed or _REQUIREMENTS.search(path) or _INSTALLED.search(before):
             return "" if name.isupper() else "it names a package"
-        if before.endswith("-"):
-            command = _COMMAND.search(_continued(document.text.text, mention.offset))
-            is_quoted = command and any(command[0].count(quote) % 2 for quote in "'\"")
-            is_tools = command and command[1] in links.TOOLS and not is_quoted
-            return f"it is a flag of {command[1]}" if command and is_tools else ""
-        if name.isupper() or not (links.TOOL_SETTINGS.search(path) and is_key(before, after)):
+        if (claim := self.claims.on(document, mention)) and claim.is_sure:
+            return f"it is {claim.what}"
+        if before.endswith("-") and mention.is_flag:
             return ""
-        tables = [keys[:-1] for keys in self._keys(document) if keys[-1] == name]
-        return "" if any(map(self._is_free, tables)) else "it is a setting of some tool"
+        if links.SCRIPT.search(path) and _IMAGE.match(before) and not name.isupper():
+            return "it names an image"
+        if not (links.TOOL_SETTINGS.search(path) or links.MANIFEST.search(document.text.text)):
+            return ""
+        if context := _CONTEXT.search(before):
+            is_set = re.search(rf"(?<![\w.-]){re.escape(name)}(?:=|<<|::)", document.text.text)
+            if context[1] in links.WORKFLOW_CONTEXTS or (context[1] == "steps" and not is_set):
+                return f"the workflow gets it from `{context[1]}`"
+        is_ours = True
+        if is_key(before, after):
+            keys = self._key_at(document, mention.offset)
+            if keys or not self._keys(document):  # else it stands in a text, such as a script
+                is_ours = self._is_free(document, keys[:-1]) or (
+                    name.isupper() and not {"with", "secrets"}.intersection(keys[-2:-1])
+                )
+        elif (setting := _SETTING.fullmatch(before)) and not name.isupper():
+            # Its value may be one of the tool's choices, or the name of a job.
+            keys = self._key_at(document, mention.offset - len(before) + setting.start(1))
+            named = (one[:-1] for one in self._keys(document) if one[-1] == name)
+            is_ours = (
+                not keys
+                or not re.fullmatch(r"""[\w.:@/-]*["']?\s*(?:#.*)?""", after)
+                or any(self._is_free(document, table) for table in (keys[:-1], *named))
+            )
+        return "" if is_ours else "it is a setting of some tool"
 
-    def _is_free(self, table: KeyPath) -> bool:
+    def _key_at(self, document: Document, offset: int) -> KeyPath:
+        with suppress(ConfigurationError):
+            return key_at(document.path, document.text.text, offset)
+        return ()
+
+    def _is_free(self, document: Document, table: KeyPath) -> bool:
+        """Whether the project chooses a table's keys. An action chooses those of its inputs."""
+        if table[-1:] == ("with",):
+            local = _LOCAL_ACTION.finditer(document.text.text)
+            return any(self._key_at(document, one.start())[:-1] == table[:-1] for one in local)
         names = [part for part in table if isinstance(part, str)]
         is_own = names[:1] == ["tool"] and names[1:] and self._is_package(names[1])
         return bool(
@@ -149,8 +190,3 @@ def is_record(document: Document, mention: Mention) -> bool:
     return document.path in (PYPROJECT, OWN_FILE) and bool(
         RECORD.match(document.around(mention)[0])
     )
-
-
-def _continued(text: str, offset: int) -> str:
-    """A command line up to an offset, with its continuation lines joined."""
-    return re.sub(r"\\\r?\n", " ", text[max(offset - 2000, 0) : offset]).rpartition("\n")[2]

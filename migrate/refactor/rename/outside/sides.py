@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from migrate.findings import Finding
-from migrate.flow.nodes import Spelling
+from migrate.findings import Finding, Place
+from migrate.flow.nodes import KeywordName, Node, Spelling
 from migrate.index.facts import Text
 from migrate.index.search import word_pattern
+from migrate.index.symbols import Data, Occurrence
 from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.decisions import Decisions
 from migrate.refactor.rename.hints import EVERYWHERE, KEEP_OR_FORCE
+from migrate.refactor.rename.mentions import Document, Mention
 from migrate.refactor.rename.outside.collisions import OutsideCollisions
-from migrate.refactor.rename.outside.cuts import Cuts, Spelled, reads_variable
+from migrate.refactor.rename.outside.cuts import Cuts, Spelled, flag_at, reads_variable
 from migrate.refactor.rename.outside.dependents import ChangedData, Dependents
 from migrate.refactor.rename.outside.derived import DerivedInputs
-from migrate.refactor.rename.outside.inputs import ChangedString, inputs_of, merged
+from migrate.refactor.rename.outside.inputs import (
+    ChangedString,
+    inputs_of,
+    merged,
+    variables_of_options,
+)
+from migrate.refactor.rename.outside.merges import Datum, Merges
 from migrate.refactor.rename.outside.other_files import OtherFiles
+from migrate.refactor.rename.outside.partials import Partials
 from migrate.refactor.rename.renamed import RenamedInput
 from migrate.refactor.rename.request import Request
 from migrate.refactor.rename.select.selector import Selection
@@ -61,8 +71,23 @@ class Sides:
             for document, m in self._changed
             if reads_variable(document, m)
         ]
-        written = merged([found for one in self._strings for found in inputs_of(self._model, one)])
-        return [*written, *self._derived.known, *in_files]
+        return [*self._written, *self._derived.known, *self._of_options, *in_files]
+
+    @cached_property
+    def _written(self) -> list[RenamedInput]:
+        return merged([found for one in self._strings for found in inputs_of(self._model, one)])
+
+    @cached_property
+    def _of_options(self) -> list[RenamedInput]:
+        flags = (one for one in (*self._written, *self._derived.known) if one.kind == "flag")
+        return variables_of_options(self._model, flags)
+
+    @property
+    def _built_variables(self) -> list[RenamedInput]:
+        """Those that no search for the old words may have found, or tied to their Python side."""
+        respell, written = self._request.respell, self._written
+        unseen = [o for o in written if o.kind == "variable" and respell(o.old) == o.old]
+        return [*unseen, *self._of_options]
 
     def findings(self) -> Iterator[Finding]:
         entry = self._request.entry
@@ -78,7 +103,13 @@ class Sides:
             data = ChangedData(self._strings, self._changed, self._keys)
             parts = self._proposal, self._request, self._selection, self._decisions, self._others
             yield from Dependents(*parts, data).findings()
-            yield from collisions.of_strings(self._strings)
+            repeated = [*collisions.of_strings(self._strings)]
+            repeated += collisions.of_keywords(self._keywords)
+            yield from repeated or self._merges()
+            yield from self._claimed()
+            partials = Partials(self._model, self._request, self._others)
+            yield from partials.findings(self._words())
+            yield from partials.of_variables(self._built_variables, self._decisions.other_lines())
         if entry.everywhere:
             yield from collisions.of_files(self._decisions.edits)
             yield from collisions.of_inputs(self.inputs)
@@ -98,6 +129,53 @@ class Sides:
             name.lower() in word for name in names for word in self._words_outside
         )
         return replace(finding, way_out=f"{EVERYWHERE} {finding.way_out}") if is_linked else finding
+
+    def _edits(self) -> Iterator[tuple[Document, Mention, str]]:
+        for document, chosen in self._decisions.edits.items():
+            yield from ((document, mention, new) for mention, new in chosen)
+
+    def _claimed(self) -> Iterator[Finding]:
+        for document, mention, _ in self._edits():
+            if other := self._decisions.doubts.get((document, mention)):
+                message = f"`{mention.name}` would change here, but may be {other}"
+                yield Finding("error", "link", document.place(mention), message, KEEP_OR_FORCE)
+
+    def _words(self) -> dict[Spelling, Place]:
+        """The flags, variables and keys that change, each with one of its places."""
+        found: dict[Spelling, Place] = {}
+        for one in self._strings:
+            if re.fullmatch(r"[\w-]+", one.text.before):
+                found.setdefault(one.text, one.place)
+        changed = set(self._changed)
+        for document, mention, new in self._edits():
+            if (document, mention) in changed and not is_native(document.path):
+                dashes = "--" if flag_at(document.around(mention)[0], mention.name) else ""
+                word = Spelling(dashes + mention.name, dashes + new)
+                found.setdefault(word, document.place(mention))
+        for use in self._selection.changing:
+            data = use.target.outside or use.doubt
+            if isinstance(data, Data) and "flag" in data:
+                names = use.name, self._request.respell(use.name)
+                flag = Spelling(*(f"--{name.replace('_', '-')}" for name in names))
+                found.setdefault(flag, self._model.place(use.path, use.at))
+        return found
+
+    def _merges(self) -> Iterator[Finding]:
+        """When a retired name has come back, the new one is meant to be there already."""
+        model, in_files = self._model, set(self._keys)
+        data = [Datum(Node(one.file, one.expr), one.text, one.place) for one in self._strings]
+        for use, new in self._keywords:
+            start = KeywordName(model.files[use.path], use.expr)
+            data.append(Datum(start, Spelling(use.name, new), model.place(use.path, use.at)))
+        keys = {new: d.place(m) for d, m, new in self._edits() if (d, m) in in_files}
+        yield from () if self._request.recorded else Merges(self._proposal).findings(data, keys)
+
+    @cached_property
+    def _keywords(self) -> list[tuple[Occurrence, str]]:
+        """Those that are data, with their new names."""
+        uses = (use for use in self._selection.changing if use.role == "keyword")
+        respell = self._request.respell
+        return [(use, respell(use.name)) for use in uses if isinstance(use.target.outside, Data)]
 
     @cached_property
     def _words_outside(self) -> set[str]:

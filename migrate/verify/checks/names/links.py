@@ -14,6 +14,7 @@ from migrate.flow.text import marked
 from migrate.index.symbols import Data, Occurrence
 from migrate.refactor.rename.checks.proposal import Proposal
 from migrate.refactor.rename.mentions import Document, Mention
+from migrate.refactor.rename.outside.claims import Claims
 from migrate.refactor.rename.outside.collisions import OutsideCollisions
 from migrate.refactor.rename.outside.cuts import Cuts, Spelled, flag_at, is_output
 from migrate.refactor.rename.outside.derived import DerivedInputs
@@ -123,13 +124,14 @@ class LinkedRenames:
                 is_open = one.target.unknown and base.links.doubt(name)
                 if (one.path, one.role) in linked and (is_open or not (is_defined or was_outside)):
                     self._flag(head.place(one.path, one.at), f"`{name}` keeps its name here")
+        claims = head.once(Claims)
         for document, chosen in self._edits.items():
             spellings = {flag_at(document.around(m)[0], m.name) or m.name for m, _ in chosen}
             for text in sorted(spellings):
                 for file, index, value in change.head.strings_with(text):
                     staying = ChangedString(file, index, marked(text, text))
                     if value == text and not (text.islower() and is_own_key(head, staying)):
-                        if not _refers(head, staying):
+                        if not (_refers(head, staying) or claims.is_foreign(file, index)):
                             message = f"{text!r} keeps its name here"
                             self._flag(staying.place, message, Place(document.path))
 
@@ -140,6 +142,10 @@ class LinkedRenames:
         collisions = OutsideCollisions(self._base, self._others, is_mending=False)
         for found in (*collisions.of_files(self._edits), *collisions.of_inputs(self._inputs)):
             change.add(replace(found, way_out="Choose another name."))
+        for one in self._strings:
+            if one.text.before.startswith("-") and self._others.claims.is_foreign(*one[:2]):
+                message = f"`{one.text.before}` became `{one.text.after}`, but is another program's"
+                change.flag("changed", change.new_place(one.place), message, "Put it back.")
         for document, chosen in self._edits.items():
             for mention, new in chosen:
                 other = news.setdefault(words(mention.name), new)

@@ -13,6 +13,7 @@ from migrate.index.search import word_pattern
 from migrate.index.symbols import Data
 from migrate.infer import frameworks
 from migrate.refactor.move.paths import is_title
+from migrate.refactor.rename.outside.claims import Claims
 from migrate.references.model import Model
 from migrate.references.occurrences import occurrences
 from migrate.resolve.namespaces import module_symbol
@@ -180,7 +181,8 @@ def _uses_as_data(model: Model, key: str) -> Iterator[Place]:
             text = file.exprs[index]
             is_data = isinstance(text, facts.Text) and text.role == "data"
             if is_data and file.text(index) in spellings and (file.path, index) not in referring:
-                yield model.place(file.path, facts.position(file.line(index), 0))
+                if not model.once(Claims).is_foreign(file, index):
+                    yield model.place(file.path, facts.position(file.line(index), 0))
 
 
 def check_stale_paths(change: Change) -> None:

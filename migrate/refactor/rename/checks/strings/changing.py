@@ -43,7 +43,7 @@ from migrate.references import keys
 from migrate.references.sinks import as_key, key_use
 
 _FILLING = re.compile(r"(?:safe_)?substitute|v?format|format_map|render\w*|ChainMap|execute\w*")
-_STORED_KEYWORDS = ("kwargs", "kwds", "kw")  # as in `self.kwargs`, which a library may fill
+_STORED_KEYWORDS = ("kwargs", "kwds", "kw", "keywords")  # attributes that a library may fill
 _Conflict = tuple[str, list[Related]]  # what happens to the string, and where
 
 

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from migrate.findings import Place
 from migrate.flow.nodes import Node, Sink, Slice, Spelling
-from migrate.flow.text import MARK, fits
+from migrate.flow.text import MARK, fits, holes_filled
 from migrate.index.facts import Text
 from migrate.index.file import File
-from migrate.refactor.rename.checks.proposal import Proposal
-from migrate.refactor.rename.checks.strings.mentions import StringMentions
 from migrate.refactor.rename.words import split_words
+from migrate.references.model import Model
 
 
 class Fragments:
-    def __init__(self, proposal: Proposal, mentions: StringMentions) -> None:
-        self._proposal, self._model, self._mentions = proposal, proposal.model, mentions
+    def __init__(
+        self,
+        model: Model,
+        news: Callable[[str], set[str]],
+        changes: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        """`news` tells what a name becomes. A fragment that `changes` with it is passed over."""
+        self._model, self._news, self._changes = model, news, changes
         self.may_join_into = cache(self._may_join_into)
         self.strings, self._is_spelled = cache(self._find_strings), cache(self._is_a_string)
 
@@ -37,6 +42,11 @@ class Fragments:
             for sink in found.sinks:
                 if sink.text and sink.text.before.strip("\0_") and fits(sink.text.before, name):
                     yield place, sink
+
+    def fills(self, pattern: str, name: str) -> bool:
+        """Whether strings that stay spell all that a pattern lacks of the name."""
+        parts = holes_filled(pattern, name) or ()
+        return all(self._is_spelled(part) and not self._changes(part) for part in parts)
 
     def _may_join_into(self, name: str) -> bool:
         """Whether strings spell all of the name's words, so that `"_".join` could make it."""
@@ -67,14 +77,18 @@ class Fragments:
     def _telling(self, name: str) -> Iterator[str]:
         """The fragments that the new name lacks, and those beside a part that a string spells."""
         words = split_words(name)
-        news = {self._proposal.renames[symbol] for symbol in self._proposal.by_name[name]}
+        news = self._news(name)
         starts = [0, *(word.end for word in words[:-1])]
         ends = [*(word.start for word in words[1:]), len(name)]
         for first, start in enumerate(starts):
             for end in ends[first:]:
                 fragment, rest = name[start:end], (name[:start], name[end:])
                 pattern = ("\0" if start else "") + fragment + ("\0" if rest[1] else "")
-                if not any(rest) or len(fragment.strip("_")) < 2:
+                if not any(rest) or len(fragment.strip("_-")) < 2:
+                    continue
+                if any(map(self._changes, (fragment, *rest))) and (
+                    self._changes(fragment) or all(fits(pattern, new) for new in news)
+                ):
                     continue
                 if not all(fits(pattern, new) for new in news) or (
                     not all(rest) and self._is_spelled("".join(rest))

@@ -51,7 +51,7 @@ class Lookups:
     def __init__(self, proposal: Proposal, mentions: StringMentions, owners: Owners) -> None:
         self._proposal, self._model = proposal, proposal.model
         self._mentions, self._owners = mentions, owners
-        self.fragments = Fragments(proposal, mentions)
+        self.fragments = Fragments(self._model, proposal.new_names)
         self.untied: set[Place] = set()
         self._names = cache(self._backward)
 

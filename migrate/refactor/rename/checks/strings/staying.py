@@ -10,10 +10,12 @@ from migrate.flow.nodes import Sink, Slice, parameter_nodes
 from migrate.flow.text import marked
 from migrate.index.search import word_pattern
 from migrate.index.symbols import Symbol
-from migrate.infer.values import Class
+from migrate.infer.values import UNKNOWN, Class
 from migrate.refactor.rename.checks.proposal import Proposal, route
 from migrate.refactor.rename.checks.strings.mentions import StringMentions, forms
 from migrate.refactor.rename.hints import STRINGS
+from migrate.references import keys
+from migrate.references.strings import filling_tables
 
 
 def staying_strings(proposal: Proposal, mentions: StringMentions, name: str) -> Iterator[Finding]:
@@ -47,12 +49,28 @@ def _told_to_descriptors(proposal: Proposal, name: str) -> Iterator[tuple[Place,
                     )
 
 
+def _served_by_key(proposal: Proposal, sink: Sink, name: str) -> Symbol | None:
+    """An unknown object fills a template, and the name's owner gives its attributes by key."""
+    model, text = proposal.model, sink.text.before if sink.text else ""
+    is_by_key = sink.how == "operand" or sink.file.last_name(sink.by) == "format_map"
+    if not re.search(rf"(?:%\(|\{{){name}\b" if is_by_key else rf"\[{name}\]", text):
+        return None
+    if any(keys.tables(model, sink.file, one) & UNKNOWN for one in filling_tables(sink, name)):
+        for symbol in (one for one in proposal.members(name) if one.scope > 0):
+            cls = Class(model.files[symbol.path], symbol.scope)
+            if model.hierarchy.member(cls, "__getitem__").symbols:
+                return symbol
+    return None
+
+
 def _looked_up(proposal: Proposal, sink: Sink, name: str) -> Symbol | None:
     model = proposal.model
     site = model.sites.at(sink.file, sink.by) if sink.how == "argument" else None
     is_name = sink.text is not None and word_pattern(name).search(sink.text.before)
     if not is_name:
         return None
+    if symbol := _served_by_key(proposal, sink, name):
+        return symbol
     if sink.how == "receiver" and sink.file.last_name(sink.by) in ("format", "format_map"):
         is_field = sink.text and re.search(rf"\{{[^{{}}]*\.{name}\b", sink.text.before)
         return next(iter(proposal.members(name)), None) if is_field else None
