@@ -188,7 +188,7 @@ class _Cutter:
         if gone:
             text = without_items(text, gone, indent)
         rows = re.split(r"(?<=\n)", text + rest)
-        if marked and len(rows) == 1:
+        if marked and len(rows) == 1 and _with_noqa(rows[0]) != rows[0]:
             too_long = len(indent + text + rest + _NOQA) > LINE_LENGTH
             if too_long and isinstance(statement, ast.ImportFrom):
                 step = "\t" if "\t" in indent else "    "

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Collection, Iterator
 
-from migrate.index.facts import Binding, Call, line_of
+from migrate.index.facts import Binding, Call, Import, line_of
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
 from migrate.infer.values import (
@@ -38,20 +38,7 @@ class Stores:
         file = self._model.files[symbol.path]
         for binding in file.scopes[symbol.scope].bindings[symbol.name]:
             if binding.kind == "import":
-                entry = file.facts.imports[binding.value]
-                sure = (
-                    other
-                    for other in file.facts.imports
-                    if not (other.scope or other.is_lazy or file.is_conditional(line_of(other.at)))
-                )
-                effects = self._code.import_effects
-                stays = effects.has_effect(file.path, entry) and effects.lost(
-                    file.path, entry, sure, set()
-                )
-                nodes = holding(self._trees.of(file).tree, entry.at)
-                if any(isinstance(node, ast.Try) for node in nodes):
-                    yield doubt_at(file.path, line_of(entry.at), "may be imported here as a test")
-                yield Deletion("marked" if stays else "import", file.path, entry.at)
+                yield from self._import(file, file.facts.imports[binding.value])
             elif binding.kind == "function":
                 yield from self._definition(file, binding)
             elif binding.kind != "parameter":
@@ -92,6 +79,24 @@ class Stores:
             if isinstance(node, ast.If | ast.Assign) and _is_idle(nodes, node, gone):
                 yield Deletion("statement", store.path, start_of(node), (nodes.span(node),))
                 return
+
+    def _import(self, file: File, entry: Import) -> Iterator[Step]:
+        around = list(holding(self._trees.of(file).tree, entry.at))
+        own = self._trees.of(file).statement(entry.at)
+        block = next((body for one in around if own in (body := getattr(one, "body", []))), [own])
+        # Only earlier neighbours count, or two imports would each go for the sake of the other.
+        earlier = {one.lineno for one in block[: block.index(own)] if type(one) is type(own)}
+        sure = (
+            other
+            for other in file.facts.imports
+            if line_of(other.at) in earlier
+            or not (other.scope or other.is_lazy or file.is_conditional(line_of(other.at)))
+        )
+        effects = self._code.import_effects
+        stays = effects.has_effect(file.path, entry) and effects.lost(file.path, entry, sure, set())
+        if any(isinstance(node, ast.Try) for node in around):
+            yield doubt_at(file.path, line_of(entry.at), "may be imported here as a test")
+        yield Deletion("marked" if stays else "import", file.path, entry.at)
 
     def _definition(self, file: File, binding: Binding) -> Iterator[Step]:
         nodes = self._trees.of(file)
