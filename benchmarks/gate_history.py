@@ -75,7 +75,7 @@ def main() -> int:
             residual, size = data["residual"], f"{data['lines_to_read']}/{data['changed_lines']}"
             total[label] += 1
             passed[label] += not residual
-            if mixed:
+            if mixed and data["changed_lines"]:  # files that only change their names have none
                 shares.append(data["lines_to_read"] / data["changed_lines"])
             verdict = "fail" if residual else "pass"
             print(f"{verdict}  {label:8}{size:10}{name} {commit}  {about}", flush=True)
