@@ -11,7 +11,7 @@ from migrate.models import frames
 from migrate.resolve.referents import Referent
 from migrate.verify.align.skeletons import FUNCTIONS, dotted_name_of
 from migrate.verify.align.statements import ParsedFile, StatementNode
-from migrate.verify.extraction.variables import is_own, last_name, parameters_of, walk
+from migrate.verify.extraction.variables import bound_names, is_own, last_name, parameters_of, walk
 from migrate.verify.side import Side
 
 _CONSTRUCTORS = ("__init__", "__post_init__", "__new__")
@@ -33,12 +33,32 @@ def receiver_of(side: Side, method: StatementNode) -> str:
     return parameters_of(method.node)[0] if is_bound and args.posonlyargs + args.args else ""
 
 
+def settled_around(function: StatementNode) -> set[str]:
+    """The parameters of the function around one that keep their value once this one exists."""
+    outer = function.block.parent
+    if outer is None or not isinstance(outer.node, FUNCTIONS):
+        return set()
+    names, pinned = bound_names(outer.node)
+    found = (names - pinned).intersection(parameters_of(outer.node))
+    for node in walk(outer.node.body):
+        if isinstance(node, ast.Global | ast.Nonlocal):
+            found -= set(node.names)
+    for node in walk(outer.node.body, into_scopes=False):
+        match node:
+            case ast.Name(name, ast.Del()) | ast.ExceptHandler(name=str(name)):
+                found.discard(name)
+            case ast.Name(name, ast.Store()) if node.lineno >= function.node.lineno:
+                found.discard(name)
+    return found
+
+
 class ProjectConstants:
     """As seen from one function, with the helpers that are inlined into it."""
 
     def __init__(self, side: Side, function: StatementNode) -> None:
         self._side, self._function = side, function
         self.hidden: set[str] = set()  # names that an outer or inner scope binds
+        self.settled: set[str] = set()  # those of an outer function that it has done assigning
         self.borrowed: dict[str, ParsedFile] = {}  # globals that only a helper's module has
         self._stores = cache(self._find_stores)
         self._is_constant = cache(self._is_constant_path)
@@ -49,6 +69,8 @@ class ProjectConstants:
         return self._side.referent_in(home.body, path)
 
     def is_constant(self, node: ast.expr) -> bool:
+        if isinstance(node, ast.Name) and node.id in self.settled:
+            return True
         chain = dotted_name_of(node)
         return bool(chain and chain.names[0] not in self.hidden and self._is_constant(chain.value))
 

@@ -16,7 +16,12 @@ from migrate.verify.align.skeletons import (
 )
 from migrate.verify.align.statements import StatementNode
 from migrate.verify.extraction import stack
-from migrate.verify.extraction.constants import ProjectConstants, class_of, receiver_of
+from migrate.verify.extraction.constants import (
+    ProjectConstants,
+    class_of,
+    receiver_of,
+    settled_around,
+)
 from migrate.verify.extraction.inlining import Callee, inline_calls
 from migrate.verify.extraction.normal_form import NormalForms
 from migrate.verify.extraction.order import is_constant
@@ -55,6 +60,7 @@ class Caller:
         self._side, self._function, self._readers = side, function, readers
         self._is_helper = is_helper
         self.constants = ProjectConstants(side, function)
+        self.constants.settled = settled_around(function)
         self.inlined: list[StatementNode] = []
         self._receiver = "@" + receiver_of(side, function)
         self._enclosing: set[str] = set()
@@ -87,7 +93,9 @@ class Caller:
 
     def _hide(self, body: Body) -> None:
         inner = (bound_names(node)[0] for node in walk(body.statements) if isinstance(node, SCOPES))
-        self.constants.hidden |= body.pinned.union(self._enclosing, *inner)
+        own = body.pinned.union(*inner)
+        self.constants.hidden |= own | self._enclosing
+        self.constants.settled -= own
 
     def _callee(self, call: ast.Call) -> Callee | None:
         chain = dotted_name_of(call.func)

@@ -41,9 +41,8 @@ class Conventions:
         kind, scope = model.kind(symbol), file.scopes[symbol.scope]
         if kind in ("function", "method", "class") and may_hold_tests(model, symbol.path):
             if symbol.name.lower().startswith("test") != new.lower().startswith("test"):
-                if (
-                    kind != "class"
-                    or not Class(file, scope.bindings[symbol.name][0].value).body.bases
+                if kind != "class" or _is_found_by_name(
+                    Class(file, scope.bindings[symbol.name][0].value)
                 ):
                     yield Finding(
                         "error",
@@ -172,3 +171,9 @@ def _has_named_value(model: Model, cls: Class, member: str) -> bool:
 def _checkpoint_key(place: Place, name: str) -> Finding:
     message = f"`{name}` is a key in every saved checkpoint (`state_dict`) of this module"
     return Finding("error", "stored-key", place, message, _STORED)
+
+
+def _is_found_by_name(cls: Class) -> bool:
+    """pytest passes over a class that has a constructor."""
+    has_tests = any(name.lower().startswith("test") for name in cls.body.bindings)
+    return not cls.body.bases and (has_tests or not cls.defines("__init__"))
