@@ -13,7 +13,7 @@ from codemods.remove import blocks
 from codemods.remove_lines import Definition, Lines, is_string
 
 _OPENS_DEFINITION = re.compile(r"(?:[ \t]*#.*\n)*[ \t]*(?:@|def\s|class\s|async\s+def\s)")
-_ENDS_IN_DEFINITION = re.compile(r"(?m)^(?:def|class|async def)\s.*\n(?:(?:[\s)\]#].*)?\n)*\Z")
+_ENDS_IN_DEFINITION = re.compile(r"(?m)^(?:def|class|async def)\s.*\n(?:(?:[ \t)\]#].*)?\n)*\Z")
 _LINE_END = re.compile(r"\r\n?")
 
 

@@ -64,7 +64,8 @@ MODEL = LibraryModel(
     self_methods="_replace _make __replace__",
     dumping_methods="_asdict",
     record_classes="""types.SimpleNamespace unittest.mock.Mock unittest.mock.MagicMock
-        unittest.mock.AsyncMock unittest.mock.NonCallableMock mock.Mock mock.MagicMock""",
+        unittest.mock.AsyncMock unittest.mock.NonCallableMock mock.Mock mock.MagicMock
+        argparse.Namespace""",
     call_assertions="""assert_called_with assert_called_once_with assert_any_call
         assert_awaited_with assert_awaited_once_with""",
     duck_methods="keys send throw readinto utcoffset dst tzname",

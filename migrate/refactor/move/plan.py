@@ -169,8 +169,17 @@ def _move_and_rename(
             for row in second.rows[:1]
         ]
         rows += second.rows[1:]
+        second = replace(second, findings=[*_at_old_paths(second.findings, first.changes)])
     changes = _combined(first.changes, second.changes)
     return _Outcome(changes, [*first.findings, *second.findings], rows)
+
+
+def _at_old_paths(findings: Iterable[Finding], renamed: Sequence[FileChange]) -> Iterator[Finding]:
+    """A module's new name in its old package is a path that the user never sees."""
+    old = {change.path: change.moved_from for change in renamed}
+    for one in findings:
+        path = old.get(one.place.path)
+        yield replace(one, place=replace(one.place, path=path)) if path else one
 
 
 def _rename(model: Model, old: str, new: str, options: Options) -> _Outcome:

@@ -90,7 +90,7 @@ class Folder:
         names = {symbol.name for symbol in flag.symbols if not flag.is_variable}
         needs = [one for one in flag.needs if not one.spot.is_dropped]
         needs += [Need(one) for one in spelled if environment.may_name(one, names)]
-        if spelled or environment.is_read_natively(self._units, flag):
+        if spelled or environment.is_read_elsewhere(self._units, flag):
             # Other code may still look a key up, and count on its being set.
             agreeing = [one for one in agreeing if one not in keyed]
             if flag.declarations and not flag.is_variable:

@@ -15,6 +15,7 @@ from migrate.index.symbols import Data, Occurrence, Symbol
 from migrate.refactor.prune.liveness import Liveness
 from migrate.refactor.prune.reach.edges import ReachEdge
 from migrate.refactor.retire.units import Spot, Units
+from migrate.references.stand_ins import with_stand_ins
 from migrate.references.uses import references
 
 _FAKING = re.compile(r"Mock|Namespace|replace|evolve")
@@ -80,6 +81,8 @@ class UseFinder:
                 if paths is None
                 else references(self.model, name, paths)
             )
+            if self.model.kind(symbols[0]) != "variable":
+                some = with_stand_ins(self.model, name, some)
             found += some
             links = [one.target.symbols for one in some if _links(one)]
             while fresh := [

@@ -83,6 +83,7 @@ class Stores:
     def _import(self, file: File, entry: Import) -> Iterator[Step]:
         around = list(holding(self._trees.of(file).tree, entry.at))
         own = self._trees.of(file).statement(entry.at)
+        assert own is not None
         block = next((body for one in around if own in (body := getattr(one, "body", []))), [own])
         # Only earlier neighbours count, or two imports would each go for the sake of the other.
         earlier = {one.lineno for one in block[: block.index(own)] if type(one) is type(own)}

@@ -21,10 +21,10 @@ from migrate.refactor.rename.hints import EVERYWHERE, FORCE, KEEP_OR_FORCE
 from migrate.refactor.rename.retired import Retired
 from migrate.refactor.rename.select import assigned_globals, stale
 from migrate.refactor.rename.select.duck_typing import settled
-from migrate.refactor.rename.select.substitutes import with_stand_ins
 from migrate.refactor.rename.settlements import Settlements
 from migrate.references.links import Foreign
 from migrate.references.model import Model
+from migrate.references.stand_ins import with_stand_ins
 from migrate.references.uses import RenameGroups
 from migrate.workspace.globs import path_matcher
 from migrate.workspace.provenance import Provenance

@@ -148,11 +148,20 @@ def may_name(spot: Spot, names: Collection[str]) -> bool:
     return getattr(spot.node, "value", None) in names and not is_read
 
 
-def is_read_natively(units: Units, flag: Flag) -> bool:
-    """Whether source in another language spells one of a flag's keys."""
+def is_read_elsewhere(units: Units, flag: Flag) -> bool:
+    """Whether native code spells one of a flag's keys, or a script or a string looks one up."""
     tree = units.model.tree
-    paths = [path for path in tree.paths if path.endswith(_NATIVE)]
-    return any(tree.files_containing(key.text.encode(), paths) for key in flag.keys)
+    for key in flag.keys:
+        word = re.escape(key.text)
+        lookup = re.compile(rf"(?:\$\{{?|(?i:env)\w*(?:\.get)?[(\[.]\\?[\"']?){word}\b")
+        for path in tree.files_containing(key.text.encode()):
+            if file := units.model.files.get(path) if path.endswith(".py") else None:
+                texts = [file.text(index) or "" for index in file.facts.texts]
+            else:
+                texts = [tree.searchable(path).decode(errors="replace")]
+            if path.endswith(_NATIVE) or any(map(lookup.search, texts)):
+                return True
+    return False
 
 
 def _setting(spot: Spot, key: Key) -> Setting | None:

@@ -16,10 +16,10 @@ from migrate.infer.members import is_private, mangled
 from migrate.refactor.rename.select.assigned_globals import set_from_outside
 from migrate.refactor.rename.select.duck_typing import settled
 from migrate.refactor.rename.select.stale import is_own_object
-from migrate.refactor.rename.select.substitutes import stand_ins
 from migrate.references.links import Foreign
 from migrate.references.model import Model
 from migrate.references.occurrences import occurrences
+from migrate.references.stand_ins import stand_ins
 from migrate.resolve.modules import stem_of
 from migrate.resolve.namespaces import module_symbol
 from migrate.verify.align.skeletons import FUNCTIONS
