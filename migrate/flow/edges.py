@@ -255,7 +255,7 @@ class Edges:
             elif path:
                 yield from containers.out_of_subscript(program, node, parent, expr)
             elif self._is_text and expr.index == SLICE:
-                derive = text.by_slice(program.types, file, expr.bounds)
+                derive = text.by_slice(program.types, file, expr)
                 yield from self._derived(node, parent, derive)
             return
         is_key = node.expr == expr.index
@@ -373,4 +373,4 @@ class Edges:
     def _derived(self, node: Node, result: int, derive: Derivation | None) -> Iterator[Outcome]:
         yield Edge(Node(node.file, result), derive is not None, derive=derive)
         if derive is None:
-            yield escape_at(node, "an operation that may cut it anywhere", by=result)
+            yield escape_at(node, text.CUTTING, by=result)

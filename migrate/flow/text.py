@@ -9,13 +9,15 @@ from itertools import product
 from typing import Final
 
 from migrate.flow.nodes import ITEM, AccessPath, Derivation, Level, Spelling
-from migrate.index.facts import NONE, Call, integer_of
+from migrate.index.facts import NONE, Call, Name, Subscript, integer_of
 from migrate.index.file import File
 from migrate.infer.inference import Inference
 from migrate.infer.values import StringPattern, Values
 
 HOLE: Final = "\0"  # in a string, a part that is not known
 MARK: Final = "\1"  # ends a name that stands in for any new one
+
+CUTTING: Final = "an operation that may cut it anywhere"  # the reason of an escape
 
 _MAX_CHOICES = 8  # for one part of a string; past that, the part is a hole
 _PROSE, _CONTEXT = f"{HOLE} {HOLE}", 12
@@ -119,12 +121,58 @@ def by_method(types: Inference, file: File, name: str, call: Call) -> Derivation
     return _applying(lambda text: getattr(text, name)(*given))
 
 
-def by_slice(types: Inference, file: File, bounds: Sequence[int]) -> Derivation | None:
+def by_slice(types: Inference, file: File, cut: Subscript) -> Derivation | None:
+    bounds = cut.bounds
+    if bounds[1:] == (NONE,) and (prefix := _measured(types, file, bounds[0])):
+        rest = _applying(lambda text: text[len(prefix) :])
+        if _is_tested(file, cut.value):
+            return lambda text: rest(text) if _may_start(text, prefix) else ()
+        return rest
     ends = [None if end == NONE else literal(types, file, end) for end in bounds]
     if not ends or sum(isinstance(end, int) for end in ends) + bounds.count(NONE) < len(ends):
         return None
     start, stop = (end if isinstance(end, int) else None for end in ends)
     return _applying(lambda text: text[start:stop])
+
+
+def pieces(text: Spelling) -> Iterator[Spelling]:
+    """The likely results of a cut at an unknown place: a name loses its first or last words."""
+    before, after = text
+    for joint in re.finditer(r"(?<=[^\W_])_(?=[^\W_])", before if before.isidentifier() else ""):
+        start, end = before[: joint.end()], before[joint.start() :]
+        if after.startswith(start):
+            yield Spelling(before.removeprefix(start), after.removeprefix(start))
+        if after.endswith(end):
+            yield Spelling(before.removesuffix(end), after.removesuffix(end))
+
+
+def _measured(types: Inference, file: File, index: int) -> str | None:
+    """The string whose length an expression is, also by way of a variable that is set once."""
+    if type(expr := file.expr(index)) is Name:
+        homes = file.declaring_scopes(expr.id, expr.scope, index)
+        bindings = [one for home in homes for one in file.scopes[home].bindings.get(expr.id, ())]
+        is_set_once = [one.kind for one in bindings] == ["assign"]
+        expr = file.expr(bindings[0].value) if is_set_once else None
+    if type(expr) is Call and file.path_of(expr.func) == "len" and len(expr.args) == 1:
+        return found if isinstance(found := literal(types, file, expr.args[0]), str) else None
+    return None
+
+
+def _is_tested(file: File, index: int) -> bool:
+    """Whether a variable's start is compared, as by `startswith` or `name[:size] == prefix`."""
+    if type(name := file.expr(index)) is not Name:
+        return False
+    reads = file.reads(name.id, file.declaring_scopes(name.id, name.scope, index)[0])
+    return any(
+        file.last_name(user) == "startswith"
+        or getattr(file.exprs[user], "bounds", ())[:1] == (NONE,)
+        for read in reads
+        for user in file.parents(read)
+    )
+
+
+def _may_start(text: Spelling, prefix: str) -> bool:
+    return any(one.startswith(prefix) or HOLE in one[: len(prefix)] for one in text)
 
 
 def _applying(operation: Callable[[str], str | Sequence[str]]) -> Derivation:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from migrate import models
 from migrate.index.facts import OPAQUE, Attribute, Call, ContainerLiteral, Subscript
 from migrate.index.file import File
 from migrate.index.symbols import ANYWHERE, NOWHERE, Data, Resolution, Symbol
@@ -238,6 +239,8 @@ class Members:
                 return Resolution(outside=Data("a field of a named tuple that is listed elsewhere"))
         if name in dir(object) or name in _FIELD_TABLES:
             return Resolution(outside=f"builtins.object.{name}")
+        if records := [b for b in hierarchy.ancestry(cls).external if b in models.RECORD_CLASSES]:
+            return self._on_external_instance(records[0], name)
         base = hierarchy.unreadable_base(cls)
         return Resolution(outside=f"{base}.{name}") if base else NOWHERE
 
@@ -255,6 +258,11 @@ class Members:
             return ANYWHERE  # a subclass's, or set on the object from outside
         below = [cls.member(name) for cls in hierarchy.subclasses_defining(dotted, name)]
         return Resolution.of(*below) if below else Resolution(outside=f"{dotted}.{name}")
+
+    def _is_added_below(self, dotted: str, name: str) -> bool:
+        """Whether it is the member of the project's subclasses of a class that is not installed."""
+        is_missing = not self._model.library.is_installed(dotted)
+        return is_missing and bool(self._on_external_instance(dotted, name).symbols)
 
     def _builtin_class(self, value: Value) -> str:
         kind = "dict" if self._types.containers.is_dict(value) else "tuple"
@@ -302,6 +310,8 @@ class Members:
                 return held | UNKNOWN if target.unknown else held
             case External(dotted=dotted):
                 return just(External(f"{dotted}.{name}"))
+            case ExternalInstance(dotted=dotted) if self._is_added_below(dotted, name):
+                return UNKNOWN
             case ExternalInstance(dotted=dotted) | ExternalValue(dotted=dotted):
                 return just(ExternalValue(f"{dotted}.{name}" if dotted.count(".") < 6 else dotted))
             case FieldOf(of=of) if name == "name":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from migrate import models
@@ -189,6 +190,8 @@ class KeywordTargets:
                     if (taken := Resolution.union(metas)).symbols:
                         return taken
                 bases = hierarchy.ancestry(cls).external
+                if method == "__init__" and self._is_record_keyword(bases, name):
+                    return Resolution.of(classless_attribute(name))
                 taker = next((b for b in bases if self._model.library.takes(b, name, method)), "")
                 return Resolution(outside=f"{taker}.{method}") if taker else NOWHERE
             case External(dotted=dotted):
@@ -227,6 +230,10 @@ class KeywordTargets:
                     found = Resolution(found.symbols | prepared.symbols)
         if found.is_empty and (field := self._field(cls, name)).symbols:
             return field
+        if found.is_empty and self._is_record_keyword(ancestry.external, name):
+            return Resolution(
+                self._model.hierarchy.member(cls, name).symbols | {classless_attribute(name)}
+            )
         if found.is_empty and ancestry.is_open:
             return ANY_PARAMETER
         return (
@@ -234,6 +241,11 @@ class KeywordTargets:
             if found.is_empty and ancestry.external
             else found
         )
+
+    def _is_record_keyword(self, classes: Iterable[str], name: str) -> bool:
+        """Whether one of these makes an attribute of it, as `SimpleNamespace` does."""
+        takes = self._model.library.takes
+        return any(one in models.RECORD_CLASSES and not takes(one, name) for one in classes)
 
     def _field(self, cls: Class, name: str) -> Resolution:
         model = self._model
@@ -261,7 +273,7 @@ class KeywordTargets:
             return Resolution.union(self._of_namesakes(file, index, method, name))
         if _EXPECTED_CALL.match(dotted):
             return ANY_PARAMETER
-        if dotted in models.RECORD_CLASSES and not self._model.library.takes(dotted, name):
+        if self._is_record_keyword([dotted], name):
             return Resolution(frozenset([classless_attribute(name)]))
         if dotted in ("builtins.dict", "collections.OrderedDict"):
             if self._is_direct:  # the graph has an edge for it

@@ -33,6 +33,7 @@ class Foreign(Data):
 
 EXTENSION = Foreign("the name that a build gives to an extension module")
 IN_SCHEMA = Data("an op that a string of the project's registers")
+SERVED_KEY = Data("a key that `__getattr__` serves from a table")
 SERVED_VARIABLE = Foreign("a variable of the environment that `__getattr__` serves")
 
 
@@ -62,7 +63,11 @@ class Links:
         """What a name that Python never defines may be, going by the other files."""
         if place := self.native.exported(name) or self.native.function(name):
             return _native(place)
-        return Foreign(f"the key at {place}") if (place := self.key(name)) else ""
+        if place := self.key(name):
+            return Foreign(f"the key at {place}")
+        # A test sets such a name on the object that stands in for the module.
+        found = (one.target.outside for one in self._model.references(name) if name.isupper())
+        return next((one for one in found if one in (SERVED_KEY, SERVED_VARIABLE)), "")
 
     def may_be_linked(self, one: Occurrence) -> bool:
         """Whether what a library that is not installed seems to have may be the project's."""
@@ -124,7 +129,7 @@ class Links:
             return None
         holders = model.files.load(model.search.files_containing(name))
         if any(_has_key(file, name) for file in holders):
-            outside = Data("a key that `__getattr__` serves from a table")
+            outside = SERVED_KEY
         elif any(map(_serves_variables, homes)):
             outside = SERVED_VARIABLE
         else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Mapping
 from functools import cache
@@ -16,6 +17,7 @@ from migrate.references.uses import is_passed_around
 Respell = Callable[[str], str]
 Related = tuple[Place, str]
 
+_TEST = re.compile(r"(?:(?:^|/)test[^/]*|_test)\.py:(?:test|Test)")
 _SHOWN_STEPS = 6  # of a path through the flow graph
 
 
@@ -72,6 +74,8 @@ class Proposal:
     def is_uncalled(self, symbol: Symbol) -> bool:
         """A function, method or class that no code names, also as in `BREAK = CONTINUE`."""
         kind = self.model.kind(symbol)
+        if _TEST.search(f"{symbol.path}:{symbol.name}"):  # a test runner calls it
+            return False
         if kind not in ("method", "function", "class", "class attribute") or not self.is_unused(
             symbol
         ):

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from functools import cache
 
 from migrate.findings import Finding, Place
-from migrate.flow.nodes import KEY, Escape, Sink, Slice, Spelling
-from migrate.flow.text import HOLE, fits
+from migrate.flow.nodes import KEY, Escape, Node, Sink, Slice, Spelling
+from migrate.flow.text import CUTTING, HOLE, fits, pieces
 from migrate.index.facts import Attribute
 from migrate.index.file import File
 from migrate.index.search import word_pattern
-from migrate.index.symbols import Data
+from migrate.index.symbols import Data, Occurrence
 from migrate.infer import frameworks
 from migrate.infer.calls import calls_of
 from migrate.infer.frameworks.framework import Word
@@ -40,6 +40,7 @@ from migrate.refactor.rename.checks.strings.sources import Source
 from migrate.refactor.rename.checks.strings.unpacking import Unpacking
 from migrate.refactor.rename.hints import CHECK_READERS, MAP_KEY, OLD_NAME_STAYS, SPELL_OUT
 from migrate.references import keys
+from migrate.references.model import Model
 from migrate.references.sinks import as_key, key_use
 
 _FILLING = re.compile(r"(?:safe_)?substitute|v?format|format_map|render\w*|ChainMap|execute\w*")
@@ -150,6 +151,8 @@ class ChangingStrings:
         for one in (
             one for one in reads if one.role == "attribute" and not proposal.renamed_by(one)
         ):
+            if proposal.respell and proposal.respell(old) == new and _is_data(model, one):
+                continue  # it changes with the data
             if not any(map(model.exists, one.target.symbols)):  # so it reads what is set here
                 return [(model.place(one.path, one.at), OLD_NAME_STAYS)]
         return []
@@ -209,6 +212,10 @@ class ChangingStrings:
             return None
         if source.origin == "hook":
             return "is also made into something by a `__getattr__`", []
+        for piece in pieces(text) if escape.reason == CUTTING else ():
+            for sink in self._model.graph.forward([Node(escape.file, escape.expr)], piece).sinks:
+                if sink.text and (kept := self._names_what_stays(source, sink, sink.text)):
+                    return f"may be cut to `{piece.before}`, which keeps its name", kept
         for mention, (file, container) in (
             self._asked(name) if is_key or source.origin == "title" else ()
         ):
@@ -284,6 +291,11 @@ class ChangingStrings:
         return self._proposal.refusal(
             rule, source.place, message, hint, symbol, *source.reach.related(), *related
         )
+
+
+def _is_data(model: Model, use: Occurrence) -> bool:
+    is_flag = use.target.unknown and model.flag_named(use.name)
+    return bool(is_flag) or type(use.target.outside) is Data
 
 
 def _spellings(text: Spelling, name: str) -> Iterator[Spelling]:
