@@ -279,11 +279,10 @@ class Arguments:
         program = self._program
         if (methods := program.calls.methods_named(name)) is None:
             return [], False
-        functions = program.calls.functions(methods)
-        kinds = {
-            program.kind(symbol) for symbol in program.members_named(name) if name not in METHODS
-        }
-        return functions, kinds <= {"method"}
+        has_others = name not in METHODS and program.has_member_named(
+            name, lambda member: program.kind(member) != "method"
+        )
+        return program.calls.functions(methods), not has_others
 
     def _first_definer(self, method: Function) -> Class:
         owner = Class(method.file, method.file.enclosing(method.scope))

@@ -258,7 +258,7 @@ class Variables:
                 for file in files
                 for read in file.facts.attributes.get(name, ())
                 if program.types.members.of_attribute(file, read).unknown
-                and not program.members_named(name)
+                and not program.has_member_named(name)
             )
         aliases = [
             Symbol(file.path, 0, entry.bound)
@@ -284,7 +284,7 @@ class Variables:
         """A read of an unknown object is, if no other class has such a member."""
         program, expr = self._program, file.exprs[read]
         if type(expr) is Attribute and program.types.members.of_attribute(file, read).unknown:
-            return symbols.issuperset(program.members_named(expr.name))
+            return not program.has_member_named(expr.name, lambda other: other not in symbols)
         return True
 
     def _find_spelling(self, name: str) -> list[tuple[File, int]]:

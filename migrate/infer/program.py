@@ -87,6 +87,19 @@ class Program(Resolver):
     def members_named(self, name: str) -> list[Symbol]:
         return [cls.member(name) for cls in self.classes_defining(name)]
 
+    def has_member_named(self, name: str, test: Callable[[Symbol], bool] = bool) -> bool:
+        """Whether one of `members_named` passes a test. It parses no more files than it takes."""
+        if name in self._definers:
+            return any(map(test, self.members_named(name)))
+        paths = self.search.files_containing(name)
+        paths = sorted(paths, key=lambda one: (not self.files.is_parsed(one), self.tree.size(one)))
+        files = (self.files[path] for path in paths if self.defines_member(path, name))
+        return any(
+            file.has_member(scope, name) and test(Class(file, scope).member(name))
+            for file in files
+            for scope in file.classes
+        )
+
     def kind(self, symbol: Symbol) -> Kind:
         if symbol.scope < 0:
             return "module" if symbol.scope == MODULE_ITSELF else "attribute"

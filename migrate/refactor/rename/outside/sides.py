@@ -79,8 +79,11 @@ class Sides:
 
     @cached_property
     def _of_options(self) -> list[RenamedInput]:
-        flags = (one for one in (*self._written, *self._derived.known) if one.kind == "flag")
-        return variables_of_options(self._model, flags)
+        return variables_of_options(self._model, self._flags())
+
+    def _flags(self) -> Iterator[RenamedInput]:
+        """Lazily, since the derived ones take a search."""
+        yield from (one for one in (*self._written, *self._derived.known) if one.kind == "flag")
 
     @property
     def _built_variables(self) -> list[RenamedInput]:
