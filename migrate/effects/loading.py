@@ -50,6 +50,16 @@ class Loading:
             if not (only_sure and file and file.is_conditional(line_of(entry.start)))
         }
 
+    def outside_modules(self, paths: Iterable[str]) -> set[str]:
+        """What some modules import as they run, of libraries and of the standard library."""
+        resolve = self._program.modules.resolve
+        return {
+            entry.module.partition(".")[0]
+            for path in paths
+            for entry in self._cycles.running_imports(path)
+            if not (entry.level or entry.module == "__future__" or resolve(path, entry.module))
+        }
+
     def absent_libraries(self, path: str) -> set[str]:
         """Those that a module always imports, and that are not installed or not on every system."""
         is_installed = self._program.library.is_installed

@@ -63,5 +63,16 @@ class Version:
             edges += self._lookups.opened(path) if is_sought else loads.loaded(path, only_open=True)
         return f"it {edges[0].reason} ({self.liveness.place(edges[0])})" if edges else ""
 
+    def is_deferred(self, path: str) -> bool:
+        """Whether the project, its tests aside, imports a module only inside functions."""
+        importers = self.liveness.graph.uses.module_importers(path)
+        is_test = self.liveness.code.paths.is_test
+        running = [
+            entry in self.cycles.running_imports(file.path)
+            for file, entry, _ in importers
+            if not (is_test(file.path) or entry.typing_only)
+        ]
+        return bool(running) and not any(running)
+
     def is_walked(self, path: str) -> bool:
         return any(self.liveness.graph.module_loads.loaded(path))

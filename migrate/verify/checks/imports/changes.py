@@ -360,6 +360,8 @@ class _Imports:
         guarded = self._old_loads([entry for entry in before if entry.block.parent])
         plain = self._old_loads([entry for entry in before if not entry.block.parent])
         for load, entry in now.items():
+            if load.kind == "module" and load.name not in self._head.model.tree:
+                continue  # a namespace package, which runs nothing
             may_fail = load in guarded if _matters(load) else not self._is_portable(load.name)
             has_begun = load.name in self._head.import_time.imports.with_packages(
                 entry.block.file.path
