@@ -55,6 +55,11 @@ ENVIRONMENT_TOOLS: Final = _words("conda hatch mamba pdm pipenv poetry uv")  # n
 WITH_COMMANDS: Final = ENVIRONMENT_TOOLS | _words(
     "apk apt apt-get cargo dnf docker gh git helm kubectl npm pip pip3 systemctl twine yum"
 )
+# These start a script, and pass on what follows it.
+LAUNCHER: Final = re.compile(
+    r"accelerate|cProfile|coverage|deepspeed|mpi(?:exec|run)|nsys|pdb|sbatch|srun|torchrun"
+    r"|[\w.]+\.(?:launch|run)"
+)
 COMMAND_PREFIXES: Final = _words(
     """CMD ENTRYPOINT RUN do elif else env exec if nice nohup sudo then time timeout until while
     xargs"""

@@ -123,7 +123,9 @@ class Links:
         if one.target.unknown and one.role == "attribute":
             objects = (v for v in self._receivers(one) if isinstance(v, Instance))
             homes += [f.file for v in objects for f in model.types.members.fallbacks(v.cls)]
-        if not homes or model.globals_named(name, imports=False):
+        # A hook may export another module's variable, unless its table is one of the environment.
+        is_variable = name.isupper() and any(_reads_variable(home, name) for home in homes)
+        if not homes or (not is_variable and model.globals_named(name, imports=False)):
             return None
         if one.target.unknown and not one.target.symbols and model.members_named(name):
             return None
@@ -297,6 +299,13 @@ def _has_key(file: File, name: str) -> bool:
         for index in texts
         for parent in file.parents(index)
     )
+
+
+def _reads_variable(file: File, name: str) -> bool:
+    texts = (index for index in file.facts.texts if file.text(index) == name)
+    users = (file.exprs[parent] for index in texts for parent in file.parents(index))
+    asked = (file.path_of(getattr(one, "func", getattr(one, "value", OPAQUE))) for one in users)
+    return any("environ" in path or "getenv" in path for path in asked)
 
 
 def _serves_variables(file: File) -> bool:

@@ -256,6 +256,8 @@ class Collisions:
                 rivals = model.types.members.target(
                     model.types.value(file, expr.value), new
                 ).symbols
+                if not model.references(new):  # a module answers to any name
+                    continue
                 twins = (file.path_of(other) for other in file.facts.attributes.get(new, ()))
                 if rivals - self._renames.keys() or f"{file.path_of(expr.value)}.{new}" in twins:
                     yield _finding(

@@ -92,11 +92,11 @@ class Commands:
             return _OWN if is_added else Program(name, True)
         if name in links.TOOLS or name in links.ENVIRONMENT_TOOLS:
             return Program(name, True)
-        if any(map(self._is_own, rest)):  # a launcher passes on what follows the script
+        is_computed = any(map(_COMPUTED.search, rest))
+        if any(map(self._is_own, rest)) or (is_computed and links.LAUNCHER.fullmatch(name)):
             return _OWN
-        is_standard = "." not in name or not _RUNNABLE.search(name)
-        is_standard &= name.partition(".")[0] in sys.stdlib_module_names
-        return Program(name, is_standard and not any(map(_COMPUTED.search, rest)))
+        is_module = not name.endswith(".py") and name.partition(".")[0] in sys.stdlib_module_names
+        return Program(name, is_module and not is_computed)
 
     def _find_own(self, word: str) -> bool:
         """A script, a module or an entry point of the project's, or a function of its scripts."""

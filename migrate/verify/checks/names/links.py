@@ -197,9 +197,9 @@ class LinkedRenames:
             for old, new in pair.differences:
                 if isinstance(old, StringLiteral) and respelled_words(old.value, new.value):
                     file, line = self._change.base.indexed(pair.old.file), old.node.lineno
-                    same = (index for index in file.facts.texts if file.text(index) == old.value)
-                    index = min(same, key=lambda one: abs(file.line(one) - line), default=None)
-                    if index is not None:
+                    same = [index for index in file.facts.texts if file.text(index) == old.value]
+                    nearest = min(map(file.line, same), key=lambda one: abs(one - line), default=0)
+                    for index in (one for one in same if file.line(one) == nearest):
                         yield ChangedString(file, index, Spelling(old.value, new.value))
 
     def _changed_in(self, path: str) -> Iterator[tuple[Document, list[tuple[Mention, str]]]]:
