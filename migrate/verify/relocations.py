@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
+from functools import cached_property
 
 from migrate.refactor.move.editing.text import spliced
 from migrate.refactor.move.paths import respelled_paths
@@ -22,10 +23,15 @@ class Relocations:
 
     def are_followed(self, old: str, new: str) -> bool:
         """Whether a text is what `migrate move` makes of it."""
-        paths = (*self.dotted.items(), *self.imported.items(), *self.files.items())
-        moved = {a: b for a, b in paths if _parent(a) != _parent(b) and _last(a) in old}
+        moved = {a: b for a, b, last in self._to_other_parents if last in old}
         members = {path: set(re.findall(r"\w+", old)) for path in moved}
         return bool(moved) and spliced(old, [*respelled_paths(old, moved, members)]) == new
+
+    @cached_property
+    def _to_other_parents(self) -> list[tuple[str, str, str]]:
+        """Asked for only once all paths have been noted."""
+        paths = (*self.dotted.items(), *self.imported.items(), *self.files.items())
+        return [(a, b, _last(a)) for a, b in paths if _parent(a) != _parent(b)]
 
     def explains(self, old: str, new: str) -> bool:
         """Whether the texts differ only in paths that follow what they lead to."""

@@ -42,11 +42,13 @@ def _library_class(model: Model, one: Occurrence) -> str:
 
     It then comes from data, as `getattr(record, "user", None)` does from logging's `extra`.
     """
-    if one.role not in ("attribute", "text") or any(s.scope < 1 for s in one.target.symbols):
+    if one.role not in ("attribute", "text"):
         return ""
     values = receivers(model, one)
     owners = sorted(value.dotted for value in values if isinstance(value, ExternalInstance))
     if not (one.target.symbols and owners) or len(owners) < len(values):
+        return ""
+    if any(symbol.scope < 1 for symbol in one.target.symbols):  # there may be thousands
         return ""
     for members in map(model.library.members, owners):
         if not members.is_complete or "__getattr__" in members.names:

@@ -1,4 +1,4 @@
-"""Whether any code looks at the types of a dataclass's fields, beyond making the class."""
+"""Whether any code looks at the field types of a dataclass or a named tuple, beyond making it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ from migrate.verify.side import Side
 _FIELD_TYPES = replace(
     ANNOTATIONS,
     libraries=ANNOTATIONS.libraries.replace("|dataclass", ""),
-    idle=r"dataclasses\.(?:dataclass|field|fields|asdict|astuple|replace|is_dataclass)",
+    idle=r"dataclasses\.(?:dataclass|field|fields|asdict|astuple|replace|is_dataclass)"
+    r"|typing\.NamedTuple",
 )
 
 

@@ -65,8 +65,8 @@ class LinkedRenames:
             self._names[_as_name(one.old)] = _as_name(one.new)
         pairs = {pair for one in self._strings for pair in respelled_words(*one.text)}
         in_python = {(words(old), words(new)) for _, old, new in pairs}
-        for _, old, new in pairs:
-            if old.isidentifier() and any(_is_served(model, old, one) for one in self._strings):
+        for old, new in sorted({(old, new) for _, old, new in pairs}):
+            if old.isidentifier() and _is_served(model, old):
                 self._names[old] = new
         for old, new in self._swapped:
             if any(one.target.outside == SERVED_VARIABLE for one in self._served(old)):
@@ -262,9 +262,9 @@ def _is_linked(model: Model, one: Occurrence) -> bool:
     return bool(is_open) or isinstance(one.target.outside or one.doubt, Data)
 
 
-def _is_served(model: Model, name: str, one: ChangedString) -> bool:
+def _is_served(model: Model, name: str) -> bool:
     """Whether a string defines what code then reads as an attribute: a table's key, or an op."""
-    uses = model.references(name) if name in one.text.before else ()
+    uses = model.references(name)
     outsides = (use.target.outside for use in uses if use.role in ("attribute", "import"))
     return any(isinstance(outside, Data) for outside in outsides)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from migrate.findings import Place
 from migrate.index import facts
@@ -195,11 +196,12 @@ def check_stale_paths(change: Change) -> None:
         if not (_leads_somewhere(change, old) or is_title(change.base.model, old))
     }
     lost |= {old: new for old, new in relocations.files.items() if old not in tree and "." in old}
+    holding = cache(tree.files_containing)
     for old, new in sorted(lost.items()):
         is_file = old in relocations.files
         pattern = _file_pattern(tree, old) if is_file else _dotted_pattern(change.base, old)
         last = re.split(r"[./]", old.removesuffix(".py"))[-1]
-        for path in tree.files_containing(last.encode()):
+        for path in holding(last.encode()):
             is_record = is_file and _is_record(path, old, new)
             if is_record or is_prose(path) or (change.is_ignored(path) and path not in python):
                 continue

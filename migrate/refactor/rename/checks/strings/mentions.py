@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain
@@ -103,7 +104,9 @@ class StringMentions:
             return []
         found = model.references(name) if name.isidentifier() else []
         following = {(o.path, o.expr) for o in found if o.role == "text" and proposal.renamed_by(o)}
-        defining = [(one.path, one.at) for one in found if one.role == "definition"]
+        defining: defaultdict[str, list[int]] = defaultdict(list)
+        for one in (one for one in found if one.role == "definition"):
+            defining[one.path].append(one.at)
         mentions: list[StringMention] = []
         for file in model.files.load(model.search.files_containing(name)):
             for index in file.facts.texts:
@@ -112,7 +115,7 @@ class StringMentions:
                     continue
                 if frameworks.is_title(model, file, index):
                     continue
-                if not any(path == file.path and text.at <= at < text.end for path, at in defining):
+                if not any(text.at <= at < text.end for at in defining[file.path]):
                     mentions += self._in_string(
                         file, index, text, name, (file.path, index) in following
                     )
