@@ -9,12 +9,17 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _EXEC_FORM = re.compile(r"""\[\s*((?:"[^"]*"\s*,\s*)+)"\Z""")  # `CMD ["sort", "`
+_HERE_DOCUMENT = re.compile(r"""(?ms)(?<!<)<<-? *(["']?)(\w+)\1[^\n]*\n(.*?)^\s*\2\s*$""")
 _TAKES_COMMAND = ("-c", "-lc", "run:", "command:")
 
 
 def line_up_to(text: str, offset: int) -> str:
     """A line up to an offset, with the lines that it continues."""
     return re.sub(r"\\\r?\n", " ", text[max(offset - 8000, 0) : offset]).rpartition("\n")[2]
+
+
+def is_in_here_document(text: str, offset: int) -> bool:
+    return any(one.start(3) <= offset < one.end(3) for one in _HERE_DOCUMENT.finditer(text))
 
 
 def last_command(line: str) -> list[str] | None:

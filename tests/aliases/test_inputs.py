@@ -200,7 +200,7 @@ def test_they_are_listed_and_expire_with_their_uses(folder, cli, gated, snapshot
     folder(SERVER)
     gated(RENAME, "--strings")
     assert cli("rename bs req --strings --check").status == 0
-    script = "APP_MAX_BS=2 serve --max-bs=3 --max-bs-step 1\n"
+    script = "APP_MAX_BS=2 python -m server.cli --max-bs=3 --max-bs-step 1\n"
     prose = {"CHANGELOG.md": "Added --max-bs.\n", "README.md": "--max-bs is now --max-req.\n"}
     folder({"run.sh": script} | prose)
     listed = cli("aliases --format json").json["aliases"]
@@ -211,7 +211,11 @@ def test_they_are_listed_and_expire_with_their_uses(folder, cli, gated, snapshot
     }
     gated("aliases --expire 2.0", "--strings --allow-api-break")
     renamed = {p: t.replace("bs", "req").replace("BS", "REQ") for p, t in SERVER.items()}
-    expected = renamed | prose | {"run.sh": "APP_MAX_REQ=2 serve --max-req=3 --max-bs-step 1\n"}
+    expected = (
+        renamed
+        | prose
+        | {"run.sh": "APP_MAX_REQ=2 python -m server.cli --max-req=3 --max-bs-step 1\n"}
+    )
     assert snapshot() == {path: text.encode() for path, text in expected.items()}
 
 
@@ -265,9 +269,9 @@ def test_the_gate_fails_one_that_does_more(folder, cli, commit, snapshot, old, n
 def test_the_gate_finds_a_script_that_an_expiry_leaves_behind(folder, cli, commit):
     folder(SERVER)
     assert cli(RENAME).status == 0
-    folder({"run.sh": "serve --max-bs 3\n"})
+    folder({"run.sh": "python -m server.cli --max-bs 3\n"})
     commit()
     assert cli("aliases --expire all").status == 0
-    folder({"run.sh": "serve --max-bs 3\n"})
+    folder({"run.sh": "python -m server.cli --max-bs 3\n"})
     done = cli("verify HEAD --strings --allow-api-break")
     assert done.status == 1 and "run.sh" in done.out

@@ -47,7 +47,7 @@ def _uses(model: Model, some: Sequence[Alias], aliases: Sequence[Alias]) -> Uses
 
     def of(alias: Alias) -> Sequence[Use]:
         if alias.spec.is_input:
-            return list(input_uses(model.project, alias, aliases))
+            return list(input_uses(model, alias, aliases))
         return uses.of(alias)
 
     return {alias: of(alias) for alias in some}
@@ -130,7 +130,7 @@ def _expired(model: Model, path: str, due: UsesByAlias) -> bytes | None:
     if going:
         text = without_aliases(path, text, going, setting_for(model.tree, path))
     for alias in dict.fromkeys(alias for use, alias in moving if isinstance(use, InputUse)):
-        text = respelled(path, text, alias)
+        text = respelled(model, path, text, alias)
     return saved.encode(text)
 
 

@@ -7,7 +7,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from migrate.findings import Place
@@ -29,10 +29,11 @@ _ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\(?:[ntrfv])\Z")
 _HYPHEN = re.compile(r"-\w")
 _DEFINE = re.compile(r"""(?<![^\s"'(\[=,;])-D\Z""")  # a compiler's `-DMAX_BS=8`
 _PLAIN = re.compile(r"[a-z0-9-]+")
-_QUOTED = re.compile(r"""(?<=["'])[a-z0-9]+(?:-[a-z0-9]+)+(?=["'])""")
-_TYPED = re.compile(
-    r"""(?<=[\s="'])(?<!\(\( )[a-z0-9]+(?:-[a-z][a-z0-9]*)+(?=[\s"']|\Z)(?! *\)\))"""
+# Where a hyphen is a minus sign, or follows a variable.
+_COMPUTING = re.compile(
+    r"(?:\$\{?|\(\((?:(?!\)\)).)*|\b(?:let |awk |eval\(|query\(|SELECT |select |WHERE |SET ).*)\Z"
 )
+_HYPHENATED = re.compile(r"(?<=[a-z0-9]-)\w+|\w+(?=-[a-z])")
 _HEAD = re.compile(r"(?<!\w)(?:(?<=--)no-)?+((?:[a-z0-9]+-)*)\Z")  # `--no-x` goes with `--x`
 _TAIL = re.compile(r"(?:-[a-z0-9]+(?!\w))+")
 _ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
@@ -56,8 +57,16 @@ class Document:
     """A text file, and its mentions of the names that `is_wanted` picks."""
 
     def __init__(
-        self, model: Model, path: str, needles: list[str], is_wanted: Callable[[str], bool]
+        self,
+        model: Model,
+        path: str,
+        needles: list[str],
+        is_wanted: Callable[[str], bool],
+        *,
+        with_strings: bool = False,
     ) -> None:
+        """`with_strings`, hyphens join words in Python's strings as they do in other files."""
+        self._with_strings = with_strings
         self.path = path
         self.source: Source | None = None
         self.text: Text = decode(model.tree.read(path), python=False)
@@ -123,7 +132,7 @@ class Document:
                 source.code,
                 needles,
                 lambda at: self.layout.kind_at(at) == "code",
-                lambda at: self.layout.kind_at(at) == "string" and _is_in(_QUOTED, source.code, at),
+                partial(self._is_joined_in_string, source),
             ):
                 if is_wanted(name := normal_name(spelled)):
                     seen.add(offset := source.file_offset(start))
@@ -140,8 +149,17 @@ class Document:
                 yield Mention(name, start, start + len(spelled), where, is_flag=is_flag)
 
     def _is_joined(self, offset: int) -> bool:
-        is_script = SCRIPT.search(self.path)
-        return bool(format_of(self.path) or (is_script and _is_in(_TYPED, self.text.text, offset)))
+        if format_of(self.path):
+            return True
+        return bool(SCRIPT.search(self.path) and _hyphenated(self.text.text, offset))
+
+    def _is_joined_in_string(self, source: Source, offset: int) -> bool:
+        """A word that refers to a definition stands for itself, as in a route's `book-list`."""
+        word = self._with_strings and _hyphenated(source.code, offset)
+        if not word or self.layout.kind_at(offset) != "string":
+            return False
+        spot = self.path, position(*source.position(offset))
+        return all((one.path, one.at) != spot for one in self._model.references(word))
 
     def _subtracts(self, offset: int) -> bool:
         """Whether a hyphen near a word of a native file is a minus sign."""
@@ -212,9 +230,10 @@ def words_in(
         yield start, text[start:end], is_flag and not in_code
 
 
-def _is_in(pattern: re.Pattern[str], text: str, offset: int) -> bool:
-    near = pattern.finditer(text, max(offset - 80, 0), offset + 80)
-    return any(found.start() <= offset < found.end() for found in near)
+def _hyphenated(text: str, offset: int) -> str:
+    """The word at an offset, if a hyphen joins it to another."""
+    found = _HYPHENATED.match(text, offset)
+    return found[0] if found and not _COMPUTING.search(text, max(offset - 300, 0), offset) else ""
 
 
 def _joins_identifier(char: str) -> bool:

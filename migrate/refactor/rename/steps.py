@@ -133,7 +133,10 @@ def _out_of_view(model: Model, request: Request, renamed: list[Renamed]) -> Iter
 def _documents(model: Model, request: Request) -> list[Document]:
     needles, python = request.needles, set(request.python_paths)
     paths = (path for path in request.paths if not model.tree.is_oversized(path))
-    texts = [Document(model, path, needles, request.is_wanted) for path in paths]
+    texts = [
+        Document(model, path, needles, request.is_wanted, with_strings=request.entry.strings)
+        for path in paths
+    ]
     model.files.load(text.path for text in texts if text.path in python and text.has_mentions)
     return [
         text.as_python() if text.path in python else text for text in texts if text.has_mentions

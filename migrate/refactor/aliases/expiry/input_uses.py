@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from codemods.aliases.inputs.sites import sites
 from codemods.aliases.spec import AliasError
@@ -12,9 +13,11 @@ from migrate.findings import Place
 from migrate.refactor.aliases.files import source_of
 from migrate.refactor.aliases.find import Alias, find_aliases
 from migrate.refactor.aliases.signs import OLD_SPELLING
-from migrate.refactor.rename.mentions import is_document
+from migrate.refactor.rename.mentions import Document, is_document
+from migrate.refactor.rename.outside.claims import Claim
+from migrate.refactor.rename.outside.other_files import OtherFiles
+from migrate.references.model import Model
 from migrate.syntax.lexer import scan
-from migrate.workspace.project import Project
 from migrate.workspace.provenance import Provenance
 from migrate.workspace.settings import OWN_FILE, PYPROJECT
 from migrate.workspace.text import decode
@@ -29,8 +32,8 @@ class InputUse:
     is_sure: bool = True
 
 
-def input_uses(project: Project, alias: Alias, aliases: Sequence[Alias]) -> Iterator[InputUse]:
-    tree, provenance = project.tree, Provenance(project)
+def input_uses(model: Model, alias: Alias, aliases: Sequence[Alias]) -> Iterator[InputUse]:
+    tree, provenance = model.tree, Provenance(model.project)
     rivals = {other.new for other in aliases if other.old == alias.old} - {alias.new}
     for path in tree.files_containing(alias.old.lstrip("-").encode()):
         if provenance.frozen(path) or tree.is_oversized(path):
@@ -38,14 +41,35 @@ def input_uses(project: Project, alias: Alias, aliases: Sequence[Alias]) -> Iter
         text = decode(tree.read(path), python=path.endswith(".py")).text
         if found := list(_spellings(path, text, alias)):
             obstacle = f"it may mean {min(rivals)}" if rivals else _obstacle(path, text, alias)
-            lines = dict.fromkeys(text.count("\n", 0, one.start()) + 1 for one in found)
-            yield from (InputUse(Place(path, line), obstacle) for line in lines)
+            lines: dict[int, str] = {}
+            for one, claim in zip(found, _claims(model, path, alias), strict=True):
+                if not (claim and claim.is_sure):
+                    line = text.count("\n", 0, one.start()) + 1
+                    lines[line] = f"it may be {claim.what}" if claim else lines.get(line, obstacle)
+            yield from (InputUse(Place(path, line), cause) for line, cause in lines.items())
 
 
-def respelled(path: str, text: str, alias: Alias) -> str:
-    for one in reversed(list(_spellings(path, text, alias))):
+def respelled(model: Model, path: str, text: str, alias: Alias) -> str:
+    """`text` is the file's, perhaps without some aliases."""
+    found = zip_longest(_spellings(path, text, alias), _claims(model, path, alias))
+    for one in reversed([one for one, claim in found if one and not claim]):
         text = text[: one.start(1)] + alias.new.lstrip("-") + text[one.end(1) :]
     return text
+
+
+def _claims(model: Model, path: str, alias: Alias) -> Iterator[Claim | None]:
+    """For each spelling in a file, whose it is if a rename would leave it or ask."""
+    others, is_python = model.once(OtherFiles), path.endswith(".py")
+    document = Document(model, path, [alias.old.lstrip("-").lower()], lambda _: True)
+    document = document.as_python() if is_python else document
+    for found in _spellings(path, document.text.text, alias):
+        mention = next((m for m in document.mentions if m.offset <= found.start(1) < m.end), None)
+        is_other = mention is not None and mention.where == "other"
+        stays = others.reason_to_stay(document, mention) if mention and is_other else None
+        if stays and stays.rule == "external":
+            yield Claim(stays.reason, True)
+        else:
+            yield others.claims.on(document, mention) if mention else None
 
 
 def _pattern(name: str) -> re.Pattern[str]:

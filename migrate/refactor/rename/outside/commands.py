@@ -18,7 +18,7 @@ from migrate.infer.values import Allocation
 from migrate.models import links
 from migrate.refactor.rename.mentions import Document, Mention
 from migrate.references.model import Model
-from migrate.syntax.shell import last_command, line_up_to
+from migrate.syntax.shell import is_in_here_document, last_command, line_up_to
 from migrate.workspace.provenance import Provenance
 
 _NAME = re.compile(r"[\w./+-]+")
@@ -61,7 +61,9 @@ class Commands:
             return _OWN
         found = self._owner(last_command(line), word)
         # Elsewhere, what looks like a program may be the first word of a sentence.
-        return found if found.is_sure or (runs and is_flag) else _OWN
+        if found.is_sure or not (found.name and runs and is_flag):
+            return found if found.is_sure else _OWN
+        return _OWN if is_in_here_document(document.text.text, mention.offset) else found
 
     def _owner(self, words: list[str] | None, word: str) -> Program:
         """`words` stand before it."""
@@ -70,8 +72,11 @@ class Commands:
         words = list(dropwhile(_is_before_program, words))
         if word.startswith("-"):
             return self._taker(words, word)
+        if words[1:2] == ["-m"] and _INTERPRETER.fullmatch(posixpath.basename(words[0])):
+            words = words[2:]
         if not words:
-            return _OWN if self._is_own(word) else Program(word, word in links.TOOLS)
+            is_tool = word in links.TOOLS | links.COMMAND_PREFIXES | links.WITH_COMMANDS
+            return _OWN if self._is_own(word) else Program(word, is_tool)
         is_command = words[0] in links.WITH_COMMANDS and all(w.startswith("-") for w in words[1:])
         return Program(words[0], True) if is_command else _OWN
 
@@ -108,15 +113,22 @@ class Commands:
             return word not in links.TOOLS
         if not re.fullmatch(r"\w[\w-]*", word):
             return False
+        if word in links.TOOLS | links.WITH_COMMANDS:
+            return self._is_function(word)
+        titled = rf"""prog *= *["']{word}["']|\.(?:command|group)\(.*\s+(?:@.*\s+)*def {word}\("""
+        if f"{word}.py" in self._programs or model.search.matching(
+            titled, model.search.files_containing(word)
+        ):
+            return True
         quoted = re.escape(word).encode()
         entry = re.compile(rb"""(?<![\w.-])%s["']? *= *["']?[\w.]+:\w""" % quoted)
-        function = re.compile(rb"(?m)^\s*(?:function +%s\b|%s *\(\))" % (quoted, quoted))
         builds = [path for path in model.tree.paths if path.endswith(_BUILD_FILES)]
-        scripts = [*filter(links.SCRIPT.search, model.tree.paths)]
-        return bool(
-            model.tree.files_containing(entry, builds)
-            or model.tree.files_containing(function, scripts)
-        )
+        return bool(model.tree.files_containing(entry, builds)) or self._is_function(word)
+
+    def _is_function(self, word: str) -> bool:
+        tree, quoted = self._model.tree, re.escape(word).encode()
+        defined = re.compile(rb"(?m)^\s*(?:function +%s\b|%s *\(\))" % (quoted, quoted))
+        return bool(tree.files_containing(defined, [*filter(links.SCRIPT.search, tree.paths)]))
 
     @cached_property
     def _programs(self) -> set[str]:

@@ -51,7 +51,8 @@ def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprec
         result.base = base.tree.with_changes(plan.changes)
         python = set(base.tree.python_paths())
         result.rewritten = [edit.path for edit in plan.changes if edit.path in python]
-        result.findings += _stale_inputs(result, {edit.path for edit in plan.changes} - python)
+        scripts = {edit.path for edit in plan.changes} - python
+        result.findings += _stale_inputs(result, Model(replace(base, tree=head)), scripts)
     modules = {path for path in paths if path.endswith(f"/{SHARED_FILE}")}
     modules.update(*(helpers.modules_of(tree, paths) for tree in (base.tree, head)))
     for path in paths:
@@ -61,12 +62,12 @@ def set_aliases_aside(base: Project, head: Tree, paths: Sequence[str]) -> Deprec
     return result
 
 
-def _stale_inputs(result: Deprecations, paths: Iterable[str]) -> Iterator[Finding]:
+def _stale_inputs(result: Deprecations, head: Model, paths: Iterable[str]) -> Iterator[Finding]:
     """Scripts and settings that go on using a flag or variable whose alias is removed."""
     for path in sorted(path for path in paths if path in result.head and not is_prose(path)):
         text = decode(result.head.read(path), python=False).text
         for alias in result.expired:
-            if alias.spec.is_input and respelled(path, text, alias) != text:
+            if alias.spec.is_input and respelled(head, path, text, alias) != text:
                 message = f"this still has {alias.old}, whose alias is removed"
                 yield Finding("error", "stale-use", Place(path), message, f"Use {alias.new}.")
 
