@@ -74,7 +74,7 @@ class Definitions:
         if len(below) > _MAX_SUBCLASSES:
             below = []
             yield escape_at(header, "more subclasses than a search follows")._replace(
-                is_past_bound=True
+                is_past_bound=True, is_cut_off=True
             )
         for one in (cls, *below):
             yield from self._by_name(one, path)

@@ -146,7 +146,6 @@ class _Search:
             if guessing and self._strays(queue[0].trail.vertex):
                 queue.popleft()
                 continue
-            self._steps += 1
             self._visit(queue.popleft())
         return Slice(tuple(self._sinks.values()), tuple(self._escapes.values()))
 
@@ -159,15 +158,21 @@ class _Search:
 
     def _visit(self, state: _State) -> None:
         trail, _, is_definite, text, _ = state
-        for one in self._graph.outcomes(trail.vertex, text is not None):
+        outcomes = self._graph.outcomes(trail.vertex, text is not None)
+        # A sure dead end is free, so plain uses of a value cannot crowd out the one that matters.
+        self._steps += not is_definite or Edge in map(type, outcomes)
+        for one in outcomes:
             if type(one) is Edge:
                 if one.is_definite or not (self._refutes and self._refutes(one)):
                     self._follow(state, one)
             elif type(one) is Sink:
                 if (one, text) not in self._sinks:
                     self._sinks[one, text] = Sink(*one[:5], is_definite, text, trail)
-            elif type(one) is Escape and (one, text) not in self._escapes:
-                self._escapes[one, text] = Escape(*one[:5], text, trail, one.is_past_bound)
+            elif type(one) is Escape:
+                is_cut_off = one.is_past_bound and is_definite
+                if is_cut_off or (one, text) not in self._escapes:
+                    found = Escape(*one[:5], text, trail, one.is_past_bound, is_cut_off)
+                    self._escapes[one, text] = found
 
     def _follow(self, state: _State, edge: Edge) -> None:
         trail, calls, is_definite, text, derivations = state

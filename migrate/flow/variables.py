@@ -43,6 +43,7 @@ from migrate.infer.values import (
     Class,
     ClassObject,
     External,
+    FieldOf,
     Function,
     Instance,
     Module,
@@ -90,10 +91,6 @@ class Variables:
         if not is_all:
             reason = f"`{name}`, which too much code reads"
             yield Escape(reason, *self.somewhere(name, symbols), path, is_past_bound=True)
-
-    def is_followed(self, member: str) -> bool:
-        """Whether so little code reads the members of a name that all of it is followed."""
-        return self._taking(member)[1]
 
     def of_return(self, result: Return, *, is_text: bool) -> Iterator[Outcome]:
         """To all callers, since the one that is waiting is not known."""
@@ -318,6 +315,8 @@ class Variables:
             names = (patterns(program.types.value(site.file, index)) for index in site.names)
             if not all(any(fits(one, symbol.name) for one in some) for some in names):
                 continue
+            if program.kind(symbol) == "method" and self._is_by_field(site):
+                continue
             is_own_table = site.kind in ("table", "values") and all(
                 isinstance(o, Instance) for o in owners
             )
@@ -325,6 +324,12 @@ class Variables:
                 if symbol in program.types.members.target(owners, symbol.name).symbols:
                     found.append(site)
         return found
+
+    def _is_by_field(self, site: Site) -> bool:
+        """As in `getattr(x, field.name)`, for one of a dataclass's fields."""
+        name = site.file.expr(site.names[0]) if site.names else None
+        values = self._program.types.value(site.file, name.value) if type(name) is Attribute else ()
+        return bool(values) and all(isinstance(one, FieldOf) for one in values)
 
     def _find_sites(self, path: str, scope: int) -> list[tuple[Site, Values]]:
         """Those near a class or module, each with the objects that it looks into."""

@@ -156,9 +156,11 @@ class Index:
 
     def globals_named(self, name: str, *, imports: bool = True) -> list[Symbol]:
         if (name, imports) not in self._globals:
+            paths = self.search.files_containing(name)
+            paths = [path for path in paths if imports or self.search.may_define(path, name)]
             self._globals[name, imports] = [
                 Symbol(file.path, 0, name)
-                for file in self.files.load(self.search.files_containing(name))
+                for file in self.files.load(paths)
                 if any(imports or b.kind != "import" for b in file.scopes[0].bindings.get(name, ()))
             ]
         return list(self._globals[name, imports])

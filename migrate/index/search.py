@@ -128,6 +128,12 @@ class Search:
             )
         return self._binding[key]
 
+    def may_define(self, path: str, name: str) -> bool:
+        """The same, but not by an import."""
+        if self._is_unsearchable(path):
+            return True
+        return may_bind(self._tree.searchable(path), name, by_import=False)
+
     def _is_unsearchable(self, path: str) -> bool:
         """Whether only the words of a file can be told from its bytes, and not its syntax."""
         return path.endswith(".ipynb") or self._tree.is_oversized(path)

@@ -24,17 +24,19 @@ _LOOP_TARGET = re.compile(rb"%s(?:,[][()\w\s.,*]{0,500}?)?\bin\b" % _CLOSED)
 _UPDATED = re.compile(rb"[ \t]*+(?:[-+*/%@&|^<>]{1,2}=|:)")
 _USED = re.compile(rb"[ \t]*+[.(\[]")
 _DEFINING = re.compile(rb"\b(?:def|class|import|type)\b|^\s*\Z")
+_IMPORTED = re.compile(rb"\s*from [\w.]+ import [\w, ]*")
 _SET_BY_NAME = b"setattr"
 
 
-def may_bind(data: bytes, name: str) -> bool:
+def may_bind(data: bytes, name: str, *, by_import: bool = True) -> bool:
     """Whether a variable or an attribute of this name may get a value, or stand in a string."""
     for before, end in _mentions(data, name):
         if before.endswith(b".") and b'"' not in before and b"'" not in before:
             if _is_target(data, before, end) or _UPDATED.match(data, end):
                 return True
         elif not _USED.match(data, end) or _DEFINING.search(before):
-            return True
+            if by_import or not _IMPORTED.fullmatch(before):
+                return True
     return False
 
 

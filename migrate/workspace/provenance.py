@@ -11,8 +11,10 @@ HISTORY = re.compile(
     r"(?i)(?:^|/)(?:change(?:log|s)|history|news|releases?(?:[-_ ]?notes)?(?=/)"
     r"|release[-_ ]?notes)\b"
 )
+PROSE_ENDINGS = (".md", ".markdown", ".mdx", ".rst", ".rest", ".adoc")
 _RECORDS = re.compile(
-    r"(?i)\.(?:md|markdown|mdx|rst|rest|adoc|txt)$|changelog|(?:^|/)(?:changes|history|news)$"
+    rf"(?i)(?:{'|'.join(map(re.escape, PROSE_ENDINGS))}|\.txt)$"
+    r"|changelog|(?:^|/)(?:changes|history|news)$"
 )
 _LOCK = re.compile(
     r"\.lock$|[.-]lock\.(?:json|ya?ml|hcl)$|(?:^|/)(?:go\.sum|pylock\.[\w.]+|npm-shrinkwrap\.json)$"

@@ -8,12 +8,11 @@ from dataclasses import replace
 
 from migrate.index.facts import column_of
 from migrate.index.symbols import Occurrence, Resolution
-from migrate.refactor.rename.mentions import PROSE_ENDINGS
 from migrate.references.model import Model
 from migrate.references.occurrences import occurrences
 from migrate.references.uses import RenameGroups
 from migrate.workspace.changes import FileChange
-from migrate.workspace.provenance import HISTORY
+from migrate.workspace.provenance import HISTORY, PROSE_ENDINGS
 
 EXAMPLE = re.compile(r"[ \t]*(?:>>>|\.\.\.) ")
 _MODULE = "examples of a document.py"  # no import can spell it

@@ -19,9 +19,9 @@ from migrate.syntax.lexer import Layout, Span, scan
 from migrate.syntax.native import is_native
 from migrate.syntax.positions import line_starts
 from migrate.syntax.source import Source
+from migrate.workspace.provenance import PROSE_ENDINGS
 from migrate.workspace.text import Text, decode, normal_name, odd_names
 
-PROSE_ENDINGS = (".md", ".markdown", ".mdx", ".rst", ".rest", ".adoc")
 _LINE_END = re.compile(r"\r\n?|\n")
 _DEFINITION = re.compile(r"[ \t]*(?:async +)?def ")
 _FLAG_START = re.compile(r"(?<![\w-])--?(?:[A-Za-z0-9_]+-)*\Z")

@@ -16,12 +16,12 @@ from migrate.verify.align.statements import ParsedFile
 from migrate.verify.change import SPLIT, Change
 from migrate.verify.diffs import text_diff
 from migrate.verify.rename_map import differing, words
+from migrate.workspace.provenance import PROSE_ENDINGS
 from migrate.workspace.settings import OWN_FILE, PYPROJECT
 from migrate.workspace.stores import REGULAR, SUBMODULE, SYMLINK
 from migrate.workspace.text import decode, is_binary
 from migrate.workspace.tree import Tree
 
-_PROSE_ENDINGS = (".md", ".markdown", ".mdx", ".rst", ".adoc")
 _WELL_KNOWN = re.compile(
     r"(README|CHANGES|CHANGELOG|NEWS|HISTORY|AUTHORS|CONTRIBUTING|CONTRIBUTORS|TODO|NOTICE)"
     r"(\.(txt|md|rst))?",
@@ -39,7 +39,7 @@ def is_prose(path: str) -> bool:
     is_listing = bool(re.search("requirements|constraints|CMakeLists", path))
     return (
         bool(_WELL_KNOWN.fullmatch(name))
-        or name.endswith(_PROSE_ENDINGS)
+        or name.endswith(PROSE_ENDINGS)
         or (is_manual and not is_listing)
     )
 

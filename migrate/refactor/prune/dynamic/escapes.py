@@ -153,7 +153,7 @@ class ObjectEscapes:
 
     def _inside_others(self, cls: Class, name: str) -> Iterator[ReachEdge]:
         """Whoever gets an object also gets what it stores and what its methods return."""
-        owners, title = self._followed_owners(cls), cls.body.name
+        owners, title = self._objects(cls).owners, cls.body.name
         for outer in dict.fromkeys(c for c, member in owners if not member.startswith("_")):
             for recipient, places in self._objects(outer).recipients.items():
                 if recipient.is_reflective:
@@ -168,12 +168,7 @@ class ObjectEscapes:
                 yield doubt_at(cls.file.path, cls.body.first_line, reason)
                 return
             yield from self._to_recipients(outer, name, f"a `{title}` in a `{outer.body.name}`")
-            around += dict.fromkeys(c for c, _ in self._followed_owners(outer) if c not in around)
-
-    def _followed_owners(self, cls: Class) -> list[tuple[Class, str]]:
-        """Not those that hold it under a name so common that it escapes there anyway."""
-        is_followed = self._code.graph.variables.is_followed
-        return [(outer, name) for outer, name in self._objects(cls).owners if is_followed(name)]
+            around += dict.fromkeys(c for c, _ in self._objects(outer).owners if c not in around)
 
     def _may_substitute(self, cls: Class) -> bool:
         """A class in a test is as likely as not a fake, put in place in one of many ways."""

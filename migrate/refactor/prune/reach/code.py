@@ -20,8 +20,8 @@ from migrate.refactor.prune.uses.texts import Texts
 from migrate.references.model import Model
 from migrate.resolve.namespaces import module_symbol
 
-# A sweep follows hundreds of classes. Past these bounds an object escapes to unknown code.
-_MAX_READS, _MAX_GUESSING = 100, 600
+# A sweep follows hundreds of classes. Past so many steps, guesses take an object to unknown code.
+_MAX_GUESSING = 600
 _TYPE_COMMENT = re.compile(r"# type:(?! *ignore)([^#]*)")
 
 
@@ -42,7 +42,7 @@ class Code:
         self.paths = Paths(model.project)
         self.effects = Effects(model)
         self.texts = Texts(model)
-        self.graph = FlowGraph(model, model.sites, max_reads=_MAX_READS, max_guessing=_MAX_GUESSING)
+        self.graph = FlowGraph(model, model.sites, max_guessing=_MAX_GUESSING)
         self.slices = Definitions(model, self.graph)
         self.objects = cache(self.slices.annotated_objects)
         self.import_effects = ImportEffects(model, self.effects)
