@@ -210,10 +210,10 @@ class Variables:
     def _to_callers(self, mutation: Mutation, function: Function, name: str) -> Iterator[Outcome]:
         if any(p.name == name and p.kind in ("*", "**") for p in function.body.parameters):
             return
-        given = self._program.calls.passed(function, name)
-        if given is None:
+        given, is_all = self._program.calls.passed(function, name)
+        if not is_all:
             yield escape_at(mutation, f"a caller's `{name}`")
-        yield from (Edge(Mutation(f, one, mutation.path)) for f, one in given or () if one >= 0)
+        yield from (Edge(Mutation(f, one, mutation.path)) for f, one in given if one >= 0)
 
     def _to_decorator(self, node: Node, dotted: str) -> Iterator[Outcome]:
         program = self._program

@@ -20,6 +20,7 @@ from migrate.infer.values import (
     Values,
     just,
 )
+from migrate.resolve.namespaces import module_symbol
 
 if TYPE_CHECKING:
     from migrate.infer.program import Program
@@ -35,20 +36,23 @@ class Calls:
     def __init__(self, model: Program) -> None:
         self._model = model
         self._sites = model.memo.cached(self._find_sites, lambda _: ([], False))
-        self.methods_named, self._is_common = cache(self._methods_named), cache(self._count)
-
-    def sites(self, symbol: Symbol, *, every: bool = False) -> tuple[list[Site], bool]:
-        """The calls of a function or class by its name, and whether there can be no others.
-
-        Those of a very common name are looked for only with `every`.
-        """
-        if not every and self._is_common(symbol):
-            return [], False
-        return self._sites(symbol)
+        self.methods_named = cache(self._methods_named)
+        self._is_common = cache(lambda symbol: self._count(symbol, self._may_read(symbol)))
 
     def _find_sites(self, symbol: Symbol) -> tuple[list[Site], bool]:
-        sites, is_all = [], True
-        for file, read in self._model.reads(symbol.name, {symbol}, self._may_read(symbol)):
+        """The calls of a function or class by its name, and whether there can be no others.
+
+        Of a very common name, those near the definition: namesakes elsewhere must not hide them.
+        """
+        paths, is_all = self._may_read(symbol), not self._is_common(symbol)
+        if not is_all:
+            title = self._model.files[symbol.path].scopes[symbol.scope].name
+            home = title if symbol.scope > 0 else module_symbol(symbol.path).name
+            search = self._model.search
+            near = sorted({symbol.path, *search.matching(rf"{home}\b(?<!\w{home})", paths)})
+            paths = [symbol.path] if self._count(symbol, near) else near
+        sites: list[Site] = []
+        for file, read in self._model.reads(symbol.name, {symbol}, paths):
             calls = list(calls_of(file, read))
             sites += [(file, call) for call in calls]
             is_value = file.parents(read) or file.bound_to(read) or read in file.returners
@@ -79,38 +83,33 @@ class Calls:
                 found |= UNKNOWN
         return frozenset(found)
 
-    def passed(self, function: Function, name: str) -> list[Site] | None:
-        """What every caller gives for a parameter. None if some callers are not known."""
+    def passed(self, function: Function, name: str) -> tuple[list[Site], bool]:
+        """What callers give for a parameter, and whether that is all that it can get."""
         file, body = function.file, function.body
         owner = file.enclosing(function.scope)
         if body.kind != "function" or not self._model.keeps_function(function):
-            return None
-        symbols = [file.symbol(function.scope)]
+            return [], False
+        symbol = file.symbol(function.scope)
         if body.name == "__init__" and file.scopes[owner].kind == "class":
             if self._model.hierarchy.has_subclass(Class(file, owner)):
-                return None
-            symbols = [file.symbol(owner)]
+                return [], False
+            symbol = file.symbol(owner)
         elif body.name.startswith("__") and body.name.endswith("__"):
-            return None
-        given = []
-        for symbol in symbols:
-            sites, is_all = self.sites(symbol)
-            if not is_all:
-                return None
-            for caller, index in sites:
-                call = caller.exprs[index]
-                assert type(call) is Call
-                found = [
-                    (caller, argument)
-                    for argument in (*call.args, *(keyword.value for keyword in call.keywords))
-                    for callee, parameter in self.receiving(caller, index, argument)
-                    if (callee.file, callee.scope, parameter) == (file, function.scope, name)
-                ]
-                has_default = any(p.name == name and p.default is not None for p in body.parameters)
-                if not found and (not has_default or _unpacks(caller, call)):
-                    return None
-                given += found
-        return given
+            return [], False
+        (sites, is_all), given = self._sites(symbol), list[Site]()
+        has_default = any(p.name == name and p.default is not None for p in body.parameters)
+        for caller, index in sites:
+            call = caller.exprs[index]
+            assert type(call) is Call
+            found = [
+                (caller, argument)
+                for argument in (*call.args, *(keyword.value for keyword in call.keywords))
+                for callee, parameter in self.receiving(caller, index, argument)
+                if (callee.file, callee.scope, parameter) == (file, function.scope, name)
+            ]
+            is_all = is_all and (bool(found) or (has_default and not _unpacks(caller, call)))
+            given += found
+        return given, is_all
 
     def receiving(self, file: File, index: int, argument: int) -> Iterator[tuple[Function, str]]:
         """The parameters that get one argument of a call. A class's scope stands for its fields."""
@@ -197,7 +196,7 @@ class Calls:
             return None
         return frozenset(method for file in model.files.load(paths) for method in defined(file))
 
-    def _count(self, symbol: Symbol) -> bool:
+    def _count(self, symbol: Symbol, paths: list[str]) -> bool:
         name = symbol.name
 
         def mentions(file: File) -> list[int]:
@@ -205,7 +204,7 @@ class Calls:
             bare = file.facts.names.get(name, ()) if is_seen else ()
             return [*bare, *file.facts.attributes.get(name, ())]
 
-        return self._model.is_common(self._may_read(symbol), _MAX_MENTIONS, mentions, name)
+        return self._model.is_common(paths, _MAX_MENTIONS, mentions, name)
 
     def _may_read(self, symbol: Symbol) -> list[str]:
         model, name = self._model, symbol.name

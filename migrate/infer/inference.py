@@ -222,8 +222,10 @@ class Inference:
         if self.callers and (promised & UNKNOWN or SOME_STRING in promised):
             given = None if number else self.callers._applied_to(function)
             if given is None:
-                passed = self.model.calls.passed(function, name)
-                given = union(self.callers.value(*where) for where in passed or ())
+                passed, is_all = self.model.calls.passed(function, name)
+                given = union(self.callers.value(*where) for where in passed)
+                if not is_all:
+                    return given | promised | (default - UNKNOWN)
             if given:
                 return given | default | (promised - UNKNOWN - {SOME_STRING})
         return promised | (default - UNKNOWN)

@@ -96,7 +96,7 @@ def needed_by(contents: Contents) -> list[str]:
                 numbers = statements_of(outline, [name])
                 found += dict.fromkeys([name, *_bound_with(outline, numbers, found)])
                 pending.append(spans_of(outline, numbers))
-    return found
+    return [name for name in found if not outline.is_import(Symbol(outline.file.path, 0, name))]
 
 
 def _is_definition(outline: Outline, name: str) -> bool:
