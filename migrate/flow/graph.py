@@ -32,6 +32,7 @@ from migrate.infer.program import Program
 # Past any of these, the value escapes. None counts files, or text that is not code.
 MAX_VERTICES = 3000  # in one search
 MAX_READS = 1000  # of one attribute's name
+_MAX_GUESSED_READS = 100  # the same after a guess, where guessing is bounded
 _MAX_DEPTH = 6  # of containers
 _MAX_DERIVATIONS = 8  # of one string from another
 # Past this many calls the oldest is forgotten, and a result may go back to any caller.
@@ -146,8 +147,21 @@ class _Search:
             if guessing and self._strays(queue[0].trail.vertex):
                 queue.popleft()
                 continue
+            if guessing and self._fans_out(queue[0].trail.vertex):
+                self._give_up(queue.popleft(), "a name that too much code reads")
+                continue
             self._visit(queue.popleft())
         return Slice(tuple(self._sinks.values()), tuple(self._escapes.values()))
+
+    def _fans_out(self, vertex: Vertex) -> bool:
+        """Whether a guess gets to a member of so common a name that more would be noise."""
+        if type(vertex) is Return:
+            name = vertex.function.body.name
+        else:
+            name = vertex.name if type(vertex) is Variable else ""
+        return name.isidentifier() and self._graph.variables.has_many_reads(
+            name, _MAX_GUESSED_READS
+        )
 
     def _strays(self, vertex: Vertex) -> bool:
         """Whether a guess leaves the files that are known to get a value which is lost already."""

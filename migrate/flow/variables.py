@@ -70,7 +70,8 @@ class Variables:
     def __init__(self, program: Program, sites: Sites, max_reads: int) -> None:
         self._program, self._sites, self._max_reads = program, sites, max_reads
         self._reads, self._dumps = cache(self._find_reads), cache(self._find_dumps)
-        self._taking = cache(self._find_taking)
+        self._taking, self.has_many_reads = cache(self._find_taking), cache(self._has_many_reads)
+        self._resolved = cache(lambda name, path: [*program.resolved_reads(name, [path])])
         self._spelling, self._looking_into = cache(self._find_spelling), cache(self._find_sites)
 
     def of_variable(self, variable: Variable, *, is_text: bool) -> Iterator[Outcome]:
@@ -243,9 +244,15 @@ class Variables:
             paths, is_all = self._taking(name)
             paths = sorted({*declaring, *paths}) if is_all else declaring
         paths = paths if is_all else declaring
-        found = program.reads(name, set(symbols), paths)
-        reads = [(file, read, self._is_definite(file, read, symbols)) for file, read in found]
         files = program.files.load(paths)
+        resolved = [one for file in files for one in self._resolved(name, file.path)]
+        open_reads = {(file, read) for file, read, _, is_open in resolved if is_open}
+        found = list(program.reading(set(symbols), resolved))
+        # A read of an unknown object is definite if no other class has such a member.
+        is_alone = open_reads.isdisjoint(found) or not program.has_member_named(
+            name, lambda other: other not in symbols
+        )
+        reads = [(*one, is_alone or one not in open_reads) for one in found]
         reads += (read for file in files for read in self._by_getattr(file, name, symbols))
         if symbols and all(
             symbol.scope == 0 for symbol in symbols
@@ -277,12 +284,12 @@ class Variables:
             paths, self._max_reads, lambda f: f.facts.attributes.get(name, ()), f".{name}"
         )
 
-    def _is_definite(self, file: File, read: int, symbols: frozenset[Symbol]) -> bool:
-        """A read of an unknown object is, if no other class has such a member."""
-        program, expr = self._program, file.exprs[read]
-        if type(expr) is Attribute and program.types.members.of_attribute(file, read).unknown:
-            return not program.has_member_named(expr.name, lambda other: other not in symbols)
-        return True
+    def _has_many_reads(self, name: str, limit: int) -> bool:
+        program = self._program
+        paths = program.narrowed(program.search.files_containing(name), rf"\.\s*{name}\b")
+        return program.is_common(
+            paths, limit, lambda f: f.facts.attributes.get(name, ()), f".{name}"
+        )
 
     def _find_spelling(self, name: str) -> list[tuple[File, int]]:
         """The strings that spell an attribute's name, other than as a key or for `getattr`."""
@@ -297,7 +304,10 @@ class Variables:
         return []
 
     def _by_getattr(self, file: File, name: str, symbols: frozenset[Symbol]) -> Iterator[Read]:
-        for mention in file.facts.names.get("getattr", ()):
+        is_spelled = "getattr" in file.facts.names and self._program.search.contains(
+            file.path, f'{name}"', f"{name}'"
+        )
+        for mention in file.facts.names["getattr"] if is_spelled else ():
             for index in file.parents(mention):
                 call = file.exprs[index]
                 if type(call) is Call and call.args[1:] and file.text(call.args[1]) == name:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import cache
 from typing import Any, Self, TypeVar, cast
 
 from migrate.findings import Place
@@ -42,6 +43,7 @@ class Index:
         self.memo = Memo()
         self._answers: dict[object, Any] = {}
         self._members: dict[str, set[str]] = {}
+        self._stores = cache(_stores)
         self._globals: dict[tuple[str, bool], list[Symbol]] = {}
 
     def once(self, question: Callable[[Self], _Result]) -> _Result:
@@ -171,7 +173,7 @@ class Index:
         for file in self.smallest_first(
             paths if self.files.are_parsed(paths) else self.search.storing(name)
         ):
-            if found := _stores(file, name):
+            if found := self._stores(file, name):
                 yield file, found
 
     def attributes_named(self, name: str) -> Iterator[tuple[File, int]]:
