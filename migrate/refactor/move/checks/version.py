@@ -15,6 +15,7 @@ from migrate.effects.purity import Effects
 from migrate.effects.rebinding import writers
 from migrate.index.symbols import Symbol
 from migrate.references.model import Model
+from migrate.resolve.namespaces import module_symbol
 from migrate.resolve.referents import Referents
 
 if TYPE_CHECKING:
@@ -65,14 +66,16 @@ class Version:
 
     def is_deferred(self, path: str) -> bool:
         """Whether the project, its tests aside, imports a module only inside functions."""
-        importers = self.liveness.graph.uses.module_importers(path)
-        is_test = self.liveness.code.paths.is_test
-        running = [
-            entry in self.cycles.running_imports(file.path)
-            for file, entry, _ in importers
-            if not (is_test(file.path) or entry.typing_only)
-        ]
-        return bool(running) and not any(running)
+        model, is_test, is_imported = self.model, self.liveness.code.paths.is_test, False
+        stem = module_symbol(path).name
+        paths = (one for one in model.search.files_containing(stem) if not is_test(one))
+        for file in model.smallest_first(paths):
+            for entry in file.facts.imports:
+                if path in self.loading.of_entries(file.path, [entry]):
+                    if entry in self.cycles.running_imports(file.path):
+                        return False
+                    is_imported = True
+        return is_imported
 
     def is_walked(self, path: str) -> bool:
         return any(self.liveness.graph.module_loads.loaded(path))
