@@ -52,6 +52,9 @@ class Claims:
 
     def _on_string(self, file: File, index: int, word: str) -> Claim | None:
         value = file.text(index) or ""
+        is_whole = word.startswith("-") or word in re.split(r"""[\s"';|&()]+""", value)
+        if not (is_whole or any(word in name for name in self._file_names)):
+            return None  # as in a message: not worth a search
         text = marked(value, word, max(value.find(word), 0))
         found = self._model.graph.forward([Node(file, index)], text, is_definite=True)
         return (
