@@ -46,7 +46,7 @@ from migrate.infer.values import (
     Values,
     just,
 )
-from migrate.models import liveness
+from migrate.models import DUCK_METHODS, liveness
 from migrate.models.summaries import FUNCTIONS, METHODS, RAISED, Summary
 
 _MAKE_DICTS = ("dict", "OrderedDict", "defaultdict")
@@ -269,7 +269,7 @@ class Arguments:
         found.functions.extend((function, is_definite) for function in functions)
         if name in METHODS:
             found.summaries.append(METHODS[name])
-        if not is_all or not (functions or name in METHODS):
+        if not is_all or not (name in METHODS or (functions and name not in DUCK_METHODS)):
             found.libraries.append("")
         elif name not in METHODS and (owner := program.library.owner_of(name)):
             found.libraries.append(owner)

@@ -71,7 +71,6 @@ class Variables:
         self._program, self._sites, self._max_reads = program, sites, max_reads
         self._reads, self._dumps = cache(self._find_reads), cache(self._find_dumps)
         self._taking, self.has_many_reads = cache(self._find_taking), cache(self._has_many_reads)
-        self._resolved = cache(lambda name, path: [*program.resolved_reads(name, [path])])
         self._spelling, self._looking_into = cache(self._find_spelling), cache(self._find_sites)
 
     def of_variable(self, variable: Variable, *, is_text: bool) -> Iterator[Outcome]:
@@ -242,10 +241,12 @@ class Variables:
             is_all = self._are_few(name, paths)
         else:
             paths, is_all = self._taking(name)
-            paths = sorted({*declaring, *paths}) if is_all else declaring
-        paths = paths if is_all else declaring
+            paths = sorted({*declaring, *paths})
+        if not is_all:  # namesakes elsewhere must not hide the reads near the definition
+            near = program.near(symbols, paths) if self._max_reads else []
+            paths = sorted({*declaring, *(near if self._are_few(name, near) else ())})
         files = program.files.load(paths)
-        resolved = [one for file in files for one in self._resolved(name, file.path)]
+        resolved = list(program.resolved_reads(name, paths))
         open_reads = {(file, read) for file, read, _, is_open in resolved if is_open}
         found = list(program.reading(set(symbols), resolved))
         # A read of an unknown object is definite if no other class has such a member.
@@ -280,16 +281,15 @@ class Variables:
         return paths, self._are_few(name, paths)
 
     def _are_few(self, name: str, paths: list[str]) -> bool:
-        return self._max_reads > 0 and not self._program.is_common(
-            paths, self._max_reads, lambda f: f.facts.attributes.get(name, ()), f".{name}"
+        return self._max_reads > 0 and not self._are_many(name, paths, self._max_reads)
+
+    def _are_many(self, name: str, paths: list[str], limit: int) -> bool:
+        return self._program.is_common(
+            paths, limit, lambda file: file.facts.attributes.get(name, ()), f".{name}"
         )
 
     def _has_many_reads(self, name: str, limit: int) -> bool:
-        program = self._program
-        paths = program.narrowed(program.search.files_containing(name), rf"\.\s*{name}\b")
-        return program.is_common(
-            paths, limit, lambda f: f.facts.attributes.get(name, ()), f".{name}"
-        )
+        return self._are_many(name, self._program.with_attribute(name), limit)
 
     def _find_spelling(self, name: str) -> list[tuple[File, int]]:
         """The strings that spell an attribute's name, other than as a key or for `getattr`."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from typing import Any, Self, TypeVar, cast
 
 from migrate.findings import Place
@@ -43,7 +43,7 @@ class Index:
         self.memo = Memo()
         self._answers: dict[object, Any] = {}
         self._members: dict[str, set[str]] = {}
-        self._stores = cache(_stores)
+        self._stores = lru_cache(4096)(_stores)
         self._globals: dict[tuple[str, bool], list[Symbol]] = {}
 
     def once(self, question: Callable[[Self], _Result]) -> _Result:

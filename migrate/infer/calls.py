@@ -20,7 +20,6 @@ from migrate.infer.values import (
     Values,
     just,
 )
-from migrate.resolve.namespaces import module_symbol
 
 if TYPE_CHECKING:
     from migrate.infer.program import Program
@@ -46,10 +45,7 @@ class Calls:
         """
         paths, is_all = self._may_read(symbol), not self._is_common(symbol)
         if not is_all:
-            title = self._model.files[symbol.path].scopes[symbol.scope].name
-            home = title if symbol.scope > 0 else module_symbol(symbol.path).name
-            search = self._model.search
-            near = sorted({symbol.path, *search.matching(rf"{home}\b(?<!\w{home})", paths)})
+            near = self._model.near([symbol], paths)
             paths = [symbol.path] if self._count(symbol, near) else near
         sites: list[Site] = []
         for file, read in self._model.reads(symbol.name, {symbol}, paths):

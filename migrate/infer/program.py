@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from migrate import models
@@ -16,6 +17,7 @@ from migrate.infer.hierarchy import Hierarchy
 from migrate.infer.inference import Inference
 from migrate.infer.passed_modules import PassedModules
 from migrate.infer.values import Class, ClassObject, External, ExternalValue, Function
+from migrate.resolve.namespaces import module_symbol
 from migrate.resolve.resolver import Resolver
 from migrate.workspace.project import Project
 
@@ -71,6 +73,15 @@ class Program(Resolver):
         for file, index, reached, is_open in reads:
             if (is_open and is_member) or self._leads_to(reached, symbols):
                 yield file, index
+
+    def near(self, symbols: Iterable[Symbol], paths: list[str]) -> list[str]:
+        """The files of some definitions, and those of `paths` that name their class or module."""
+        found: set[str] = set()
+        for path, scope, _ in (one for one in symbols if one.scope >= 0):
+            home = self.files[path].scopes[scope].name if scope else module_symbol(path).name
+            word = re.escape(home)
+            found.update([path], self.search.matching(rf"{word}\b(?<!\w{word})", paths))
+        return sorted(found)
 
     def classes_defining(self, name: str) -> list[Class]:
         if name not in self._definers:

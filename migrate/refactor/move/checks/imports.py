@@ -29,7 +29,7 @@ def load_faults(relocation: Relocation, old: str, new: str) -> Iterator[LoadFaul
         if not any(map(before.absent_libraries, chain([old], before.reached(was, [old])))):
             yield LoadFault("gained", new, f"importing this now needs `{min(gained)}`")
     for end in sorted(relocation.ends.intersection(now).difference(was)):
-        if end in relocation.before.model.tree and relocation.before.is_deferred(end):
+        if end in relocation.before.model.tree and relocation.before.is_deferred(end, new):
             had = before.outside_modules(before.reached([old, *was]))
             if brought := before.outside_modules([end]) - had:
                 message = f"importing this now runs {end}, and with it `{min(brought)}`"

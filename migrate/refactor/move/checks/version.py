@@ -64,15 +64,19 @@ class Version:
             edges += self._lookups.opened(path) if is_sought else loads.loaded(path, only_open=True)
         return f"it {edges[0].reason} ({self.liveness.place(edges[0])})" if edges else ""
 
-    def is_deferred(self, path: str) -> bool:
-        """Whether the project, its tests aside, imports a module only inside functions."""
+    def is_deferred(self, path: str, importer: str) -> bool:
+        """Whether the project, its tests aside, imports a module only inside functions.
+
+        For a package as the `importer`, also one that it leaves to its users, as tests show.
+        """
         model, is_test, is_imported = self.model, self.liveness.code.paths.is_test, False
         stem = module_symbol(path).name
-        paths = (one for one in model.search.files_containing(stem) if not is_test(one))
+        paths = model.search.files_containing(stem)
+        paths = [one for one in paths if importer.endswith("__init__.py") or not is_test(one)]
         for file in model.smallest_first(paths):
             for entry in file.facts.imports:
                 if path in self.loading.of_entries(file.path, [entry]):
-                    if entry in self.cycles.running_imports(file.path):
+                    if not is_test(file.path) and entry in self.cycles.running_imports(file.path):
                         return False
                     is_imported = True
         return is_imported
