@@ -269,7 +269,7 @@ class File:
         for number, scope in enumerate(self.scopes):
             for name, bindings in scope.bindings.items():
                 for binding in bindings:
-                    if binding.kind in ("assign", "parameter"):
+                    if binding.kind in ("assign", "parameter") and binding.value >= 0:
                         found[binding.value].append((number, name, binding))
         return found
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import hashlib
 import os
 import sys
+import zlib
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
@@ -65,8 +67,9 @@ class SweepCache:
             )
         except UnicodeEncodeError:  # a file name that is no text
             return
-        sources = {path: tree.read(path) for path in tree.python_paths()}
-        project.cache.put("swept-sources", f"{self._key}:{slot}", msgspec.msgpack.encode(sources))
+        for shard, paths in groupby(sorted(tree.python_paths(), key=_shard), _shard):
+            sources = msgspec.msgpack.encode({path: tree.read(path) for path in paths})
+            project.cache.put("swept-sources", f"{self._key}:{slot}:{shard}", sources)
         project.cache.put("sweeps", f"{self._key}:{slot}", packed)
 
     def _brought_up_to_date(self, slot: Slot, stored: _StoredSweep) -> PruneResult | None:
@@ -77,9 +80,9 @@ class SweepCache:
             return stored.result
         if self.include:  # the proofs about members read literals and comments too
             return None
-        sources = self._get("swept-sources", slot, dict[str, bytes]) or {}
         edits = {}
         for path in changed:
+            sources = self._get("swept-sources", f"{slot}:{_shard(path)}", dict[str, bytes]) or {}
             old = sources.get(path, b"")
             is_right = path in sources and _digest(old) == stored.digests[path]
             if not is_right or (edit := inert_edit(self._liveness, path, old)) is None:
@@ -115,7 +118,7 @@ class SweepCache:
         )
         return proof.with_assumptions(liveness, result, [symbol.path for symbol in dead])
 
-    def _get(self, namespace: str, slot: Slot, kind: type[_Stored]) -> _Stored | None:
+    def _get(self, namespace: str, slot: str, kind: type[_Stored]) -> _Stored | None:
         packed = self._project.cache.get(namespace, f"{self._key}:{slot}")
         try:
             return msgspec.msgpack.decode(packed, type=kind) if packed else None
@@ -144,6 +147,11 @@ class SweepCache:
 
 def _digest(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()
+
+
+def _shard(path: str) -> int:
+    """The sources are kept in parts, so that no copy of them all is ever in memory."""
+    return zlib.crc32(os.fsencode(path)) % 32
 
 
 def _stamp(path: bytes) -> _Stamp:
