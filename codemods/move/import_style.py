@@ -58,6 +58,8 @@ class ImportStyle:
     within_sections: bool = False  # `import` and `from` are mixed
     by_type: bool = True  # constants, then classes, then the rest
     case_sensitive: bool = False
+    lines_after: int | None = None  # blank ones after the imports, if the settings say
+    lines_between_types: int | None = None  # and between `import` and `from`
 
     def section(self, spec: ImportSpec) -> int:
         top = spec.module.partition(".")[0]

@@ -181,8 +181,10 @@ def _check_separable(drafts: Drafts, contents: Contents, name: str) -> None:
     place, module = model.place_of(symbol), model.modules.name(file.path)
     if others := _sharers(contents, name):
         message = f"the statement that makes `{name}` also makes `{others[0]}`"
-        listed = " ".join(f"{module}:{other}" for other in dict.fromkeys(others))
-        drafts.refuse("inseparable", place, message, f"Move these too: {listed}")
+        way_out = f"Move these too: {' '.join(f'{module}:{one}' for one in dict.fromkeys(others))}"
+        if any({b.kind for b in file.bindings_of(one, 0)} == {"import"} for one in others):
+            way_out = "Take the imports out of that statement first."
+        drafts.refuse("inseparable", place, message, way_out)
     if not outline.made.get(symbol):
         message = f"`{name}` is set only inside a function"
         drafts.refuse("inseparable", place, message, "Give it a value at the top level first.")

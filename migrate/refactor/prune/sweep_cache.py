@@ -67,8 +67,8 @@ class SweepCache:
             )
         except UnicodeEncodeError:  # a file name that is no text
             return
-        for shard, paths in groupby(sorted(tree.python_paths(), key=_shard), _shard):
-            sources = msgspec.msgpack.encode({path: tree.read(path) for path in paths})
+        for shard, group in groupby(sorted(tree.python_paths(), key=_shard), _shard):
+            sources = msgspec.msgpack.encode({path: tree.read(path) for path in group})
             project.cache.put("swept-sources", f"{self._key}:{slot}:{shard}", sources)
         project.cache.put("sweeps", f"{self._key}:{slot}", packed)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from codemods.move import Splice
 from codemods.move.definitions import insert
 from codemods.move.exports import add_export
+from codemods.move.import_spacing import spacing_faults
 from codemods.move.import_style import ImportSpec, ImportStatement, ImportStyle, specs_of
 from codemods.move.imports import (
     Addition,
@@ -158,7 +159,20 @@ class Draft:
             edited.apply([self._inserted(edited, insertion)])
         removals = self._removals(edited, dropped)
         is_any = removals.statements or removals.imported or removals.marked or removals.strings
-        return remove(edited.now.code, edited.now.tree, removals) if is_any else edited.now.code
+        return self._spaced(
+            remove(edited.now.code, edited.now.tree, removals) if is_any else edited.now.code
+        )
+
+    def _spaced(self, code: str) -> str:
+        """A file that had the blank lines of the settings around its imports keeps them."""
+        style, original = self._style, self.original
+        if (style.lines_after, style.lines_between_types) == (None, None) or any(
+            spacing_faults(original.code, original.tree, style)
+        ):
+            return code
+        edited = Edited(Parsed(code))
+        edited.apply([*spacing_faults(code, edited.now.tree, style)])
+        return edited.now.code
 
     def _statements(self) -> Iterator[list[Import]]:
         """The names of each import statement that changes."""

@@ -84,22 +84,26 @@ def import_style(resolver: Resolver, path: str) -> ImportStyle:
         )
 
     def setting(key: str) -> str:
-        found = re.search(rf"(?im)^\s*(?:[\w.]+\.)?{key.replace(' ', '[-_]')}\s*=\W*(\w+)", text)
+        found = re.search(rf"(?im)^\s*(?:[\w.]+\.)?{key.replace(' ', '[-_]')}\s*=\W*?(-?\w+)", text)
         return found[1].lower() if found else ""
+
+    def number(key: str) -> int | None:
+        return int(value) if (value := setting(key)).isdigit() else None
 
     is_isort_alone = bool(re.search(r"\[(tool[.:])?isort\]|\.isort\.cfg", text)) and not (
         setting("profile") or setting("multi line output") not in ("", "0")
     )
-    length = setting("line length")
     usual = _ISORT_LINE_LENGTH if is_isort_alone else LINE_LENGTH
     return ImportStyle(
         lambda top: bool(resolver.modules.resolve(path, top)),
-        line_length=int(length) if length.isdigit() else usual,
+        line_length=number("line length") or usual,
         single_line=setting("force single line") == "true",
         combines_as=setting("combine as imports") == "true",
         grid=is_isort_alone,
         within_sections=setting("force sort within sections") == "true",
         by_type=setting("order by type") != "false",
+        lines_after=number("lines after imports"),
+        lines_between_types=number("lines between types"),
     )
 
 
