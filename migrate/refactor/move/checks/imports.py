@@ -28,12 +28,27 @@ def load_faults(relocation: Relocation, old: str, new: str) -> Iterator[LoadFaul
     if new in relocation.ends and (gained := after.absent_libraries(new)):
         if not any(map(before.absent_libraries, chain([old], before.reached(was, [old])))):
             yield LoadFault("gained", new, f"importing this now needs `{min(gained)}`")
-    for end in sorted(relocation.ends.intersection(now).difference(was)):
-        if end in relocation.before.model.tree and relocation.before.is_deferred(end, new):
-            had = before.outside_modules(before.reached([old, *was]))
-            if brought := before.outside_modules([end]) - had:
-                message = f"importing this now runs {end}, and with it `{min(brought)}`"
-                yield LoadFault("gained", end, f"{message}, which were loaded only on demand")
+    gains = relocation.ends.intersection(now).difference(was)
+    yield from _start_up_faults(relocation, new, gains)
+    package = relocation.after.imports.with_packages(new)[-1]
+    if package != new and (gains or new in relocation.ends):
+        yield from _start_up_faults(relocation, package, relocation.ends)
+
+
+def _start_up_faults(relocation: Relocation, path: str, ends: Iterable[str]) -> Iterator[LoadFault]:
+    """A module that is loaded only on demand may be so for the sake of what it imports."""
+    before, after, old = relocation.before, relocation.after, relocation.old_path(path)
+    for end in sorted(ends) if old in before.model.tree else ():
+        if end in before.model.tree and before.is_deferred(end, path):
+            had, has = (
+                one.loading.outside_modules(
+                    one.loading.reached([start, *one.loading.of_file(start)])
+                )
+                for one, start in ((before, old), (after, path))
+            )
+            if brought := (has - had) & before.loading.outside_modules([end]):
+                message = f"importing {path} now needs `{min(brought)}`"
+                yield LoadFault("gained", end, f"{message}, which {end} loaded only on demand")
 
 
 def local_load_faults(

@@ -10,6 +10,7 @@ from migrate.flow.nodes import RETURN, Node, Sink
 from migrate.index.facts import Attribute, Call
 from migrate.index.file import File
 from migrate.index.symbols import Symbol
+from migrate.infer import narrowing
 from migrate.infer.values import Class, ExternalInstance, Function, Instance
 from migrate.models import liveness
 from migrate.refactor.prune.dynamic.computed_names import ComputedNames
@@ -195,9 +196,13 @@ class ObjectEscapes:
 
     def _as_receiver(self, sink: Sink, cls: Class, symbol: Symbol) -> Iterator[ReachEdge]:
         """An object gets to an attribute of the member's name, whatever that is declared to be."""
+        made = narrowing.of_path(self._model.types, sink.file, sink.held)
+        is_just_made = made and all(isinstance(one, Instance) and one.exact for one in made)
         target = self._model.types.members.of_attribute(sink.file, sink.by)
         slot = self._model.hierarchy.member(cls, symbol.name).symbols
         is_seen = target.unknown or not slot.isdisjoint(target.symbols)
+        if is_just_made and not is_seen:
+            return  # whatever the attribute held before is not there now
         if not (is_seen and self._uses.is_store(symbol, sink.file, sink.by)):
             reason = f"may be used here, where a `{cls.body.name}` stands in for another class"
             kind: EdgeKind = "demand" if is_seen else "rule"

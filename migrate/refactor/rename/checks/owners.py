@@ -93,7 +93,8 @@ class Owners:
             return None
         values = model.graph.forward([model.sites.result(site, (VALUE,))])
         callers = [one.library for one in values.escapes if one.path[:1] == (RETURN,)]
-        if values.escapes and (around := slots.class_around(site.file, site.expr)):
+        is_returned = any(one.how == "returned" for one in values.sinks)
+        if values.escapes and is_returned and (around := slots.class_around(site.file, site.expr)):
             callers += model.hierarchy.ancestry(around).external
         libraries = {*map(top_package, callers)} - {""}
         place = site.file, site.owner
