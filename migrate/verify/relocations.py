@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from migrate.refactor.move.editing.text import spliced
@@ -40,20 +40,28 @@ class Relocations:
             self.leads_on(before, after) for _, before, after in differences
         )
 
-    def explains_code(self, old: str, new: str, bound: Collection[str]) -> bool:
-        """The same for code, which reaches a module by its last name. That must be `bound`."""
+    def explains_code(
+        self, old: str, new: str, had: Mapping[str, str], has: Mapping[str, str]
+    ) -> bool:
+        """The same for code, which reaches a module by a name that its file `had` or `has`."""
+
+        def spelled_out(dotted: str, imported: Mapping[str, str]) -> str:
+            root, dot, rest = dotted.partition(".")
+            return imported.get(root, root) + dot + rest
+
         differences = differing(old, new, _PATH)
         shortened = {
             (".".join(a.split(".")[-2:]), ".".join(b.split(".")[-2:]))
             for a, b in self.dotted.items()
         }
         return differences is not None and all(
-            after.partition(".")[0] in bound
+            now.partition(".")[0] in has
             and any(
                 f"{before}.".startswith(f"{a}.") and after == b + before.removeprefix(a)
                 for a, b in shortened
             )
-            for _, before, after in differences
+            for _, was, now in differences
+            for before, after in [(spelled_out(was, had), spelled_out(now, has))]
         )
 
     def leads_on(self, old: str, new: str) -> bool:

@@ -27,7 +27,10 @@ _PARSER_GENERATOR = re.compile(r"(?:import|from) +ply\b")
 def check_docstrings(change: Change) -> None:
     introspection = Introspection(change.head, DOCSTRING)
 
-    def fault(old: Any, new: Any, file: ParsedFile, is_read: Callable[[], bool]) -> str:
+    def fault(
+        old: Any, new: Any, files: tuple[ParsedFile, ParsedFile], is_read: Callable[[], bool]
+    ) -> str:
+        file = files[1]
         before, after = ast.get_docstring(old) or "", ast.get_docstring(new) or ""
         is_usage = "docopt" in file.code and _FLAG.findall(before) != _FLAG.findall(after)
         if is_usage and not change.accepts_data:
@@ -38,8 +41,7 @@ def check_docstrings(change: Change) -> None:
             return ""
         examples = _examples(before), _examples(after)
         if not (change.rename_map.explains(*examples) or _renames_its_own(*examples)):
-            imported = {entry.name for entry in file.global_imports}
-            if not change.relocations.explains_code(*examples, imported):
+            if not change.relocations.explains_code(*examples, *map(_imported, files)):
                 return "a doctest changes"
         if _PARSER_GENERATOR.search(file.code) or is_read():
             return "the docstring changes, and code reads it"
@@ -49,11 +51,13 @@ def check_docstrings(change: Change) -> None:
         new = pair.new
         if isinstance(new.node, DEFINITIONS) and isinstance(pair.old.node, DEFINITIONS):
             is_read = partial(introspection.of_definition, new)
-            if reason := fault(pair.old.node, new.node, new.file, is_read):
+            if reason := fault(pair.old.node, new.node, (pair.old.file, new.file), is_read):
                 change.flag("docstring", new.place, reason)
     for old, now in change.files:
         if old and now:
-            if reason := fault(old.tree, now.tree, now, partial(introspection.of_module, now)):
+            if reason := fault(
+                old.tree, now.tree, (old, now), partial(introspection.of_module, now)
+            ):
                 change.flag("docstring", Place(now.path, 1), reason)
             if not change.rename_map.explains(_type_comments(old), _type_comments(now)):
                 message = "a type comment changes, and TorchScript may read it"
@@ -61,6 +65,11 @@ def check_docstrings(change: Change) -> None:
             if _directives(old) != _directives(now):
                 message = "the shebang or the script's metadata changes"
                 change.flag("changed", Place(now.path, 1), message)
+
+
+def _imported(file: ParsedFile) -> dict[str, str]:
+    """The last name of what each import binds."""
+    return {entry.name: entry.alias.name.rpartition(".")[2] for entry in file.global_imports}
 
 
 def _examples(docstring: str) -> str:

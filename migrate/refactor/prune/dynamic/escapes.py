@@ -238,13 +238,18 @@ class ObjectEscapes:
                 yield ReachEdge(member, Level.UNPROVEN, file.path, file.line(sink.by), reason)
 
     def _is_downcast(self, sink: Sink, cls: Class, declared: Class) -> bool:
-        """Whether a value of a common base goes to a sibling's method that takes its own class.
+        """Whether a value of a common base is declared to be of a sibling's class.
 
-        In `one.merge(other)`, that method runs only when both are of the sibling's class.
+        An assignment may say so, or the sibling's method that takes its own class: in
+        `one.merge(other)`, it runs only when both are of that class.
         """
-        if Class(sink.file, sink.file.scope_of(sink.by)) != declared:
+        types, ancestry = self._model.types, self._model.hierarchy.ancestry
+        node = sink.trail and sink.trail.vertex
+        values = types.value(node.file, node.expr) if type(node) is Node else ()
+        if values and all(isinstance(one, Instance) and one.cls == declared for one in values):
+            return True  # it was declared so before, and is judged there
+        is_assigned = sink.held >= 0 and bool(sink.file.bound_to(sink.held))
+        if not is_assigned and Class(sink.file, sink.file.scope_of(sink.by)) != declared:
             return False
-        node, ancestry = sink.trail and sink.trail.vertex, self._model.hierarchy.ancestry
-        values = self._model.types.value(node.file, node.expr) if type(node) is Node else ()
         shared = set(ancestry(cls).classes).intersection(ancestry(declared).classes)
         return any(isinstance(value, Instance) and value.cls in shared for value in values)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -26,6 +26,7 @@ from migrate.infer.values import (
     Inherited,
     Instance,
 )
+from migrate.models import top_package
 from migrate.models.library import Aspect
 from migrate.references.model import Model
 from migrate.resolve.library_reflection import Reading
@@ -134,7 +135,10 @@ class Handovers:
             methods = (b for bs in one.body.bindings.values() for b in bs if b.kind == "function")
             for method in methods:
                 starts += self._declared(Function(one.file, method.value), one)
-        return list(self._arguments(map(Edge, starts)))
+        # A module that the project's own package lacks is code out of view, and no library.
+        resolve = partial(self._model.modules.resolve, cls.file.path)
+        found = self._arguments(map(Edge, starts))
+        return [one for one in found if not resolve(top_package(one.library))]
 
     def _declared(self, function: Function, cls: Class) -> Iterator[Node]:
         """Where a parameter that holds an object of a class is passed on."""

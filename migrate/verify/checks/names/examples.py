@@ -69,7 +69,9 @@ class _Checker:
         now = later().targets(name).get(at) if news else None
         if now is None or now.outside or not all(map(head.exists, now.symbols)):
             return False
-        return news <= {head.describe(symbol).replace(":", ".") for symbol in now.symbols}
+        return news <= {
+            head.describe(symbol).replace(":", ".") for symbol in head.origins(now.symbols)
+        }
 
     def _undone(self, line: str, earlier: list[str]) -> str:
         explains = self._change.rename_map.explains
