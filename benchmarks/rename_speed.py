@@ -103,9 +103,9 @@ def ast_grep():
 
 
 JOBS = [
-    Job("migrate", "every name and string", lambda: rename(OLD, NEW, "--strings"), 0.25),
+    Job("migrate", "every name and string", lambda: rename(OLD, NEW, "--strings"), 0.35),
     Job("sed", "every name and string", lambda: ("sh", "-c", SED)),
-    Job("migrate", "every name", lambda: rename(OLD, NEW), 0.25),
+    Job("migrate", "every name", lambda: rename(OLD, NEW), 0.35),
     Job("ast-grep", "every name", ast_grep),
     Job("migrate", "one attribute", lambda: rename(f"{OWNER}.{OLD}", NEW)),
     Job("rope", "one attribute", lambda: (rival("python"), "-c", ROPE)),

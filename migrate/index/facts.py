@@ -243,6 +243,7 @@ class Statement(_Fact):
     column: int
     first: int  # its expressions, and those of all that it holds, are [first, last)
     last: int = 0
+    typing_only: bool = False  # an `if TYPE_CHECKING:` with no `else`
 
 
 class Facts(_Fact):

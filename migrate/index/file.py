@@ -352,6 +352,14 @@ class File:
             for s in self.facts.statements
         )
 
+    def is_typing_only(self, line: int) -> bool:
+        """Whether a line stands under `if TYPE_CHECKING:`, and so never runs."""
+        return any(first <= line <= last for first, last in self._typing_blocks)
+
+    @cached_property
+    def _typing_blocks(self) -> list[tuple[int, int]]:
+        return [(one.first_line, one.last_line) for one in self.facts.statements if one.typing_only]
+
     def has_name(self, name: str) -> bool:
         """Whether the code reads or imports a name, or has an attribute of that name."""
         facts = self.facts

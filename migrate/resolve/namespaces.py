@@ -151,10 +151,17 @@ class Namespaces:
         return found if target.unknown else Resolution.union([target, found])
 
     def _hides(self, package: str, submodule: str, name: str) -> bool:
-        """`from .x import x` leaves the function, not the module, as the package's `x`."""
+        """`from .x import x` leaves the function, not the module, as the package's `x`.
+
+        So does a `def x` below any import from that module.
+        """
         file = self._model.files.get(package) if self._may_hold(package, name) else None
-        return file is not None and any(
-            entry.bound == name
+        if file is None:
+            return False
+        bindings = (one for one in file.scopes[0].bindings.get(name, ()) if not one.from_inner)
+        own = [one.at for one in bindings if one.kind in ("function", "class", "assign")]
+        return any(
+            (entry.bound == name or any(_is_sure_after(file, entry, at) for at in own))
             and not entry.scope
             and submodule in self._model.modules.resolve(package, entry.module, entry.level)
             and entry.name is not None
@@ -182,3 +189,7 @@ class Namespaces:
 
     def _is_guess(self, star: Import, name: str) -> bool:
         return self._model.library.module_has(star.module, name) is None
+
+
+def _is_sure_after(file: File, entry: Import, at: int) -> bool:
+    return entry.at < at and not any(map(file.is_conditional, map(line_of, (entry.at, at))))

@@ -215,7 +215,9 @@ class Referents:
 
     def _given_by(self, file: File, symbol: Symbol, binding: Binding) -> Referent:
         if binding.kind != "import":
-            return Referent((BindingId(symbol, binding.at, binding.from_inner),))
+            source = BindingId(symbol, binding.at, binding.from_inner)
+            is_idle = not symbol.scope and file.is_typing_only(line_of(binding.at))
+            return Referent((source,), typing_only=is_idle)
         found = self.imported(file, entry := file.facts.imports[binding.value])
         return replace(found, typing_only=True) if entry.typing_only else found
 

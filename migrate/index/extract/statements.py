@@ -58,6 +58,7 @@ def _run(b: Builder, body: Iterable[ast.stmt]) -> None:
         kind = type(node).__name__
         lines = _first_line(node), node.end_lineno or 0
         statement = Statement(kind, b.scope, parent, *lines, node.col_offset, len(b.exprs), -1)
+        statement.typing_only = is_for_type_checkers(node)
         b.statements.append(statement)
         _VISITORS[type(node)](b, node)
         statement.last = len(b.exprs)

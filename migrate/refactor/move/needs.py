@@ -109,7 +109,8 @@ class Needs:
         elif numbers or any(
             not self._contents.holds(one.since) for one in file.bindings_of(name, 0)
         ):
-            self._import_from(ImportSpec("", 0, name), file.path, reads)
+            guard = self._guard("TYPE_CHECKING") if here.typing_only else ""
+            self._import_from(ImportSpec("", 0, name), file.path, reads, guard)
         elif is_bound(here) or here.may_lack:
             self._from_stars(name, here)
         if is_bound(there) and there.typing_only > here.typing_only:
@@ -163,7 +164,9 @@ class Needs:
                 guard = self._guard(guard_of(file, entry)) if entry.typing_only else ""
                 self._add(spec, reads, guard, draft.tool_comment(entry))
 
-    def _import_from(self, spec: ImportSpec, module: str, reads: list[int]) -> None:
+    def _import_from(
+        self, spec: ImportSpec, module: str, reads: list[int], guard: str = ""
+    ) -> None:
         source = self._drafts.module_for(self._target, module, [self._file])
         stem = module_symbol(module).name
         if not stem.isidentifier() or stem in ("__main__", "conftest", "setup"):
@@ -173,7 +176,7 @@ class Needs:
                 f"the moved code needs `{spec.bound}`, and {module} is not there to be imported",
                 f"Move these too: {module}:{spec.bound}",
             )
-        self._add(spec._replace(module=source.module, level=source.level), reads)
+        self._add(spec._replace(module=source.module, level=source.level), reads, guard)
 
     def _add(self, spec: ImportSpec, reads: list[int], guard: str = "", comment: str = "") -> None:
         drafts, file = self._drafts, self._file

@@ -80,6 +80,9 @@ def _too_early(version: Version, path: str) -> Iterator[tuple[str, Place]]:
                 for one in bindings
             ):
                 yield name, Place(path, file.line(read))
+        for entry in version.cycles.running_imports(path):
+            if entry.name and version.referents.imported(file, entry).typing_only:
+                yield entry.name, version.model.place(path, entry.at)
 
 
 def _compared(

@@ -206,7 +206,10 @@ class _Imports:
 
     def _resolves(self, side: Side, entry: ImportNode) -> bool:
         if side.targets(entry):
-            return entry.name == "*" or side.imported(entry).exists
+            if entry.name == "*":
+                return True
+            found, is_stub = side.imported(entry), entry.block.file.path.endswith(".pyi")
+            return found.exists and (is_stub or found.typing_only <= entry.typing_only)
         module, level = entry.module, entry.level
         modules, path = self._base.modules, entry.block.file.path
         if (
