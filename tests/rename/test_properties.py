@@ -45,7 +45,11 @@ def opposite(entry, after):
     name, old = last_name(entry.old), UNUSED
     if name != entry.old:  # a class or module of the same name may have been renamed too
         fitting = (s for s in symbols(after) if s.replace(UNUSED, name) == entry.old)
-        old = next(symbol for symbol in fitting if last_name(symbol) == UNUSED)
+        # `pkg.name` is the package's own definition, where that hides the module.
+        hiding = (
+            s for s in symbols(after) if s.replace(UNUSED, name).replace(":", ".") == entry.old
+        )
+        old = next(symbol for symbol in (*fitting, *hiding) if last_name(symbol) == UNUSED)
     return replace(entry, old=old, new=name, force=True)
 
 

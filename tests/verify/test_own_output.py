@@ -17,7 +17,6 @@ LEFT_TO_A_PERSON = {
     "assertion-that-may-be-either",  # rename warns that the mock may stand for a library
     "sliced-off",  # the gate does not tell the items of a tuple apart
     "before-a-star",
-    "task-name-like-its-path",  # a string that stays reads as the old path
     "attrs-private-field",  # a library derives another name from the renamed one
     "attrs-private-field-by-words",
     "attrs-field-made-private",
@@ -27,6 +26,8 @@ LEFT_TO_A_PERSON = {
     "variable-that-a-library-reads",
     "shorthand-for-add-argument",
     "key-of-the-programs-own-dict",  # only strings change, so nothing shows that it is a rename
+    "keys-of-two-dicts",
+    "hyphen-or-minus",
     "vendored-parser-stays-whole",  # the vendored string may as well be a use that was missed
     "extension-named-by-the-build",  # the module is not built, so its import cannot be followed
 }

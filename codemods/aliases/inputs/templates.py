@@ -37,7 +37,7 @@ def _alias_flag(old«: str», new«: str», remove_in«: str», parser«: $Any»
     """Have an argparse parser, or an action's, take an old flag too."""
     container = getattr(parser, "container", parser)
     known = getattr(container, "_option_string_actions", {})
-    action = known.get(new)
+    action«: $Any» = known.get(new)
     spellings = _flag_spellings(old, new, known)
     spellings = {k: v for k, v in spellings.items() if known[v] is action}
     if not spellings:
