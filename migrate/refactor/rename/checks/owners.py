@@ -115,7 +115,9 @@ class Owners:
         classes = self._classes_of([member])
         for cls in classes:
             yield cls
-            stores = (one for one in self._holders(cls)[1].sinks if one.how == "stored")
+            # By guesses, nearly every class of a large project holds every other.
+            sinks = self._holders(cls)[1].sinks
+            stores = (one for one in sinks if one.how == "stored" and one.is_definite)
             attributes = [
                 symbol
                 for one in stores
