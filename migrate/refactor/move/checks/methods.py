@@ -180,7 +180,8 @@ def _makers(version: Version, cls: Class | str, name: str) -> Iterator[str]:
         for above in model.hierarchy.ancestry(cls).classes[1:]:
             if above.defines("__init_subclass__"):
                 yield f"{above.body.name}.__init_subclass__"
-        yield from (one.library for one in Handovers(model).of_class(cls) if one.how == "argument")
+        handovers = model.once(Handovers).of_class(cls)
+        yield from (one.library for one in handovers if one.how == "argument")
     yield from filter(None, [version.effects.unknown_decorator(cls.file, cls.scope)])
 
 
